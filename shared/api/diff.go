@@ -23,6 +23,10 @@ type Diff struct {
 	Updated []DiffEntry `json:"updated"`
 	Deleted []DiffEntry `json:"deleted"`
 	Next    string      `json:"next,omitzero"`
+
+	// Trimmed says that the feed has lost records to a trim, and that a key with none left counts as
+	// absent. So an added key may have had a value before, and a deleted one may have no Before.
+	Trimmed bool `json:"trimmed,omitzero"`
 }
 
 // Side is one of the two tips of a merge.
@@ -51,6 +55,7 @@ type MergePreview struct {
 	Right   string        `json:"right"`
 	Changes []MergeChange `json:"changes"`
 	Next    string        `json:"next,omitzero"`
+	Trimmed bool          `json:"trimmed,omitzero"` // as in [MergeResult]
 }
 
 // ConflictPolicy says what a merge does with a key that both sides changed.
@@ -77,4 +82,8 @@ type MergeResult struct {
 	Commit  *CommitNum `json:"commit"` // nil if nothing was taken, or while Stream is finishing
 	Applied int64      `json:"applied"`
 	Stream  StreamNum  `json:"stream,omitzero"` // set only while a large merge finishes: the left feed's stream to watch
+
+	// Trimmed says that a tip or the base has lost records to a trim, and that a key with none left
+	// there counted as absent.
+	Trimmed bool `json:"trimmed,omitzero"`
 }

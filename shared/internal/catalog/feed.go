@@ -18,19 +18,11 @@ type Identity struct {
 	Family FeedID `json:"family"` // the id of the first feed of those that share packs through forks
 }
 
-// Ancestor is a feed whose history another shares, through a commit.
-type Ancestor struct {
-	ID     FeedID        `json:"id"`
-	Name   string        `json:"name"`
-	Commit api.CommitNum `json:"commit"`
-	Offset api.Offset    `json:"offset"` // of the first record after that commit
-}
-
 // Feed is a feed's item. Its parts have revisions of their own, so that a commit, a new stream and
 // upkeep never undo or refuse one another.
 type Feed struct {
 	Identity
-	Lineage  []Ancestor // the parent first
+	Lineage  []Ancestor // the parent first; once stored, only the nearest: see [Catalog.Ancestors]
 	Deleting bool
 
 	Settings    api.Settings
@@ -164,7 +156,7 @@ func (c *Catalog) CreateFeed(ctx context.Context, f *Feed) error {
 }
 
 func (f *Feed) create() []port.Write {
-	item := put(feedKey(f.Name), birth{f.Identity, f.Lineage}, port.Absent())
+	item := put(feedKey(f.Name), birth{f.Identity, f.Lineage[:min(len(f.Lineage), nearAncestors)]}, port.Absent())
 	item.Set = append(item.Set,
 		port.Text(attrID, string(f.ID)), port.Text(attrState, feedLive),
 		encode(attrSettings, f.Settings), port.Int(attrSettingsRev, 0),
@@ -252,9 +244,9 @@ func (c *Catalog) FreeName(ctx context.Context, id Identity) error {
 		remove(directoryKey(id.Name))))
 }
 
-// ClearFeed deletes a removed feed's streams, pins and links.
+// ClearFeed deletes a removed feed's streams, pins, links and ancestors.
 func (c *Catalog) ClearFeed(ctx context.Context, id FeedID) error {
-	for _, partition := range []string{pinPartition(id), streamPartition(id), linkPartition(id)} {
+	for _, partition := range []string{pinPartition(id), streamPartition(id), linkPartition(id), ancestorPartition(id)} {
 		if err := c.clear(ctx, partition); err != nil {
 			return err
 		}

@@ -93,13 +93,11 @@ func (c *Catalog) FinishFork(ctx context.Context, fork *Feed, parts Parts, links
 	for _, batch := range parts.Batches() {
 		copies = append(copies, batch.puts(fork.ID))
 	}
-	for some := range slices.Chunk(links, MaxParts) {
-		var writes []port.Write
-		for _, link := range some {
-			writes = append(writes, put(link.key(fork.ID), link))
-		}
-		copies = append(copies, writes)
+	history := fork.distantAncestors()
+	for _, link := range links {
+		history = append(history, put(link.key(fork.ID), link))
 	}
+	copies = slices.AppendSeq(copies, slices.Chunk(history, MaxParts))
 	for _, writes := range copies {
 		if err := c.transact(ctx, append(writes, check(holdKey(fork.ID), port.Exists()))...); err != nil {
 			return err

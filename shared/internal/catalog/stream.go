@@ -43,7 +43,11 @@ type Opening struct {
 	Opened   record.Micros `json:"opened"`
 	Deadline record.Micros `json:"deadline,omitzero"` // when an auto stream seals, or an explicit one expires
 	Merge    *MergePlan    `json:"merge,omitempty"`
+	Inbox    bool          `json:"inbox,omitzero"` // it is for a file of the inbox
 }
+
+// ServerOwned reports whether the server fills and seals the stream itself, so that no client may.
+func (o Opening) ServerOwned() bool { return o.Merge != nil || o.Inbox }
 
 // Closing is what is fixed when an explicit stream is closed, or any stream aborted while open.
 type Closing struct {
@@ -69,6 +73,9 @@ const (
 	attrClosing   = "closing"
 	attrFirst     = "first"
 	attrHeadMoved = "head_moved"
+	attrOwner     = "owner" // a list, since only a test of a list holds where the attribute is missing
+
+	ownerServer = "server"
 )
 
 func streamPartition(id FeedID) string { return "stream/" + string(id) }

@@ -46,6 +46,9 @@ func (c *Catalog) OpenStream(ctx context.Context, f *Feed, opening Opening, pin 
 	stream := put(s.key(), opening)
 	stream.Set = append(append(stream.Set, inherited...), setState(s.State), flag(attrAuto, s.Auto),
 		port.Int(attrAppends, 0), port.Int(attrRecords, 0), port.Int(attrBytes, 0))
+	if s.ServerOwned() {
+		stream.Set = append(stream.Set, port.List(attrOwner, ownerServer))
+	}
 
 	writes := []port.Write{feed, stream, put(unfinishedKey(f.ID, s.Auto, s.Number), Unfinished{s.Number, s.Opened})}
 	if s.Deadline != 0 {
@@ -79,6 +82,7 @@ type Link struct {
 	Epoch     Epoch // of the batch's object
 	Room      Room
 	ExpectSeq *api.Seq
+	ByServer  bool // the batch may go into a stream that the server owns
 }
 
 // Link is the commit point of an append. It gives the stream as it is afterwards, which holds the
@@ -104,6 +108,9 @@ func (c *Catalog) Link(ctx context.Context, l Link) (*Stream, error) {
 	}
 	if l.ExpectSeq != nil {
 		w.If = append(w.If, port.Is(port.Int(attrRecords, int64(*l.ExpectSeq))))
+	}
+	if !l.Auto && !l.ByServer {
+		w.If = append(w.If, port.Lacks(attrOwner, ownerServer))
 	}
 	return c.updateStream(ctx, l.Feed.Identity, w)
 }

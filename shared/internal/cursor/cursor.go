@@ -25,6 +25,7 @@ const (
 	KindHistory
 	KindMerge
 	KindVerify
+	KindLongHistory
 )
 
 // modes gives each mode its stored number. RAW has no ranges, so 0 means none.

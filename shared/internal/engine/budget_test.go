@@ -260,3 +260,44 @@ func TestFullReadsGrowInProportion(t *testing.T) {
 		}
 	}
 }
+
+func TestAKeysWholeHistoryGrowsInProportion(t *testing.T) {
+	each, limit := 1000, 200
+	if *large {
+		each, limit = 10_000, 1000
+	}
+	var took [2]time.Duration
+	for i, commits := range []int{3, 30} {
+		w := newWorld(t, engine.Options{CacheBytes: 4 << 20}) // too small to hold the key's entries
+		w.create("f", api.SettingsPatch{})
+		for n := range commits {
+			records := make([]api.Record, each)
+			for j := range records {
+				records[j] = put("busy", int64(n*each+j), "v")
+			}
+			w.commit("f", records...)
+		}
+		w.maintain("f")
+		w.restart()
+		ctx, counts := usage.Start(t.Context())
+		start, next := time.Now(), api.Offset(commits*each-1)
+		for q := (api.ListQuery{Limit: limit}); next >= 0; {
+			page, err := w.Reader.History(ctx, "f", "busy", q)
+			w.ok(err)
+			for _, r := range page.Records {
+				if r.Offset != next {
+					t.Fatalf("got offset %d, want %d", r.Offset, next)
+				}
+				next--
+			}
+			if q.After = page.Next; (q.After == "") != (next < 0) {
+				t.Fatalf("before offset %d, next is %q", next, q.After)
+			}
+		}
+		took[i] = time.Since(start)
+		if w.settle(); counts.Totals().BlobBytes > 4*w.stored() {
+			t.Errorf("%d versions are stored in %d bytes, and their history read %d", commits*each, w.stored(), counts.Totals().BlobBytes)
+		}
+	}
+	t.Logf("10 times the versions: %.1f times the time", float64(took[1])/float64(took[0]))
+}

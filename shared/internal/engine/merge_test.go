@@ -10,6 +10,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
+	"github.com/sealfeed/sealfeed/shared/internal/ingest"
 	"github.com/sealfeed/sealfeed/shared/internal/port"
 	"github.com/sealfeed/sealfeed/shared/internal/porttest"
 )
@@ -142,18 +143,12 @@ func TestWhatRetentionTookFromTheRightIsNotADelete(t *testing.T) {
 
 func TestTheJanitorFinishesAMergeThatStoppedHalfWay(t *testing.T) {
 	w := forked(t)
-	for batch := range 3 {
-		records := make([]api.Record, 4000)
-		for i := range records {
-			records[i] = put(fmt.Sprint(batch, "-", i), 0, "R")
-		}
-		w.commit("fix", records...)
-	}
-	broken := w.faulty(porttest.Before(errors.New("the function died")).Nth(2).Naming("/wal/").On(porttest.BlobPut))
-	result, err := broken.Merger.Apply(t.Context(), api.MergeRequest{Left: "main", Right: "fix"})
-	if w.ok(err); result.Stream == 0 || result.Applied != 12_000 {
-		t.Fatalf("got %+v, want a stream to watch", result)
-	}
+	stream := halfMerged(w)
+	_, err := w.Writer.Append(t.Context(), ingest.Batch{Feed: "main", Stream: stream, Records: []api.Record{put("outsider", 0, "x")}})
+	w.refused(err, api.ErrStreamClosed)
+	_, err = w.Writer.Seal(t.Context(), "main", stream, api.SealRequest{})
+	w.refused(err, api.ErrStreamClosed)
+
 	w.pass(2 * time.Minute)
 	w.wantPreview("main", "fix", "fix@4")
 	if got := len(w.offsets("main", api.PageQuery{From: "1", To: "2"})); got != 12_000 {
@@ -205,4 +200,81 @@ func TestABaseIsFoundThroughAThirdFeed(t *testing.T) {
 	w.merge("sibling", "main", "")
 	w.commit("fix", put("a", 3, "2"))
 	w.wantPreview("sibling", "fix", "fix@2 a:right")
+}
+
+// halfMerged returns the open stream of a merge of 12,000 keys that stopped after its first append.
+func halfMerged(w *world) api.StreamNum {
+	for batch := range 3 {
+		records := make([]api.Record, 4000)
+		for i := range records {
+			records[i] = put(fmt.Sprint(batch, "-", i), 0, "R")
+		}
+		w.commit("fix", records...)
+	}
+	broken := w.faulty(porttest.Before(errors.New("the function died")).Nth(2).Naming("/wal/").On(porttest.BlobPut))
+	result, err := broken.Merger.Apply(w.t.Context(), api.MergeRequest{Left: "main", Right: "fix"})
+	if w.ok(err); result.Stream == 0 || result.Applied != 12_000 {
+		w.t.Fatalf("got %+v, want a stream to watch", result)
+	}
+	return result.Stream
+}
+
+func TestPartOfAMergeIsNeverCommitted(t *testing.T) {
+	w := forked(t)
+	stream, err := w.Catalog.Stream(t.Context(), w.identity("main"), halfMerged(w))
+	w.ok(err)
+	_, err = w.Catalog.CloseExplicit(t.Context(), stream, api.SealRequest{}) // as the first release let a client do
+	w.ok(err)
+	w.pass(2 * time.Minute)
+	w.wantState("main", "a=0 b=0 c=0 d=0 e=0")
+	if result := w.merge("main", "fix", ""); result.Applied != 12_000 {
+		t.Errorf("the next merge took %d keys, want all 12,000", result.Applied)
+	}
+}
+
+func TestUndoingACommitByMergeIsTheSameAfterAnUnrelatedTrim(t *testing.T) {
+	for _, trimmed := range []bool{false, true} {
+		w := newWorld(t, engine.Options{})
+		w.create("w", api.SettingsPatch{RequireVersion: new(true)})
+		w.commit("w", put("unrelated", 1, "0"))
+		w.commit("w", tombstone("unrelated", 2), put("a", 1, "0"))
+		w.commit("w", put("a", 2, "1"), put("n", 1, "1"))
+		if trimmed {
+			w.ok(w.Keeper.Trim(t.Context(), "w", "1"))
+		}
+		result, err := w.Merger.Apply(t.Context(), api.MergeRequest{Left: "w", Right: "w@2", Base: "w@3"})
+		if w.ok(err); result.Applied != 2 || result.Trimmed != trimmed {
+			t.Errorf("trimmed %t: got %+v", trimmed, result)
+		}
+		w.wantState("w", "a=0")
+		w.commit("w", put("n", 1, "1")) // The source delivers it again.
+		w.wantState("w", "a=0")
+	}
+}
+
+func TestATrimIsNotADeleteUnderABaseThatIsNamed(t *testing.T) {
+	for _, base := range []string{"main@1", "main@2"} {
+		w := forked(t)
+		w.commit("main", put("z", 1, "L"))
+		w.commit("fix", put("a", 2, "R"), put("z", 1, "L"))
+		w.ok(w.Keeper.Trim(t.Context(), "fix", "1"))
+		_, err := w.Merger.Apply(t.Context(), api.MergeRequest{Left: "main", Right: "fix", Base: base})
+		w.ok(err)
+		w.wantState("main", "a=R b=0 c=0 d=0 e=0 z=L")
+	}
+}
+
+func TestDeeplyNestedForksKeepTheirBase(t *testing.T) {
+	w := forked(t)
+	for _, line := range []string{"x", "y"} {
+		parent := "fix"
+		for depth := range 40 {
+			name := fmt.Sprint(line, depth)
+			w.ok(w.Keeper.Fork(t.Context(), parent, api.ForkRequest{Name: name}))
+			parent = name
+		}
+	}
+	w.commit("x39", put("a", 2, "R"))
+	w.wantPreview("main", "x39", "main@1 a:right")
+	w.wantPreview("y39", "x39", "fix@1 a:right")
 }

@@ -103,8 +103,11 @@ func (m *model) states(at api.CommitNum) map[string]*api.KeyState {
 
 func (m *model) diff(from, to api.CommitNum) (entries []api.DiffEntry) {
 	before, after := m.states(from), m.states(to)
+	recorded := m.winners(0, m.ends[from])
 	for _, key := range slices.Sorted(maps.Keys(m.winners(0, m.ends[max(from, to)]))) {
-		if a, b := before[key], after[key]; (a == nil) != (b == nil) || a != nil && a.Fingerprint != b.Fingerprint {
+		_, known := recorded[key]
+		mayHaveBeenPresent := !known && m.trimmed > 0
+		if a, b := before[key], after[key]; mayHaveBeenPresent || (a == nil) != (b == nil) || a != nil && a.Fingerprint != b.Fingerprint {
 			entries = append(entries, api.DiffEntry{Key: key, Before: a, After: b})
 		}
 	}

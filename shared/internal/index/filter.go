@@ -2,6 +2,7 @@ package index
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strings"
@@ -39,12 +40,40 @@ func (f *Filter) Take(from api.Offset, n int) []api.Offset {
 	return offsets
 }
 
+// TakeBefore returns the last n offsets that are kept before that one, in order.
+func (f *Filter) TakeBefore(end api.Offset, n int) []api.Offset {
+	if end == 0 {
+		return nil
+	}
+	count := int(f.set.Rank(uint64(end - 1)))
+	first, err := f.set.Select(uint64(max(count-n, 0)))
+	if err != nil {
+		return nil // The filter is empty.
+	}
+	return f.Take(api.Offset(first), min(count, n))
+}
+
+// Len is how many offsets are kept.
+func (f *Filter) Len() int { return int(f.set.GetCardinality()) }
+
 func (f *Filter) weight() int { return int(f.set.GetSizeInBytes()) }
 
 // FilterName names the filter of a range that was fixed under that generation of the floor.
 // For a range of seqs in an unsealed stream, stream is its number; otherwise 0.
 func FilterName(feed catalog.FeedID, stream api.StreamNum, r cursor.Range, gen int64) string {
 	return fmt.Sprintf("%s%s-%d-%d-%d-%d-%d", feed.FilterPrefix(), strings.ToLower(string(r.Mode)), stream, r.Since, r.Lo, r.Hi, gen)
+}
+
+// CompactionFilterName names the filter of one compaction. After the table is restored to an earlier
+// time, a reader's filter can describe records that the feed no longer has at those offsets. This name
+// holds the instant at which the plan was made, so no other history of the feed has it.
+func CompactionFilterName(feed catalog.FeedID, plan catalog.Plan) string {
+	return fmt.Sprintf("%scompaction-%d-%d", feed.FilterPrefix(), plan.Kept.ID, plan.Kept.At)
+}
+
+// KeyFilterName names the filter of one key's records before an offset, under that generation of the floor.
+func KeyFilterName(feed catalog.FeedID, key string, hi api.Offset, gen int64) string {
+	return fmt.Sprintf("%shistory-%x-%d-%d", feed.FilterPrefix(), sha256.Sum256([]byte(key)), hi, gen)
 }
 
 // SaveFilter keeps a filter for the later pages of its range, which any process may serve. If that

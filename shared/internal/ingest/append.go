@@ -21,6 +21,7 @@ type Batch struct {
 	Key       string         // the idempotency key, if any
 	Stream    api.StreamNum  // an explicit stream, or 0 for the auto stream
 	ExpectSeq *api.Seq       // only with Stream
+	ByServer  bool           // only with Stream: the server is filling a stream of its own
 	Seal      bool           // only without Stream: answer once the batch is readable
 }
 

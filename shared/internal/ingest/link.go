@@ -107,7 +107,10 @@ func (a *appending) request() string {
 
 // link tries the target once. [catalog.ErrRefused] asks for another try.
 func (a *appending) link(ctx context.Context) (*catalog.Stream, error) {
-	l := catalog.Link{Feed: a.feed, Stream: a.target, Auto: a.Stream == 0, Batch: a.batch, Epoch: a.epoch, Room: explicitRoom, ExpectSeq: a.ExpectSeq}
+	l := catalog.Link{
+		Feed: a.feed, Stream: a.target, Auto: a.Stream == 0, Batch: a.batch, Epoch: a.epoch,
+		Room: explicitRoom, ExpectSeq: a.ExpectSeq, ByServer: a.ByServer,
+	}
 	if l.Auto {
 		l.Room = a.autoRoom
 	}
@@ -131,6 +134,8 @@ func (a *appending) link(ctx context.Context) (*catalog.Stream, error) {
 		return nil, cmp.Or(a.aim(ctx, s.Number), catalog.ErrRefused)
 	case s.Auto != l.Auto || s.State != api.StreamOpen:
 		return nil, errClosed(s)
+	case s.ServerOwned() && !a.ByServer:
+		return nil, errServerOwned(s)
 	case s.Epoch > a.epoch || s.SettingsRev > a.feed.SettingsRev:
 		return nil, errStale
 	case a.ExpectSeq != nil && int64(*a.ExpectSeq) != s.Records:
@@ -174,4 +179,9 @@ func errClosed(s *catalog.Stream) error {
 		return api.ErrStreamClosed.Withf("stream %d is the auto stream, which only takes the feed's plain appends: open an explicit stream", s.Number)
 	}
 	return api.ErrStreamClosed.Withf("stream %d of feed %q is %s: open a new stream", s.Number, s.Feed.Name, s.State)
+}
+
+func errServerOwned(s *catalog.Stream) error {
+	return api.ErrStreamClosed.Withf("the server is filling stream %d of feed %q, and will seal it: open a stream of your own",
+		s.Number, s.Feed.Name)
 }

@@ -28,7 +28,7 @@ func (w *Writer) Open(ctx context.Context, feed string, request api.OpenRequest,
 	if err != nil {
 		return api.Stream{}, err
 	}
-	s, err := w.OpenIn(ctx, f, time.Duration(request.TTLS)*time.Second, key, nil)
+	s, err := w.OpenIn(ctx, f, time.Duration(request.TTLS)*time.Second, key, catalog.Opening{})
 	if err != nil {
 		return api.Stream{}, err
 	}
@@ -38,10 +38,13 @@ func (w *Writer) Open(ctx context.Context, feed string, request api.OpenRequest,
 	return s.API(), nil
 }
 
-// OpenIn is Open for a feed that the caller has read. With a plan, the stream is a merge's.
-func (w *Writer) OpenIn(ctx context.Context, f *catalog.Feed, ttl time.Duration, key string, plan *catalog.MergePlan) (s *catalog.Stream, err error) {
+// OpenIn is Open for a feed that the caller has read. The opening says what the stream is for, if it
+// is the server's own; OpenIn fills in the rest.
+func (w *Writer) OpenIn(
+	ctx context.Context, f *catalog.Feed, ttl time.Duration, key string, opening catalog.Opening,
+) (s *catalog.Stream, err error) {
 	now := w.clock.Now()
-	opening := catalog.Opening{Nonce: w.catalog.Nonce(), Opened: record.MicrosOf(now), Merge: plan}
+	opening.Nonce, opening.Opened = w.catalog.Nonce(), record.MicrosOf(now)
 	if ttl > 0 {
 		opening.Deadline = record.MicrosOf(now.Add(ttl))
 	}
@@ -113,10 +116,13 @@ func (w *Writer) Seal(ctx context.Context, feed string, n api.StreamNum, request
 	if s.Auto && request != (api.SealRequest{}) {
 		return api.Stream{}, api.ErrInvalidRequest.Withf("stream %d is an auto stream, which producers share, so it takes no message or if_head", n)
 	}
+	if s.ServerOwned() && s.State == api.StreamOpen {
+		return api.Stream{}, errServerOwned(s)
+	}
 	return w.SealStream(ctx, s, request)
 }
 
-// SealStream is Seal for a stream that the caller has read.
+// SealStream is Seal for a stream that the caller has read, which may be the server's own.
 func (w *Writer) SealStream(ctx context.Context, s *catalog.Stream, request api.SealRequest) (_ api.Stream, err error) {
 	if s.State == api.StreamOpen && s.Auto {
 		s, err = w.catalog.CloseAuto(ctx, s.Feed, s.Number)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"net/http"
 	"slices"
 	"time"
@@ -47,6 +48,9 @@ func (m *Merger) takings(ctx context.Context, c *comparison, policy api.Conflict
 				t.offset = ch.right.Offset
 			} else {
 				t.key = string(ch.key)
+				if c.left.Settings.RequireVersion && t.version < math.MaxInt64 {
+					t.version++ // On a tie, the source could send the deleted version again and win.
+				}
 			}
 			taken = append(taken, t)
 		}
@@ -77,12 +81,13 @@ func (m *Merger) Apply(ctx context.Context, request api.MergeRequest) (result ap
 		if c.left.at.Commit != c.left.Head.Commit {
 			return api.ErrHeadMoved.Withf("%s is not the head of its feed, which is commit %d: preview the merge again", label(c.left.tip()), c.left.Head.Commit)
 		}
+		result.Trimmed = c.trimmed()
 		taken, err := m.takings(ctx, c, policy)
 		if err != nil || len(taken) == 0 && c.baseTip == c.right.tip() {
 			return err
 		}
 		plan := catalog.MergePlan{Left: c.left.tip(), Right: c.right.tip(), Base: c.base.tip(), OnConflict: policy, Records: int64(len(taken)), Floors: c.floors()}
-		stream, err = m.writer.OpenIn(ctx, c.left.Feed, streamTTL, "", &plan)
+		stream, err = m.writer.OpenIn(ctx, c.left.Feed, streamTTL, "", catalog.Opening{Merge: &plan})
 		return err
 	})
 	if err != nil || stream == nil {
@@ -184,7 +189,9 @@ func (m *Merger) fill(ctx context.Context, right side, stream *catalog.Stream, t
 		if len(records) == 0 {
 			return api.ErrCorrupt.Withf("no pack of feed %q has offset %d; `sealfeed verify` names the damage", right.Name, rest[0].offset)
 		}
-		_, err = m.writer.Append(ctx, ingest.Batch{Feed: stream.Feed.Name, FeedID: stream.Feed.ID, Stream: stream.Number, ExpectSeq: next, Records: records})
+		_, err = m.writer.Append(ctx, ingest.Batch{
+			Feed: stream.Feed.Name, FeedID: stream.Feed.ID, Stream: stream.Number, ExpectSeq: next, ByServer: true, Records: records,
+		})
 		if err != nil {
 			return err
 		}

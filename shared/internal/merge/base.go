@@ -12,14 +12,14 @@ import (
 
 // ancestry is what a feed has taken in, by forking and by merging.
 type ancestry struct {
-	feed   *catalog.Feed
+	side   side
 	merges []catalog.Merged
 }
 
 // history gives the feeds whose commits this one shares as of one of its own: itself, then its ancestors.
 func (a ancestry) history(at api.CommitNum) []catalog.Tip {
-	tips := []catalog.Tip{{Name: a.feed.Name, ID: a.feed.ID, Commit: at}}
-	for _, ancestor := range a.feed.Lineage {
+	tips := []catalog.Tip{{Name: a.side.Name, ID: a.side.ID, Commit: at}}
+	for _, ancestor := range a.side.ancestors {
 		tips = append(tips, catalog.Tip{Name: ancestor.Name, ID: ancestor.ID, Commit: min(ancestor.Commit, at)})
 	}
 	return tips
@@ -41,6 +41,19 @@ func shared(history []catalog.Tip, id catalog.FeedID) api.CommitNum {
 		return history[i].Commit
 	}
 	return -1
+}
+
+// relateBase works out which tips have taken in a base that the request named.
+func (m *Merger) relateBase(ctx context.Context, c *comparison) error {
+	c.baseTip = c.base.tip()
+	for _, tip := range []*side{&c.left, &c.right} {
+		ancestry, err := m.ancestry(ctx, *tip)
+		if err != nil {
+			return err
+		}
+		tip.hasBase = ancestry.knows(tip.at.Commit, c.base.ID) >= c.base.at.Commit
+	}
+	return nil
 }
 
 // findBase sets the base to the last point that both tips have taken in and that one of them can read.
@@ -77,7 +90,7 @@ func (m *Merger) findBase(ctx context.Context, c *comparison) error {
 			best = other
 		}
 	}
-	c.baseTip = best.Tip
+	c.baseTip, c.left.hasBase, c.right.hasBase = best.Tip, true, true
 	// The side that has been trimmed less knows more of what the base held.
 	order := []int{0, 1}
 	if sides[1].Floor.Trimmed.Offset < sides[0].Floor.Trimmed.Offset {
@@ -86,7 +99,7 @@ func (m *Merger) findBase(ctx context.Context, c *comparison) error {
 	var err error
 	for _, i := range order {
 		if shared(ancestries[i].history(sides[i].at.Commit), best.ID) >= best.Commit {
-			if c.base, err = resolve(ctx, sides[i].View, label(best.Tip)); !errors.Is(err, api.ErrCommitTruncated) {
+			if c.base, err = m.resolve(ctx, sides[i].View, label(best.Tip)); !errors.Is(err, api.ErrCommitTruncated) {
 				return err
 			}
 		}
@@ -115,5 +128,5 @@ func (m *Merger) ancestry(ctx context.Context, s side) (ancestry, error) {
 			all = append(all, catalog.Merged{Other: indirect.Other, Own: link.Own})
 		}
 	}
-	return ancestry{s.Feed, all}, nil
+	return ancestry{s, all}, nil
 }

@@ -28,10 +28,11 @@ func version(e *pack.Entry) int64 {
 }
 
 // changed reports whether a side's winner is a change from the base's, and not the work of a trim.
+// Where nothing shows that a trim took the key's record, a key with no record counts as absent.
 func (c *comparison) changed(s side, base, winner *pack.Entry) bool {
 	switch {
-	case s.trimmed() && version(winner) < version(base):
-		return false // Versions only fall when the winner is trimmed away.
+	case s.trimmed() && version(winner) < version(base) && (s.hasBase || base.Offset < sharedEnd(s, c.base)):
+		return false // The side had the base's record, and versions only fall when the winner is trimmed away.
 	case c.base.trimmed() && base == nil && winner != nil:
 		return true // Even a tombstone: the key may have been there.
 	}
@@ -106,7 +107,7 @@ func (w *sideWalk) take(key []byte) (winner *pack.Entry) {
 // touched gives the only keys that can differ, if the tips share a history and have added few
 // records to it. Otherwise it gives nil.
 func (c *comparison) touched(ctx context.Context) ([][]byte, error) {
-	parted := c.parted()
+	parted := sharedEnd(c.left, c.right)
 	if c.left.Floor.Trimmed.Offset != c.right.Floor.Trimmed.Offset {
 		return nil, nil
 	}
@@ -125,15 +126,15 @@ func (c *comparison) touched(ctx context.Context) ([][]byte, error) {
 	return slices.CompactFunc(all, bytes.Equal), nil
 }
 
-// parted gives the offset up to which the tips have the same records.
-func (c *comparison) parted() (offset api.Offset) {
+// sharedEnd returns the offset up to which two sides had the same records, before any trim.
+func sharedEnd(a, b side) (offset api.Offset) {
 	ends := func(s side) []catalog.Ancestor {
-		return append([]catalog.Ancestor{{ID: s.ID, Offset: s.at.Offset}}, s.Lineage...)
+		return append([]catalog.Ancestor{{ID: s.ID, Offset: s.at.Offset}}, s.ancestors...)
 	}
-	for _, left := range ends(c.left) {
-		for _, right := range ends(c.right) {
-			if left.ID == right.ID {
-				offset = max(offset, min(left.Offset, right.Offset, c.left.at.Offset, c.right.at.Offset))
+	for _, ofA := range ends(a) {
+		for _, ofB := range ends(b) {
+			if ofA.ID == ofB.ID {
+				offset = max(offset, min(ofA.Offset, ofB.Offset, a.at.Offset, b.at.Offset))
 			}
 		}
 	}

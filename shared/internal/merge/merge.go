@@ -44,7 +44,9 @@ func Feeds(request api.MergeRequest) []string {
 // side is a feed as of a commit.
 type side struct {
 	*index.View
-	at record.Mark
+	at        record.Mark
+	ancestors []catalog.Ancestor // all of them, the parent first
+	hasBase   bool               // it has taken in the whole of the base, by forking or by merging
 }
 
 func (s side) tip() catalog.Tip { return catalog.Tip{Name: s.Name, ID: s.ID, Commit: s.at.Commit} }
@@ -60,6 +62,8 @@ type comparison struct {
 	baseTip           catalog.Tip // the base by its own name; its side may be a fork that shares it
 }
 
+func (c *comparison) trimmed() bool { return c.left.trimmed() || c.right.trimmed() || c.base.trimmed() }
+
 func (c *comparison) floors() [3]api.Offset {
 	return [3]api.Offset{c.left.Floor.Trimmed.Offset, c.right.Floor.Trimmed.Offset, c.base.Floor.Trimmed.Offset}
 }
@@ -72,14 +76,17 @@ func (m *Merger) compare(ctx context.Context, request api.MergeRequest, use func
 	return m.withViews(ctx, Feeds(request), nil, func(views []*index.View) (err error) {
 		var sides [3]side
 		for i, tip := range []string{request.Left, request.Right, request.Base}[:len(views)] {
-			if sides[i], err = resolve(ctx, views[i], tip); err != nil {
+			if sides[i], err = m.resolve(ctx, views[i], tip); err != nil {
 				return err
 			}
 		}
 		c := &comparison{left: sides[0], right: sides[1], base: sides[2]}
 		if request.Base != "" {
-			c.baseTip = c.base.tip()
-		} else if err := m.findBase(ctx, c); err != nil {
+			err = m.relateBase(ctx, c)
+		} else {
+			err = m.findBase(ctx, c)
+		}
+		if err != nil {
 			return err
 		}
 		return use(c)
@@ -99,7 +106,7 @@ func (m *Merger) withViews(ctx context.Context, names []string, views []*index.V
 	return m.store.Read(ctx, name, with)
 }
 
-func resolve(ctx context.Context, v *index.View, tip string) (side, error) {
+func (m *Merger) resolve(ctx context.Context, v *index.View, tip string) (side, error) {
 	if err := v.RequireKeyed("a merge"); err != nil {
 		return side{}, err
 	}
@@ -107,11 +114,13 @@ func resolve(ctx context.Context, v *index.View, tip string) (side, error) {
 	if found && position == "" {
 		return side{}, api.ErrInvalidRequest.Withf("%.200q has no commit after its @", tip)
 	}
-	if position == "0" {
-		return side{View: v}, nil // Nothing was there at the start, whatever has been trimmed since.
+	ancestors, err := m.catalog.Ancestors(ctx, v.Feed)
+	s := side{View: v, ancestors: ancestors}
+	if err != nil || position == "0" {
+		return s, err // Nothing was there at the start, whatever has been trimmed since.
 	}
-	at, err := v.ResolveCommit(ctx, api.Position(position), api.Head)
-	return side{v, at}, err
+	s.at, err = v.ResolveCommit(ctx, api.Position(position), api.Head)
+	return s, err
 }
 
 // Preview lists the keys whose content differs between two tips, and what a merge would take.
@@ -137,7 +146,9 @@ func (m *Merger) Preview(ctx context.Context, request api.MergeRequest, q api.Li
 		limit = min(q.Limit, api.MaxPageRecords)
 	}
 	err = m.compare(ctx, request, func(c *comparison) error {
-		preview = api.MergePreview{Base: label(c.baseTip), Left: label(c.left.tip()), Right: label(c.right.tip()), Changes: []api.MergeChange{}}
+		preview = api.MergePreview{
+			Base: label(c.baseTip), Left: label(c.left.tip()), Right: label(c.right.tip()), Changes: []api.MergeChange{}, Trimmed: c.trimmed(),
+		}
 		identity := int64(crc32.ChecksumIEEE(fmt.Append(nil, c.left.ID, c.right.ID, c.baseTip, c.floors())))
 		if q.After != "" && place.Numbers[3] != identity {
 			return api.ErrInvalidCursor.Withf("a feed of the merge has been trimmed, merged or replaced since the first page: start again")

@@ -80,7 +80,10 @@ func (c comparison) token() string {
 }
 
 func (c comparison) page(w *index.Walk, limit int) (api.Diff, error) {
-	diff := api.Diff{From: c.from.Commit, To: c.to.Commit, Added: []api.DiffEntry{}, Updated: []api.DiffEntry{}, Deleted: []api.DiffEntry{}}
+	diff := api.Diff{
+		From: c.from.Commit, To: c.to.Commit, Trimmed: c.start > 0,
+		Added: []api.DiffEntry{}, Updated: []api.DiffEntry{}, Deleted: []api.DiffEntry{},
+	}
 	lo, hi := min(c.from.Offset, c.to.Offset), max(c.from.Offset, c.to.Offset)
 	room := index.NewRoom(limit)
 	for w.Next() {
@@ -91,7 +94,9 @@ func (c comparison) page(w *index.Walk, limit int) (api.Diff, error) {
 		}
 		later := *winner
 		earlier := w.Winner(lo)
-		if index.SameContent(&later, earlier) {
+		// A tombstone tells of a deletion even if the record that it deleted has been trimmed.
+		deletesTrimmed := diff.Trimmed && later.Tombstone && earlier == nil && c.from.Offset < c.to.Offset
+		if index.SameContent(&later, earlier) && !deletesTrimmed {
 			continue
 		}
 		if !room.Take(w.Key, &later, earlier) {
@@ -103,10 +108,10 @@ func (c comparison) page(w *index.Walk, limit int) (api.Diff, error) {
 			entry.Before, entry.After = entry.After, entry.Before
 		}
 		switch {
-		case entry.Before == nil:
-			diff.Added = append(diff.Added, entry)
 		case entry.After == nil:
 			diff.Deleted = append(diff.Deleted, entry)
+		case entry.Before == nil:
+			diff.Added = append(diff.Added, entry)
 		default:
 			diff.Updated = append(diff.Updated, entry)
 		}

@@ -2,11 +2,9 @@ package query
 
 import (
 	"context"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/cursor"
 	"github.com/sealfeed/sealfeed/shared/internal/index"
 	"github.com/sealfeed/sealfeed/shared/internal/pack"
 	"github.com/sealfeed/sealfeed/shared/internal/record"
@@ -85,92 +83,4 @@ func (r *Reader) Latest(ctx context.Context, feed, key string, at api.Position) 
 			return recordAt(ctx, v, winner.Offset, true)
 		}
 	})
-}
-
-// History lists the records of a key, newest offset first.
-func (r *Reader) History(ctx context.Context, feed, key string, q api.ListQuery) (api.History, error) {
-	return index.Query(ctx, r.store, feed, func(v *index.View) (api.History, error) {
-		if err := checkKey(v, "history", key); err != nil {
-			return api.History{}, err
-		}
-		before := v.Head.Offset
-		if q.After != "" {
-			place, err := cursor.ParsePlace(q.After, cursor.KindHistory, string(v.ID), 1)
-			if err != nil {
-				return api.History{}, err
-			}
-			if string(place.Key) != key {
-				return api.History{}, api.ErrInvalidCursor.Withf("after continues the history of another key: leave it out to start a new list")
-			}
-			before = min(before, api.Offset(place.Numbers[0]))
-		}
-		s := newSheet(api.PageQuery{Limit: q.Limit}, 128+2*len(key))
-		offsets, err := newestOffsets(ctx, v, key, before, s.limit+1)
-		if err != nil {
-			return api.History{}, err
-		}
-		if err := fillBackwards(ctx, v, offsets, s); err != nil {
-			return api.History{}, err
-		}
-		history := api.History{Records: s.records}
-		if n := len(s.records); n > 0 && n < len(offsets) {
-			history.Next = cursor.Place{Numbers: []int64{int64(s.records[n-1].Offset)}, Key: []byte(key)}.Token(cursor.KindHistory, string(v.ID))
-		}
-		return history, nil
-	})
-}
-
-// newestOffsets gives the last n offsets of a key before that one, in order. It looks ever further
-// back, so that a page of a busy key's history does not cost all of it.
-func newestOffsets(ctx context.Context, v *index.View, key string, before api.Offset, n int) ([]api.Offset, error) {
-	var offsets []api.Offset
-	for reach := api.Offset(1 << 20); before > v.Floor.Trimmed.Offset && len(offsets) < n; reach *= 16 {
-		lo := max(before-reach, v.Floor.Trimmed.Offset)
-		w, err := walkKey(ctx, v, key, lo, before)
-		if err != nil {
-			return nil, err
-		}
-		newest := func() {
-			slices.Sort(offsets)
-			offsets = slices.Delete(offsets, 0, max(len(offsets)-n, 0))
-		}
-		for e := range w.Entries {
-			if offsets = append(offsets, e.Offset); len(offsets) >= 4*n {
-				newest()
-			}
-		}
-		if newest(); w.Err() != nil {
-			return nil, w.Err()
-		}
-		before = lo
-	}
-	return offsets, nil
-}
-
-// fillBackwards puts the records at those offsets on a sheet, the last first, as far as they fit.
-// Packs are read forwards, so it takes a few at a time to bound what it holds.
-func fillBackwards(ctx context.Context, v *index.View, offsets []api.Offset, s *sheet) error {
-	for step := 32; len(offsets) > 0; {
-		cut := max(len(offsets)-step, 0)
-		var records []api.Record
-		size := 0
-		err := v.Records(ctx, offsets[cut:], func(r *api.Record, _ *record.Commit) bool {
-			// What is more than a page before the end cannot fit.
-			for records, size = append(records, *r), size+len(r.Value); size > 2*api.MaxPageBytes; records = records[1:] {
-				size -= len(records[0].Value)
-				records[0] = api.Record{}
-			}
-			return true
-		})
-		if err != nil {
-			return err
-		}
-		for i := range slices.Backward(records) {
-			if !s.add(&records[i]) {
-				return nil
-			}
-		}
-		offsets, step = offsets[:cut], 4*step
-	}
-	return nil
 }

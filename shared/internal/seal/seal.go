@@ -170,6 +170,10 @@ func (j *sealing) try(ctx context.Context) (err error) {
 		// If it was this very stream that moved the head, the abort is refused.
 		j.stream, err = j.catalog.Abort(ctx, j.stream, true)
 		return err
+	case j.stream.Merge != nil && j.stream.Records != j.stream.Merge.Records:
+		// Part of a merge must never count as all of it. The first release let a client seal one early.
+		j.stream, err = j.catalog.Abort(ctx, j.stream, false)
+		return err
 	case j.stream.Auto && len(j.earlier) > 0 && j.catalog.Now().Sub(j.stream.Deadline.Time()) > blocked:
 		// An earlier stream may be stuck, and packs written behind it would be orphans.
 	case j.packs == nil || j.epoch < j.feed.Epoch:

@@ -88,9 +88,35 @@ func (a *actor) merge() {
 		a.fork()
 	}
 	request := api.MergeRequest{Left: left, Right: right, OnConflict: pick(a.dice, api.ConflictRight, api.ConflictVersion)}
+	if a.chance(0.5) {
+		a.spawn(0, func(rival *actor) { rival.meddle(left) })
+	}
 	_, _ = ask(a, fmt.Sprint("merge ", request), func(ctx context.Context, e *engine.Engine) (api.MergeResult, error) {
 		return e.Merger.Apply(ctx, request)
 	})
+}
+
+// meddle waits a little for a merge to open its stream in a feed, and then tries to append to that or to seal it.
+func (a *actor) meddle(feed string) {
+	for range 30 {
+		a.sleep(10 * time.Millisecond)
+		f := a.model.current(feed)
+		if f == nil {
+			return
+		}
+		stream, err := a.model.eye.Catalog.Stream(always, f.Identity, f.Streams)
+		if err != nil || stream.Merge == nil || stream.State != api.StreamOpen {
+			continue
+		}
+		a.count("a client meddles in a merge")
+		if a.chance(0.5) {
+			a.seal(streamName{feed, stream.Number}, api.SealRequest{})
+			return
+		}
+		_, err = a.send(a.newBatch(feed, stream.Number), ingest.Batch{FeedID: f.ID})
+		a.require(err != nil, "the stream of a merge into feed %s took a client's append", feed)
+		return
+	}
 }
 
 // sweep is one run of the sealer's and the janitor's schedules.

@@ -104,14 +104,6 @@ func (m *model) forgotten(b *batch) bool {
 func (m *model) checkMerged(f *feed, stream *catalog.Stream, records []api.Record) {
 	m.count("a merge is published")
 	plan := stream.Merge
-	if len(m.holders(f.Name, 0)) > 1 {
-		for _, r := range records { // A client of an earlier feed of this name may have written to this stream's number.
-			if b := m.batches[r.Headers[batchHeader]]; b != nil && b.feed == f.Name && b.stream == stream.Number && f.placed[b].Commit == 0 {
-				f.placed[b] = r
-			}
-		}
-		return
-	}
 	right := m.byID(plan.Right.ID)
 	winners := keep(api.Latest, f.state().held, false)
 	m.require(int64(len(records)) == plan.Records, "a merge into feed %s wrote %d of %d records", f.Name, len(records), plan.Records)

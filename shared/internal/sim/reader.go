@@ -135,8 +135,13 @@ func (a *actor) diff(feed string) {
 			return false
 		}
 		before := between(m.held, 0, m.ends[from])
-		want = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return content(winner(before, key)) == content(winner(m.held, key)) })
-		return slices.Equal(got, want)
+		trimmed := m.floor.Trimmed.Offset > 0
+		want = slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
+			was, is := winner(before, key), winner(m.held, key)
+			mayHaveBeenPresent := trimmed && was == nil && is != nil
+			return content(was) == content(is) && !mayHaveBeenPresent
+		})
+		return slices.Equal(got, want) && diff.Trimmed == trimmed
 	})
 	a.require(fits, "the diff of feed %s from %d to %d has keys %v, not %v", feed, from, diff.To, got, want)
 }

@@ -20,10 +20,13 @@ const (
 	HoldCondition       Safeguard = "hold-condition"        // the floor rises only if no subscription has moved back
 	LayoutCondition     Safeguard = "layout-condition"      // a step of upkeep needs the layout that it read
 	BatchCondition      Safeguard = "batch-condition"       // a stream takes each batch once
+	OwnerCondition      Safeguard = "owner-condition"       // a client cannot append to a stream that the server is filling
 )
 
 // Safeguards lists them all.
-var Safeguards = []Safeguard{HeadCondition, Pin, EpochCheck, RegisterBeforeCheck, HoldCondition, LayoutCondition, BatchCondition}
+var Safeguards = []Safeguard{
+	HeadCondition, Pin, EpochCheck, RegisterBeforeCheck, HoldCondition, LayoutCondition, BatchCondition, OwnerCondition,
+}
 
 // weaken gives a write without the conditions that are the safeguard.
 func (s Safeguard) weaken(w port.Write) port.Write {
@@ -43,7 +46,9 @@ func (s Safeguard) weaken(w port.Write) port.Write {
 		case LayoutCondition:
 			return c.Attr.Name == "layout_rev"
 		case BatchCondition:
-			return c.Test == port.TestLacks
+			return c.Attr.Name == "ids"
+		case OwnerCondition:
+			return c.Attr.Name == "owner"
 		default:
 			return false
 		}

@@ -150,7 +150,7 @@ func (s *step) compactMore(ctx context.Context) error {
 
 func (s *step) writeKept(ctx context.Context, plan catalog.Plan) (catalog.Pack, error) {
 	span := cursor.Range{Mode: api.Latest, Since: s.Floor.Trimmed.Offset, Lo: s.Floor.Trimmed.Offset, Hi: plan.Through.Offset}
-	name := index.FilterName(s.ID, 0, span, s.Floor.Gen)
+	name := index.CompactionFilterName(s.ID, plan)
 	filter, err := s.store.LoadFilter(ctx, name)
 	if filter == nil && err == nil {
 		filter, err = s.Select(ctx, span)

@@ -11,9 +11,6 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/record"
 )
 
-// maxLineage bounds how many ancestors a feed remembers, to keep its item small.
-const maxLineage = 32
-
 // Fork makes a new feed with another's settings, and its history through a commit. It copies
 // references to packs, not the packs.
 func (k *Keeper) Fork(ctx context.Context, feed string, request api.ForkRequest) error {
@@ -57,7 +54,11 @@ func (k *Keeper) fill(ctx context.Context, parent, id catalog.Identity, at api.P
 		if err != nil {
 			return err
 		}
-		fork = forkOf(v.Feed, id, head)
+		ancestors, err := k.catalog.Ancestors(ctx, v.Feed)
+		if err != nil {
+			return err
+		}
+		fork = forkOf(v.Feed, ancestors, id, head)
 		parts, err = partsThrough(ctx, v, head)
 		return err
 	})
@@ -80,13 +81,13 @@ func (k *Keeper) fill(ctx context.Context, parent, id catalog.Identity, at api.P
 	return nil
 }
 
-func forkOf(parent *catalog.Feed, id catalog.Identity, head record.Mark) *catalog.Feed {
+func forkOf(parent *catalog.Feed, ancestors []catalog.Ancestor, id catalog.Identity, head record.Mark) *catalog.Feed {
 	fork := &catalog.Feed{
 		Identity: id, Settings: parent.Settings, Head: head, Streams: parent.Streams, Floor: parent.Floor, LayoutRev: parent.LayoutRev,
 		Lineage: []catalog.Ancestor{{ID: parent.ID, Name: parent.Name, Commit: head.Commit, Offset: head.Offset}},
 	}
 	fork.Floor.Plan, fork.Floor.Wanted = catalog.Plan{}, 0
-	for _, a := range parent.Lineage[:min(len(parent.Lineage), maxLineage-1)] {
+	for _, a := range ancestors {
 		a.Commit, a.Offset = min(a.Commit, head.Commit), min(a.Offset, head.Offset)
 		fork.Lineage = append(fork.Lineage, a)
 	}
