@@ -37,9 +37,14 @@ type Feed struct {
 	HoldRev   int64 // moves with everything that may forbid raising the floor
 
 	Epoch     Epoch         // the oldest whose objects may still become live
+	Swept     SweepProgress // where the next search for orphans starts
 	Alarm     record.Micros // when a policy next has work to do without a new commit
 	LastError string
 }
+
+// SweepProgress is how far a feed's objects have been searched for orphans. Each position is compared
+// with the last part of an object's name, and "" is before them all.
+type SweepProgress struct{ WAL, Packs string }
 
 type birth struct {
 	Identity
@@ -59,6 +64,8 @@ const (
 	attrLayoutRev   = "layout_rev"
 	attrHoldRev     = "hold_rev"
 	attrEpoch       = "epoch"
+	attrSweptWAL    = "swept_wal"
+	attrSweptPacks  = "swept_packs"
 	attrAlarm       = "alarm"
 	attrError       = "error"
 
@@ -134,6 +141,7 @@ func (c *Catalog) AnyFeed(ctx context.Context, name string) (*Feed, error) {
 		LayoutRev:   item.Attr(attrLayoutRev).Int,
 		HoldRev:     item.Attr(attrHoldRev).Int,
 		Epoch:       Epoch(item.Attr(attrEpoch).Int),
+		Swept:       SweepProgress{WAL: item.Attr(attrSweptWAL).Text, Packs: item.Attr(attrSweptPacks).Text},
 		Alarm:       record.Micros(item.Attr(attrAlarm).Int),
 		LastError:   item.Attr(attrError).Text,
 	}
@@ -214,6 +222,13 @@ func (c *Catalog) SetAlarm(ctx context.Context, f *Feed, at record.Micros) error
 func (c *Catalog) RaiseEpoch(ctx context.Context, id Identity, epoch Epoch) error {
 	w := id.update(port.AtMost(attrEpoch, int64(epoch)))
 	w.Set = []port.Attr{port.Int(attrEpoch, int64(epoch))}
+	return allowRefusal(c.apply(ctx, w))
+}
+
+// SetSwept saves a sweep's progress. A slower sweep may move it back, which only repeats some work.
+func (c *Catalog) SetSwept(ctx context.Context, id Identity, progress SweepProgress) error {
+	w := id.update()
+	w.Set = []port.Attr{port.Text(attrSweptWAL, progress.WAL), port.Text(attrSweptPacks, progress.Packs)}
 	return allowRefusal(c.apply(ctx, w))
 }
 

@@ -124,7 +124,8 @@ func (a *actor) drain(f *feed, ref subscription.Ref) {
 
 // checkStored lets upkeep finish, and checks with cold caches that each feed has all that it should and nothing else.
 func (a *actor) checkStored() {
-	a.schedule(time.Minute, 3*time.Hour+a.plan.skew, 20*time.Minute)
+	// Tend, sweep, look again for what stalled writers put behind the sweep, and collect.
+	a.schedule(time.Minute, 3*time.Hour+a.plan.skew, 24*time.Hour, 20*time.Minute)
 	clear(a.pool[:])
 	eye, named := a.observer(), map[string]bool{}
 	for _, f := range a.model.live() {

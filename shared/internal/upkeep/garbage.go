@@ -10,7 +10,6 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
-	"github.com/sealfeed/sealfeed/shared/internal/index"
 	"github.com/sealfeed/sealfeed/shared/internal/port"
 	"github.com/sealfeed/sealfeed/shared/internal/record"
 )
@@ -90,58 +89,6 @@ func (k *Keeper) list(ctx context.Context, prefix string, pick func(port.Object)
 			}
 		}
 	}
-}
-
-// scheduleSweep has a feed swept once the present epoch is no longer needed. An hour's requests share one due.
-func (k *Keeper) scheduleSweep(ctx context.Context, id catalog.Identity) error {
-	at := (catalog.EpochAt(k.catalog.Now()) + 2).Start()
-	return k.catalog.Schedule(ctx, catalog.Due{Task: catalog.TaskSweep, At: record.MicrosOf(at), Feed: id})
-}
-
-// Sweep does a [catalog.TaskSweep]. First it makes the feed refuse objects of old epochs; after that,
-// those of them that nothing names never will be named, however long their writers have stalled.
-func (k *Keeper) Sweep(ctx context.Context, due catalog.Due) error {
-	if err := k.catalog.RaiseEpoch(ctx, due.Feed, catalog.EpochAt(k.catalog.Now())-1); err != nil {
-		return err
-	}
-	// If the layout has a gap, a pack that it should name would look like an orphan.
-	f, err := index.Query(ctx, k.store, due.Feed.Name, func(v *index.View) (*catalog.Feed, error) {
-		_, err := v.Pieces(ctx)
-		return v.Feed, err
-	})
-	if errors.Is(err, api.ErrFeedNotFound) || f != nil && f.ID != due.Feed.ID {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	live, err := k.named(ctx, f.Family)
-	if err != nil {
-		return err
-	}
-	err = k.catalog.EachUnfinished(ctx, f.Identity, func(s *catalog.Stream) error {
-		s, err := k.catalog.Fence(ctx, f, s)
-		if err == nil {
-			for _, name := range s.Objects() {
-				live[name] = true
-			}
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	young := false
-	orphan := func(object port.Object) bool {
-		epoch, ours := catalog.EpochOf(object.Name)
-		young = young || ours && !live[object.Name] && epoch >= f.Epoch
-		return ours && !live[object.Name] && epoch < f.Epoch
-	}
-	wal, walErr := k.list(ctx, f.ID.WALPrefix(), orphan)
-	packs, packErr := k.list(ctx, f.ID.PackPrefix(), orphan)
-	if err := cmp.Or(walErr, packErr, k.delete(ctx, wal), k.retire(ctx, f.Identity, packs)); err != nil || !young {
-		return err
-	}
-	return k.scheduleSweep(ctx, f.Identity)
 }
 
 // retire has packs collected after the grace period, since some may have been replaced only just now.
