@@ -21,24 +21,38 @@ const (
 	maxDeleteObjects = 1000
 	// transferTimeout is the last resort against a stuck upload. A download that meets it resumes.
 	transferTimeout = 10 * time.Minute
+	// listTimeout is for each page of a listing. S3 may step over many delete markers before it answers.
+	listTimeout = time.Minute
 )
 
 // Blobs is a [port.Blobs] on an S3 bucket. It needs s3:ListBucket even to read: without that, S3
 // says that a missing object is forbidden.
 type Blobs struct {
 	client *s3.Client
+	lister *s3.Client // waits longer for a reply
 	bucket string
 	stall  time.Duration // how long a download may bring nothing
 }
 
 // NewBlobs uses that bucket.
 func NewBlobs(cfg aws.Config, bucket string) *Blobs {
-	client := s3.NewFromConfig(tune(cfg, replyTimeout, transferTimeout), func(o *s3.Options) {
-		o.UsePathStyle = o.BaseEndpoint != nil // Other servers seldom have a host name for each bucket.
-		o.ContinueHeaderThresholdBytes = -1    // Asking leave to upload costs a round trip.
-		o.DisableLogOutputChecksumValidationSkipped = true
-	})
-	return &Blobs{client: client, bucket: bucket, stall: replyTimeout}
+	return &Blobs{
+		client: s3.NewFromConfig(tune(cfg, replyTimeout, transferTimeout), s3Options),
+		lister: s3.NewFromConfig(tune(cfg, listTimeout, listTimeout), s3Options),
+		bucket: bucket,
+		stall:  replyTimeout,
+	}
+}
+
+func s3Options(o *s3.Options) {
+	o.UsePathStyle = o.BaseEndpoint != nil // Other servers seldom have a host name for each bucket.
+	o.ContinueHeaderThresholdBytes = -1    // Asking leave to upload costs a round trip.
+	o.DisableLogOutputChecksumValidationSkipped = true
+	// The SDK sets this default only when it loads a configuration, and the functions build their own.
+	// Without it, S3 would store an upload that was damaged on the way.
+	if o.RequestChecksumCalculation == aws.RequestChecksumCalculationUnset {
+		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenSupported
+	}
 }
 
 // Put implements [port.Blobs].
@@ -80,7 +94,7 @@ func (b *Blobs) List(ctx context.Context, prefix, after string) ([]port.Object, 
 	}
 	in := &s3.ListObjectsV2Input{Bucket: &b.bucket, Prefix: &prefix, StartAfter: optional(after)}
 	for {
-		out, err := b.client.ListObjectsV2(ctx, in)
+		out, err := b.lister.ListObjectsV2(ctx, in)
 		if err != nil {
 			return nil, failure(err, "list objects under %s", prefix)
 		}

@@ -41,9 +41,15 @@ func makeBucket(t *testing.T, cfg aws.Config, name string) *Blobs {
 	return blobs
 }
 
-func TestConformance(t *testing.T) {
+// Each service has a test of its own, so that an emulator need not have all three.
+
+func TestBlobsConformance(t *testing.T) {
 	cfg, name := emulator(t)
-	makeBucket(t, cfg, name)
+	porttest.RunBlobs(t, makeBucket(t, cfg, name))
+}
+
+func TestTableConformance(t *testing.T) {
+	cfg, name := emulator(t)
 	tables := dynamodb.NewFromConfig(cfg)
 	_, err := tables.CreateTable(t.Context(), &dynamodb.CreateTableInput{
 		TableName:   &name,
@@ -62,13 +68,18 @@ func TestConformance(t *testing.T) {
 		_, err := tables.DeleteTable(context.Background(), &dynamodb.DeleteTableInput{TableName: &name})
 		must(t, err)
 	})
+	porttest.RunTable(t, NewTable(cfg, name))
+}
+
+func TestQueueConformance(t *testing.T) {
+	cfg, name := emulator(t)
 	makeQueue := func(suffix string) string {
 		out, err := sqs.NewFromConfig(cfg).CreateQueue(t.Context(), &sqs.CreateQueueInput{QueueName: new(name + suffix)})
 		must(t, err)
 		return *out.QueueUrl
 	}
 	queues := Queues{SealURL: makeQueue("-seal"), UpkeepURL: makeQueue("-upkeep"), WakePrefix: name + "-wake-"}
-	porttest.Run(t, New(cfg, Resources{Bucket: name, Table: name, Queues: queues}))
+	porttest.RunQueue(t, NewQueue(cfg, queues))
 }
 
 func TestOpenByVersionAndETag(t *testing.T) {

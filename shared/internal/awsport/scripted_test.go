@@ -143,3 +143,25 @@ func TestAStalledDownloadResumesTheSameObject(t *testing.T) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
+
+// The configuration here is built by hand, as the functions' is.
+func TestAnUploadCarriesAChecksum(t *testing.T) {
+	cfg, _ := script(t, func(_ http.ResponseWriter, r *http.Request) {
+		const want = "y/Q5Jg==" // CRC-32's check value, 0xcbf43926
+		if got := r.Header.Get("X-Amz-Checksum-Crc32"); got != want {
+			t.Errorf("the checksum is %q, want %q", got, want)
+		}
+	})
+	must(t, NewBlobs(cfg, "bucket").Put(t.Context(), "a", []byte("123456789")))
+}
+
+func TestAListingMayTakeLongerThanOtherCalls(t *testing.T) {
+	t.Parallel()
+	cfg, calls := script(t, func(w http.ResponseWriter, _ *http.Request) {
+		time.Sleep(replyTimeout + 200*time.Millisecond)
+		_, _ = io.WriteString(w, "<ListBucketResult><Contents><Key>a/b</Key></Contents></ListBucketResult>")
+	})
+	if objects, err := NewBlobs(cfg, "bucket").List(t.Context(), "a/", ""); err != nil || len(objects) != 1 || calls.Load() != 1 {
+		t.Errorf("got %v, %v after %d calls", objects, err, calls.Load())
+	}
+}

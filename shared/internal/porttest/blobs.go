@@ -12,7 +12,8 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/port"
 )
 
-func runBlobs(t *testing.T, blobs port.Blobs) {
+// RunBlobs checks an empty object store.
+func RunBlobs(t *testing.T, blobs port.Blobs) {
 	t.Run("ranges", func(t *testing.T) { blobRanges(t, blobs) })
 	t.Run("replace and delete", func(t *testing.T) { blobLife(t, blobs) })
 	t.Run("listing order", func(t *testing.T) { blobOrder(t, blobs) })

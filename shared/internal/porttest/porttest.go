@@ -15,9 +15,9 @@ import (
 
 // Run checks an empty backend, whose clock must be a real one.
 func Run(t *testing.T, ports port.Ports) {
-	t.Run("Blobs", func(t *testing.T) { runBlobs(t, ports.Blobs) })
-	t.Run("Table", func(t *testing.T) { runTable(t, ports.Table) })
-	t.Run("Queue", func(t *testing.T) { runQueue(t, ports.Queue) })
+	t.Run("Blobs", func(t *testing.T) { RunBlobs(t, ports.Blobs) })
+	t.Run("Table", func(t *testing.T) { RunTable(t, ports.Table) })
+	t.Run("Queue", func(t *testing.T) { RunQueue(t, ports.Queue) })
 }
 
 func must(t *testing.T, err error) {

@@ -10,7 +10,8 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/port"
 )
 
-func runQueue(t *testing.T, queue port.Queue) {
+// RunQueue checks empty queues.
+func RunQueue(t *testing.T, queue port.Queue) {
 	t.Run("jobs", func(t *testing.T) { queueJobs(t, queue) })
 	t.Run("delay", func(t *testing.T) { queueDelay(t, queue) })
 	t.Run("wake-ups", func(t *testing.T) { queueWakeUps(t, queue) })

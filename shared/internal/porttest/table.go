@@ -22,7 +22,8 @@ type partition struct {
 	table port.Table
 }
 
-func runTable(t *testing.T, table port.Table) {
+// RunTable checks an empty table.
+func RunTable(t *testing.T, table port.Table) {
 	for _, c := range []struct {
 		name string
 		test func(partition)
