@@ -112,7 +112,8 @@ func (w *response) Write(p []byte) (int, error) {
 	return w.body.Write(p)
 }
 
-// encode always gives the body in base64: that adds a third, where escaping can double it.
+// encode returns the answer with any body in base64: that adds a third, where escaping can double it.
+// An empty body is not marked as base64, because some releases of `sam local` then fail to decode it.
 func (w *response) encode() ([]byte, error) {
 	w.WriteHeader(http.StatusOK)
 	headers := make(map[string]string, len(w.sent))
@@ -124,7 +125,7 @@ func (w *response) encode() ([]byte, error) {
 		Headers         map[string]string `json:"headers"`
 		Body            []byte            `json:"body,omitempty"`
 		IsBase64Encoded bool              `json:"isBase64Encoded"`
-	}{w.status, headers, w.body.Bytes(), true})
+	}{w.status, headers, w.body.Bytes(), w.body.Len() > 0})
 }
 
 // refuseAsTooLarge replaces an answer that Lambda would turn into a bare 500.

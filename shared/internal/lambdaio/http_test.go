@@ -44,8 +44,8 @@ func serve(ctx context.Context, t *testing.T, edit func(*event), h http.HandlerF
 		t.Fatal(err)
 	}
 	body, err := base64.StdEncoding.DecodeString(answer.Body)
-	if err != nil || !answer.IsBase64Encoded {
-		t.Fatalf("the body is not in base64: %v", err)
+	if err != nil || answer.IsBase64Encoded != (len(body) > 0) {
+		t.Fatalf("a body of %d bytes has isBase64Encoded %t: %v", len(body), answer.IsBase64Encoded, err)
 	}
 	answer.Body = string(body)
 	return answer
@@ -96,7 +96,7 @@ func TestResponse(t *testing.T) {
 	if diff := cmp.Diff(want, serve(t.Context(), t, nil, handler)); diff != "" {
 		t.Error(diff)
 	}
-	want.Body = ""
+	want.Body, want.IsBase64Encoded = "", false
 	head := func(e *event) { e.RequestContext.HTTP.Method = http.MethodHead }
 	if diff := cmp.Diff(want, serve(t.Context(), t, head, handler)); diff != "" {
 		t.Error("HEAD:", diff)
@@ -132,6 +132,13 @@ func TestRequestEndsBeforeTheGatewayAndTheFunction(t *testing.T) {
 				t.Errorf("a function with %v gave its request %v, want %v", timeout, got, want)
 			}
 		})
+	}
+}
+
+func TestAnEmptyAnswerIsNotMarkedAsBase64(t *testing.T) {
+	answer := serve(t.Context(), t, nil, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
+	if answer.StatusCode != http.StatusNoContent || answer.IsBase64Encoded {
+		t.Errorf("got %+v", answer)
 	}
 }
 
