@@ -29,6 +29,8 @@ type Config struct {
 	App       app.Config
 	Clock     port.Clock
 
+	MemoryBytes int64 // at which Lambda kills the function; 0 if unknown
+
 	// The URLs of the ingest queue and of its dead letters, if the stack has them.
 	IngestQueue, IngestDeadQueue string
 }
@@ -72,6 +74,13 @@ func ReadConfig(getenv func(string) string, out io.Writer) (Config, error) {
 	if endpoint := cmp.Or(getenv("SEALFEED_ENDPOINT"), getenv("AWS_ENDPOINT_URL")); endpoint != "" {
 		c.AWS.BaseEndpoint = &endpoint
 	}
+	if megabytes, err := strconv.ParseInt(getenv("AWS_LAMBDA_FUNCTION_MEMORY_SIZE"), 10, 64); err == nil {
+		c.MemoryBytes = megabytes << 20
+	}
+	if c.MemoryBytes > 0 && c.MemoryBytes < 1<<30 { // The defaults assume 1 GiB or more.
+		c.App.CacheBytes = c.MemoryBytes / 16
+		c.App.Tuning.Upkeep.PackBytes = c.MemoryBytes / 16
+	}
 	if bus := getenv("SEALFEED_EVENT_BUS"); bus != "" {
 		c.App.Announce = announce.New(c.AWS, bus)
 	}
@@ -104,14 +113,14 @@ func New(c Config) (*Stack, error) {
 // Start is a function's main: it serves Lambda's events with the handler of that kind, for ever.
 // The caller names the kind so that the linker can leave the others out.
 func Start(f app.Function, kind func(*Stack, app.Function) lambda.Handler) {
-	// Lambda kills a function at its MemorySize, which Go's collector knows nothing of.
-	if megabytes, err := strconv.ParseInt(os.Getenv("AWS_LAMBDA_FUNCTION_MEMORY_SIZE"), 10, 64); err == nil {
-		debug.SetMemoryLimit(megabytes << 20 * 8 / 10)
-	}
 	stack, err := fromEnvironment(f)
 	if err != nil {
 		slog.New(slog.NewJSONHandler(os.Stdout, nil)).Error("cannot start", "function", f, "error", err)
 		os.Exit(1)
+	}
+	// Go's collector knows nothing of Lambda's limit.
+	if memory := stack.config.MemoryBytes; memory > 0 {
+		debug.SetMemoryLimit(memory * 8 / 10)
 	}
 	lambda.Start(kind(stack, f))
 }
