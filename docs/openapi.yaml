@@ -911,7 +911,9 @@ components:
     Segments: {type: string, example: "0-15,64-79", description: Inclusive ranges of the segments 0 to 127.}
     PositionText:
       type: string
-      description: A commit number, `earliest`, `head`, an RFC 3339 time, `offset:N` or a cursor.
+      description: >-
+        A commit number, `earliest`, `head`, an RFC 3339 time, `offset:N` or a cursor. A time is the last commit before it, so it
+        excludes a commit made at that instant. `head` is resolved on each request: to retry a trim, seek or advance, send a cursor.
     Position:
       oneOf: [{$ref: "#/components/schemas/Count"}, {$ref: "#/components/schemas/PositionText"}]
 
@@ -1182,14 +1184,19 @@ components:
     Subscription:
       type: object
       description: "`position`, `commit` and `next_offset` are those of the slowest segment."
-      required: [name, feed, position, commit, next_offset, backlog, acked, segments, members, properties, truncated]
+      required: [name, feed, position, commit, next_offset, backlog, backlog_is_bound, acked, segments, members, properties, truncated]
       properties:
         name: {$ref: "#/components/schemas/Name"}
         feed: {$ref: "#/components/schemas/Name"}
         position: {$ref: "#/components/schemas/Cursor"}
         commit: {$ref: "#/components/schemas/Count"}
         next_offset: {$ref: "#/components/schemas/Count"}
-        backlog: {type: integer, format: int64, minimum: 0, description: "Offsets up to the head, less `acked`."}
+        backlog: {type: integer, format: int64, minimum: 0, description: "Offsets up to the head, less `acked`; never above the feed's `records`."}
+        backlog_is_bound:
+          type: boolean
+          description: >-
+            `backlog` is only an upper bound, because the segments are at different positions, or records ahead of the
+            subscription have been compacted or trimmed.
         acked: {type: integer, format: int64, minimum: 0, description: Offsets acknowledged singly.}
         segments:
           type: array

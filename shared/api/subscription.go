@@ -10,12 +10,16 @@ type Subscription struct {
 	Position   Position          `json:"position"`
 	Commit     CommitNum         `json:"commit"`
 	NextOffset Offset            `json:"next_offset"`
-	Backlog    int64             `json:"backlog"` // offsets from there to the head, less Acked
+	Backlog    int64             `json:"backlog"` // offsets from there to the head, less Acked; never above the feed's records
 	Acked      int64             `json:"acked"`   // offsets acknowledged singly
 	Segments   []SegmentPosition `json:"segments"`
 	Members    []Member          `json:"members"`
 	Properties map[string]string `json:"properties"`
 	Truncated  bool              `json:"truncated"` // the feed's floor has passed it: seek to go on
+
+	// BacklogIsBound means that Backlog is only an upper bound: the segments are at different
+	// positions, or records ahead of the subscription have been compacted or trimmed.
+	BacklogIsBound bool `json:"backlog_is_bound"`
 }
 
 // SegmentPosition is where some of a subscription's segments stand.

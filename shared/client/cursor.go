@@ -61,7 +61,10 @@ type ReadOptions struct {
 type CursorState struct {
 	Read    api.Offset // Read goes on from this offset.
 	Acked   api.Offset // Every record before this offset is acknowledged.
-	Backlog int64      // offsets up to the head that are not acknowledged
+	Backlog int64      // offsets up to the head that are not acknowledged; never above the feed's records
+
+	// BacklogIsBound means that Backlog is only an upper bound: see [api.Subscription].
+	BacklogIsBound bool
 }
 
 // ledger is what differs between the two kinds of cursor: where acknowledgements are kept.

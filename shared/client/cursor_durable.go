@@ -123,7 +123,7 @@ func (d *durable) isPassed(ctx context.Context, offset api.Offset) (bool, error)
 
 func (d *durable) state(ctx context.Context) (CursorState, error) {
 	sub, err := d.sub.Describe(ctx)
-	return CursorState{Acked: sub.NextOffset, Backlog: sub.Backlog}, err
+	return CursorState{Acked: sub.NextOffset, Backlog: sub.Backlog, BacklogIsBound: sub.BacklogIsBound}, err
 }
 
 func (d *durable) properties(ctx context.Context) (map[string]string, error) {

@@ -132,7 +132,13 @@ func (e *ephemeral) state(ctx context.Context) (CursorState, error) {
 	if err != nil {
 		return CursorState{}, err
 	}
-	return CursorState{Acked: e.acked.prefix(), Backlog: int64(next) - e.acked.size()}, nil
+	feed, err := e.feed.Describe(ctx)
+	if err != nil {
+		return CursorState{}, err
+	}
+	backlog := min(int64(next)-e.acked.size(), feed.Records)
+	// Offsets that compaction has removed are counted until the cursor has read past them.
+	return CursorState{Acked: e.acked.prefix(), Backlog: backlog, BacklogIsBound: backlog > 0 && e.frontier.page.Commit < feed.Floor}, nil
 }
 
 func (e *ephemeral) properties(context.Context) (map[string]string, error) { return nil, errEphemeral }

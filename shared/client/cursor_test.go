@@ -204,3 +204,19 @@ func TestDurableCursor(t *testing.T) {
 	must(t, errorOf(sub.Advance(ctx, api.AdvanceRequest{End: api.Head, Segments: "64-79"})))
 	c.acked("x..x..")
 }
+
+func TestACursorsBacklogIsNeverAboveTheFeedsRecords(t *testing.T) {
+	ctx, feed := t.Context(), newFeed("thinned")
+	commit(feed, "first", "a", "a", "a")
+	must(t, errorOf(feed.Compact(ctx, api.Head)))
+	durable, err := feed.Subscription("thinned", "").Cursor(ctx)
+	must(t, err)
+	ephemeral, err := feed.Cursor(ctx, "")
+	must(t, err)
+	for _, cursor := range []client.Cursor{durable, ephemeral} {
+		state, err := cursor.State(ctx)
+		must(t, err)
+		equal(t, "the state", state, client.CursorState{Backlog: 2, BacklogIsBound: true})
+		cursor.Close()
+	}
+}

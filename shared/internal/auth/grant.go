@@ -30,6 +30,7 @@ func (g Grant) Allows(scope api.Scope, feed string) bool {
 }
 
 // Require refuses a grant that lacks the scope on any of the feeds, or has it on no feed at all.
+// The refusal names the feed, so show it only to a caller who supplied that name.
 func (g Grant) Require(scope api.Scope, feeds ...string) error {
 	if !g.root && !g.has(scope) {
 		return api.ErrForbidden.Withf("token %q lacks the %s scope: use a token that has it", g.name, scope)

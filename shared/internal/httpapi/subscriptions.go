@@ -9,7 +9,15 @@ import (
 
 // subscription is the one that the path names. The token needs the route's scope on its feed.
 func (c *call) subscription() subscription.Ref {
-	return subscription.Ref{Name: c.request.PathValue("name"), Allow: func(feed string) error { return c.require(feed) }}
+	name := c.request.PathValue("name")
+	return subscription.Ref{Name: name, Allow: func(feed string) error {
+		if c.require(feed) == nil {
+			return nil
+		}
+		// The usual refusal names the feed, which this caller did not supply and must not learn.
+		return api.ErrForbidden.Withf("token %q does not cover the feed of subscription %q: use a token with the consume scope on it",
+			c.grant.TokenName(), name)
+	}}
 }
 
 func (p *params) subscription() api.SubscriptionQuery {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -105,7 +106,12 @@ func (m *Merger) findBase(ctx context.Context, c *comparison) error {
 		}
 	}
 	if problem, ok := errors.AsType[*api.Error](err); ok {
-		problem.Detail = "the base of this merge, " + label(best.Tip) + ", has been trimmed or compacted away: name another base that is in a log"
+		// An ancestor goes unnamed, since the caller's token may cover only the two sides.
+		base := fmt.Sprintf("commit %d of a feed that both stem from", best.Commit)
+		if best.ID == c.left.ID || best.ID == c.right.ID {
+			base = label(best.Tip)
+		}
+		problem.Detail = "the base of this merge, " + base + ", has been trimmed or compacted away: name another base that is in a log"
 	}
 	return err
 }

@@ -76,10 +76,10 @@ func (s *state) describe() api.Subscription {
 	out := api.Subscription{
 		Name: s.stored.Name, Feed: s.view.Name,
 		Position: slowest.cursor(s.view.ID).Position(), Commit: slowest.commit, NextOffset: slowest.offset,
-		Backlog: int64(s.view.Head.Offset-slowest.offset) - s.stored.Acked, Acked: s.stored.Acked,
-		Members: []api.Member{}, Properties: s.properties,
+		Acked: s.stored.Acked, Members: []api.Member{}, Properties: s.properties,
 		Truncated: slices.ContainsFunc(cohorts, func(c cohort) bool { return c.truncated(s.view) }),
 	}
+	out.Backlog, out.BacklogIsBound = s.backlog(slowest.offset, cohorts[len(cohorts)-1].offset)
 	slices.SortFunc(cohorts, func(a, b cohort) int { return a.segments.first() - b.segments.first() })
 	for _, c := range cohorts {
 		out.Segments = append(out.Segments, api.SegmentPosition{Segments: c.segments.String(), Position: c.cursor(s.view.ID).Position(), NextOffset: c.offset})
@@ -88,4 +88,13 @@ func (s *state) describe() api.Subscription {
 		out.Members = append(out.Members, api.Member{ID: m.id, Lease: m.describe()})
 	}
 	return out
+}
+
+// backlog counts the records left to deliver, given the offsets of the slowest and fastest segments. The count is only an
+// upper bound if some segments are ahead or some offsets have no record any more: to know, it would have to read the keys.
+func (s *state) backlog(slowest, fastest api.Offset) (count int64, isBound bool) {
+	head, floor := s.view.Head.Offset, s.view.Floor
+	stored := int64(head-floor.Log.Offset) + floor.Kept.Records
+	count = min(int64(head-slowest)-s.stored.Acked, stored)
+	return count, count > 0 && (fastest > slowest || slowest < floor.Log.Offset)
 }

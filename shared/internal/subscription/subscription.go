@@ -78,12 +78,15 @@ func (m *Manager) open(ctx context.Context, ref Ref, load loader, do func(*state
 	if err != nil {
 		return err
 	}
-	return m.inspect(ctx, stored, func(s *state) error {
-		if err := ref.allow(s.view.Name); err != nil {
-			return err
-		}
-		return do(s)
-	})
+	refusal := ref.allow(stored.Feed.Name)
+	if refusal == nil {
+		return m.inspect(ctx, stored, do)
+	}
+	// A deleted feed's subscription is gone for everyone. Any other error could name the feed, so the refusal replaces it.
+	if err := m.inspect(ctx, stored, func(*state) error { return nil }); errors.Is(err, api.ErrSubscriptionNotFound) {
+		return err
+	}
+	return refusal
 }
 
 // change edits a subscription and stores the outcome, starting again whenever another change comes first.
@@ -140,7 +143,7 @@ func (m *Manager) Bind(ctx context.Context, name, feed string, from api.Position
 	}
 	var id string // new for each try, since the last may have landed and been deleted
 	err = m.catalog.Retry(ctx, func() error {
-		s, err := m.holder(ctx, name)
+		s, err := m.holder(ctx, name, feed)
 		if err == nil && s == nil {
 			id = m.catalog.Nonce()
 			s, err = m.create(ctx, &catalog.Subscription{Name: name, ID: id}, feed, from)
@@ -148,17 +151,15 @@ func (m *Manager) Bind(ctx context.Context, name, feed string, from api.Position
 		if err != nil {
 			return err
 		}
-		if s.view.Name != feed {
-			return api.ErrSubscriptionExists.Withf("subscription %q follows another feed: delete it, or choose another name", name)
-		}
 		out, created = s.describe(), s.stored.ID == id
 		return nil
 	})
 	return out, created, err
 }
 
-// holder gives the subscription that has a name, or nil. It removes one whose feed has been deleted.
-func (m *Manager) holder(ctx context.Context, name string) (s *state, err error) {
+// holder gives the subscription that has a name, or nil. It removes one whose feed has been deleted, and
+// refuses one of another feed without naming that feed, which the caller may have no right to know.
+func (m *Manager) holder(ctx context.Context, name, feed string) (s *state, err error) {
 	stored, err := m.catalog.SubscriptionSummary(ctx, name)
 	if errors.Is(err, api.ErrSubscriptionNotFound) {
 		return nil, nil
@@ -171,6 +172,9 @@ func (m *Manager) holder(ctx context.Context, name string) (s *state, err error)
 	})
 	if errors.Is(err, api.ErrSubscriptionNotFound) {
 		return nil, m.catalog.DeleteSubscription(ctx, stored)
+	}
+	if stored.Feed.Name != feed && (err == nil || errors.Is(err, api.ErrCorrupt)) {
+		return nil, api.ErrSubscriptionExists.Withf("subscription %q follows another feed: delete it, or choose another name", name)
 	}
 	return s, err
 }

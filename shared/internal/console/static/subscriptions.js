@@ -15,6 +15,11 @@ function stateBadge({ truncated, backlog }) {
   return truncated ? badge("truncated", "bad") : backlog > 0n ? badge("behind", "warn") : badge("caught up", "good");
 }
 
+/** @param {Subscription} s */
+function backlogText(s) {
+  return `${s.backlog_is_bound ? "at most " : ""}${count(s.backlog)}`;
+}
+
 /** @param {Route} route */
 export async function allSubscriptionsView(route) {
   return [heading("Subscriptions"), await subscriptionsView(route)];
@@ -37,7 +42,7 @@ export async function subscriptionsView(route, feed) {
       ["Feed", "", (s) => link(s.feed, `feeds/${s.feed}`)],
       ["State", "", stateBadge],
       ["Members", "grow", (s) => s.members.map((member) => member.id).join(", ") || h("span", { class: "quiet" }, "none")],
-      ["Backlog", "number", (s) => count(s.backlog)],
+      ["Backlog", "number", backlogText],
       ["At commit", "number", (s) => String(s.commit)],
       ["Next offset", "number", (s) => String(s.next_offset)],
     ], subscriptions),
@@ -54,7 +59,7 @@ export async function subscriptionView(route) {
     heading(s.name, stateBadge(s), link("Subscriptions", "subscriptions")),
     stats([
       ["Feed", link(s.feed, `feeds/${s.feed}`)],
-      ["Backlog", count(s.backlog)],
+      ["Backlog", backlogText(s)],
       ["At commit", String(s.commit)],
       ["Next offset", String(s.next_offset)],
       ["Acknowledged singly", count(s.acked)],

@@ -42,6 +42,7 @@
  * @property {bigint} commit
  * @property {bigint} next_offset
  * @property {bigint} backlog
+ * @property {boolean} backlog_is_bound
  * @property {bigint} acked
  * @property {{segments: string, next_offset: bigint}[]} segments
  * @property {Member[]} members
