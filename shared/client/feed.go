@@ -58,18 +58,20 @@ func (f *Feed) Fork(ctx context.Context, name string, at api.Position) (api.Feed
 }
 
 // Trim drops the commits through that one, with their records.
+// The head is resolved once, so a retry never drops a commit that came after the first try.
 func (f *Feed) Trim(ctx context.Context, through api.Position) (api.Feed, error) {
+	through, err := resolve(ctx, through, f.Page)
+	if err != nil {
+		return api.Feed{}, err
+	}
 	return call[api.Feed](ctx, f.client, send(http.MethodPost, f.route.to("trim"), api.ThroughRequest{Through: through}))
 }
 
 // Compact keeps only each key's winner of the commits through that one, and waits until that is done.
 func (f *Feed) Compact(ctx context.Context, through api.Position) (api.Feed, error) {
-	if through != "" && followsHead(through) { // Or the work would grow with each commit.
-		head, err := f.Head(ctx)
-		if err != nil {
-			return api.Feed{}, err
-		}
-		through = api.AtCommit(head.Commit)
+	through, err := resolve(ctx, through, f.Page)
+	if err != nil {
+		return api.Feed{}, err
 	}
 	return f.finish(ctx, send(http.MethodPost, f.route.to("compact"), api.ThroughRequest{Through: through}))
 }

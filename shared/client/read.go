@@ -36,12 +36,6 @@ func (f *Feed) Pages(ctx context.Context, q api.PageQuery) iter.Seq2[api.Page, e
 	}
 }
 
-// followsHead reports whether the end of a range moves on with each commit.
-func followsHead(to api.Position) bool {
-	t, err := time.Parse(time.RFC3339Nano, string(to))
-	return to == "" || to == api.Head || err == nil && t.After(time.Now())
-}
-
 // Follow is [Feed.Pages] without an end: at the head it waits for the next commit, until ctx is
 // done. It yields no empty pages. The query must have no To.
 func (f *Feed) Follow(ctx context.Context, q api.PageQuery) iter.Seq2[api.Page, error] {
@@ -50,7 +44,7 @@ func (f *Feed) Follow(ctx context.Context, q api.PageQuery) iter.Seq2[api.Page, 
 		atHead bool
 	}
 	return paged(ctx, place{query: q}, func(ctx context.Context, at *place) (page api.Page, more bool, err error) {
-		if q.To != "" && q.To != api.Head {
+		if q.To != "" && !isHead(q.To) {
 			return page, false, api.ErrInvalidRequest.Withf("a read that follows a feed cannot have a `to`")
 		}
 		for err == nil && len(page.Records) == 0 {
@@ -72,7 +66,10 @@ func (f *Feed) Page(ctx context.Context, q api.PageQuery) (api.Page, error) {
 }
 
 // Poll is [Feed.Page], but waits up to wait (20 seconds at most) for a commit before it gives an empty page.
-func (f *Feed) Poll(ctx context.Context, q api.PageQuery, wait time.Duration) (api.Page, error) {
+func (f *Feed) Poll(ctx context.Context, q api.PageQuery, wait time.Duration) (_ api.Page, err error) {
+	if q.From, err = resolve(ctx, q.From, f.Page); err != nil {
+		return api.Page{}, err
+	}
 	return f.client.page(ctx, f.route.polling(pageParams(q), wait))
 }
 

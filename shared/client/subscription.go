@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"net/http"
 	"sync/atomic"
@@ -46,7 +47,8 @@ func (c *Client) Subscriptions(ctx context.Context, feed string) iter.Seq2[api.S
 }
 
 // bind creates the subscription on first use. Once bound it never does so again: a subscription
-// that was deleted must be an error, not a quiet new start.
+// that was deleted must be an error, not a quiet new start. Its position needs no
+// resolving, since a repeat finds the subscription there and does not move it.
 func (s *Subscription) bind(ctx context.Context) error {
 	if !s.unbound.Load() {
 		return nil
@@ -78,7 +80,10 @@ func (s *Subscription) Page(ctx context.Context, q api.SubscriptionQuery) (api.P
 }
 
 // Poll is [Subscription.Page], but waits up to wait (20 seconds at most) for a commit.
-func (s *Subscription) Poll(ctx context.Context, q api.SubscriptionQuery, wait time.Duration) (api.Page, error) {
+func (s *Subscription) Poll(ctx context.Context, q api.SubscriptionQuery, wait time.Duration) (_ api.Page, err error) {
+	if q.From, err = s.resolve(ctx, q.From); err != nil {
+		return api.Page{}, err
+	}
 	return s.page(ctx, s.route.polling(subscriptionParams(q), wait))
 }
 
@@ -89,6 +94,13 @@ func (s *Subscription) page(ctx context.Context, req request) (api.Page, error) 
 	return s.client.page(ctx, req)
 }
 
+// resolve fixes a position that moves with the head. It reads through the subscription, which needs only the consume scope.
+func (s *Subscription) resolve(ctx context.Context, position api.Position) (api.Position, error) {
+	return resolve(ctx, position, func(ctx context.Context, q api.PageQuery) (api.Page, error) {
+		return s.Page(ctx, api.SubscriptionQuery{PageQuery: q})
+	})
+}
+
 func subscriptionParams(q api.SubscriptionQuery) params {
 	p := pageParams(q.PageQuery)
 	p["segments"], p["member"] = q.Segments, q.Member
@@ -97,7 +109,10 @@ func subscriptionParams(q api.SubscriptionQuery) params {
 
 // Advance moves the subscription forwards, usually to a page's End. With Expect it is not repeated,
 // because a repeat would conflict with its own first try.
-func (s *Subscription) Advance(ctx context.Context, advance api.AdvanceRequest) (api.Subscription, error) {
+func (s *Subscription) Advance(ctx context.Context, advance api.AdvanceRequest) (_ api.Subscription, err error) {
+	if advance.End, err = s.resolve(ctx, advance.End); err != nil {
+		return api.Subscription{}, err
+	}
 	req := send(http.MethodPost, s.route.to("advance"), advance)
 	req.once = advance.Expect != ""
 	return s.state(ctx, req)
@@ -121,7 +136,12 @@ func (s *Subscription) Acks(ctx context.Context) iter.Seq2[api.OffsetRange, erro
 }
 
 // Seek sets every segment to a position, forwards or back, and clears the acknowledgements.
+// The head is resolved once, so a retry never skips a commit that came after the first try.
 func (s *Subscription) Seek(ctx context.Context, to api.Position) (api.Subscription, error) {
+	to, err := s.resolve(ctx, to)
+	if err != nil {
+		return api.Subscription{}, err
+	}
 	return s.state(ctx, send(http.MethodPost, s.route.to("seek"), api.SeekRequest{To: to}))
 }
 
@@ -141,7 +161,15 @@ func (s *Subscription) Leave(ctx context.Context, member string) error {
 
 func (s *Subscription) member(id string) route { return s.route.to("members").named("member", id) }
 
-// Delete removes the subscription.
+// Delete removes the subscription. It is not repeated, because a repeat could remove a new subscription of
+// the same name. After a lost reply it succeeds if the subscription is gone.
 func (s *Subscription) Delete(ctx context.Context) error {
-	return s.client.do(ctx, s.route.remove(api.ErrSubscriptionNotFound), discard)
+	err := s.client.do(ctx, s.route.request(http.MethodDelete).atMostOnce(), discard)
+	if err == nil || !transient(err) || neverSent(err) {
+		return err
+	}
+	if errors.Is(s.client.do(ctx, s.route.get(nil), discard), api.ErrSubscriptionNotFound) {
+		return nil
+	}
+	return err
 }

@@ -178,9 +178,11 @@ func TestCallsThatAreNotSafeToRepeat(t *testing.T) {
 
 func TestARepeatedDeleteTakesAbsenceForItsOwnWork(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, _ := scripted(t, hangUp, problem(api.ErrSubscriptionNotFound), refuse, problem(api.ErrSubscriptionNotFound))
+		c, _ := scripted(t, hangUp, problem(api.ErrSubscriptionNotFound), refuse, problem(api.ErrSubscriptionNotFound),
+			hangUp, problem(api.ErrTokenNotFound))
 		must(t, c.Subscription("s").Delete(t.Context()))
 		wantError(t, c.Subscription("s").Delete(t.Context()), api.ErrSubscriptionNotFound)
+		must(t, c.DeleteToken(t.Context(), "t"))
 	})
 }
 
@@ -287,7 +289,7 @@ func TestAcceptedWorkIsWaitedFor(t *testing.T) {
 			answer(202, `{"stream":1,"count":1}`), sealing, sealed,
 			sealing, answer(200, `{"stream":1,"state":"aborted"}`), problem(api.ErrHeadMoved),
 			answer(202, `{"stream":1,"applied":5}`), sealed,
-			answer(200, `{"commit":6}`), answer(202, `{}`), answer(200, `{"floor":6}`))
+			page("at-6", 6, false), answer(202, `{}`), answer(200, `{"floor":6}`))
 		feed, ctx := c.Feed("f"), t.Context()
 
 		receipt, err := feed.Append(ctx, []api.Record{text("k", "v")}, client.Sealed())
@@ -300,7 +302,7 @@ func TestAcceptedWorkIsWaitedFor(t *testing.T) {
 		compacted, err := feed.Compact(ctx, api.Head)
 		must(t, err)
 		equal(t, "the floor", compacted.Floor, 6)
-		equal(t, "the repeated compaction", s.sent[len(s.sent)-1].body, `{"through":"6"}`)
+		equal(t, "the repeated compaction", s.sent[len(s.sent)-1].body, `{"through":"at-6"}`)
 	})
 }
 

@@ -1,0 +1,43 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+)
+
+// pageReader reads one page of a feed, directly or through a subscription.
+type pageReader func(context.Context, api.PageQuery) (api.Page, error)
+
+// resolve replaces a position that moves on with each commit by a cursor at the present head. A request
+// that is repeated after a lost reply would otherwise also cover the commits that came in between.
+//
+// Those positions are "head" and any time after the last commit. Only the server's clock can tell which times
+// those are, so resolve asks for the range from the head to the position, which is refused for an earlier one.
+func resolve(ctx context.Context, position api.Position, read pageReader) (api.Position, error) {
+	if _, isTime := parseTime(position); !isTime && !isHead(position) {
+		return position, nil
+	}
+	page, err := read(ctx, api.PageQuery{From: api.Head, To: position})
+	if !isHead(position) && (errors.Is(err, api.ErrInvalidRequest) || errors.Is(err, api.ErrCommitTruncated)) {
+		return position, nil // Commit times never go backwards, so no later commit can fall before this time.
+	}
+	return page.End, err
+}
+
+// followsHead reports whether the end of a range moves on with each commit.
+func followsHead(to api.Position) bool {
+	t, isTime := parseTime(to)
+	return to == "" || isHead(to) || (isTime && t.After(time.Now()))
+}
+
+// isHead accepts any letter case, as the server does.
+func isHead(position api.Position) bool { return strings.EqualFold(string(position), string(api.Head)) }
+
+func parseTime(position api.Position) (_ time.Time, ok bool) {
+	t, err := time.Parse(time.RFC3339Nano, strings.ToUpper(string(position)))
+	return t, err == nil
+}
