@@ -59,7 +59,7 @@ func (im *Importer) File(ctx context.Context, file File) error {
 // replaced, so at most one is committed. A crash before the naming leaves a stream for its TTL to
 // end; a crash after it leaves one that the next delivery seals.
 func (im *Importer) load(ctx context.Context, feed *catalog.Feed, file File) error {
-	target := localFeed{im.engine, feed.Name}
+	target := localFeed{im.engine, feed.Identity}
 	var mine api.StreamNum
 	for loads := 0; ; loads++ {
 		chosen, err := im.engine.Catalog.Import(ctx, feed.ID, file.upload())
@@ -81,7 +81,7 @@ func (im *Importer) load(ctx context.Context, feed *catalog.Feed, file File) err
 		if err != nil {
 			return err
 		}
-		// The stream's number means nothing if the name has gone to another feed meanwhile.
+		// A deleted feed's purge may be over, and would miss what is written under its id now.
 		if _, err := im.engine.Catalog.Reread(ctx, feed.Identity); err != nil {
 			return err
 		}
@@ -112,7 +112,8 @@ func publish(ctx context.Context, target localFeed, file File, chosen catalog.Im
 	if chosen.Stream == 0 {
 		return true, nil
 	}
-	_, err = target.Seal(ctx, chosen.Stream, api.SealRequest{Message: "Load " + file.Key, IfHead: chosen.IfHead})
+	message := "Load " + strings.ToValidUTF8(file.Key, "?")
+	_, err = target.Seal(ctx, chosen.Stream, api.SealRequest{Message: message, IfHead: chosen.IfHead})
 	switch {
 	case errors.Is(err, api.ErrHeadMoved), errors.Is(err, api.ErrStreamAborted):
 		return false, nil

@@ -281,3 +281,70 @@ func TestABrokenDownloadIsTriedAgain(t *testing.T) {
 	w.must(w.File(t.Context(), upload("1", "id\na\nb\n")))
 	w.expect("1 a", "1 b")
 }
+
+// beforeEOF is a file whose end comes only after something else has happened.
+type beforeEOF func()
+
+func (happen beforeEOF) Read([]byte) (int, error) {
+	happen()
+	return 0, io.EOF
+}
+
+// replaceFeed deletes Orders, and makes a new feed of that name in which a stranger has opened stream 1.
+func (w world) replaceFeed() {
+	ctx := w.Context()
+	err := w.engine.Keeper.Delete(ctx, "Orders")
+	_, createErr := w.engine.Keeper.Create(ctx, "Orders", api.SettingsPatch{})
+	_, openErr := w.engine.Writer.Open(ctx, "Orders", api.OpenRequest{}, "")
+	if err := errors.Join(err, createErr, openErr); err != nil {
+		w.Error(err)
+	}
+}
+
+func (w world) expectTheStrangersStreamUntouched() {
+	w.Helper()
+	list, err := w.engine.Reader.Streams(w.Context(), "Orders", "", api.ListQuery{})
+	w.must(err)
+	if len(list.Streams) != 1 || list.Streams[0].State != api.StreamOpen || list.Streams[0].Records != 0 {
+		w.Errorf("the new feed has the streams %+v", list.Streams)
+	}
+}
+
+func TestALoadNeverTouchesANewFeedOfTheSameName(t *testing.T) {
+	t.Run("replaced while the file is read", func(t *testing.T) {
+		w := newWorld(t, api.Import{Key: "id"})
+		file := upload("1", "")
+		file.Open = func(context.Context) (io.ReadCloser, error) {
+			return io.NopCloser(io.MultiReader(strings.NewReader("id\na\n"), beforeEOF(w.replaceFeed))), nil
+		}
+		w.must(w.File(t.Context(), file))
+		w.expectTheStrangersStreamUntouched()
+	})
+	t.Run("replaced just before the seal", func(t *testing.T) {
+		w := newWorld(t, bySnapshot)
+		ports := w.backend.Ports()
+		ports.Table = interfering{ports.Table, sync.OnceFunc(w.replaceFeed)}
+		w.must(New(engine.New(ports, engine.Options{})).File(t.Context(), upload("1", "id\na\n")))
+		w.expectTheStrangersStreamUntouched()
+		if cause := w.lastReport().Cause; !strings.HasPrefix(cause, `there is no feed "Orders"`) {
+			t.Errorf("the report says %q", cause)
+		}
+	})
+	t.Run("every call", func(t *testing.T) {
+		w, ctx := newWorld(t, bySnapshot), t.Context()
+		old, err := w.engine.Catalog.Feed(ctx, "Orders")
+		w.must(err)
+		w.replaceFeed()
+		target := localFeed{w.engine, old.Identity}
+		_, feedErr := target.Feed(ctx)
+		_, pageErr := target.Page(ctx, api.PageQuery{})
+		_, openErr := target.Open(ctx, api.OpenRequest{})
+		_, sealErr := target.Seal(ctx, 1, api.SealRequest{})
+		for i, err := range []error{feedErr, pageErr, openErr, sealErr, target.Append(ctx, 1, 0, []api.Record{{Key: "a"}}), target.Abort(ctx, 1)} {
+			if !errors.Is(err, api.ErrFeedNotFound) {
+				t.Errorf("call %d gives %v", i, err)
+			}
+		}
+		w.expectTheStrangersStreamUntouched()
+	})
+}
