@@ -81,27 +81,6 @@ func parseRecord(text string) (api.Record, error) {
 	return record, err
 }
 
-func (c *cli) deleteCommand() *cobra.Command {
-	return c.remote(&cobra.Command{
-		Use:   "delete FEED KEY...",
-		Short: "Delete keys, by appending tombstones",
-		Long: `Append a tombstone for each key, at the version of the key's winning record, so that a late write
-of a lower version stays deleted. If any key is absent, nothing is written.`,
-		Example: "  sealfeed delete orders policy-1",
-	}, func(ctx context.Context, server *client.Client, args []string) error {
-		feed := server.Feed(args[0])
-		var tombstones []api.Record
-		for _, key := range args[1:] {
-			winner, err := feed.Latest(ctx, key, api.Head)
-			if err != nil {
-				return err
-			}
-			tombstones = append(tombstones, api.Record{Key: key, Version: winner.Version, HasVersion: true, Form: api.Tombstone})
-		}
-		return show(c, receiptView)(feed.Append(ctx, tombstones, client.Sealed()))
-	})
-}
-
 var receiptView = view[api.Receipt]{
 	columns: []string{"COMMIT", "RECORDS", "STREAM", "FIRST SEQ", "DUPLICATE"},
 	cells: func(r api.Receipt) []string {

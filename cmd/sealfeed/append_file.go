@@ -17,7 +17,7 @@ import (
 )
 
 const fileHelp = `A --file is CSV, TSV, NDJSON or a JSON array, perhaps gzipped. Each row becomes a record whose value
-is a JSON object. A file that export or read wrote is appended as the records that it holds.
+is a JSON object. NDJSON that export or read wrote is appended as the records that it holds.
 A bad row stores nothing, and the error names its line.`
 
 // loadTTL ends the stream of a load that was killed before it could abort it.
@@ -32,7 +32,7 @@ type fileLoad struct {
 func (f *fileLoad) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.path, "file", "", "load the rows of this `file`; - is standard input")
-	flags.StringVar(&f.job.Key, "key", "", "the file's key `column`, or several with commas between")
+	flags.Var(&columnList{joined: &f.job.Key}, "key", "the file's key `column`; for a composite key, repeat it or put commas between")
 	flags.StringVar(&f.job.Version, "version", "", "the file's version `column`")
 	flags.StringVar(&f.format, "format", "", "csv, tsv, ndjson, json or records (default: by the file's name, else its content)")
 	flags.BoolVar(&f.job.Snapshot, "snapshot", false, "the file is the whole table: write only rows that differ, and delete the keys that it lacks")
@@ -116,7 +116,7 @@ func (w progressWriter) Write(p []byte) (int, error) {
 
 func loadView(dryRun bool) view[files.Result] {
 	return view[files.Result]{
-		columns: []string{"COMMIT", "ROWS", "RECORDS", "ADDED", "CHANGED", "DELETED", "UNCHANGED"},
+		columns: []string{"COMMIT", "ROWS", "RECORDS", "ADDED", "CHANGED", "DELETED", "UNCHANGED", "STALE", "RAISED"},
 		cells: func(r files.Result) []string {
 			cells := []string{numberOrNone(r.Commit), number(r.Rows), number(r.Records)}
 			if dryRun {
@@ -125,7 +125,8 @@ func loadView(dryRun bool) view[files.Result] {
 				cells[0] = "none: nothing has changed"
 			}
 			if r.Changes != nil {
-				cells = append(cells, number(r.Added), number(r.Changed), number(r.Deleted), number(r.Unchanged))
+				cells = append(cells, number(r.Added), number(r.Changed), number(r.Deleted), number(r.Unchanged),
+					when(r.Stale > 0, number(r.Stale)), when(r.Raised > 0, number(r.Raised)))
 			}
 			return cells
 		},

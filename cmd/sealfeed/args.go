@@ -11,7 +11,11 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 )
 
-const positionHelp = "A position is a commit number, earliest, head, an RFC 3339 time, offset:N or a cursor."
+const positionHelp = "A position is a commit number, earliest, head, an RFC 3339 time, offset:N or a cursor.\n" +
+	"A time means the last commit before it, so it excludes a commit made at that very instant."
+
+// timeUsage ends the usage of a flag that includes its position, where a time's meaning could surprise.
+const timeUsage = "; a time excludes a commit made at that instant"
 
 // argumentNames gives the arguments of a Use line such as "diff FEED FROM [TO]" or "delete FEED KEY...".
 func argumentNames(cmd *cobra.Command) []string { return strings.Fields(cmd.Use)[1:] }

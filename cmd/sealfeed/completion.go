@@ -45,7 +45,7 @@ func completeFlag(cmd *cobra.Command, flag string, choices ...string) {
 
 // completeArgument offers the server's feeds or subscriptions where the Use line asks for one.
 func (c *cli) completeArgument(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-	cmd.Root().PersistentPreRun(cmd, args)
+	c.readEnvironment()
 	server, err := client.New(c.url, client.WithToken(c.token), client.WithRetries(0))
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp

@@ -18,14 +18,15 @@ func (c *cli) exportCommand() *cobra.Command {
 		Use:   "export FEED",
 		Short: "Write a range of records as NDJSON, CSV or Parquet",
 		Long: `Write the records after --from through --to to a file, which appears only when it is whole.
-NDJSON keeps everything, and can be appended again. CSV spreads JSON objects into columns.
+A name that ends in .gz is gzipped. NDJSON keeps everything, and can be appended again.
+CSV spreads JSON objects into columns, for people to read.
 ` + positionHelp + "\n\n" + modeHelp,
 		Example: `  sealfeed export orders --mode LATEST --out orders.parquet
-  sealfeed export orders --from 41 --format csv | gzip > new.csv.gz`,
+  sealfeed export orders --from 41 --out new.csv.gz`,
 	}
 	q := api.PageQuery{Limit: api.MaxPageRecords}
 	positionFlag(cmd, &q.From, "from", "export after this `position` (default earliest)")
-	positionFlag(cmd, &q.To, "to", "export through this `position` (default head)")
+	positionFlag(cmd, &q.To, "to", "export through this `position` (default head)"+timeUsage)
 	positionFlag(cmd, &q.Since, "since", sinceUsage)
 	modeFlag(cmd, &q.Mode)
 	out := cmd.Flags().StringP("out", "o", "-", "the `file` to write; - is standard output")

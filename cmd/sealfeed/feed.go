@@ -88,7 +88,7 @@ func settingFlags(cmd *cobra.Command, s *api.Settings) {
 	flags.Var((*seconds)(&s.Compaction.AfterS), "compact-after", "compact commits older than this, such as 7d")
 	flags.Int64Var(&s.Compaction.KeepCommits, "keep-commits", 0, "compact all but this many of the newest commits")
 	flags.BoolVar(&s.HoldForSubscriptions, "hold-for-subscriptions", false, "never drop or compact what a subscription has yet to read")
-	flags.StringVar(&s.Import.Key, "import-key", "", "the key `column` of files in the S3 inbox")
+	flags.Var(&columnList{joined: &s.Import.Key}, "import-key", "the key `column` of files in the S3 inbox; may be repeated")
 	flags.StringVar(&s.Import.Version, "import-version", "", "the version `column` of those files")
 	flags.BoolVar(&s.Import.Snapshot, "import-snapshot", false, "take each of those files as the whole table")
 }

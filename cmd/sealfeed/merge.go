@@ -18,7 +18,7 @@ func (c *cli) forkCommand() *cobra.Command {
 		Example: "  sealfeed fork orders orders-fix --at 12",
 	}
 	var at api.Position
-	positionFlag(cmd, &at, "at", "take the history through this `position` (default head)")
+	positionFlag(cmd, &at, "at", "take the history through this `position` (default head)"+timeUsage)
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
 		return show(c, feedView)(server.Feed(args[0]).Fork(ctx, args[1], at))
 	})

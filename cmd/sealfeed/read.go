@@ -29,7 +29,7 @@ func (c *cli) readCommand() *cobra.Command {
 	}
 	var q api.PageQuery
 	positionFlag(cmd, &q.From, "from", "read after this `position` (default earliest)")
-	positionFlag(cmd, &q.To, "to", "read through this `position` (default head)")
+	positionFlag(cmd, &q.To, "to", "read through this `position` (default head)"+timeUsage)
 	positionFlag(cmd, &q.Since, "since", sinceUsage)
 	modeFlag(cmd, &q.Mode)
 	limit := limitFlag(cmd)

@@ -42,7 +42,7 @@ func (c *cli) latestCommand() *cobra.Command {
   sealfeed latest orders policy-1 --at 2026-01-01T00:00:00Z`,
 	}
 	var at api.Position
-	positionFlag(cmd, &at, "at", "as it was at this `position` (default head)")
+	positionFlag(cmd, &at, "at", "as it was at this `position` (default head)"+timeUsage)
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
 		return show(c, recordView)(server.Feed(args[0]).Latest(ctx, args[1], at))
 	})

@@ -60,9 +60,9 @@ They exit with 0, with 1 on failure, and with 2 on wrong usage.`,
 	flags.StringVar(&c.url, "url", "", "the server (default $SEALFEED_URL, else "+defaultURL+")")
 	flags.StringVar(&c.token, "token", "", "the bearer token (default $SEALFEED_TOKEN)")
 	flags.BoolVar(&c.json, "json", false, "print one JSON object a line, even on a terminal")
-	root.PersistentPreRun = func(*cobra.Command, []string) {
-		c.url = cmp.Or(c.url, os.Getenv("SEALFEED_URL"), defaultURL)
-		c.token = cmp.Or(c.token, os.Getenv("SEALFEED_TOKEN"))
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		c.readEnvironment()
+		return checkRepeatedFlags(cmd)
 	}
 
 	section(root, "Write", c.feedCommand(), c.appendCommand(), c.deleteCommand(), c.streamCommand())
@@ -74,7 +74,14 @@ They exit with 0, with 1 on failure, and with 2 on wrong usage.`,
 	section(root, "Operate", c.serveCommand(), c.tokenCommand(), c.costCommand(), c.infoCommand(), c.pingCommand(), c.versionCommand())
 	addHelpAndCompletion(root)
 	markFailures(root)
+	watchRepeatedFlags(root)
 	return root
+}
+
+// readEnvironment fills in the global flags that were not given.
+func (c *cli) readEnvironment() {
+	c.url = cmp.Or(c.url, os.Getenv("SEALFEED_URL"), defaultURL)
+	c.token = cmp.Or(c.token, os.Getenv("SEALFEED_TOKEN"))
 }
 
 func init() { cobra.EnableCommandSorting = false }

@@ -26,8 +26,10 @@ func (c *cli) subscribeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "subscribe SUBSCRIPTION",
 		Short: "Print a subscription's new records, and advance past them",
-		Long: `Print the records after a subscription's saved position. It advances only after they are written,
-so what a failed write or a crash leaves out is printed the next time.
+		Long: `Print the records after a subscription's saved position. It advances after each page is written,
+so a page that could not be written is printed again the next time.
+A page in a pipe's buffer counts as written: if the next program dies before it handles those
+records, they are not printed again. Where that matters, write to a file or use a client library.
 Without --follow it ends at the first poll that finds nothing more.
 
 ` + modeHelp,

@@ -109,6 +109,9 @@ func (c *cli) subscriptionAdvanceCommand() *cobra.Command {
 			if !ok {
 				return usagef("--property %.60q: write NAME=VALUE", property)
 			}
+			if earlier, repeated := req.Properties[name]; repeated && earlier != value {
+				return usagef("--property %.60q is given more than once, with different values: keep one", name)
+			}
 			req.Properties[name] = value
 		}
 		return show(c, subscriptionView)(sub.Advance(ctx, req))
@@ -143,7 +146,7 @@ var subscriptionListView = view[api.Subscription]{
 	columns: []string{"NAME", "FEED", "COMMIT", "NEXT OFFSET", "BACKLOG", "MEMBERS"},
 	cells: func(s api.Subscription) []string {
 		return []string{s.Name, s.Feed, number(s.Commit) + when(s.Truncated, " (truncated)"),
-			number(s.NextOffset), number(s.Backlog), number(len(s.Members))}
+			number(s.NextOffset), backlogCell(s), number(len(s.Members))}
 	},
 	none: "No subscriptions.",
 }
@@ -158,10 +161,14 @@ var subscriptionView = view[api.Subscription]{
 		for _, m := range s.Members {
 			members = append(members, fmt.Sprintf("%s has %s until %s", m.ID, cmp.Or(m.Segments, "none"), timestamp(m.Expires)))
 		}
-		return []string{s.Name, s.Feed, number(s.Commit), number(s.NextOffset), number(s.Backlog), number(s.Acked), string(s.Position),
+		return []string{s.Name, s.Feed, number(s.Commit), number(s.NextOffset), backlogCell(s), number(s.Acked), string(s.Position),
 			strings.Join(segments, "; "), strings.Join(members, "; "), pairsCell(s.Properties),
 			when(s.Truncated, "yes: the feed's floor has passed it, so seek to go on")}
 	},
+}
+
+func backlogCell(s api.Subscription) string {
+	return when(s.BacklogIsBound, "at most ") + number(s.Backlog)
 }
 
 var ackView = view[api.OffsetRange]{

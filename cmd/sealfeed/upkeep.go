@@ -30,7 +30,7 @@ func (c *cli) compactCommand() *cobra.Command {
 
 func (c *cli) raiseFloor(cmd *cobra.Command, raise func(*client.Feed, context.Context, api.Position) (api.Feed, error)) *cobra.Command {
 	var through api.Position
-	positionFlag(cmd, &through, "through", "the `position` of the last commit to leave the log (required)")
+	positionFlag(cmd, &through, "through", "the `position` of the last commit to leave the log (required)"+timeUsage)
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
 		if through == "" {
 			return usagef("say how far with --through, such as --through 100 or --through head")

@@ -30,7 +30,15 @@ func Load(ctx context.Context, feed *client.Feed, file io.Reader, job Job) (Resu
 	return rows.Load(ctx, remoteFeed{feed}, file, job)
 }
 
-// ChooseExportFormat gives the format of that name, or if name is empty, that of the path's extension.
+// TombstoneVersion returns the version at which to delete a key whose winner has the given one.
+func TombstoneVersion(winner int64, requireVersion bool) int64 {
+	return rows.TombstoneVersion(winner, requireVersion)
+}
+
+// NoteAtLargestVersion is the remark for keys whose tombstones could not go above their winners.
+func NoteAtLargestVersion(keys int64) string { return rows.NoteAtLargestVersion(keys) }
+
+// ChooseExportFormat gives the format of that name, or if name is empty, that of the path's extension before any .gz.
 func ChooseExportFormat(name, path string) (ExportFormat, error) {
 	return export.ChooseFormat(name, path)
 }

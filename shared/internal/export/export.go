@@ -4,11 +4,13 @@ package export
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"iter"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -24,12 +26,13 @@ const (
 	Parquet Format = "parquet"
 )
 
-// ChooseFormat gives the format of that name, or if name is empty, that of the path's extension.
+// ChooseFormat gives the format of that name, or if name is empty, that of the path's extension before any .gz.
 func ChooseFormat(name, path string) (Format, error) {
-	asked := name
-	if name == "" {
-		asked = strings.TrimPrefix(filepath.Ext(path), ".")
+	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
+	if slices.Contains([]string{".zst", ".zip", ".bz2", ".xz", ".lz4", ".7z", ".tgz", ".gzip"}, extension) {
+		return "", fmt.Errorf("the name %q promises a compression that export does not write: end it in .gz, or use a pipe", path)
 	}
+	asked := cmp.Or(name, strings.TrimPrefix(extension, "."))
 	switch format := Format(strings.ToLower(asked)); {
 	case format == NDJSON, format == CSV, format == Parquet:
 		return format, nil

@@ -5,17 +5,26 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
 )
 
 // WriteFile is [Write] to a path, which afterwards holds the whole export or what it held before.
 // Only a process that is killed leaves something behind: a hidden file that ends in .partial.
+// A path that ends in .gz is gzipped.
 func WriteFile(ctx context.Context, path string, format Format, records Records) (count int64, err error) {
+	write := Write
+	if strings.EqualFold(filepath.Ext(path), ".gz") {
+		write = writeGzipped
+	}
 	old, statErr := os.Stat(path)
 	if statErr == nil && !old.Mode().IsRegular() {
-		return writeInPlace(ctx, path, format, records)
+		return writeInPlace(path, func(w io.Writer) (int64, error) { return write(ctx, w, format, records, "") })
 	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -39,7 +48,7 @@ func WriteFile(ctx context.Context, path string, format Format, records Records)
 			return 0, err
 		}
 	}
-	if count, err = Write(ctx, file, format, records, dir); err != nil {
+	if count, err = write(ctx, file, format, records, dir); err != nil {
 		return 0, err
 	}
 	if err := errors.Join(file.Sync(), file.Close()); err != nil {
@@ -49,11 +58,21 @@ func WriteFile(ctx context.Context, path string, format Format, records Records)
 }
 
 // writeInPlace is for a named pipe or a device, which a rename would replace.
-func writeInPlace(ctx context.Context, path string, format Format, records Records) (int64, error) {
+func writeInPlace(path string, write func(io.Writer) (int64, error)) (int64, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
 		return 0, err
 	}
-	count, err := Write(ctx, file, format, records, "")
+	count, err := write(file)
 	return count, errors.Join(err, file.Close())
+}
+
+// writeGzipped is [Write] through gzip. After a failure it writes no trailer, so a pipe's reader sees that the export is cut short.
+func writeGzipped(ctx context.Context, w io.Writer, format Format, records Records, scratchDir string) (int64, error) {
+	zipped := gzip.NewWriter(w)
+	count, err := Write(ctx, zipped, format, records, scratchDir)
+	if err != nil {
+		return 0, err
+	}
+	return count, zipped.Close()
 }

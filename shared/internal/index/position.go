@@ -109,13 +109,24 @@ func (v *View) Resolve(ctx context.Context, position, fallback api.Position) (cu
 		return v.resolveTime(ctx, text)
 	case strings.Trim(text, "0123456789+-.eE") == "":
 		return v.resolveNumber(ctx, "commit", text, func(m record.Mark) int64 { return int64(m.Commit) })
+	case strings.Contains(text, "@"):
+		return cursor.Cursor{}, api.ErrInvalidRequest.Withf(
+			"%.140q is not a position: only a merge takes FEED@COMMIT; here, give what follows the @ alone", text)
 	}
 	c, err := cursor.Parse(position, string(v.ID))
+	if err != nil && len(text) < shortestCursor {
+		// It was never a cursor, but programs may rely on this code.
+		err = api.ErrInvalidCursor.Withf(
+			"%q is not a position: use a commit number, earliest, head, an RFC 3339 time, offset:N or a page's end", text)
+	}
 	if err == nil && max(c.Offset, c.Range.Hi) > v.Head.Offset {
 		err = api.ErrPositionAhead.Withf("the cursor is past the head of feed %q, which is commit %d", v.Name, v.Head.Commit)
 	}
 	return c, err
 }
+
+// shortestCursor is a length that every cursor exceeds, since each holds a feed's id and a checksum.
+const shortestCursor = 16
 
 var timePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d{4}-\d\d-\d\d`) })
 

@@ -15,7 +15,9 @@ type Changes struct {
 	Added     int64 `json:"added"`
 	Changed   int64 `json:"changed"`
 	Deleted   int64 `json:"deleted"`
-	Unchanged int64 `json:"unchanged"` // the same content, or a version that loses
+	Unchanged int64 `json:"unchanged"` // the same content
+	Stale     int64 `json:"stale"`     // in a plain dry run: other content, at a version that loses
+	Raised    int64 `json:"raised"`    // in a snapshot: written above their own version, so that they win; also in the counts above
 }
 
 // A comparison sets a file's rows against the feed.
@@ -24,6 +26,8 @@ type comparison interface {
 	row(r *api.Record, line int) (write bool, err error)
 	// finish gives the counts, and the tombstones to write after the rows.
 	finish() (Changes, iter.Seq[api.Record])
+	// notes returns remarks beyond those on the counts, after finish.
+	notes() []string
 }
 
 // winner is what is remembered of each key. There are millions, so it is small and has no pointers.
@@ -84,7 +88,24 @@ func (s *state) checkVersion(r *api.Record, line int) error {
 // snapshot makes the feed equal to the file.
 type snapshot struct {
 	*state
-	changes Changes
+	changes   Changes
+	atLargest int64 // deleted keys whose tombstones could not go above their winners
+}
+
+// tombstoneVersion is called once for each key that the snapshot deletes.
+func (s *snapshot) tombstoneVersion(old winner) int64 {
+	version := TombstoneVersion(old.version, s.requireVersion)
+	if s.requireVersion && version == old.version {
+		s.atLargest++
+	}
+	return version
+}
+
+func (s *snapshot) notes() []string {
+	if s.atLargest == 0 {
+		return nil
+	}
+	return []string{NoteAtLargestVersion(s.atLargest)}
 }
 
 func (s *snapshot) row(r *api.Record, line int) (bool, error) {
@@ -112,8 +133,14 @@ func (s *snapshot) row(r *api.Record, line int) (bool, error) {
 		s.changes.Unchanged++
 		return false, nil
 	}
-	// An equal version is enough, since the later offset wins a tie.
-	r.Version = max(r.Version, old.version)
+	if r.Version < old.version {
+		s.changes.Raised++
+	}
+	least := old.version // An equal version is enough, since the later offset wins a tie.
+	if !row.live {
+		least = s.tombstoneVersion(old)
+	}
+	r.Version = max(r.Version, least)
 	return true, nil
 }
 
@@ -122,6 +149,7 @@ func (s *snapshot) finish() (Changes, iter.Seq[api.Record]) {
 	for key, w := range s.winners {
 		if w.live && !w.listed {
 			missing = append(missing, key)
+			s.winners[key] = winner{version: s.tombstoneVersion(w)}
 		}
 	}
 	slices.Sort(missing)
@@ -152,8 +180,10 @@ func (f *forecast) finish() (Changes, iter.Seq[api.Record]) {
 	var changes Changes
 	for key, row := range f.written {
 		switch old := f.winners[key]; {
-		case row.version < old.version, row.live == old.live && row.digest == old.digest:
+		case row.live == old.live && row.digest == old.digest:
 			changes.Unchanged++
+		case row.version < old.version:
+			changes.Stale++
 		case !old.live:
 			changes.Added++
 		case !row.live:
@@ -164,3 +194,5 @@ func (f *forecast) finish() (Changes, iter.Seq[api.Record]) {
 	}
 	return changes, slices.Values([]api.Record(nil))
 }
+
+func (*forecast) notes() []string { return nil }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -14,7 +15,7 @@ import (
 
 // Target is the feed that a file is loaded into. Refusals are [*api.Error]s.
 type Target interface {
-	// Feed and Page are called only for a snapshot or a dry run.
+	// Feed and Page are called for a snapshot or a dry run, and to check a keyed file that has no versions.
 	Feed(ctx context.Context) (api.Feed, error)
 	Page(ctx context.Context, query api.PageQuery) (api.Page, error)
 
@@ -44,7 +45,7 @@ type Result struct {
 	Commit  *api.CommitNum `json:"commit"` // nil if there was nothing to write
 	// Changes is known only for a snapshot or a dry run.
 	*Changes
-	Notes []string `json:"-"` // see [Reader.Notes]
+	Notes []string `json:"-"` // for a person to check: [Reader.Notes], and what versions did to the rows
 }
 
 // Load stores a file as one commit, or stores nothing. A file that is refused gives an [*Error].
@@ -136,6 +137,7 @@ func (l *loader) read(ctx context.Context, file io.Reader, out *batcher) error {
 	if err != nil {
 		return err
 	}
+	unversioned := false // Some row has a key but no version.
 	for {
 		record, line, err := reader.Next()
 		if errors.Is(err, io.EOF) {
@@ -143,6 +145,7 @@ func (l *loader) read(ctx context.Context, file io.Reader, out *batcher) error {
 		} else if err != nil {
 			return err
 		}
+		unversioned = unversioned || (record.Key != "" && !record.HasVersion)
 		write := true
 		if compare != nil {
 			if write, err = compare.row(&record, line); err != nil {
@@ -156,9 +159,13 @@ func (l *loader) read(ctx context.Context, file io.Reader, out *batcher) error {
 		}
 	}
 	l.result.Rows, l.result.Notes = reader.rows, reader.Notes()
+	if compare == nil && unversioned {
+		l.noteVersions(ctx)
+	}
 	if compare != nil {
 		changes, tombstones := compare.finish()
 		l.result.Changes = &changes
+		l.result.Notes = slices.Concat(l.result.Notes, changes.notes(!unversioned), compare.notes())
 		if held := changes.Changed + changes.Unchanged + changes.Deleted; l.job.Snapshot && !l.job.Force && 2*changes.Deleted > held {
 			return errorf(0, "the file would delete %d of the feed's %d keys, which is more than half (and add %d, change %d): "+
 				"if it is really the whole table, load it with --force", changes.Deleted, held, changes.Added, changes.Changed)
@@ -171,6 +178,16 @@ func (l *loader) read(ctx context.Context, file io.Reader, out *batcher) error {
 	}
 	l.result.Records = out.records
 	return out.flush(ctx)
+}
+
+// noteVersions warns that rows with no version may lose. A check that fails is no reason to refuse the file.
+func (l *loader) noteVersions(ctx context.Context) {
+	switch found, err := feedHasVersions(ctx, l.target); {
+	case found:
+		l.result.Notes = append(l.result.Notes, noteVersionsInFeed)
+	case err != nil && ctx.Err() == nil && !errors.Is(err, api.ErrFeedNotFound): // The load itself reports those two.
+		l.result.Notes = append(l.result.Notes, fmt.Sprintf("could not check whether the feed has versions, to which these rows would lose: %v", err))
+	}
 }
 
 // comparison reads the feed's present state, if the job needs it.

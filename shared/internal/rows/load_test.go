@@ -172,13 +172,13 @@ func TestASnapshotWritesTheDifferenceSoThatItWins(t *testing.T) {
 		t.Fatalf("error %v; written (-want +got):\n%s", err, diff)
 	}
 	s.expect(t, "open 60", "append 0+5", "seal if 7")
-	changes := Changes{Added: 2, Changed: 2, Deleted: 1, Unchanged: 1}
+	changes := Changes{Added: 2, Changed: 2, Deleted: 1, Unchanged: 1, Raised: 2}
 	if *result.Changes != changes {
 		t.Errorf("counted %+v", result.Changes)
 	}
 
 	job.DryRun = true
-	for snapshot, want := range map[bool]Changes{true: changes, false: {Added: 1, Changed: 1, Unchanged: 3}} {
+	for snapshot, want := range map[bool]Changes{true: changes, false: {Added: 1, Changed: 1, Unchanged: 1, Stale: 2}} {
 		s, job.Snapshot = holding(winners...), snapshot
 		if result, err := Load(t.Context(), s, strings.NewReader(file), job); err != nil || *result.Changes != want {
 			t.Errorf("a dry run with snapshot=%v counted %+v, %v", snapshot, result.Changes, err)

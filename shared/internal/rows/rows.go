@@ -133,8 +133,15 @@ func NewReader(in io.Reader, options Options) (*Reader, error) {
 			return nil, err
 		}
 		r.skipped = shape.titleLines
-		r.parser, err = newTable(text, shape, fields)
-		return r, err
+		table, err := newTable(text, shape, fields)
+		if err != nil {
+			return nil, err
+		}
+		if options.Format == "" && isExport(table.names) {
+			return nil, errorf(table.headerLine, "this table was written by `sealfeed export`, and loading it would bring deleted keys back and "+
+				"store columns such as _offset as data: export as .ndjson, which loads back exactly, or give --format %s to load it as plain rows", format)
+		}
+		r.parser = table
 	case Records:
 		if r.keyed {
 			return nil, errorf(0, "the file holds records, which bring their own keys and versions: name no key column, "+
@@ -176,6 +183,12 @@ func (r *Reader) Notes() []string {
 		notes = append(notes, fmt.Sprintf("the last row has the key %q: if it is a row of totals, remove it", r.lastKey))
 	}
 	return notes
+}
+
+// isExport recognizes the header of an exported table, even after a spreadsheet has moved or dropped some columns.
+func isExport(columns []string) bool {
+	has := func(name string) bool { return slices.Contains(columns, name) }
+	return (has("_key") && has("_tombstone")) || (has("_offset") && has("_commit"))
 }
 
 var totalKey = regexp.MustCompile(`(?i)^\s*(grand )?(totals?|sum):?\s*$`)
