@@ -17,14 +17,27 @@ func (c *cli) diffCommand() *cobra.Command {
 		Long:    "List the keys that were added, updated or deleted between two positions, in key order.\nTO is the head by default.\n" + positionHelp,
 		Example: "  sealfeed diff orders 1 3",
 	}, func(ctx context.Context, server *client.Client, args []string) error {
-		entries := server.Feed(args[0]).Diff(ctx, api.Position(args[1]), api.Position(optional(args, 2)))
-		return printAll(c, diffView, func(yield func(diffLine, error) bool) {
-			for entry, err := range entries {
-				if !yield(newDiffLine(entry), err) {
+		pages := server.Feed(args[0]).DiffPages(ctx, api.Position(args[1]), api.Position(optional(args, 2)))
+		trimmed := false
+		err := printAll(c, diffView, func(yield func(diffLine, error) bool) {
+			for page, err := range pages {
+				if err != nil {
+					yield(diffLine{}, err)
 					return
+				}
+				trimmed = trimmed || page.Trimmed
+				for _, entry := range page.Entries() {
+					if !yield(newDiffLine(entry), nil) {
+						return
+					}
 				}
 			}
 		})
+		if trimmed {
+			c.notef("%s has been trimmed, and a key with no record left counts as absent: "+
+				"a key shown as added may have had a value before.", args[0])
+		}
+		return err
 	})
 }
 
@@ -35,10 +48,10 @@ type diffLine struct {
 
 func newDiffLine(entry api.DiffEntry) diffLine {
 	switch {
+	case entry.After == nil: // After a trim it may have no Before either.
+		return diffLine{"deleted", entry}
 	case entry.Before == nil:
 		return diffLine{"added", entry}
-	case entry.After == nil:
-		return diffLine{"deleted", entry}
 	}
 	return diffLine{"updated", entry}
 }

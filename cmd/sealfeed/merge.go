@@ -42,13 +42,19 @@ With --apply, publish what is taken from RIGHT as one commit on LEFT. A tip is F
 		req.Left, req.Right = args[0], args[1]
 		switch {
 		case *apply:
-			return show(c, mergeResultView)(server.Merge(ctx, req))
+			result, err := server.Merge(ctx, req)
+			if err == nil && result.Trimmed {
+				c.notef(trimmedMergeNote)
+			}
+			return show(c, mergeResultView)(result, err)
 		case req.OnConflict != "":
 			return usagef("--on-conflict needs --apply: a preview marks the conflicts and settles none")
 		}
 		return c.previewMerge(ctx, server, req)
 	})
 }
+
+const trimmedMergeNote = "A feed of this merge has been trimmed, and a key with no record left at a tip or the base counts as absent there."
 
 func (c *cli) previewMerge(ctx context.Context, server *client.Client, req api.MergeRequest) error {
 	p := newPrinter(c, mergeChangeView)
@@ -63,6 +69,9 @@ func (c *cli) previewMerge(ctx context.Context, server *client.Client, req api.M
 		last = page
 	}
 	p.finish()
+	if last.Trimmed {
+		c.notef(trimmedMergeNote)
+	}
 	if c.tables() {
 		c.notef("A preview of %s into %s, from base %s. Nothing is written without --apply.", last.Right, last.Left, last.Base)
 	}

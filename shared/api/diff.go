@@ -1,5 +1,10 @@
 package api
 
+import (
+	"slices"
+	"strings"
+)
+
 // KeyState is the record that holds a key's value at some commit.
 type KeyState struct {
 	Version     int64  `json:"version"`
@@ -27,6 +32,13 @@ type Diff struct {
 	// Trimmed says that the feed has lost records to a trim, and that a key with none left counts as
 	// absent. So an added key may have had a value before, and a deleted one may have no Before.
 	Trimmed bool `json:"trimmed,omitzero"`
+}
+
+// Entries returns the page's three lists as one, in key order.
+func (d Diff) Entries() []DiffEntry {
+	entries := slices.Concat(d.Added, d.Updated, d.Deleted)
+	slices.SortFunc(entries, func(a, b DiffEntry) int { return strings.Compare(a.Key, b.Key) })
+	return entries
 }
 
 // Side is one of the two tips of a merge.

@@ -34,5 +34,6 @@ func (c *Client) Merge(ctx context.Context, req api.MergeRequest) (api.MergeResu
 	case err != nil:
 		return result, err
 	}
-	return api.MergeResult{Commit: stream.Commit, Applied: result.Applied}, nil
+	result.Commit, result.Stream = stream.Commit, 0
+	return result, nil
 }

@@ -3,8 +3,6 @@ package client
 import (
 	"context"
 	"iter"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -106,13 +104,14 @@ func (f *Feed) History(ctx context.Context, key string) iter.Seq2[api.Record, er
 		func(h *api.History) ([]api.Record, string) { return h.Records, h.Next })
 }
 
-// Diff yields the keys that differ between two commits, in key order.
-// An added key has no Before, and a deleted one no After.
+// Diff yields the keys that differ between two commits, in key order. A deleted key has no After. An added key has
+// no Before, and nor has a deleted one whose earlier records were trimmed: [Feed.DiffPages] reports a trim.
 func (f *Feed) Diff(ctx context.Context, from, to api.Position) iter.Seq2[api.DiffEntry, error] {
-	return list(ctx, f.client, f.route.to("diff").get(params{"from": string(from), "to": string(to)}),
-		func(d *api.Diff) ([]api.DiffEntry, string) {
-			entries := slices.Concat(d.Added, d.Updated, d.Deleted)
-			slices.SortFunc(entries, func(a, b api.DiffEntry) int { return strings.Compare(a.Key, b.Key) })
-			return entries, d.Next
-		})
+	return flatten(f.DiffPages(ctx, from, to), api.Diff.Entries)
+}
+
+// DiffPages is [Feed.Diff] a page at a time. There is always a first page.
+func (f *Feed) DiffPages(ctx context.Context, from, to api.Position) iter.Seq2[api.Diff, error] {
+	return listPages(ctx, f.client, f.route.to("diff").get(params{"from": string(from), "to": string(to)}),
+		func(d *api.Diff) string { return d.Next })
 }

@@ -288,7 +288,7 @@ func TestAcceptedWorkIsWaitedFor(t *testing.T) {
 		c, s := scripted(t,
 			answer(202, `{"stream":1,"count":1}`), sealing, sealed,
 			sealing, answer(200, `{"stream":1,"state":"aborted"}`), problem(api.ErrHeadMoved),
-			answer(202, `{"stream":1,"applied":5}`), sealed,
+			answer(202, `{"stream":1,"applied":5,"trimmed":true}`), sealed,
 			page("at-6", 6, false), answer(202, `{}`), answer(200, `{"floor":6}`))
 		feed, ctx := c.Feed("f"), t.Context()
 
@@ -298,7 +298,7 @@ func TestAcceptedWorkIsWaitedFor(t *testing.T) {
 		wantError(t, errorOf(feed.Stream(1).Seal(ctx, api.SealRequest{})), api.ErrHeadMoved)
 		merged, err := c.Merge(ctx, api.MergeRequest{Left: "f@3", Right: "g"})
 		must(t, err)
-		equal(t, "the merge", merged, api.MergeResult{Commit: new(api.CommitNum(9)), Applied: 5})
+		equal(t, "the merge", merged, api.MergeResult{Commit: new(api.CommitNum(9)), Applied: 5, Trimmed: true})
 		compacted, err := feed.Compact(ctx, api.Head)
 		must(t, err)
 		equal(t, "the floor", compacted.Floor, 6)
