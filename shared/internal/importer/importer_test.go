@@ -340,11 +340,27 @@ func TestALoadNeverTouchesANewFeedOfTheSameName(t *testing.T) {
 		_, pageErr := target.Page(ctx, api.PageQuery{})
 		_, openErr := target.Open(ctx, api.OpenRequest{})
 		_, sealErr := target.Seal(ctx, 1, api.SealRequest{})
-		for i, err := range []error{feedErr, pageErr, openErr, sealErr, target.Append(ctx, 1, 0, []api.Record{{Key: "a"}}), target.Abort(ctx, 1)} {
+		appendErr := target.Append(ctx, 1, 0, []api.Record{{Key: "a"}})
+		for i, err := range []error{feedErr, pageErr, openErr, sealErr, appendErr, target.Abort(ctx, 1)} {
 			if !errors.Is(err, api.ErrFeedNotFound) {
 				t.Errorf("call %d gives %v", i, err)
 			}
 		}
 		w.expectTheStrangersStreamUntouched()
 	})
+}
+
+func TestAClientCannotAppendToAFilesStreamOrSealIt(t *testing.T) {
+	w, ctx := newWorld(t, bySnapshot), t.Context()
+	var appendErr, sealErr error
+	ports := w.backend.Ports()
+	ports.Table = interfering{ports.Table, sync.OnceFunc(func() {
+		_, appendErr = w.engine.Writer.Append(ctx, ingest.Batch{Feed: "Orders", Stream: 1, Records: []api.Record{{Key: "x"}}})
+		_, sealErr = w.engine.Writer.Seal(ctx, "Orders", 1, api.SealRequest{})
+	})}
+	w.must(New(engine.New(ports, engine.Options{})).File(ctx, upload("1", "id\na\n")))
+	if !errors.Is(appendErr, api.ErrStreamClosed) || !errors.Is(sealErr, api.ErrStreamClosed) {
+		t.Errorf("the append gives %v, and the seal %v", appendErr, sealErr)
+	}
+	w.expect("1 a")
 }

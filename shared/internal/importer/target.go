@@ -44,7 +44,7 @@ func (f localFeed) Open(ctx context.Context, request api.OpenRequest) (api.Strea
 	if err != nil {
 		return 0, err
 	}
-	stream, err := f.engine.Writer.OpenIn(ctx, feed, time.Duration(request.TTLS)*time.Second, "", nil)
+	stream, err := f.engine.Writer.OpenIn(ctx, feed, time.Duration(request.TTLS)*time.Second, "", catalog.Opening{Inbox: true})
 	if err != nil {
 		return 0, err
 	}
@@ -52,7 +52,9 @@ func (f localFeed) Open(ctx context.Context, request api.OpenRequest) (api.Strea
 }
 
 func (f localFeed) Append(ctx context.Context, stream api.StreamNum, at api.Seq, records []api.Record) error {
-	_, err := f.engine.Writer.Append(ctx, ingest.Batch{Feed: f.id.Name, FeedID: f.id.ID, Records: records, Stream: stream, ExpectSeq: &at})
+	_, err := f.engine.Writer.Append(ctx, ingest.Batch{
+		Feed: f.id.Name, FeedID: f.id.ID, Records: records, Stream: stream, ExpectSeq: &at, ByServer: true,
+	})
 	return err
 }
 
