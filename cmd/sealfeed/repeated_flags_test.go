@@ -21,8 +21,9 @@ func TestNoRepeatedFlagIsDroppedInSilence(t *testing.T) {
 					continue // The flag takes another kind of value.
 				}
 				value := cmd.Flag(flag.Name).Value.String()
-				if keptBoth := strings.Contains(value, pair[0]+","+pair[1]); keptBoth == (checkRepeatedFlags(cmd) != nil) {
-					t.Errorf("%s --%s with %q is %q, and the check gives %v", cmd.CommandPath(), flag.Name, pair, value, checkRepeatedFlags(cmd))
+				refusal := checkRepeatedFlags(cmd)
+				if keptBoth := strings.Contains(value, pair[0]+","+pair[1]); keptBoth == (refusal != nil) {
+					t.Errorf("%s --%s with %q is %q, and the check gives %v", cmd.CommandPath(), flag.Name, pair, value, refusal)
 				}
 				return
 			}

@@ -186,7 +186,7 @@ func (l *loader) noteVersions(ctx context.Context) {
 	case found:
 		l.result.Notes = append(l.result.Notes, noteVersionsInFeed)
 	case err != nil && ctx.Err() == nil && !errors.Is(err, api.ErrFeedNotFound): // The load itself reports those two.
-		l.result.Notes = append(l.result.Notes, fmt.Sprintf("could not check whether the feed has versions, to which these rows would lose: %v", err))
+		l.result.Notes = append(l.result.Notes, "could not check the feed for versions, to which these rows would lose: "+err.Error())
 	}
 }
 

@@ -138,8 +138,9 @@ func NewReader(in io.Reader, options Options) (*Reader, error) {
 			return nil, err
 		}
 		if options.Format == "" && isExport(table.names) {
-			return nil, errorf(table.headerLine, "this table was written by `sealfeed export`, and loading it would bring deleted keys back and "+
-				"store columns such as _offset as data: export as .ndjson, which loads back exactly, or give --format %s to load it as plain rows", format)
+			return nil, errorf(table.headerLine, "this table was written by `sealfeed export`, and loading it would "+
+				"bring deleted keys back and store columns such as _offset as data: "+
+				"export as .ndjson, which loads back exactly, or give --format %s to load it as plain rows", format)
 		}
 		r.parser = table
 	case Records:
