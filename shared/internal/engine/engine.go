@@ -68,6 +68,7 @@ func New(ports port.Ports, options Options) *Engine {
 		PackRecords: options.PackRecords,
 		Lag:         func(_ context.Context, lag time.Duration) { observer.Sealed(lag) },
 	})
+	options.Ingest.Appended = observer.Appended
 	e.Writer = ingest.New(e.Catalog, e.Store, ports, e.Sealer, options.Ingest)
 	e.Reader = query.New(e.Catalog, e.Store, ports, options.Query)
 	e.Subscriptions = subscription.New(e.Catalog, e.Store, e.Reader, e.Hub)

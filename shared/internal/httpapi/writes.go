@@ -5,7 +5,6 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/ingest"
-	"github.com/sealfeed/sealfeed/shared/internal/record"
 )
 
 func appendToFeed(c *call) (reply, error) {
@@ -33,13 +32,6 @@ func appendBatch(c *call, batch ingest.Batch) (_ reply, err error) {
 	receipt, err := c.Engine.Writer.Append(c.ctx, batch)
 	if err != nil {
 		return reply{}, err
-	}
-	if !receipt.Duplicate {
-		var bytes int64
-		for i := range batch.Records {
-			bytes += record.Bytes(&batch.Records[i])
-		}
-		c.Observer.Appended(bytes)
 	}
 	return jsonReply(okOrAccepted(!batch.Seal || receipt.Commit != 0), receipt)
 }

@@ -109,6 +109,8 @@ func (a *appending) run(ctx context.Context) (api.Receipt, error) {
 	receipt := api.Receipt{Stream: stream.Number, FirstSeq: first, Count: int(stored.Records), Duplicate: stored.Leaf != a.batch.Leaf}
 	if receipt.Duplicate {
 		a.discard(ctx)
+	} else if a.appended != nil {
+		a.appended(stored.Bytes)
 	}
 	if a.Batch.Seal && !stream.Finished() {
 		stream = a.sealNow(ctx, stream)

@@ -27,6 +27,8 @@ type Options struct {
 	InlineBytes int64
 	// PlainWAL leaves WAL objects uncompressed, for a store that takes bytes faster than they can be compressed.
 	PlainWAL bool
+	// Appended, if set, is told the bytes of each batch that is stored. A duplicate is not stored.
+	Appended func(bytes int64)
 }
 
 const (
@@ -48,6 +50,7 @@ type Writer struct {
 	autoRoom    catalog.Room
 	inlineBytes int64
 	plainWAL    bool
+	appended    func(bytes int64)
 	memory      memory
 	opening     turn.Turns[catalog.FeedID]
 }
@@ -59,6 +62,7 @@ func New(cat *catalog.Catalog, store *index.Store, ports port.Ports, sealer Seal
 		autoRoom:    catalog.Room{Appends: cmp.Or(options.AutoAppends, autoAppends), Records: api.MaxStreamRecords, Bytes: autoBytes},
 		inlineBytes: cmp.Or(options.InlineBytes, inlineBytes),
 		plainWAL:    options.PlainWAL,
+		appended:    options.Appended,
 	}
 }
 
