@@ -7,7 +7,6 @@ import (
 	"io"
 	"mime"
 	"net/http"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -69,40 +68,6 @@ func (c *call) readBody() error {
 
 func errNoBody() error {
 	return api.ErrInvalidRequest.Withf("this route takes no body: its parameters go in the query")
-}
-
-func (c *call) readWire() ([]byte, error) {
-	limit := min(api.MaxAppendWireBytes, c.route.body.unpackedLimit())
-	tooLarge := func() error {
-		if c.route.body == noBody {
-			return errNoBody()
-		}
-		return api.ErrTooLarge.Withf("the body is over the limit of %d bytes (4 MiB) on the wire: split it, or compress it", limit)
-	}
-	size := c.request.ContentLength
-	if size > int64(limit) {
-		return nil, tooLarge()
-	}
-	expected := int(size)
-	if size < 0 {
-		size, expected = int64(limit), 4<<10
-	}
-	if err := c.holdWire(size); err != nil {
-		return nil, err
-	}
-	buffer := c.buffer(expected + 1) // The spare byte lets the last read see the end.
-	var err error
-	switch *buffer, err = readAtMost(*buffer, c.request.Body, limit); {
-	case errors.Is(err, errOverLimit):
-		return nil, tooLarge()
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, api.ErrInvalidRequest.Withf("the body took too long to arrive, and nothing was stored: send less at a time")
-	case err != nil:
-		return nil, api.ErrInvalidRequest.Withf("the body was cut off after %d bytes, and nothing was stored", len(*buffer))
-	}
-	c.bodyRead = true
-	c.wire.shrink(int64(len(*buffer)))
-	return *buffer, nil
 }
 
 func (c *call) unpackBody(encoding encoding) error {

@@ -16,6 +16,7 @@ type call struct {
 	ctx     context.Context
 	request *http.Request
 	header  http.Header // of the response
+	control *http.ResponseController
 
 	route    *route
 	grant    auth.Grant
@@ -74,6 +75,7 @@ func (c *call) release() {
 	for _, buffer := range c.buffers {
 		recycle(buffer)
 	}
+	c.body, c.buffers = nil, nil
 }
 
 // logAttrs describes the call by its route and names. The query may hold a key, so it stays out.

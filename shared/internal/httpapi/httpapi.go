@@ -77,7 +77,10 @@ type endpoint struct {
 
 func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, span := e.config.Observer.Begin(r.Context())
-	c := &call{Config: e.config, ctx: ctx, request: r, header: w.Header()}
+	c := &call{Config: e.config, ctx: ctx, request: r, header: w.Header(), control: http.NewResponseController(w)}
+	if c.Memory != nil {
+		c.wire.pool, c.work.pool = c.Memory.wire, c.Memory.work
+	}
 	defer c.release()
 
 	answer, err := e.answer(c)

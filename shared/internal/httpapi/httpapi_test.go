@@ -134,7 +134,7 @@ func TestAPanicIsAProblemToo(t *testing.T) {
 	if w := f.serve(r); problemOf(w).Code != api.ErrUnavailable || strings.Contains(w.Body.String(), "out of order") {
 		t.Errorf("the answer is %d %s", w.Code, w.Body)
 	}
-	if log := f.log.String(); !strings.Contains(log, "out of order") || !strings.Contains(log, "readAtMost") {
+	if log := f.log.String(); !strings.Contains(log, "out of order") || !strings.Contains(log, "readWire") {
 		t.Errorf("the log lacks the panic or its stack:\n%s", log)
 	}
 }

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -141,17 +142,32 @@ func (c *call) send(w http.ResponseWriter, answer reply) {
 		held += cap(*buffer)
 	}
 	c.wire.shrink(0)
-	c.work.shrink(int64(held + len(body)))
-	control := http.NewResponseController(w)
-	_ = control.SetWriteDeadline(time.Now().Add(sendTimeout)) // Not on Lambda, which has no slow clients.
+	c.work.shrink(int64(max(held, len(body))))
+	_ = c.control.SetWriteDeadline(time.Now().Add(sendTimeout)) // Not on Lambda, which has no slow clients.
 
-	unread := !c.bodyRead && c.request.ContentLength != 0 && control.EnableFullDuplex() == nil
+	unread := !c.bodyRead && c.request.ContentLength != 0 && c.control.EnableFullDuplex() == nil
 	if unread {
 		c.header.Set("Connection", "close")
 	}
 	w.WriteHeader(answer.status)
-	if _, err := w.Write(body); err == nil && unread {
-		c.work.shrink(0)
-		skipBody(control, c.request.Body)
+	if c.writeBody(w, body) && unread {
+		c.release()
+		skipBody(c.control, c.request.Body)
 	}
+}
+
+// writeBody reports whether the client took all of the body.
+func (c *call) writeBody(w http.ResponseWriter, body []byte) bool {
+	if c.Memory == nil {
+		_, err := w.Write(body)
+		return err == nil
+	}
+	interrupt := func() { _ = c.control.SetWriteDeadline(time.Now()) }
+	for part := range slices.Chunk(body, transferStep) {
+		var err error
+		if cutOff := c.work.transfer(func() { _, err = w.Write(part) }, interrupt); cutOff || err != nil {
+			return false
+		}
+	}
+	return true
 }
