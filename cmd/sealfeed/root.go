@@ -71,7 +71,8 @@ They exit with 0, with 1 on failure, and with 2 on wrong usage.`,
 	section(root, "Consume", c.subscribeCommand(), c.subscriptionCommand())
 	section(root, "Manage history", c.forkCommand(), c.mergeCommand(),
 		c.trimCommand(), c.compactCommand(), c.maintainCommand(), c.verifyCommand())
-	section(root, "Operate", c.serveCommand(), c.tokenCommand(), c.costCommand(), c.infoCommand(), c.pingCommand(), c.versionCommand())
+	section(root, "Operate", c.serveCommand(), c.shrinkCommand(), c.tokenCommand(),
+		c.costCommand(), c.infoCommand(), c.pingCommand(), c.versionCommand())
 	addHelpAndCompletion(root)
 	markFailures(root)
 	watchRepeatedFlags(root)

@@ -55,6 +55,9 @@ type Backend struct {
 	Queue port.Queue   // for wake-ups between processes; nil if only one uses the storage
 	Close func() error // may be nil
 
+	DiskFull func() bool // reports whether appends are refused for lack of room; may be nil
+	Warning  string      // for the log, about the state in which the storage was found
+
 	Tuning Tuning
 }
 

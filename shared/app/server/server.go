@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -18,6 +19,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/ingest"
 	"github.com/sealfeed/sealfeed/shared/internal/localport"
 	"github.com/sealfeed/sealfeed/shared/internal/port"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 	"github.com/sealfeed/sealfeed/shared/internal/upkeep"
 )
 
@@ -61,8 +63,15 @@ func OpenDir(dir string) (app.Backend, error) {
 		return app.Backend{}, err
 	}
 	ports := local.Ports()
-	return app.Backend{Name: "embedded", Blobs: ports.Blobs, Table: ports.Table, Close: local.Close, Tuning: embedded}, nil
+	return app.Backend{
+		Name: "embedded", Blobs: ports.Blobs, Table: ports.Table, Close: local.Close,
+		DiskFull: local.DiskFull, Warning: local.Warning(), Tuning: embedded,
+	}, nil
 }
+
+// ShrinkDir gives back the unused space in the table of a folder that no server has open. It returns
+// the table's size before and after.
+func ShrinkDir(dir string) (before, after int64, err error) { return localport.Shrink(dir) }
 
 // Serve answers requests and does the background work until ctx ends. It then answers the parked
 // polls and lets other requests finish. However it returns, it closes the backend.
@@ -73,11 +82,19 @@ func Serve(ctx context.Context, backend app.Backend, config Config) (err error) 
 	}
 	tuneCollector()
 	log := cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	if backend.Warning != "" {
+		log.Warn(backend.Warning)
+	}
+	disk := &diskMonitor{isFull: backend.DiskFull, log: log}
 	queue := newQueue(backend.Queue)
 	ports := port.Ports{Blobs: backend.Blobs, Table: backend.Table, Queue: queue, Clock: port.SystemClock{}, Rand: port.SystemRand{}}
 	settings := app.Config{
 		Backend: backend.Name, Open: config.Token == "", AllowOrigins: config.AllowOrigins,
-		MaxInFlightBytes: inFlightBytes, Log: log, Scrape: writePrometheus, Tuning: backend.Tuning,
+		MaxInFlightBytes: inFlightBytes, Log: log, Tuning: backend.Tuning,
+		Scrape: func(w io.Writer, m telemetry.Metrics) {
+			writePrometheus(w, m)
+			disk.writeMetric(w)
+		},
 	}
 	if !settings.Open {
 		if strings.ContainsFunc(config.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
@@ -97,6 +114,8 @@ func Serve(ctx context.Context, backend app.Backend, config Config) (err error) 
 	// The workers outlive ctx, since a request that is finishing may be waiting for a seal.
 	stopWorkers := startWorkers(context.WithoutCancel(ctx), a, queue)
 	defer stopWorkers()
+	stopMonitor := disk.start()
+	defer stopMonitor()
 	server := newHTTPServer(a.Handler(app.All), log)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()

@@ -49,8 +49,17 @@ func (c objectChange) apply(objects *bbolt.Bucket) (changed bool, err error) {
 }
 
 func (b inlineBlobs) Put(ctx context.Context, name string, data []byte) error {
+	if isWAL(name) {
+		if err := b.table.reserve.admitAppend(); err != nil {
+			return err
+		}
+	}
 	if len(data) > inlineBytes || !b.shortLived(name) {
-		return b.files.Put(ctx, name, data)
+		err := b.files.Put(ctx, name, data)
+		if isWAL(name) { // A large pack may fail to fit while appends still do.
+			b.table.reserve.note(err)
+		}
+		return err
 	}
 	if err := cmp.Or(portrule.CheckObjectName(name), ctx.Err()); err != nil {
 		return err
@@ -70,8 +79,8 @@ func (b inlineBlobs) Get(ctx context.Context, name string, offset, length int64)
 	if !errors.Is(missing, port.ErrNotFound) || !b.shortLived(name) {
 		return data, missing
 	}
-	err := b.table.view(objectsBucket, func(objects *bbolt.Bucket) error {
-		value := objects.Get([]byte(name))
+	err := b.table.view(func(db buckets) error {
+		value := db.objects.Get([]byte(name))
 		if len(value) < timeBytes {
 			return missing
 		}
@@ -87,8 +96,8 @@ func (b inlineBlobs) List(ctx context.Context, prefix, after string) ([]port.Obj
 	if err != nil {
 		return nil, err
 	}
-	err = b.table.view(objectsBucket, func(objects *bbolt.Bucket) error {
-		cursor, most := objects.Cursor(), len(listed)+port.MaxListObjects
+	err = b.table.view(func(db buckets) error {
+		cursor, most := db.objects.Cursor(), len(listed)+port.MaxListObjects
 		name, value := cursor.Seek([]byte(max(prefix, after+"\x00")))
 		for ; bytes.HasPrefix(name, []byte(prefix)) && len(listed) < most; name, value = cursor.Next() {
 			modified := time.UnixMicro(int64(binary.BigEndian.Uint64(value)))

@@ -30,13 +30,24 @@ func encodeKey(key port.Key) []byte {
 	return append(append(b, key.Partition...), key.Sort...)
 }
 
+// decodeKey takes a key that has passed its checksum, or that starts with a known partition.
+func decodeKey(key []byte) port.Key {
+	end := 2 + int(binary.BigEndian.Uint16(key))
+	return port.Key{Partition: string(key[2:end]), Sort: string(key[end:])}
+}
+
 func checksum(key, body []byte) uint32 {
 	return crc32.Update(crc32.Checksum(key, castagnoli), castagnoli, body)
 }
 
 func encodeItem(key []byte, item port.Item) []byte {
 	b := append(make([]byte, 0, item.Size()+4*len(item.Attrs)+checksumBytes), itemVersion)
-	for _, attr := range item.Attrs {
+	b = appendAttrs(b, item.Attrs)
+	return binary.LittleEndian.AppendUint32(b, checksum(key, b))
+}
+
+func appendAttrs(b []byte, attrs []port.Attr) []byte {
+	for _, attr := range attrs {
 		b = append(appendString(b, attr.Name), byte(attr.Kind))
 		switch attr.Kind {
 		case port.KindInt:
@@ -52,7 +63,7 @@ func encodeItem(key []byte, item port.Item) []byte {
 			}
 		}
 	}
-	return binary.LittleEndian.AppendUint32(b, checksum(key, b))
+	return b
 }
 
 func appendString[S string | []byte](b []byte, s S) []byte {
@@ -76,8 +87,12 @@ func decodeAttrs(key, value []byte) ([]port.Attr, error) {
 	if value[0] != itemVersion {
 		return nil, fmt.Errorf("item %q has format version %d, which needs a newer Sealfeed", key, value[0])
 	}
+	return parseAttrs(key, value[1:len(value)-checksumBytes])
+}
+
+func parseAttrs(key, encoded []byte) ([]port.Attr, error) {
 	var attrs []port.Attr
-	d := decoder{rest: value[1 : len(value)-checksumBytes]}
+	d := decoder{rest: encoded}
 	for len(d.rest) > 0 {
 		attrs = append(attrs, d.attr())
 	}

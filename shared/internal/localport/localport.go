@@ -2,6 +2,8 @@
 // queues are in memory. One process at a time uses a folder, which holds
 //
 //	table.db   the table, and the smallest WAL objects; a lock on this file is the lock on the folder
+//	stopped    empty; it is there from a clean stop until the next start
+//	reserve    holds space for deleting and trimming on a full disk
 //	objects/   one file for each other object, under its name
 //	staging/   objects that are being written
 package localport
@@ -19,6 +21,8 @@ import (
 
 const (
 	tableFile     = "table.db"
+	stoppedFile   = "stopped"
+	reserveFile   = "reserve"
 	objectsFolder = "objects"
 	stagingFolder = "staging"
 
@@ -59,7 +63,7 @@ func open(dir string) (*Backend, error) {
 	if err := checkTableIsThere(dir); err != nil {
 		return nil, err
 	}
-	table, err := openTable(filepath.Join(dir, tableFile), port.SystemClock{})
+	table, err := openTable(dir, port.SystemClock{})
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +73,7 @@ func open(dir string) (*Backend, error) {
 		err = syncFolder(dir)
 	}
 	if err != nil {
-		return nil, errors.Join(err, table.db.Close())
+		return nil, errors.Join(err, table.release())
 	}
 	return &Backend{blobs: blobs, table: table, queue: NewQueue()}, nil
 }
@@ -95,8 +99,14 @@ func (b *Backend) Ports() port.Ports {
 // Close waits for writes in progress, and then frees the folder. Later writes fail.
 func (b *Backend) Close() error {
 	b.blobs.close()
-	return b.table.db.Close()
+	return errors.Join(b.table.stop(), b.table.release())
 }
+
+// Warning returns what an operator should know about the state in which the folder was found, or "".
+func (b *Backend) Warning() string { return b.table.warning }
+
+// DiskFull reports whether appends are being refused for lack of room.
+func (b *Backend) DiskFull() bool { return b.table.reserve.admitAppend() != nil }
 
 // NewQueue gives queues that need no folder. They keep delays exactly, and end with the process.
 func NewQueue() port.Queue { return memqueue.New(port.SystemClock{}) }

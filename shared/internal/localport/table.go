@@ -1,12 +1,13 @@
 package localport
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
@@ -18,46 +19,104 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/portrule"
 )
 
-// lockWait lets a process that was just killed finish dying.
-const lockWait = 500 * time.Millisecond
-
-var (
-	itemsBucket   = []byte("items")
-	expiryBucket  = []byte("expiry")
-	objectsBucket = []byte("objects")
+const (
+	// lockWait lets a process that was just killed finish dying.
+	lockWait = 500 * time.Millisecond
+	// growBytes is how much the file grows at a time. bbolt would double it, and then add 16 MiB.
+	growBytes = 256 << 10
 )
 
 type table struct {
+	dir     string
 	db      *bbolt.DB
+	file    *os.File // db's own
 	clock   port.Clock
-	writers group[*request]
+	reserve *reserve
+	warning string                // what opening found, if anything
+	commit  func(*bbolt.Tx) error // tests replace it to fill the disk
 	latest  atomic.Pointer[commit]
+
+	writers   group[*request]
+	sweepFrom []byte // guarded by writers
+	stopped   bool   // guarded by writers
 }
 
-func openTable(path string, clock port.Clock) (*table, error) {
-	t := &table{clock: clock}
-	err := guard(func() (err error) {
-		t.db, err = bbolt.Open(path, fileMode, &bbolt.Options{Timeout: lockWait, FreelistType: bbolt.FreelistMapType})
-		if err != nil {
-			return err
-		}
-		return t.db.Update(prepare)
-	})
-	if err != nil && t.db != nil {
-		err = errors.Join(err, t.db.Close())
-	}
-	switch {
-	case err == nil:
+func openTable(dir string, clock port.Clock) (*table, error) {
+	t := &table{dir: dir, clock: clock, commit: (*bbolt.Tx).Commit}
+	err := guard(t.open)
+	if err == nil {
 		return t, nil
+	}
+	err = errors.Join(err, t.release())
+	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return nil, ErrInUse
-	case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum):
-		return nil, fmt.Errorf("%w: %s: %w", port.ErrDamaged, tableFile, err)
+	case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum), errors.Is(err, bolterrors.ErrVersionMismatch):
+		return nil, fmt.Errorf("%w: neither meta page of %s is sound (%w): restore the folder from a backup", port.ErrDamaged, tableFile, err)
 	}
 	return nil, err
 }
 
-// prepare makes the buckets of a new database, and checks that an old one is all there.
+func (t *table) open() (err error) {
+	if err := t.lock(); err != nil {
+		return err
+	}
+	if err := t.checkMetaPages(); err != nil {
+		return err
+	}
+	if t.reserve, err = openReserve(filepath.Join(t.dir, reserveFile)); err != nil {
+		return err
+	}
+	var old bool
+	err = t.update(func(tx *bbolt.Tx) error {
+		if err := prepare(tx); err != nil {
+			return err
+		}
+		if old = tx.Bucket(oldExpiryBucket) != nil; old {
+			return nil
+		}
+		_, err := t.buckets(tx)
+		return err
+	})
+	if err == nil && old {
+		err = t.upgrade()
+	}
+	if err != nil {
+		return err
+	}
+	// This makes the reserve of a new folder. A full disk is no reason not to start: the cure is to delete something.
+	if err := t.reserve.admitAppend(); !isDiskFull(err) {
+		return err
+	}
+	return nil
+}
+
+// lock opens the database, and writes nothing to one that exists.
+func (t *table) lock() (err error) {
+	path := filepath.Join(t.dir, tableFile)
+	t.db, err = bbolt.Open(path, fileMode, &bbolt.Options{
+		Timeout: lockWait, FreelistType: bbolt.FreelistMapType,
+		OpenFile: func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
+			t.file, err = os.OpenFile(name, flag, mode)
+			return t.file, err
+		},
+	})
+	if err != nil {
+		return err
+	}
+	t.db.AllocSize = growBytes
+	locked, err := t.file.Stat()
+	if err != nil {
+		return err
+	}
+	named, err := os.Stat(path)
+	if err == nil && !os.SameFile(locked, named) {
+		return ErrInUse // Shrink replaced the file while this process waited for its lock.
+	}
+	return err
+}
+
+// prepare makes the buckets of a new database, and checks that the file of an old one is all there.
 func prepare(tx *bbolt.Tx) error {
 	info, err := os.Stat(tx.DB().Path())
 	if err != nil {
@@ -66,15 +125,38 @@ func prepare(tx *bbolt.Tx) error {
 	if info.Size() < tx.Size() {
 		return fmt.Errorf("%w: %s has %d bytes of %d", port.ErrDamaged, tableFile, info.Size(), tx.Size())
 	}
-	first, _ := tx.Cursor().First()
-	for _, name := range [][]byte{itemsBucket, expiryBucket, objectsBucket} {
-		if first == nil {
-			if _, err := tx.CreateBucket(name); err != nil {
-				return err
-			}
-		} else if tx.Bucket(name) == nil {
-			return fmt.Errorf("%w: %s does not hold a Sealfeed table", port.ErrDamaged, tableFile)
+	if first, _ := tx.Cursor().First(); first != nil {
+		return nil
+	}
+	for _, name := range [][]byte{itemsBucket, expiringBucket, objectsBucket} {
+		if _, err := tx.CreateBucket(name); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// stop waits for writes in progress, refuses later ones, and records a clean stop.
+func (t *table) stop() error {
+	t.writers.running.Lock()
+	defer t.writers.running.Unlock()
+	if t.stopped {
+		return nil
+	}
+	t.stopped = true
+	if err := t.markStopped(); err != nil {
+		return fmt.Errorf("record a clean stop: %w", err)
+	}
+	return nil
+}
+
+// release closes the files that are open, which frees the folder.
+func (t *table) release() error {
+	if t.reserve != nil {
+		_ = t.reserve.file.Close() // It holds no data.
+	}
+	if t.db != nil {
+		return t.db.Close()
 	}
 	return nil
 }
@@ -83,21 +165,29 @@ func prepare(tx *bbolt.Tx) error {
 func guard(use func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: %s: %v", port.ErrDamaged, tableFile, cause)
+		cause := recover()
+		if _, ok := cause.(runtime.Error); ok {
+			cause = "it refers to bytes that are not there" // Go's own words, such as "nil pointer", would suggest a bug.
+		}
+		if cause != nil {
+			err = fmt.Errorf("%w: a page of %s is malformed (%v): restore the folder from a backup", port.ErrDamaged, tableFile, cause)
 		}
 	}()
 	return use()
 }
 
-// view reads a bucket. bbolt shows a commit just before its last sync ends, so view then waits
+// view reads the database. bbolt shows a commit just before its last sync ends, so view then waits
 // for that: nobody may act on what a power cut could still undo.
-func (t *table) view(bucket []byte, read func(*bbolt.Bucket) error) error {
+func (t *table) view(read func(buckets) error) error {
 	var seen int
 	err := guard(func() error {
 		return t.db.View(func(tx *bbolt.Tx) error {
 			seen = tx.ID()
-			return read(tx.Bucket(bucket))
+			b, err := t.buckets(tx)
+			if err != nil {
+				return err
+			}
+			return read(b)
 		})
 	})
 	if c := t.latest.Load(); c != nil && c.id == seen {
@@ -106,42 +196,13 @@ func (t *table) view(bucket []byte, read func(*bbolt.Bucket) error) error {
 	return err
 }
 
-func load(items *bbolt.Bucket, key port.Key) (*port.Item, error) {
-	stored := encodeKey(key)
-	value := items.Get(stored)
-	if value == nil {
-		// Where a damaged branch page sends Get to the leaf before the right one, a cursor goes on to it.
-		if found, _ := items.Cursor().Seek(stored); bytes.Equal(found, stored) {
-			return nil, fmt.Errorf("%w: item %q of %s is not where it should be", port.ErrDamaged, stored, tableFile)
-		}
-		return nil, checkSeek(items, stored)
-	}
-	attrs, err := decodeAttrs(stored, value)
-	if err != nil {
-		return nil, err
-	}
-	return &port.Item{Key: key, Attrs: attrs}, nil
-}
-
-// checkSeek makes sure that a search for key has not been misled, since bbolt's pages have no
-// checksums. It must end between two sound items, of which the first sorts before key and the second does not.
-func checkSeek(items *bbolt.Bucket, key []byte) error {
-	cursor := items.Cursor()
-	next, nextValue := cursor.Seek(key)
-	previous, previousValue := cursor.Prev()
-	if next != nil && bytes.Compare(next, key) < 0 || previous != nil && bytes.Compare(previous, key) >= 0 {
-		return fmt.Errorf("%w: the keys of %s are out of order near %q", port.ErrDamaged, tableFile, key)
-	}
-	return cmp.Or(checkItem(next, nextValue), checkItem(previous, previousValue))
-}
-
 func (t *table) Get(ctx context.Context, key port.Key) (port.Item, error) {
 	if err := cmp.Or(portrule.CheckKey(key), ctx.Err()); err != nil {
 		return port.Item{}, err
 	}
 	var item *port.Item
-	err := t.view(itemsBucket, func(items *bbolt.Bucket) (err error) {
-		item, err = load(items, key)
+	err := t.view(func(b buckets) (err error) {
+		item, err = b.load(key)
 		return err
 	})
 	if err != nil || item == nil {
@@ -154,24 +215,9 @@ func (t *table) Query(ctx context.Context, q port.Query) (page port.Page, err er
 	if err := cmp.Or(portrule.CheckQuery(q), ctx.Err()); err != nil {
 		return port.Page{}, err
 	}
-	prefix := encodeKey(port.Key{Partition: q.Partition})
-	start := encodeKey(port.Key{Partition: q.Partition, Sort: portrule.Start(q)})
-	err = t.view(itemsBucket, func(items *bbolt.Bucket) (err error) {
-		if err := checkSeek(items, start); err != nil {
-			return err
-		}
-		cursor := items.Cursor()
-		key, value := cursor.Seek(start)
-		page, err = portrule.Page(q, func(yield func(port.Item, error) bool) {
-			for ; bytes.HasPrefix(key, prefix); key, value = cursor.Next() {
-				attrs, err := decodeAttrs(key, value)
-				item := port.Item{Key: port.Key{Partition: q.Partition, Sort: string(key[len(prefix):])}, Attrs: attrs}
-				if !yield(item, err) {
-					return
-				}
-			}
-		})
-		return cmp.Or(err, checkItem(key, value)) // A damaged key must not pass for the end of the range.
+	err = t.view(func(b buckets) (err error) {
+		page, err = portrule.Page(q, b.scan(port.Key{Partition: q.Partition, Sort: portrule.Start(q)}))
+		return err
 	})
 	if err != nil {
 		return port.Page{}, fmt.Errorf("query partition %q: %w", q.Partition, err)
