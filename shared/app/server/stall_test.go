@@ -141,3 +141,23 @@ func TestHalfReadUploadsThatFillTheMemoryAllFinish(t *testing.T) {
 		clients.Wait()
 	})
 }
+
+func TestARequestInTheMiddleOfABurstDoesNotWaitForIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newPipeServer(t)
+		burst := func() {
+			for range 250 {
+				s.send(0, request("GET /v1/feeds/big/records", ""))
+			}
+			synctest.Wait()
+		}
+		burst()
+		began, conn := time.Now(), s.send(0, request("GET /v1/feeds/small/records", ""))
+		synctest.Wait()
+		burst()
+		s.expectAnswer(http.StatusOK, conn)
+		if waited := time.Since(began); waited > time.Second {
+			t.Errorf("it waited %v on the virtual clock", waited)
+		}
+	})
+}

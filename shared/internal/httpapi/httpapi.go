@@ -79,7 +79,8 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, span := e.config.Observer.Begin(r.Context())
 	c := &call{Config: e.config, ctx: ctx, request: r, header: w.Header(), control: http.NewResponseController(w)}
 	if c.Memory != nil {
-		c.wire.pool, c.work.pool = c.Memory.wire, c.Memory.work
+		c.wire = share{pool: c.Memory.wire, path: r.URL.Path}
+		c.work = share{pool: c.Memory.work, path: r.URL.Path}
 	}
 	defer c.release()
 

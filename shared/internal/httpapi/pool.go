@@ -21,8 +21,8 @@ const (
 // pool hands out a fixed amount of memory. Three rules keep a crowd from blocking other requests:
 //
 //   - A sixteenth of the pool is only for small requests, which pass the queue if they fit.
-//   - The queue serves its oldest and its newest request in turn. So none starves, and a request that
-//     arrives after a burst does not wait for all of it.
+//   - The queue serves in turn its oldest request, and the newest for the path that the fewest wait for.
+//     So none starves, and a request does not wait for a whole burst that is aimed at another feed or came before it.
 //   - While a request waits, stalled clients that hold memory are cut off.
 type pool struct {
 	size    int64
@@ -31,7 +31,7 @@ type pool struct {
 	mu           sync.Mutex
 	used         int64
 	queue        []*waiter
-	newestIsNext bool
+	oldestIsNext bool
 	transfers    map[*share]transfer
 }
 
@@ -58,6 +58,7 @@ func (p *pool) largeLimit() int64 { return p.size - p.size/16 }
 // share is what one request holds of a pool. With no pool it has no bound.
 type share struct {
 	pool  *pool
+	path  string // of the request
 	bytes int64
 }
 
@@ -116,10 +117,7 @@ func (p *pool) wait(ctx context.Context, w *waiter) error {
 // grant serves the queue for as long as its next request fits. The caller holds p.mu.
 func (p *pool) grant() {
 	for len(p.queue) > 0 {
-		i := 0
-		if p.newestIsNext {
-			i = len(p.queue) - 1
-		}
+		i := p.next()
 		w := p.queue[i]
 		after := p.used + w.size - w.share.bytes
 		if after > p.largeLimit() && !p.deadlocked() {
@@ -127,9 +125,27 @@ func (p *pool) grant() {
 		}
 		p.used, w.share.bytes = after, w.size
 		p.queue = slices.Delete(p.queue, i, i+1)
-		p.newestIsNext = !p.newestIsNext
+		p.oldestIsNext = !p.oldestIsNext
 		close(w.granted)
 	}
+}
+
+// next returns the index in the queue of the request whose turn it is.
+func (p *pool) next() int {
+	if p.oldestIsNext {
+		return 0
+	}
+	waiting := map[string]int{}
+	for _, w := range p.queue {
+		waiting[w.share.path]++
+	}
+	best := 0
+	for i, w := range p.queue {
+		if waiting[w.share.path] <= waiting[p.queue[best].share.path] {
+			best = i
+		}
+	}
+	return best
 }
 
 // deadlocked reports whether all the memory in use belongs to half-read uploads that wait for more.

@@ -35,9 +35,10 @@ const (
 	chunkVersion     = 1
 	chunkHeaderBytes = 9
 
-	// Larger chunks compress better, but each write compresses a whole one again.
+	// Larger chunks compress better, but each write compresses a whole one again. bbolt puts at least
+	// two in a page, so one that compresses to over half a page also wastes most of the next.
 	chunkEntries = 32
-	chunkBytes   = 16 << 10
+	chunkBytes   = 8 << 10
 )
 
 func (c *chunk) find(sort string) (int, bool) {
