@@ -108,6 +108,9 @@ type App struct {
 // patience is how long a request waits for memory before it gets 429.
 const patience = 3 * time.Second
 
+// taskTimeout is the longest that Lambda lets a function run. A server holds its tasks to the same.
+const taskTimeout = 15 * time.Minute
+
 // New makes an app. It makes no call to the backend.
 func New(ports port.Ports, config Config) (*App, error) {
 	root, err := config.rootHash()
@@ -121,6 +124,7 @@ func New(ports port.Ports, config Config) (*App, error) {
 	observer := telemetry.New(telemetry.Options{Log: config.Log, CloudWatch: config.MetricsOut, Stack: config.Stack})
 	e := engine.New(usage.Meter(ports), engine.Options{
 		CacheBytes: config.CacheBytes, Announce: config.Announce, Observer: observer, Ingest: config.Tuning.Ingest, Upkeep: config.Tuning.Upkeep,
+		TaskTimeout: taskTimeout,
 	})
 	a := &App{Engine: e, Observer: observer}
 	a.http = httpapi.Config{

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"fmt"
 	"io"
 
 	"github.com/VictoriaMetrics/metrics"
@@ -17,6 +18,10 @@ func writePrometheus(w io.Writer, m telemetry.Metrics) {
 	metrics.WriteCounterFloat64(w, "sealfeed_seal_lag_seconds_total", m.SealLag.Seconds())
 	metrics.WriteCounterUint64(w, "sealfeed_wakeups_total", uint64(m.Wakeups))
 	metrics.WriteCounterUint64(w, "sealfeed_errors_total", uint64(m.Errors))
+	metrics.WriteMetadataIfNeeded(w, "sealfeed_ignored_failures_total", "counter")
+	for kind := range telemetry.FailureKinds {
+		fmt.Fprintf(w, "sealfeed_ignored_failures_total{kind=%q} %d\n", kind, m.Ignored[kind])
+	}
 	metrics.WriteCounterUint64(w, "sealfeed_storage_calls_total", uint64(m.StorageCalls))
 	metrics.WriteGaugeUint64(w, "sealfeed_parked_polls", uint64(m.ParkedPolls))
 	metrics.WriteProcessMetrics(w)

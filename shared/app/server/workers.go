@@ -19,7 +19,10 @@ import (
 func startWorkers(ctx context.Context, a *app.App, queue port.Queue) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var workers sync.WaitGroup
-	workers.Go(func() { a.Engine.Hub.Run(ctx) })
+	workers.Go(func() {
+		ctx, _ := a.Observer.Begin(ctx) // for the failures that it goes on from
+		a.Engine.Hub.Run(ctx)
+	})
 	for _, w := range []struct {
 		function app.Function
 		queue    port.Address

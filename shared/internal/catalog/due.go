@@ -12,6 +12,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/port"
 	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 )
 
 // Task is a kind of background work. Each may be done any number of times.
@@ -48,6 +49,8 @@ type Due struct {
 	// Rev differs each time the same due is scheduled, so that finishing it once does not cancel a
 	// request made in the meantime.
 	Rev string `json:"rev,omitzero"`
+
+	Failures int `json:"-"` // how many times in a row the schedule has run it and failed
 }
 
 // ErrUnfinished means that a task has more to do, and that its due must stand. It is no failure.
@@ -56,7 +59,11 @@ var ErrUnfinished = errors.New("the work is not finished yet")
 // dueShards spreads each queue's dues over partitions. Every one costs a query a minute.
 const dueShards = 2
 
-const attrDueRev = "rev"
+const (
+	attrDueRev   = "rev"
+	attrFailures = "failures"
+	attrRetryAt  = "retry_at"
+)
 
 func duePartition(queue port.Address, shard uint32) string {
 	return fmt.Sprintf("due/%s/%d", queue, shard)
@@ -80,6 +87,21 @@ func (d Due) put() port.Write {
 func (c *Catalog) Schedule(ctx context.Context, d Due) error {
 	d.Rev = c.Nonce()
 	return c.apply(ctx, d.put())
+}
+
+// ScheduleSweep has a feed swept once the present epoch is no longer needed. An hour's requests share one due.
+func (c *Catalog) ScheduleSweep(ctx context.Context, id Identity) error {
+	at := (EpochAt(c.clock.Now()) + 2).Start()
+	return c.Schedule(ctx, Due{Task: TaskSweep, At: record.MicrosOf(at), Feed: id})
+}
+
+// Postpone counts a failure of a due, and hides it from [Catalog.Dues] until a time. Its key stays
+// the same, since other code finds it by that. Scheduling it again starts afresh.
+func (c *Catalog) Postpone(ctx context.Context, d Due, until time.Time) error {
+	return allowRefusal(c.apply(ctx, port.Write{
+		Op: port.Update, Key: d.key(), If: []port.Cond{port.Is(port.Text(attrDueRev, d.Rev))},
+		Set: []port.Attr{port.Int(attrFailures, int64(d.Failures+1)), port.Int(attrRetryAt, int64(record.MicrosOf(until)))},
+	}))
 }
 
 // Pending reports whether a due is still stored.
@@ -108,9 +130,14 @@ func (c *Catalog) Dues(ctx context.Context, queue port.Address, until time.Time,
 				return nil, fmt.Errorf("query %s: %w", q.Partition, err)
 			}
 			for _, item := range page.Items {
-				if due, err := document[Due](item); err != nil {
+				due, err := document[Due](item)
+				if err != nil {
 					bad(err)
-				} else if k := (kind{due.Task, due.Feed.ID}); taken[k] < most {
+					continue
+				}
+				due.Failures = int(item.Attr(attrFailures).Int)
+				postponed := record.Micros(item.Attr(attrRetryAt).Int) > record.MicrosOf(until)
+				if k := (kind{due.Task, due.Feed.ID}); !postponed && taken[k] < most {
 					dues, taken[k] = append(dues, due), taken[k]+1
 				}
 			}
@@ -131,7 +158,8 @@ func (c *Catalog) Hasten(ctx context.Context, d Due) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
 	delay := min(max(d.At.Time().Sub(c.clock.Now()), 0), port.MaxDelay)
-	_ = c.queue.Send(ctx, d.Task.Queue(), encode("", message{frame.Version, d}).Text, delay)
+	err := c.queue.Send(ctx, d.Task.Queue(), encode("", message{frame.Version, d}).Text, delay)
+	telemetry.Ignore(ctx, telemetry.TaskMessage, err)
 }
 
 // ParseMessage reads what [Catalog.Hasten] sent.

@@ -30,6 +30,8 @@ type Options struct {
 	Announce   func(context.Context, api.CommitEvent) error
 	Observer   *telemetry.Observer
 
+	TaskTimeout time.Duration // the longest that one background task may take; 0 for no limit
+
 	PackRecords int64 // the most in one new pack
 	Ingest      ingest.Options
 	Query       query.Options
@@ -75,7 +77,7 @@ func New(ports port.Ports, options Options) *Engine {
 	options.Upkeep.Hold, options.Upkeep.DropSubscriptions = e.Subscriptions.Hold, e.Subscriptions.Drop
 	e.Keeper = upkeep.New(e.Catalog, e.Store, ports, options.Upkeep)
 	e.Merger = merge.New(e.Catalog, e.Store, e.Writer, e.Reader.RangeRecords())
-	e.Jobs = jobs.New(e.Catalog, ports, jobs.Handlers{
+	e.Jobs = jobs.New(e.Catalog, ports, options.TaskTimeout, jobs.Handlers{
 		catalog.TaskStream:  e.Sealer.Handle,
 		catalog.TaskTend:    e.Keeper.Tend,
 		catalog.TaskSweep:   e.Keeper.Sweep,

@@ -9,11 +9,12 @@ import (
 
 // A package imports only those on earlier lines. Packages that only tests use are left out.
 var layers = [][]string{
-	{"frame", "port", "turn"},
+	{"frame", "port", "turn", "workgroup"},
 	{"record", "portrule"},
-	{"memqueue"},
-	{"wal", "pack", "cursor", "catalog", "usage", "awsport", "localport", "memport"},
-	{"index", "wake", "auth", "telemetry"},
+	{"memqueue", "usage"},
+	{"telemetry"},
+	{"wal", "pack", "cursor", "catalog", "awsport", "localport", "memport"},
+	{"index", "wake", "auth"},
 	{"ingest", "seal", "query", "upkeep", "verify", "jobs", "rows", "export"},
 	{"subscription", "merge"},
 	{"engine", "console"},

@@ -4,11 +4,10 @@ import (
 	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 // picked is a record that has been taken out of its block ahead of its turn.
@@ -19,7 +18,7 @@ type picked struct {
 
 // openBlocks decompresses the blocks, which is most of a scan's work, on every processor.
 func openBlocks(blocks []plannedBlock, scan Scan) error {
-	var group errgroup.Group
+	group := workgroup.New()
 	workers := min(runtime.GOMAXPROCS(0), len(blocks))
 	for first := range workers {
 		group.Go(func() (err error) {

@@ -6,13 +6,12 @@ import (
 	"errors"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/pack"
 	"github.com/sealfeed/sealfeed/shared/internal/port"
 	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 const (
@@ -49,7 +48,7 @@ func (v *View) Open(ctx context.Context, pieces []Piece) ([]*Pack, error) {
 
 func (v *View) open(ctx context.Context, n int, name func(int) (catalog.Blob, record.Mark)) ([]*Pack, error) {
 	packs := make([]*Pack, n)
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := workgroup.WithContext(ctx)
 	group.SetLimit(parallelGets)
 	for i := range packs {
 		blob, base := name(i)
@@ -122,7 +121,7 @@ func (v *View) fetch(ctx context.Context, frames []wanted, keep bool) error {
 			missing = append(missing, w)
 		}
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := workgroup.WithContext(ctx)
 	group.SetLimit(parallelGets)
 	for len(missing) > 0 {
 		n := 1

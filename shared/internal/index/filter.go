@@ -14,6 +14,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/cursor"
 	"github.com/sealfeed/sealfeed/shared/internal/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/port"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 )
 
 const filterMagic = "SFFL"
@@ -85,9 +86,11 @@ func (s *Store) SaveFilter(ctx context.Context, name string, f *Filter) {
 	f.set.RunOptimize()
 	f.saved = true
 	s.filters.Set(name, f)
-	if content, err := f.set.MarshalBinary(); err == nil {
-		_ = s.blobs.Put(ctx, name, frame.Append(frame.AppendStamp(nil, filterMagic), content, frame.Fast))
+	content, err := f.set.MarshalBinary()
+	if err == nil {
+		err = s.blobs.Put(ctx, name, frame.Append(frame.AppendStamp(nil, filterMagic), content, frame.Fast))
 	}
+	telemetry.Ignore(ctx, telemetry.FilterSave, err)
 }
 
 // LoadFilter gives a saved filter, or nil if it has expired or is damaged.

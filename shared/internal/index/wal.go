@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/port"
 	"github.com/sealfeed/sealfeed/shared/internal/wal"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 // ScanStream calls yield with an unsealed stream's records from that seq on, until it returns
@@ -72,7 +71,7 @@ func decodeBatch(stream *catalog.Stream, batch catalog.Batch, object []byte) ([]
 
 func (s *Store) readWAL(ctx context.Context, stream *catalog.Stream, batches []catalog.Batch) ([][]byte, error) {
 	objects := make([][]byte, len(batches))
-	group, groupCtx := errgroup.WithContext(ctx)
+	group, groupCtx := workgroup.WithContext(ctx)
 	group.SetLimit(parallelGets)
 	for i, batch := range batches {
 		group.Go(func() (err error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/port"
 	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 	"github.com/sealfeed/sealfeed/shared/internal/wal"
 )
 
@@ -136,6 +137,7 @@ func (w *Writer) sealNow(ctx context.Context, stream *catalog.Stream) *catalog.S
 	defer cancel()
 	finished, err := w.sealer.Finish(patient, stream.Feed, stream.Number)
 	if err != nil {
+		telemetry.Ignore(ctx, telemetry.InlineSeal, err)
 		w.catalog.Hasten(ctx, stream.DueAt(0))
 	}
 	return cmp.Or(finished, stream)

@@ -6,14 +6,16 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-
-	"golang.org/x/sync/errgroup"
+	"slices"
+	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/port"
 	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 	"github.com/sealfeed/sealfeed/shared/internal/wal"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 // appending is one attempt to get a batch into a stream of one feed.
@@ -40,13 +42,26 @@ func (w *Writer) newAppend(f *catalog.Feed, b *Batch, encoded wal.Batch) *append
 
 func (a *appending) object() string { return a.feed.ID.WALPrefix() + a.batch.Leaf }
 
-// discard deletes the object, once no link of it can land. If that fails the sweep finds it.
-func (a *appending) discard(ctx context.Context) { _ = a.blobs.Delete(ctx, []string{a.object()}) }
+// discard deletes the object. The caller knows that no link of it can land any more.
+func (a *appending) discard(ctx context.Context) {
+	if err := a.blobs.Delete(ctx, []string{a.object()}); err != nil {
+		telemetry.Ignore(ctx, telemetry.Cleanup, err)
+		a.leaveToSweep(ctx)
+	}
+}
+
+// leaveToSweep has the object deleted later, unless a link of it lands after all. A feed is
+// otherwise swept only after a commit, which an idle one may never have.
+func (a *appending) leaveToSweep(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	telemetry.Ignore(ctx, telemetry.Cleanup, a.catalog.ScheduleSweep(ctx, a.feed.Identity))
+}
 
 // place puts the object and links it, and gives the stream that holds the batch.
 // A crash between the two leaves an object that nothing names, which the sweep deletes.
 func (a *appending) place(ctx context.Context) (stream *catalog.Stream, err error) {
-	var group errgroup.Group
+	group := workgroup.New()
 	group.Go(func() error {
 		encode := a.encoded.Object
 		if a.plainWAL {
@@ -60,17 +75,37 @@ func (a *appending) place(ctx context.Context) (stream *catalog.Stream, err erro
 	err = a.aim(ctx, 0)
 	if err = cmp.Or(group.Wait(), err); err == nil {
 		err = a.catalog.Retry(ctx, func() error {
-			stream, err = a.link(ctx)
+			stream, err = a.linkSomewhere(ctx)
 			return err
 		})
 	}
-	// These refusals are for good. After a seq_mismatch, a try that is still on its way might yet fit.
-	for _, final := range []error{errStale, api.ErrIdempotencyConflict, api.ErrStreamClosed, api.ErrStreamAborted, api.ErrStreamFull, api.ErrFeedNotFound} {
-		if errors.Is(err, final) {
-			a.discard(ctx)
-		}
+	if slices.ContainsFunc(finalRefusals, func(final error) bool { return errors.Is(err, final) }) {
+		a.discard(ctx)
+	} else if err != nil {
+		a.leaveToSweep(ctx)
 	}
 	return stream, err
+}
+
+// After these errors the batch can never be linked, so its WAL object is deleted. It is kept after
+// seq_mismatch, for one: a delayed retry could still succeed.
+var finalRefusals = []error{
+	errStale, api.ErrIdempotencyConflict, api.ErrStreamClosed, api.ErrStreamAborted, api.ErrStreamFull, api.ErrFeedNotFound,
+}
+
+// errNextStream means that the auto stream closed without the batch, and that the next one is now the target.
+var errNextStream = errors.New("the auto stream has closed")
+
+// linkSomewhere follows the auto stream until it takes the batch. It must not pause on the way: where
+// every append seals, a stream is open for less time than a pause, and the writer would never get in.
+func (a *appending) linkSomewhere(ctx context.Context) (*catalog.Stream, error) {
+	const mostStreams = 100
+	for range mostStreams {
+		if stream, err := a.link(ctx); !errors.Is(err, errNextStream) {
+			return stream, err
+		}
+	}
+	return nil, catalog.ErrRefused
 }
 
 // aim picks the stream to link to, other than one that was found closed without the batch. An
@@ -131,7 +166,7 @@ func (a *appending) link(ctx context.Context) (*catalog.Stream, error) {
 	case s.State == api.StreamAborted && (!l.Auto || s.Holds(a.batch.ID)):
 		return nil, errAborted(s)
 	case l.Auto && s.State != api.StreamOpen:
-		return nil, cmp.Or(a.aim(ctx, s.Number), catalog.ErrRefused)
+		return nil, cmp.Or(a.aim(ctx, s.Number), errNextStream)
 	case s.Auto != l.Auto || s.State != api.StreamOpen:
 		return nil, errClosed(s)
 	case s.ServerOwned() && !a.ByServer:

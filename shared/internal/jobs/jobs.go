@@ -6,15 +6,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/port"
 	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 // Handlers has the function that does each task. One that gives [catalog.ErrUnfinished] is called
@@ -24,6 +25,12 @@ type Handlers map[catalog.Task]func(context.Context, catalog.Due) error
 // SweepEvery is how often the schedule runs.
 const SweepEvery = time.Minute
 
+// The longest pauses before a task that keeps failing is run again. Readers are waiting for a seal.
+const (
+	LongestBackoff     = time.Hour
+	longestSealBackoff = 5 * time.Minute
+)
+
 // parallel is how many dues a sweep works on at once. Each may hold a pack in memory.
 const parallel = 3
 
@@ -32,11 +39,12 @@ type Runner struct {
 	catalog  *catalog.Catalog
 	rand     port.Rand
 	handlers Handlers
+	timeout  time.Duration
 }
 
-// New makes a runner.
-func New(cat *catalog.Catalog, ports port.Ports, handlers Handlers) *Runner {
-	return &Runner{catalog: cat, rand: ports.Rand, handlers: handlers}
+// New makes a runner that gives each task up to timeout, or any time if that is 0.
+func New(cat *catalog.Catalog, ports port.Ports, timeout time.Duration, handlers Handlers) *Runner {
+	return &Runner{catalog: cat, rand: ports.Rand, handlers: handlers, timeout: timeout}
 }
 
 // Handle does the job in one message.
@@ -75,7 +83,7 @@ func (r *Runner) Sweep(ctx context.Context, queue port.Address) error {
 		j := r.rand.Uint64() % uint64(i+1)
 		dues[i], dues[j] = dues[j], dues[i]
 	}
-	var group errgroup.Group
+	group := workgroup.New()
 	group.SetLimit(parallel)
 	for _, alike := range groupAlike(dues) {
 		if ctx.Err() != nil {
@@ -85,18 +93,44 @@ func (r *Runner) Sweep(ctx context.Context, queue port.Address) error {
 			if due := alike[0]; due.At > record.MicrosOf(now) {
 				// Its message may be lost, as all are when the embedded server restarts.
 				r.catalog.Hasten(ctx, due)
-			} else if err := r.run(ctx, due); err != nil {
-				fail(err)
 			} else {
-				for _, due := range alike {
-					fail(r.catalog.Done(ctx, due))
-				}
+				fail(r.runStored(ctx, alike))
 			}
 			return nil
 		})
 	}
 	_ = group.Wait()
 	return errors.Join(failures...)
+}
+
+// runStored runs dues that are alike once, and deletes them. If that fails it keeps one, for later.
+func (r *Runner) runStored(ctx context.Context, alike []catalog.Due) error {
+	err := r.run(ctx, alike[0])
+	if errors.Is(err, catalog.ErrUnfinished) || err != nil && errors.Is(ctx.Err(), context.Canceled) {
+		return err
+	}
+	if err != nil {
+		slices.SortStableFunc(alike, func(a, b catalog.Due) int { return b.Failures - a.Failures })
+		r.postpone(ctx, alike[0])
+		alike = alike[1:]
+	}
+	for _, due := range alike {
+		err = errors.Join(err, r.catalog.Done(ctx, due))
+	}
+	return err
+}
+
+// postpone doubles the pause before a failing task's next run. The first failure adds none.
+func (r *Runner) postpone(ctx context.Context, due catalog.Due) {
+	longest := LongestBackoff
+	if due.Task == catalog.TaskStream {
+		longest = longestSealBackoff
+	}
+	pause := min(SweepEvery<<min(due.Failures, 10)-SweepEvery, longest)
+	// The task may have failed by running out of time.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	telemetry.Ignore(ctx, telemetry.Cleanup, r.catalog.Postpone(ctx, due, r.catalog.Now().Add(pause)))
 }
 
 // groupAlike puts together the dues that one run settles. A feed gets a due to tend it in every
@@ -125,7 +159,12 @@ func (r *Runner) run(ctx context.Context, due catalog.Due) error {
 	if !ok {
 		return fmt.Errorf("this release has no task %q", due.Task)
 	}
-	err := handle(ctx, due)
+	if r.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, r.timeout)
+		defer cancel()
+	}
+	err := workgroup.Call(func() error { return handle(ctx, due) })
 	if err == nil || errors.Is(err, catalog.ErrUnfinished) {
 		return err
 	}

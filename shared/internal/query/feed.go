@@ -5,10 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/index"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 // Describing a feed takes three reads, so a page of them is shorter than other pages.
@@ -50,7 +49,7 @@ func (r *Reader) Feeds(ctx context.Context, q api.ListQuery, visible func(name s
 		names, list.Next = names[:limit], names[limit-1]
 	}
 	list.Feeds = make([]api.Feed, len(names))
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := workgroup.WithContext(ctx)
 	group.SetLimit(32)
 	for i, name := range names {
 		group.Go(func() (err error) {

@@ -7,12 +7,11 @@ import (
 	"slices"
 	"strconv"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/index"
 	"github.com/sealfeed/sealfeed/shared/internal/port"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 // Stream describes a stream.
@@ -101,7 +100,7 @@ func (r *Reader) unfinishedStreams(ctx context.Context, v *index.View, after api
 		return nil, 0, err
 	}
 	streams := make([]*catalog.Stream, len(marks))
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := workgroup.WithContext(ctx)
 	group.SetLimit(32)
 	for i, mark := range marks {
 		group.Go(func() (err error) {

@@ -7,13 +7,13 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/cursor"
 	"github.com/sealfeed/sealfeed/shared/internal/index"
 	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 // tendEvery is after how many commits the janitor is asked to merge packs without waiting for the schedule.
@@ -22,7 +22,7 @@ const tendEvery = 8
 // followUp does what is left once a stream is sealed or aborted. The stream's due goes last, so
 // after a crash the schedule does all of it again.
 func (s *Sealer) followUp(ctx context.Context, stream *catalog.Stream, feedLives bool) error {
-	var group errgroup.Group
+	group := workgroup.New()
 	if len(stream.Batches) > 0 {
 		group.Go(func() error {
 			if err := s.blobs.Delete(ctx, stream.Objects()); err != nil {
@@ -36,7 +36,7 @@ func (s *Sealer) followUp(ctx context.Context, stream *catalog.Stream, feedLives
 	}
 	if stream.Commit != 0 && s.options.Wake != nil {
 		group.Go(func() error {
-			_ = s.options.Wake(ctx, stream.Feed.ID) // Waiters look for themselves every few seconds.
+			telemetry.Ignore(ctx, telemetry.WakeUp, s.options.Wake(ctx, stream.Feed.ID))
 			return nil
 		})
 	}

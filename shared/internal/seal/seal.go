@@ -10,7 +10,6 @@ import (
 	"errors"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -19,6 +18,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/port"
 	"github.com/sealfeed/sealfeed/shared/internal/record"
 	"github.com/sealfeed/sealfeed/shared/internal/turn"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 // Options connects a sealer to what follows a commit. Any field may be zero.
@@ -40,6 +40,7 @@ type Sealer struct {
 	blobs   port.Blobs
 	options Options
 	turns   turn.Turns[streamName]
+	heads   turn.Turns[catalog.FeedID] // held while a commit is tried
 	tended  tendMemo
 	packing *semaphore.Weighted // the bytes of large streams that are being made into packs
 }
@@ -123,7 +124,7 @@ type sealing struct {
 
 // look closes the stream if it is an auto stream, and reads all that a seal depends on, in one round.
 func (j *sealing) look(ctx context.Context) error {
-	var group errgroup.Group
+	group := workgroup.New()
 	group.Go(func() (err error) {
 		if j.stream == nil {
 			j.stream, err = j.catalog.CloseAuto(ctx, j.id, j.number)
@@ -190,7 +191,25 @@ func (j *sealing) try(ctx context.Context) (err error) {
 		}
 		return catalog.ErrRefused // The head has moved.
 	}
+	return j.commit(ctx)
+}
+
+// commit tries the transaction. The sealers of one process queue for that, since in a free race for
+// the next commit number, one that has lost and paused could lose for ever.
+func (j *sealing) commit(ctx context.Context) error {
+	unlock, err := j.heads.Take(ctx, j.id.ID)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	sealed, err := j.catalog.Commit(ctx, j.feed, j.stream, j.packs, j.epoch)
+	if errors.Is(err, catalog.ErrRefused) && j.stream.IfHead == nil {
+		// Most likely the head moved while this sealer wrote its packs or waited. The transaction's
+		// conditions cover all else that may have changed.
+		if feed, readErr := j.catalog.Reread(ctx, j.id); readErr == nil {
+			sealed, err = j.catalog.Commit(ctx, feed, j.stream, j.packs, j.epoch)
+		}
+	}
 	if err == nil {
 		j.stream = sealed
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
 	"github.com/sealfeed/sealfeed/shared/internal/memport"
 	"github.com/sealfeed/sealfeed/shared/internal/port"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 var errKilled = errors.New("the process was killed")
@@ -85,7 +86,7 @@ func ask[T any](a *actor, what string, request func(context.Context, *engine.Eng
 		err = errKilled
 	}
 	a.log(a.id, "gets", outcome(err))
-	a.require(!errors.Is(err, api.ErrCorrupt) && !errors.Is(err, port.ErrLimit), "%s: %v", what, err)
+	a.require(!errors.Is(err, api.ErrCorrupt) && !errors.Is(err, port.ErrLimit) && !errors.Is(err, workgroup.ErrPanic), "%s: %v", what, err)
 	a.require(!calm || !unknown(err), "%s failed with no fault: %v", what, err)
 	return answer, err
 }

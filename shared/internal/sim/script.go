@@ -11,6 +11,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
 	"github.com/sealfeed/sealfeed/shared/internal/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/jobs"
 	"github.com/sealfeed/sealfeed/shared/internal/subscription"
 )
 
@@ -70,7 +71,7 @@ func (a *actor) schedule(pauses ...time.Duration) {
 // recover checks that the schedule alone finishes every stream that was closed or due, and that then
 // no acknowledged batch is missing.
 func (a *actor) recover() {
-	a.schedule(a.plan.skew+2*time.Minute, time.Minute)
+	a.schedule(a.plan.skew+jobs.LongestBackoff+2*time.Minute, time.Minute)
 	for _, f := range a.model.live() {
 		var open []streamName
 		err := a.model.eye.Catalog.EachUnfinished(always, f.Identity, func(s *catalog.Stream) error {

@@ -6,11 +6,10 @@ import (
 	"errors"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/index"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 // A subscription takes two reads to describe and can be 100 KB long, so a page of them is short.
@@ -63,7 +62,7 @@ func (m *Manager) List(ctx context.Context, feed string, q api.ListQuery, visibl
 
 // each calls do, side by side, with the summary of each listed subscription that is still there.
 func (m *Manager) each(ctx context.Context, entries []catalog.SubscriptionEntry, do func(i int, stored *catalog.Subscription) error) error {
-	var reads errgroup.Group
+	reads := workgroup.New()
 	reads.SetLimit(readsAtOnce)
 	for i, entry := range entries {
 		reads.Go(func() error {

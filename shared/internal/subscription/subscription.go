@@ -14,6 +14,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/index"
 	"github.com/sealfeed/sealfeed/shared/internal/query"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 	"github.com/sealfeed/sealfeed/shared/internal/turn"
 	"github.com/sealfeed/sealfeed/shared/internal/wake"
 )
@@ -122,7 +123,10 @@ func (m *Manager) change(ctx context.Context, ref Ref, edit func(*state) error) 
 }
 
 // nudge has a feed's parked polls look at their subscriptions again. If it fails, their next polls do.
-func (m *Manager) nudge(ctx context.Context, feed catalog.FeedID) { _, _ = m.hub.Notify(ctx, feed) }
+func (m *Manager) nudge(ctx context.Context, feed catalog.FeedID) {
+	_, err := m.hub.Notify(ctx, feed)
+	telemetry.Ignore(ctx, telemetry.WakeUp, err)
+}
 
 // Describe gives a subscription.
 func (m *Manager) Describe(ctx context.Context, ref Ref) (out api.Subscription, err error) {

@@ -12,8 +12,9 @@ type Metrics struct {
 	AppendBytes  int64 // of their keys, headers and payloads
 	Seals        int64 // tries, whether or not they worked
 	SealLag      time.Duration
-	Wakeups      int64 // messages sent to parked polls
-	Errors       int64 // the server's own failures, not refusals
+	Wakeups      int64               // messages sent to parked polls
+	Errors       int64               // the server's own failures, not refusals
+	Ignored      [FailureKinds]int64 // failures that the work went on from
 	StorageCalls int64
 	ParkedPolls  int64 // at this moment; only a server that is scraped fills it in
 }
@@ -65,6 +66,7 @@ type (
 		SealLag      *float64 `json:",omitzero"`
 		Wakeups      *float64 `json:",omitzero"`
 		Errors       *float64 `json:",omitzero"`
+		Ignored      *float64 `json:",omitzero"`
 		StorageCalls *float64 `json:",omitzero"`
 	}
 	lineHeader struct {
@@ -107,6 +109,7 @@ func (o *Observer) report() {
 		AppendBytes:  growth("AppendBytes", "Bytes", now.AppendBytes-then.AppendBytes),
 		Wakeups:      growth("Wakeups", "Count", now.Wakeups-then.Wakeups),
 		Errors:       growth("Errors", "Count", now.Errors-then.Errors),
+		Ignored:      growth("Ignored", "Count", now.allIgnored()-then.allIgnored()),
 		StorageCalls: growth("StorageCalls", "Count", now.StorageCalls-then.StorageCalls),
 	}
 	if now.Seals > then.Seals {

@@ -64,7 +64,8 @@ func (o *Observer) Begin(ctx context.Context) (context.Context, Span) {
 		id = rand.Text()
 	}
 	ctx, counts := usage.Start(ctx)
-	return ctx, Span{ID: id, Usage: counts, observer: o, start: time.Now()}
+	span := Span{ID: id, Usage: counts, observer: o, start: time.Now()}
+	return context.WithValue(ctx, spanKey{}, span), span
 }
 
 // End logs the work and reports its metrics. At [slog.LevelError] it counts as an error.

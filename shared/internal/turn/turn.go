@@ -7,48 +7,69 @@ import (
 	"sync"
 )
 
-// Turns has one turn for each key. The zero value is ready to use.
+// Turns has one lock for each key, which goroutines get in the order in which they asked for it.
+// The zero value is ready to use.
 type Turns[K comparable] struct {
 	mu    sync.Mutex
-	taken map[K]chan struct{} // closed when the turn ends
+	locks map[K]*lock
 }
 
-// Take waits for a key's turn, unless ctx ends first. The caller calls end once.
-func (t *Turns[K]) Take(ctx context.Context, key K) (end func(), err error) {
-	for {
-		end, busy := t.try(key)
-		if busy == nil {
-			return end, nil
-		}
-		select {
-		case <-busy:
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
+type lock struct {
+	held  chan struct{} // full while the lock is held; a channel serves its waiting senders in order
+	users int           // that hold it or wait for it
+}
+
+// Take waits for a key's lock, unless ctx ends first. The caller calls unlock once.
+func (t *Turns[K]) Take(ctx context.Context, key K) (unlock func(), err error) {
+	if unlock, ok := t.TryTake(key); ok {
+		return unlock, nil
+	}
+	l := t.use(key)
+	select {
+	case l.held <- struct{}{}:
+		return func() { t.unlock(key, l) }, nil
+	case <-ctx.Done():
+		t.leave(key, l)
+		return nil, ctx.Err()
 	}
 }
 
-// TryTake takes a key's turn if it is free.
-func (t *Turns[K]) TryTake(key K) (end func(), ok bool) {
-	end, busy := t.try(key)
-	return end, busy == nil
+// TryTake takes a key's lock if it is free.
+func (t *Turns[K]) TryTake(key K) (unlock func(), ok bool) {
+	l := t.use(key)
+	select {
+	case l.held <- struct{}{}:
+		return func() { t.unlock(key, l) }, true
+	default:
+		t.leave(key, l)
+		return nil, false
+	}
 }
 
-func (t *Turns[K]) try(key K) (end func(), busy <-chan struct{}) {
+func (t *Turns[K]) use(key K) *lock {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if busy, ok := t.taken[key]; ok {
-		return nil, busy
+	if t.locks == nil {
+		t.locks = make(map[K]*lock)
 	}
-	if t.taken == nil {
-		t.taken = make(map[K]chan struct{})
+	l := t.locks[key]
+	if l == nil {
+		l = &lock{held: make(chan struct{}, 1)}
+		t.locks[key] = l
 	}
-	ended := make(chan struct{})
-	t.taken[key] = ended
-	return func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		delete(t.taken, key)
-		close(ended)
-	}, nil
+	l.users++
+	return l
+}
+
+func (t *Turns[K]) unlock(key K, l *lock) {
+	<-l.held
+	t.leave(key, l)
+}
+
+func (t *Turns[K]) leave(key K, l *lock) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if l.users--; l.users == 0 {
+		delete(t.locks, key)
+	}
 }

@@ -48,24 +48,31 @@ func (k *Keeper) Compact(ctx context.Context, feed string, through api.Position)
 			return err
 		}
 		floor.Wanted, through = mark.Commit, api.AtCommit(mark.Commit)
-		return (&step{Keeper: k, View: v}).setFloor(ctx, floor)
+		return (&step{run: &run{Keeper: k}, View: v}).setFloor(ctx, floor)
 	})
 	if err != nil {
 		return false, err
 	}
-	done, err = k.tendNow(ctx, id, "", func(s *step, ctx context.Context) error {
-		if s.Floor.Wanted == 0 {
-			return nil
-		}
-		if err := s.compactMore(ctx); err != nil || s.taken {
-			return err
-		}
-		return s.startCompaction(ctx)
+	done, err = k.tendNow(ctx, id, "", func(r *run, ctx context.Context) error {
+		return r.repeat(ctx, func(s *step) error {
+			if s.Floor.Wanted == 0 {
+				return nil
+			}
+			return s.compact(ctx)
+		})
 	})
 	if done {
 		k.catalog.Hasten(ctx, catalog.Due{Task: catalog.TaskTend, Feed: id})
 	}
 	return done, err
+}
+
+// compact goes on with the compaction that is under way, or else plans one.
+func (s *step) compact(ctx context.Context) error {
+	if s.Floor.Plan.Kept.ID != 0 {
+		return s.compactMore(ctx)
+	}
+	return s.startCompaction(ctx)
 }
 
 // startCompaction plans a compaction, if a user or the policy wants one.
@@ -128,9 +135,6 @@ func (s *step) policyThrough(ctx context.Context) (record.Mark, error) {
 func (s *step) compactMore(ctx context.Context) error {
 	floor := s.Floor
 	plan := &floor.Plan
-	if plan.Kept.ID == 0 {
-		return nil
-	}
 	if allowed, err := s.allowed(ctx, plan.Through); err != nil {
 		return err
 	} else if allowed.Commit < plan.Through.Commit {

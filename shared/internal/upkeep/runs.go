@@ -17,6 +17,14 @@ const (
 	mostShards = 100
 )
 
+// mergeRuns goes on with the merge of runs that is under way, or else plans one.
+func (s *step) mergeRuns(ctx context.Context) error {
+	if err := s.mergeRunMore(ctx); err != nil || s.taken {
+		return err
+	}
+	return s.startRunMerge(ctx)
+}
+
 // startRunMerge plans to merge the shortest neighbouring runs, if a lookup has too many to ask.
 // Packs that may still be merged are left out.
 func (s *step) startRunMerge(ctx context.Context) error {

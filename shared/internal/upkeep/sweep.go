@@ -22,12 +22,6 @@ const (
 	recheckTimeout = 30 * time.Second
 )
 
-// scheduleSweep has a feed swept once the present epoch is no longer needed. An hour's requests share one due.
-func (k *Keeper) scheduleSweep(ctx context.Context, id catalog.Identity) error {
-	at := (catalog.EpochAt(k.catalog.Now()) + 2).Start()
-	return k.catalog.Schedule(ctx, catalog.Due{Task: catalog.TaskSweep, At: record.MicrosOf(at), Feed: id})
-}
-
 // Sweep does a [catalog.TaskSweep]. First it makes the feed refuse objects of old epochs; after that,
 // those of them that nothing references never will be, however long their writers have stalled.
 //
@@ -114,7 +108,7 @@ func (s *sweep) resume(ctx context.Context) error {
 		return failures
 	}
 	if s.tooRecent {
-		if err := s.keeper.scheduleSweep(ctx, s.feed.Identity); err != nil {
+		if err := s.keeper.catalog.ScheduleSweep(ctx, s.feed.Identity); err != nil {
 			return err
 		}
 	}

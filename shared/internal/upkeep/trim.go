@@ -25,7 +25,7 @@ func (k *Keeper) Trim(ctx context.Context, feed string, through api.Position) er
 		if id.ID != "" && id != v.Identity {
 			return catalog.ErrNoFeed(feed)
 		}
-		s := &step{Keeper: k, View: v}
+		s := &step{run: &run{Keeper: k}, View: v}
 		mark, err := s.resolveTrim(ctx, through)
 		if err != nil {
 			return err

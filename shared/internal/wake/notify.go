@@ -6,11 +6,10 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/port"
 	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 const (
@@ -27,7 +26,7 @@ func (h *Hub) Notify(ctx context.Context, feed catalog.FeedID) (int, error) {
 		return 0, err
 	}
 	var (
-		calls   errgroup.Group
+		calls   = workgroup.New()
 		sent    atomic.Int64
 		expired int
 	)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/port"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 )
 
 const (
@@ -87,6 +88,9 @@ func (h *Hub) receive(ctx context.Context, wait time.Duration) (heard bool, err 
 	defer h.mu.Unlock()
 	for _, feed := range feeds {
 		h.stir(catalog.FeedID(feed))
+	}
+	if !errors.Is(err, port.ErrNotFound) {
+		telemetry.Ignore(ctx, telemetry.WakeUp, err)
 	}
 	if !gone {
 		return len(feeds) > 0, err

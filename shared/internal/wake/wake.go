@@ -14,6 +14,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/port"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 )
 
 // Recheck is the longest that a poll stays parked without looking at its feed.
@@ -94,7 +95,9 @@ func (w *Watch) Park(ctx context.Context, feed catalog.FeedID, deadline time.Tim
 	}
 	for healthy := true; ctx.Err() == nil; {
 		if healthy { // After a failure, the next try waits for the re-check.
-			healthy = h.enlist(ctx, feed) == nil
+			err := h.enlist(ctx, feed)
+			telemetry.Ignore(ctx, telemetry.WakeUp, err)
+			healthy = err == nil
 		}
 		if cause := w.pause(ctx, feed, until.Sub(h.clock.Now()), then); cause != 0 {
 			return cause, nil
