@@ -1118,6 +1118,7 @@ components:
         added: {type: array, items: {$ref: "#/components/schemas/DiffEntry"}}
         updated: {type: array, items: {$ref: "#/components/schemas/DiffEntry"}}
         deleted: {type: array, items: {$ref: "#/components/schemas/DiffEntry"}}
+        trimmed: {type: boolean, description: "Records have been trimmed, and a key with none left at a position counted as absent there."}
         next: {$ref: "#/components/schemas/Next"}
 
     ThroughRequest:
@@ -1164,6 +1165,7 @@ components:
         left: {type: string}
         right: {type: string}
         changes: {type: array, items: {$ref: "#/components/schemas/MergeChange"}}
+        trimmed: {type: boolean, description: "Records have been trimmed, and a key with none left at a position counted as absent there."}
         next: {$ref: "#/components/schemas/Next"}
     MergeRequest:
       type: object
@@ -1179,6 +1181,7 @@ components:
       properties:
         commit: {type: integer, format: int64, nullable: true, description: "Null if nothing was taken, or while `stream` is sealing."}
         applied: {$ref: "#/components/schemas/Count"}
+        trimmed: {type: boolean, description: "Records have been trimmed, and a key with none left at a position counted as absent there."}
         stream: {$ref: "#/components/schemas/StreamNumber"}
 
     Subscription:

@@ -13,6 +13,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/port"
 	"github.com/sealfeed/sealfeed/shared/internal/rows"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 )
 
 const (
@@ -67,7 +68,7 @@ func (im *Importer) load(ctx context.Context, feed *catalog.Feed, file File) err
 			return err
 		}
 		if mine != 0 && (chosen == nil || chosen.Stream != mine) {
-			_ = rows.Abort(ctx, target, mine) // Failing that, its TTL ends it.
+			telemetry.Ignore(ctx, telemetry.Cleanup, rows.Abort(ctx, target, mine)) // Failing that, its TTL ends it.
 		}
 		if chosen != nil {
 			if done, err := publish(ctx, target, file, *chosen); done || err != nil {
