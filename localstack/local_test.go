@@ -22,7 +22,7 @@ import (
 	"github.com/sealfeed/sealfeed/localstack/internal/rig"
 	"github.com/sealfeed/sealfeed/localstack/internal/template"
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/app/awsapp"
+	"github.com/sealfeed/sealfeed/shared/app/lambda"
 	"github.com/sealfeed/sealfeed/shared/client"
 )
 
@@ -83,8 +83,8 @@ func TestSAMLocal(t *testing.T) {
 	}
 }
 
-func readConfig(t *testing.T, env map[string]string) awsapp.Config {
-	return must(awsapp.ReadConfig(func(name string) string { return env[name] }, io.Discard))(t)
+func readConfig(t *testing.T, env map[string]string) lambda.Config {
+	return must(lambda.ReadConfig(func(name string) string { return env[name] }, io.Discard))(t)
 }
 
 // testServe runs `sealfeed serve --bucket` beside the functions, on their bucket and table.

@@ -15,13 +15,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
-	"github.com/sealfeed/sealfeed/internal/e2e"
 	"github.com/sealfeed/sealfeed/localstack/internal/rig"
 	"github.com/sealfeed/sealfeed/localstack/internal/template"
 	"github.com/sealfeed/sealfeed/localstack/internal/trigger"
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/apitest"
 	"github.com/sealfeed/sealfeed/shared/app"
-	"github.com/sealfeed/sealfeed/shared/app/awsapp"
+	"github.com/sealfeed/sealfeed/shared/app/lambda"
 	"github.com/sealfeed/sealfeed/shared/client"
 )
 
@@ -41,7 +41,7 @@ func TestStack(t *testing.T) {
 
 	t.Run("start-up", s.testStartUp)
 	t.Run("events", s.testEvents)
-	t.Run("suite", func(t *testing.T) { e2e.Run(t, e2e.Target{URL: r.URL, Token: template.LocalToken, Slow: true}) })
+	t.Run("suite", func(t *testing.T) { apitest.Run(t, apitest.Target{URL: r.URL, Token: template.LocalToken, Slow: true}) })
 	t.Run("keys", s.testKeys)
 	t.Run("gateway", s.testGateway)
 	t.Run("wake-ups", s.testWakeUps)
@@ -116,8 +116,8 @@ func connect(t *testing.T, url string) *client.Client {
 }
 
 // inProcess serves every route from this process, and gives a client of it.
-func inProcess(t *testing.T, config awsapp.Config) *client.Client {
-	server := httptest.NewServer(rig.Gateway(must(awsapp.New(config))(t).Routes(app.All)))
+func inProcess(t *testing.T, config lambda.Config) *client.Client {
+	server := httptest.NewServer(rig.Gateway(must(lambda.New(config))(t).Routes(app.All)))
 	t.Cleanup(server.Close)
 	return connect(t, server.URL)
 }

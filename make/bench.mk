@@ -24,4 +24,4 @@ $(VALKEY_PREFIX)/bin/valkey-server:
 # Latency and cost on AWS, modelled.
 .PHONY: model
 model:
-	go test ./shared/app/cost -count=1 -v -run Modelled -bulk
+	go test ./shared/internal/cost -count=1 -v -run Modelled -bulk

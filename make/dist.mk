@@ -4,4 +4,4 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
 # make dist [PLATFORMS='linux/amd64 ...']
 dist: functions
-	go run ./internal/dist -version '$(VERSION)' -ldflags '$(LDFLAGS)' $(PLATFORMS)
+	go run ./make/dist -version '$(VERSION)' -ldflags '$(LDFLAGS)' $(PLATFORMS)

@@ -2,4 +2,4 @@
 
 # make bench-files [ROWS=2000000]: time and peak memory of loading and exporting a large CSV file.
 bench-files: build
-	go run ./internal/filebench -rows $(or $(ROWS),2000000) bin/sealfeed
+	go run -C bench ./files -rows $(or $(ROWS),2000000) ../bin/sealfeed

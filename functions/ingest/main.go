@@ -3,7 +3,7 @@ package main
 
 import (
 	"github.com/sealfeed/sealfeed/shared/app"
-	"github.com/sealfeed/sealfeed/shared/app/awsapp"
+	"github.com/sealfeed/sealfeed/shared/app/lambda"
 )
 
-func main() { awsapp.Start(app.Ingest, (*awsapp.Stack).Routes) }
+func main() { lambda.Start(app.Ingest, (*lambda.Stack).Routes) }

@@ -4,7 +4,7 @@ package main
 
 import (
 	"github.com/sealfeed/sealfeed/shared/app"
-	"github.com/sealfeed/sealfeed/shared/app/awsapp"
+	"github.com/sealfeed/sealfeed/shared/app/lambda"
 )
 
-func main() { awsapp.Start(app.Janitor, (*awsapp.Stack).Jobs) }
+func main() { lambda.Start(app.Janitor, (*lambda.Stack).Jobs) }

@@ -3,7 +3,7 @@ package main
 
 import (
 	"github.com/sealfeed/sealfeed/shared/app"
-	"github.com/sealfeed/sealfeed/shared/app/awsapp"
+	"github.com/sealfeed/sealfeed/shared/app/lambda"
 )
 
-func main() { awsapp.Start(app.Sealer, (*awsapp.Stack).Jobs) }
+func main() { lambda.Start(app.Sealer, (*lambda.Stack).Jobs) }

@@ -4,7 +4,7 @@ package main
 
 import (
 	"github.com/sealfeed/sealfeed/shared/app"
-	"github.com/sealfeed/sealfeed/shared/app/awsapp"
+	"github.com/sealfeed/sealfeed/shared/app/lambda"
 )
 
-func main() { awsapp.Start(app.Waiter, (*awsapp.Stack).Routes) }
+func main() { lambda.Start(app.Waiter, (*lambda.Stack).Routes) }

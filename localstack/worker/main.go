@@ -18,7 +18,7 @@ import (
 	"github.com/sealfeed/sealfeed/localstack/internal/template"
 	"github.com/sealfeed/sealfeed/localstack/internal/trigger"
 	"github.com/sealfeed/sealfeed/shared/app"
-	"github.com/sealfeed/sealfeed/shared/app/awsapp"
+	lambdaapp "github.com/sealfeed/sealfeed/shared/app/lambda"
 )
 
 func main() {
@@ -47,18 +47,18 @@ func run(envFor string) error {
 	}
 
 	workers, ctx := errgroup.WithContext(ctx)
-	for name, kind := range map[app.Function]func(*awsapp.Stack, app.Function) lambda.Handler{
-		app.Sealer: (*awsapp.Stack).Jobs, app.Janitor: (*awsapp.Stack).Jobs, app.Importer: (*awsapp.Stack).Imports,
+	for name, kind := range map[app.Function]func(*lambdaapp.Stack, app.Function) lambda.Handler{
+		app.Sealer: (*lambdaapp.Stack).Jobs, app.Janitor: (*lambdaapp.Stack).Jobs, app.Importer: (*lambdaapp.Stack).Imports,
 	} {
 		workers.Go(func() error {
 			f := stack.Function(string(name))
 			env := f.Environment(endpoint)
-			config, err := awsapp.ReadConfig(func(name string) string { return env[name] }, os.Stderr)
+			config, err := lambdaapp.ReadConfig(func(name string) string { return env[name] }, os.Stderr)
 			if err != nil {
 				return err
 			}
 			config.App.MetricsOut = nil
-			logic, err := awsapp.New(config)
+			logic, err := lambdaapp.New(config)
 			if err != nil {
 				return err
 			}

@@ -14,14 +14,14 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/auth"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
-	"github.com/sealfeed/sealfeed/shared/internal/httpapi"
-	"github.com/sealfeed/sealfeed/shared/internal/ingest"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/upkeep"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/meter"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
-	"github.com/sealfeed/sealfeed/shared/internal/upkeep"
-	"github.com/sealfeed/sealfeed/shared/internal/usage"
+	"github.com/sealfeed/sealfeed/shared/internal/transport/auth"
+	"github.com/sealfeed/sealfeed/shared/internal/transport/httpapi"
 )
 
 // Function names one of the Lambda functions.
@@ -50,10 +50,10 @@ func Routes() []Route { return httpapi.Routes() }
 // Backend is the storage of a long-lived server, which keeps its job queues in memory.
 type Backend struct {
 	Name  string
-	Blobs port.Blobs
-	Table port.Table
-	Queue port.Queue   // for wake-ups between processes; nil if only one uses the storage
-	Close func() error // may be nil
+	Blobs storage.Blobs
+	Table storage.Table
+	Queue storage.Queue // for wake-ups between processes; nil if only one uses the storage
+	Close func() error  // may be nil
 
 	DiskFull func() bool // reports whether appends are refused for lack of room; may be nil
 	Warning  string      // for the log, about the state in which the storage was found
@@ -112,7 +112,7 @@ const patience = 3 * time.Second
 const taskTimeout = 15 * time.Minute
 
 // New makes an app. It makes no call to the backend.
-func New(ports port.Ports, config Config) (*App, error) {
+func New(ports storage.Ports, config Config) (*App, error) {
 	root, err := config.rootHash()
 	if err != nil {
 		return nil, err
@@ -122,7 +122,7 @@ func New(ports port.Ports, config Config) (*App, error) {
 		return nil, err
 	}
 	observer := telemetry.New(telemetry.Options{Log: config.Log, CloudWatch: config.MetricsOut, Stack: config.Stack})
-	e := engine.New(usage.Meter(ports), engine.Options{
+	e := engine.New(meter.Meter(ports), engine.Options{
 		CacheBytes: config.CacheBytes, Announce: config.Announce, Observer: observer, Ingest: config.Tuning.Ingest, Upkeep: config.Tuning.Upkeep,
 		TaskTimeout: taskTimeout,
 	})
@@ -170,12 +170,12 @@ func (a *App) HandleJob(ctx context.Context, body string) error {
 
 // Sweep does whatever is due for the [Sealer] or the [Janitor], so that no lost message matters.
 func (a *App) Sweep(ctx context.Context, f Function) error {
-	var queue port.Address
+	var queue storage.Address
 	switch f {
 	case Sealer:
-		queue = port.SealJobs
+		queue = storage.SealJobs
 	case Janitor:
-		queue = port.UpkeepJobs
+		queue = storage.UpkeepJobs
 	default:
 		return fmt.Errorf("function %q has no schedule", f)
 	}

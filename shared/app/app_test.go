@@ -9,22 +9,22 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/app"
-	"github.com/sealfeed/sealfeed/shared/internal/memport"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/testing/memstore"
 )
 
 func TestAnAppWithNoRootTokenIsNeverOpenByAccident(t *testing.T) {
 	for _, config := range []app.Config{{}, {RootTokenSHA256: "the token itself"}, {RootTokenSHA256: "abcd"}, {Open: true, RootTokenSHA256: app.HashToken("t")}} {
-		if _, err := app.New(port.Ports{}, config); err == nil {
+		if _, err := app.New(storage.Ports{}, config); err == nil {
 			t.Errorf("%+v was accepted", config)
 		}
 	}
 }
 
 func TestCloudWatchHearsOfWorkAndNothingFromAnIdleStack(t *testing.T) {
-	clock := memport.NewClock()
+	clock := memstore.NewClock()
 	var out bytes.Buffer
-	a, err := app.New(memport.New(clock, memport.NewRand(1)).Ports(), app.Config{RootTokenSHA256: app.HashToken("root"), MetricsOut: &out, Stack: "prod"})
+	a, err := app.New(memstore.New(clock, memstore.NewRand(1)).Ports(), app.Config{RootTokenSHA256: app.HashToken("root"), MetricsOut: &out, Stack: "prod"})
 	if err != nil {
 		t.Fatal(err)
 	}

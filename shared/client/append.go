@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 )
 
 // WriteOption changes an append, or the opening of a stream.
@@ -78,7 +78,7 @@ func (f *Feed) Append(ctx context.Context, records []api.Record, options ...Writ
 // append sends a batch to a feed or a stream.
 func (c *Client) append(ctx context.Context, target route, b batch, w write) (receipt api.Receipt, err error) {
 	req := w.apply(target.to("records").request(http.MethodPost))
-	req.contentType = record.BatchType
+	req.contentType = wire.BatchType
 	if req.body, req.encoding, err = b.wire(c.loopback); err != nil {
 		return api.Receipt{}, err
 	}

@@ -7,13 +7,13 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 )
 
 // compressAbove is the size below which a body is a packet or two either way.
 const compressAbove = 2 << 10
 
-// batch is the body of an append, as [record.BatchType].
+// batch is the body of an append, as [wire.BatchType].
 type batch struct {
 	body  []byte
 	count int
@@ -34,7 +34,7 @@ func encodeBatch(records []api.Record) (batch, error) {
 	}
 	b := batch{body: make([]byte, 0, min(size, api.MaxAppendUnpackedBytes)), count: len(records)}
 	for i := range records {
-		if b.body = record.AppendSent(b.body, &records[i]); len(b.body) > api.MaxAppendUnpackedBytes {
+		if b.body = wire.AppendSent(b.body, &records[i]); len(b.body) > api.MaxAppendUnpackedBytes {
 			return batch{}, api.ErrTooLarge.Withf("the append has more than %d bytes (16 MiB): a Producer splits it into batches",
 				api.MaxAppendUnpackedBytes)
 		}
@@ -58,9 +58,9 @@ func (b batch) wire(loopback bool) (body []byte, encoding string, err error) {
 }
 
 // decodePage starts on a page of a feed or a subscription. A server may answer in JSON whatever was asked.
-func decodePage(a answer) (started record.StartedPage, err error) {
-	if a.header.Get("Content-Type") == record.PageType {
-		started, err = record.StartPage(a.body)
+func decodePage(a answer) (started wire.StartedPage, err error) {
+	if a.header.Get("Content-Type") == wire.PageType {
+		started, err = wire.StartPage(a.body)
 	} else {
 		err = decodeJSON(a, &started.Page)
 	}

@@ -7,7 +7,7 @@ import (
 	"maps"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 )
 
 // paged yields what fetch gives until there is no more, always one page ahead of the caller.
@@ -86,8 +86,8 @@ func (c *Client) page(ctx context.Context, req request) (api.Page, error) {
 	return finishPage(c.startPage(ctx, req))
 }
 
-func (c *Client) startPage(ctx context.Context, req request) (started record.StartedPage, err error) {
-	req.accept = record.PageType + ", application/json"
+func (c *Client) startPage(ctx context.Context, req request) (started wire.StartedPage, err error) {
+	req.accept = wire.PageType + ", application/json"
 	err = c.do(ctx, req, func(a answer) (err error) {
 		started, err = decodePage(a)
 		return err
@@ -95,7 +95,7 @@ func (c *Client) startPage(ctx context.Context, req request) (started record.Sta
 	return started, err
 }
 
-func finishPage(started record.StartedPage, err error) (api.Page, error) {
+func finishPage(started wire.StartedPage, err error) (api.Page, error) {
 	if err != nil {
 		return api.Page{}, err
 	}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 )
 
 // queuedBatches is how many batches may wait behind the one being sent before Send blocks.
@@ -97,7 +97,7 @@ func (p *Producer) Send(ctx context.Context, r api.Record) error {
 	if err := r.Normalize(); err != nil {
 		return err
 	}
-	one := record.AppendSent(make([]byte, 0, len(r.Key)+len(r.Value)+16), &r)
+	one := wire.AppendSent(make([]byte, 0, len(r.Key)+len(r.Value)+16), &r)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err := p.wait(ctx, func() bool { return p.closed || p.fits(one) || len(p.queue) < queuedBatches }); err != nil {

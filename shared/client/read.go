@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 )
 
 // Records yields the records of a range, in offset order. A range that runs to the head ends at
@@ -18,7 +18,7 @@ func (f *Feed) Records(ctx context.Context, q api.PageQuery) iter.Seq2[api.Recor
 
 // Pages is [Feed.Records] a page at a time. A page's End is the From that resumes after it.
 func (f *Feed) Pages(ctx context.Context, q api.PageQuery) iter.Seq2[api.Page, error] {
-	pages := paged(ctx, q, func(ctx context.Context, q *api.PageQuery) (record.StartedPage, bool, error) {
+	pages := paged(ctx, q, func(ctx context.Context, q *api.PageQuery) (wire.StartedPage, bool, error) {
 		started, err := f.client.startPage(ctx, f.route.to("records").get(pageParams(*q)))
 		if q.From = started.Page.End; followsHead(q.To) {
 			q.To = api.AtCommit(started.Page.Head)

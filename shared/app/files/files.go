@@ -7,36 +7,36 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/client"
-	"github.com/sealfeed/sealfeed/shared/internal/export"
-	"github.com/sealfeed/sealfeed/shared/internal/rows"
+	"github.com/sealfeed/sealfeed/shared/internal/connector/export"
+	"github.com/sealfeed/sealfeed/shared/internal/connector/fileload"
 )
 
 type (
 	// Job says how to load a file.
-	Job = rows.Job
+	Job = fileload.Job
 	// Result is what a load did, or in a dry run would do.
-	Result = rows.Result
+	Result = fileload.Result
 	// Error is a fault in a file, or a reason not to load it.
-	Error = rows.Error
+	Error = fileload.Error
 	// ExportFormat is the kind of file to write.
 	ExportFormat = export.Format
 )
 
 // ParseFormat reads the name of a format that can be loaded.
-func ParseFormat(name string) (rows.Format, error) { return rows.ParseFormat(name) }
+func ParseFormat(name string) (fileload.Format, error) { return fileload.ParseFormat(name) }
 
 // Load stores a file in a feed as one commit, or stores nothing.
 func Load(ctx context.Context, feed *client.Feed, file io.Reader, job Job) (Result, error) {
-	return rows.Load(ctx, remoteFeed{feed}, file, job)
+	return fileload.Load(ctx, remoteFeed{feed}, file, job)
 }
 
 // TombstoneVersion returns the version at which to delete a key whose winner has the given one.
 func TombstoneVersion(winner int64, requireVersion bool) int64 {
-	return rows.TombstoneVersion(winner, requireVersion)
+	return fileload.TombstoneVersion(winner, requireVersion)
 }
 
 // NoteAtLargestVersion is the remark for keys whose tombstones could not go above their winners.
-func NoteAtLargestVersion(keys int64) string { return rows.NoteAtLargestVersion(keys) }
+func NoteAtLargestVersion(keys int64) string { return fileload.NoteAtLargestVersion(keys) }
 
 // ChooseExportFormat gives the format of that name, or if name is empty, that of the path's extension before any .gz.
 func ChooseExportFormat(name, path string) (ExportFormat, error) {
@@ -53,7 +53,7 @@ func ExportFile(ctx context.Context, path string, format ExportFormat, records e
 	return export.WriteFile(ctx, path, format, records)
 }
 
-// remoteFeed is a [rows.Target] on a server.
+// remoteFeed is a [fileload.Target] on a server.
 type remoteFeed struct{ feed *client.Feed }
 
 func (f remoteFeed) Feed(ctx context.Context) (api.Feed, error) { return f.feed.Describe(ctx) }

@@ -10,14 +10,14 @@ import (
 	"testing"
 
 	"github.com/sealfeed/sealfeed/shared/app"
-	"github.com/sealfeed/sealfeed/shared/internal/memport"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/testing/memstore"
 )
 
 func TestAFullDiskShowsInTheMetricsAndTheLog(t *testing.T) {
 	var full atomic.Bool
 	var log bytes.Buffer
-	memory := memport.New(port.SystemClock{}, port.SystemRand{})
+	memory := memstore.New(storage.SystemClock{}, storage.SystemRand{})
 	backend := app.Backend{Blobs: memory.Blobs, Table: memory.Table, DiskFull: full.Load, Warning: "found torn"}
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()

@@ -15,12 +15,12 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/app"
-	"github.com/sealfeed/sealfeed/shared/internal/httpapi"
-	"github.com/sealfeed/sealfeed/shared/internal/ingest"
-	"github.com/sealfeed/sealfeed/shared/internal/localport"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/upkeep"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/local"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
-	"github.com/sealfeed/sealfeed/shared/internal/upkeep"
+	"github.com/sealfeed/sealfeed/shared/internal/transport/httpapi"
 )
 
 // DefaultListen is where a server listens unless told otherwise.
@@ -58,7 +58,7 @@ var embedded = app.Tuning{
 
 // OpenDir opens the embedded store in a folder, and makes it first if there is none.
 func OpenDir(dir string) (app.Backend, error) {
-	local, err := localport.Open(dir)
+	local, err := local.Open(dir)
 	if err != nil {
 		return app.Backend{}, err
 	}
@@ -71,7 +71,7 @@ func OpenDir(dir string) (app.Backend, error) {
 
 // ShrinkDir gives back the unused space in the table of a folder that no server has open. It returns
 // the table's size before and after.
-func ShrinkDir(dir string) (before, after int64, err error) { return localport.Shrink(dir) }
+func ShrinkDir(dir string) (before, after int64, err error) { return local.Shrink(dir) }
 
 // Serve answers requests and does the background work until ctx ends. It then answers the parked
 // polls and lets other requests finish. However it returns, it closes the backend.
@@ -87,7 +87,7 @@ func Serve(ctx context.Context, backend app.Backend, config Config) (err error) 
 	}
 	disk := &diskMonitor{isFull: backend.DiskFull, log: log}
 	queue := newQueue(backend.Queue)
-	ports := port.Ports{Blobs: backend.Blobs, Table: backend.Table, Queue: queue, Clock: port.SystemClock{}, Rand: port.SystemRand{}}
+	ports := storage.Ports{Blobs: backend.Blobs, Table: backend.Table, Queue: queue, Clock: storage.SystemClock{}, Rand: storage.SystemRand{}}
 	settings := app.Config{
 		Backend: backend.Name, Open: config.Token == "", AllowOrigins: config.AllowOrigins,
 		MaxInFlightBytes: inFlightBytes, Log: log, Tuning: backend.Tuning,

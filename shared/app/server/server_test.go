@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/app"
-	"github.com/sealfeed/sealfeed/shared/internal/memport"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/testing/memstore"
 )
 
 // start serves a folder, and gives the URL and a function that shuts the server down.
@@ -82,7 +82,7 @@ func TestBadSettingsAreRefusedBeforeListening(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
 		closed := false
-		memory := memport.New(port.SystemClock{}, port.SystemRand{})
+		memory := memstore.New(storage.SystemClock{}, storage.SystemRand{})
 		backend := app.Backend{Blobs: memory.Blobs, Table: memory.Table, Close: func() error {
 			closed = true
 			return nil
@@ -138,7 +138,7 @@ func TestSlowClientsAreCutOff(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				a, err := app.New(memport.New(port.SystemClock{}, port.SystemRand{}).Ports(), app.Config{Open: true})
+				a, err := app.New(memstore.New(storage.SystemClock{}, storage.SystemRand{}).Ports(), app.Config{Open: true})
 				if err != nil {
 					t.Fatal(err)
 				}

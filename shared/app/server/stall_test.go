@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/app"
-	"github.com/sealfeed/sealfeed/shared/internal/memport"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/testing/memstore"
 )
 
 // pipeServer is a server on a virtual clock, with an eighth of the usual memory and the feeds "big" and "small".
@@ -26,7 +26,7 @@ type pipeServer struct {
 }
 
 func newPipeServer(t *testing.T) pipeServer {
-	ports := memport.New(port.SystemClock{}, port.SystemRand{}).Ports()
+	ports := memstore.New(storage.SystemClock{}, storage.SystemRand{}).Ports()
 	a, err := app.New(ports, app.Config{Open: true, MaxInFlightBytes: inFlightBytes / 8})
 	if err != nil {
 		t.Fatal(err)

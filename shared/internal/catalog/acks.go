@@ -8,8 +8,8 @@ import (
 	"sort"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/frame"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
+	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
 // MaxAckRanges is the most separate runs of acknowledged offsets that a subscription has.
@@ -33,15 +33,15 @@ type AckChunk struct {
 	Sum   uint32     `json:"crc"`
 }
 
-func (s *Subscription) chunkKey(slot int) port.Key {
-	return port.Key{Partition: subscriptionKey(s.Name).Partition, Sort: fmt.Sprintf("acks/%02d", slot)}
+func (s *Subscription) chunkKey(slot int) storage.Key {
+	return storage.Key{Partition: subscriptionKey(s.Name).Partition, Sort: fmt.Sprintf("acks/%02d", slot)}
 }
 
 // readAcks fills Acks from the items of the subscription's partition.
-func (s *Subscription) readAcks(items []port.Item) error {
+func (s *Subscription) readAcks(items []storage.Item) error {
 	for _, chunk := range s.Chunks {
 		key := s.chunkKey(chunk.Slot)
-		i := slices.IndexFunc(items, func(item port.Item) bool { return item.Key == key })
+		i := slices.IndexFunc(items, func(item storage.Item) bool { return item.Key == key })
 		if i < 0 || crc32.Checksum(items[i].Attr(attrRanges).Bytes, castagnoli) != chunk.Sum {
 			return frame.Corrupt(itemName(key), errors.New("it is missing, or fails its checksum"))
 		}
@@ -68,7 +68,7 @@ func encodeRanges(ranges []api.OffsetRange) (b []byte) {
 }
 
 // chunkAcks sets Chunks and Acked to match Acks, and gives the writes that turn old's chunks into those.
-func (s *Subscription) chunkAcks(old *Subscription) (writes []port.Write) {
+func (s *Subscription) chunkAcks(old *Subscription) (writes []storage.Write) {
 	s.Acked = 0
 	for _, r := range s.Acks {
 		s.Acked += int64(r[1]-r[0]) + 1
@@ -89,7 +89,7 @@ func (s *Subscription) chunkAcks(old *Subscription) (writes []port.Write) {
 		if encoded != nil {
 			slot := slices.Index(taken[:], false)
 			s.Chunks[i].Slot, taken[slot] = slot, true
-			writes = append(writes, port.Write{Op: port.Put, Key: s.chunkKey(slot), Set: []port.Attr{port.Bytes(attrRanges, encoded)}})
+			writes = append(writes, storage.Write{Op: storage.Put, Key: s.chunkKey(slot), Set: []storage.Attr{storage.Bytes(attrRanges, encoded)}})
 		}
 	}
 	for _, chunk := range old.Chunks {

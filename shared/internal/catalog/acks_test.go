@@ -5,12 +5,12 @@ import (
 	"testing"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/memport"
+	"github.com/sealfeed/sealfeed/shared/internal/testing/memstore"
 )
 
 // Each round leaves one range in a chunk of its own, until there are no slots left and all are cut afresh.
 func TestAcksSurviveRunningOutOfChunks(t *testing.T) {
-	backend := memport.New(memport.NewClock(), memport.NewRand(1))
+	backend := memstore.New(memstore.NewClock(), memstore.NewRand(1))
 	c, ctx, f := New(backend.Ports()), t.Context(), &Feed{Identity: Identity{Name: "f", ID: "id"}}
 	s := &Subscription{Name: "s", ID: "first", Feed: f.Identity}
 	if err := c.CreateFeed(ctx, f); err != nil {

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
 // Ancestor is a feed whose history another shares, through a commit.
@@ -23,9 +23,9 @@ const nearAncestors = 32
 func ancestorPartition(id FeedID) string { return "ancestors/" + string(id) }
 
 // distantAncestors returns the writes that store the ancestors for which a new feed's item has no room.
-func (f *Feed) distantAncestors() (writes []port.Write) {
+func (f *Feed) distantAncestors() (writes []storage.Write) {
 	for depth := nearAncestors; depth < len(f.Lineage); depth++ {
-		writes = append(writes, put(port.Key{Partition: ancestorPartition(f.ID), Sort: sortable(int64(depth))}, f.Lineage[depth]))
+		writes = append(writes, put(storage.Key{Partition: ancestorPartition(f.ID), Sort: sortable(int64(depth))}, f.Lineage[depth]))
 	}
 	return writes
 }
@@ -35,6 +35,6 @@ func (c *Catalog) Ancestors(ctx context.Context, f *Feed) ([]Ancestor, error) {
 	if len(f.Lineage) < nearAncestors {
 		return f.Lineage, nil
 	}
-	distant, err := queryAs(ctx, c, port.Query{Partition: ancestorPartition(f.ID)}, document[Ancestor])
+	distant, err := queryAs(ctx, c, storage.Query{Partition: ancestorPartition(f.ID)}, document[Ancestor])
 	return slices.Concat(f.Lineage, distant), err
 }

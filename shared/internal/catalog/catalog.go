@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/frame"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
+	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
 // ErrRefused means that what a write depended on has changed.
@@ -27,14 +27,14 @@ const maxTries = 64
 
 // Catalog reads and writes the table. It caches nothing, and is safe for concurrent use.
 type Catalog struct {
-	table port.Table
-	queue port.Queue
-	clock port.Clock
-	rand  port.Rand
+	table storage.Table
+	queue storage.Queue
+	clock storage.Clock
+	rand  storage.Rand
 }
 
 // New makes a catalog on a backend.
-func New(ports port.Ports) *Catalog {
+func New(ports storage.Ports) *Catalog {
 	return &Catalog{table: ports.Table, queue: ports.Queue, clock: ports.Clock, rand: ports.Rand}
 }
 
@@ -63,13 +63,13 @@ func (c *Catalog) repeat(ctx context.Context, while error, try func() error) err
 }
 
 // write applies one write. When it is refused, the item is the one that was tested, if there was one.
-func (c *Catalog) write(ctx context.Context, w port.Write) (item port.Item, err error) {
+func (c *Catalog) write(ctx context.Context, w storage.Write) (item storage.Item, err error) {
 	w = stamped(w)
-	err = c.repeat(ctx, port.ErrConflict, func() error {
+	err = c.repeat(ctx, storage.ErrConflict, func() error {
 		item, err = c.table.Write(ctx, w)
 		return err
 	})
-	if refusal, ok := errors.AsType[*port.ConditionError](err); ok {
+	if refusal, ok := errors.AsType[*storage.ConditionError](err); ok {
 		if refusal.Item != nil {
 			item = *refusal.Item
 		}
@@ -82,17 +82,17 @@ func (c *Catalog) write(ctx context.Context, w port.Write) (item port.Item, err 
 }
 
 // apply is write for a caller that has no use for the item.
-func (c *Catalog) apply(ctx context.Context, w port.Write) error {
+func (c *Catalog) apply(ctx context.Context, w storage.Write) error {
 	_, err := c.write(ctx, w)
 	return err
 }
 
-func (c *Catalog) transact(ctx context.Context, writes ...port.Write) error {
+func (c *Catalog) transact(ctx context.Context, writes ...storage.Write) error {
 	for i := range writes {
 		writes[i] = stamped(writes[i])
 	}
-	err := c.repeat(ctx, port.ErrConflict, func() error { return c.table.Transact(ctx, writes) })
-	if _, ok := errors.AsType[*port.ConditionError](err); ok {
+	err := c.repeat(ctx, storage.ErrConflict, func() error { return c.table.Transact(ctx, writes) })
+	if _, ok := errors.AsType[*storage.ConditionError](err); ok {
 		return ErrRefused
 	}
 	if err != nil {
@@ -109,8 +109,8 @@ func allowRefusal(err error) error {
 	return err
 }
 
-// get gives an item, or an error that is [port.ErrNotFound].
-func (c *Catalog) get(ctx context.Context, key port.Key) (port.Item, error) {
+// get gives an item, or an error that is [storage.ErrNotFound].
+func (c *Catalog) get(ctx context.Context, key storage.Key) (storage.Item, error) {
 	item, err := c.table.Get(ctx, key)
 	if err != nil {
 		return item, fmt.Errorf("read %s: %w", itemName(key), err)
@@ -119,17 +119,17 @@ func (c *Catalog) get(ctx context.Context, key port.Key) (port.Item, error) {
 }
 
 // exists reports whether there is an item with that key.
-func (c *Catalog) exists(ctx context.Context, key port.Key) (bool, error) {
+func (c *Catalog) exists(ctx context.Context, key storage.Key) (bool, error) {
 	_, err := c.get(ctx, key)
-	if errors.Is(err, port.ErrNotFound) {
+	if errors.Is(err, storage.ErrNotFound) {
 		return false, nil
 	}
 	return err == nil, err
 }
 
 // query follows pages until it has q.Limit items, or all of them if that is 0.
-func (c *Catalog) query(ctx context.Context, q port.Query) ([]port.Item, error) {
-	var items []port.Item
+func (c *Catalog) query(ctx context.Context, q storage.Query) ([]storage.Item, error) {
+	var items []storage.Item
 	for want := q.Limit; ; {
 		page, err := c.table.Query(ctx, q)
 		if err != nil {
@@ -146,7 +146,7 @@ func (c *Catalog) query(ctx context.Context, q port.Query) ([]port.Item, error) 
 }
 
 // queryAs is query with each item decoded.
-func queryAs[T any](ctx context.Context, c *Catalog, q port.Query, read func(port.Item) (T, error)) ([]T, error) {
+func queryAs[T any](ctx context.Context, c *Catalog, q storage.Query, read func(storage.Item) (T, error)) ([]T, error) {
 	items, err := c.query(ctx, q)
 	if err != nil {
 		return nil, err
@@ -163,12 +163,12 @@ func queryAs[T any](ctx context.Context, c *Catalog, q port.Query, read func(por
 // clear deletes a whole partition.
 func (c *Catalog) clear(ctx context.Context, partition string) error {
 	for {
-		items, err := c.query(ctx, port.Query{Partition: partition, Limit: 10 * port.MaxTransactionItems})
+		items, err := c.query(ctx, storage.Query{Partition: partition, Limit: 10 * storage.MaxTransactionItems})
 		if err != nil || len(items) == 0 {
 			return err
 		}
-		for some := range slices.Chunk(items, port.MaxTransactionItems) {
-			writes := make([]port.Write, len(some))
+		for some := range slices.Chunk(items, storage.MaxTransactionItems) {
+			writes := make([]storage.Write, len(some))
 			for i, item := range some {
 				writes[i] = remove(item.Key)
 			}
@@ -185,33 +185,33 @@ const (
 )
 
 // stamped makes a new item name its format version.
-func stamped(w port.Write) port.Write {
-	if w.Op == port.Put {
-		w.Set = append(slices.Clip(w.Set), port.Int(attrFormat, frame.Version))
+func stamped(w storage.Write) storage.Write {
+	if w.Op == storage.Put {
+		w.Set = append(slices.Clip(w.Set), storage.Int(attrFormat, frame.Version))
 	}
 	return w
 }
 
 // put is a write of an item that is one document.
-func put[T any](key port.Key, document T, conditions ...port.Cond) port.Write {
-	return port.Write{Op: port.Put, Key: key, Set: []port.Attr{encode(attrDoc, document)}, If: conditions}
+func put[T any](key storage.Key, document T, conditions ...storage.Cond) storage.Write {
+	return storage.Write{Op: storage.Put, Key: key, Set: []storage.Attr{encode(attrDoc, document)}, If: conditions}
 }
 
-func remove(key port.Key, conditions ...port.Cond) port.Write {
-	return port.Write{Op: port.Delete, Key: key, If: conditions}
+func remove(key storage.Key, conditions ...storage.Cond) storage.Write {
+	return storage.Write{Op: storage.Delete, Key: key, If: conditions}
 }
 
-func check(key port.Key, conditions ...port.Cond) port.Write {
-	return port.Write{Op: port.Check, Key: key, If: conditions}
+func check(key storage.Key, conditions ...storage.Cond) storage.Write {
+	return storage.Write{Op: storage.Check, Key: key, If: conditions}
 }
 
-func encode[T any](name string, document T) port.Attr {
+func encode[T any](name string, document T) storage.Attr {
 	text, _ := json.Marshal(document) // The catalog's own types always encode.
-	return port.Text(name, string(text))
+	return storage.Text(name, string(text))
 }
 
 // decode reads one of an item's JSON attributes, if it has it.
-func decode[T any](item port.Item, name string, document *T) error {
+func decode[T any](item storage.Item, name string, document *T) error {
 	err := frame.CheckVersion(item.Attr(attrFormat).Int)
 	if text := item.Attr(name).Text; err == nil && (text != "" || name == attrDoc) {
 		err = json.Unmarshal([]byte(text), document)
@@ -223,13 +223,13 @@ func decode[T any](item port.Item, name string, document *T) error {
 }
 
 // document reads an item that put wrote.
-func document[T any](item port.Item) (T, error) {
+func document[T any](item storage.Item) (T, error) {
 	var value T
 	err := decode(item, attrDoc, &value)
 	return value, err
 }
 
-func itemName(key port.Key) string { return "item " + key.Partition + " " + key.Sort }
+func itemName(key storage.Key) string { return "item " + key.Partition + " " + key.Sort }
 
 // sortable writes a number so that text order is number order.
 func sortable[N ~int64](n N) string { return fmt.Sprintf("%016x", int64(n)) }

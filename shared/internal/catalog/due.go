@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/frame"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
-	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 )
 
@@ -30,11 +30,11 @@ const (
 )
 
 // Queue is the job queue of the function that does the task.
-func (t Task) Queue() port.Address {
+func (t Task) Queue() storage.Address {
 	if t == TaskStream {
-		return port.SealJobs
+		return storage.SealJobs
 	}
-	return port.UpkeepJobs
+	return storage.UpkeepJobs
 }
 
 // Due is work that must be done at some time. As an item, the schedule finds it whatever else is
@@ -65,21 +65,21 @@ const (
 	attrRetryAt  = "retry_at"
 )
 
-func duePartition(queue port.Address, shard uint32) string {
+func duePartition(queue storage.Address, shard uint32) string {
 	return fmt.Sprintf("due/%s/%d", queue, shard)
 }
 
-func (d Due) key() port.Key {
+func (d Due) key() storage.Key {
 	what := fmt.Sprintf("%s/%s/%d/%s", d.Task, d.Feed.ID, d.Stream, d.Name)
-	return port.Key{
+	return storage.Key{
 		Partition: duePartition(d.Task.Queue(), crc32.ChecksumIEEE([]byte(what))%dueShards),
 		Sort:      sortable(d.At) + "/" + what,
 	}
 }
 
-func (d Due) put() port.Write {
+func (d Due) put() storage.Write {
 	w := put(d.key(), d)
-	w.Set = append(w.Set, port.Text(attrDueRev, d.Rev))
+	w.Set = append(w.Set, storage.Text(attrDueRev, d.Rev))
 	return w
 }
 
@@ -98,9 +98,9 @@ func (c *Catalog) ScheduleSweep(ctx context.Context, id Identity) error {
 // Postpone counts a failure of a due, and hides it from [Catalog.Dues] until a time. Its key stays
 // the same, since other code finds it by that. Scheduling it again starts afresh.
 func (c *Catalog) Postpone(ctx context.Context, d Due, until time.Time) error {
-	return allowRefusal(c.apply(ctx, port.Write{
-		Op: port.Update, Key: d.key(), If: []port.Cond{port.Is(port.Text(attrDueRev, d.Rev))},
-		Set: []port.Attr{port.Int(attrFailures, int64(d.Failures+1)), port.Int(attrRetryAt, int64(record.MicrosOf(until)))},
+	return allowRefusal(c.apply(ctx, storage.Write{
+		Op: storage.Update, Key: d.key(), If: []storage.Cond{storage.Is(storage.Text(attrDueRev, d.Rev))},
+		Set: []storage.Attr{storage.Int(attrFailures, int64(d.Failures+1)), storage.Int(attrRetryAt, int64(record.MicrosOf(until)))},
 	}))
 }
 
@@ -109,12 +109,12 @@ func (c *Catalog) Pending(ctx context.Context, d Due) (bool, error) { return c.e
 
 // Done deletes a due, unless it has been scheduled again since it was read.
 func (c *Catalog) Done(ctx context.Context, d Due) error {
-	return allowRefusal(c.apply(ctx, remove(d.key(), port.Is(port.Text(attrDueRev, d.Rev)))))
+	return allowRefusal(c.apply(ctx, remove(d.key(), storage.Is(storage.Text(attrDueRev, d.Rev)))))
 }
 
 // Dues gives a queue's dues up to that time: of each feed and task, the oldest few hundred, so that
 // one whose work keeps failing crowds out no other. A due that cannot be read goes to bad.
-func (c *Catalog) Dues(ctx context.Context, queue port.Address, until time.Time, bad func(error)) ([]Due, error) {
+func (c *Catalog) Dues(ctx context.Context, queue storage.Address, until time.Time, bad func(error)) ([]Due, error) {
 	const most = 250 // from one shard; the next sweep takes more
 	type kind struct {
 		task Task
@@ -123,7 +123,7 @@ func (c *Catalog) Dues(ctx context.Context, queue port.Address, until time.Time,
 	var dues []Due
 	for shard := range uint32(dueShards) {
 		taken := map[kind]int{}
-		q := port.Query{Partition: duePartition(queue, shard), To: sortable(record.MicrosOf(until) + 1)}
+		q := storage.Query{Partition: duePartition(queue, shard), To: sortable(record.MicrosOf(until) + 1)}
 		for more := true; more; more = q.After != "" {
 			page, err := c.table.Query(ctx, q)
 			if err != nil {
@@ -157,7 +157,7 @@ type message struct {
 func (c *Catalog) Hasten(ctx context.Context, d Due) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	delay := min(max(d.At.Time().Sub(c.clock.Now()), 0), port.MaxDelay)
+	delay := min(max(d.At.Time().Sub(c.clock.Now()), 0), storage.MaxDelay)
 	err := c.queue.Send(ctx, d.Task.Queue(), encode("", message{frame.Version, d}).Text, delay)
 	telemetry.Ignore(ctx, telemetry.TaskMessage, err)
 }

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
-	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
 // Identity tells one feed from all others, past and future.
@@ -75,23 +75,25 @@ const (
 	directoryPartition = "feeds"
 )
 
-func feedKey(name string) port.Key      { return port.Key{Partition: "feed/" + name, Sort: "feed"} }
-func directoryKey(name string) port.Key { return port.Key{Partition: directoryPartition, Sort: name} }
+func feedKey(name string) storage.Key { return storage.Key{Partition: "feed/" + name, Sort: "feed"} }
+func directoryKey(name string) storage.Key {
+	return storage.Key{Partition: directoryPartition, Sort: name}
+}
 
 // A deleted feed leaves a mark for a while, so that a late copy of the write that created it cannot
 // give its id, and what is left of its streams and packs, to a new feed.
-func deletedKey(id FeedID) port.Key {
-	return port.Key{Partition: "deleted/" + string(id), Sort: "deleted"}
+func deletedKey(id FeedID) storage.Key {
+	return storage.Key{Partition: "deleted/" + string(id), Sort: "deleted"}
 }
 
 // live is the conditions that the name still belongs to this feed, and any more.
-func (id Identity) live(more ...port.Cond) []port.Cond {
-	return append(more, port.Is(port.Text(attrID, string(id.ID))), port.Is(port.Text(attrState, feedLive)))
+func (id Identity) live(more ...storage.Cond) []storage.Cond {
+	return append(more, storage.Is(storage.Text(attrID, string(id.ID))), storage.Is(storage.Text(attrState, feedLive)))
 }
 
 // update is a change to the feed's item while it is live.
-func (id Identity) update(conditions ...port.Cond) port.Write {
-	return port.Write{Op: port.Update, Key: feedKey(id.Name), If: id.live(conditions...)}
+func (id Identity) update(conditions ...storage.Cond) storage.Write {
+	return storage.Write{Op: storage.Update, Key: feedKey(id.Name), If: id.live(conditions...)}
 }
 
 // ErrNoFeed is the error for a feed that does not exist.
@@ -123,7 +125,7 @@ func (c *Catalog) AnyFeed(ctx context.Context, name string) (*Feed, error) {
 		return nil, err
 	}
 	item, err := c.get(ctx, feedKey(name))
-	if errors.Is(err, port.ErrNotFound) {
+	if errors.Is(err, storage.ErrNotFound) {
 		return nil, ErrNoFeed(name)
 	} else if err != nil {
 		return nil, err
@@ -154,32 +156,32 @@ func (c *Catalog) AnyFeed(ctx context.Context, name string) (*Feed, error) {
 
 // FeedNames gives up to limit names that sort after after.
 func (c *Catalog) FeedNames(ctx context.Context, after string, limit int) ([]string, error) {
-	return queryAs(ctx, c, port.Query{Partition: directoryPartition, After: after, Limit: limit},
-		func(item port.Item) (string, error) { return item.Sort, nil })
+	return queryAs(ctx, c, storage.Query{Partition: directoryPartition, After: after, Limit: limit},
+		func(item storage.Item) (string, error) { return item.Sort, nil })
 }
 
 // CreateFeed stores a new feed, and is refused if the name is taken or the id is that of a deleted feed.
 func (c *Catalog) CreateFeed(ctx context.Context, f *Feed) error {
-	return c.transact(ctx, append(f.create(), check(deletedKey(f.ID), port.Absent()))...)
+	return c.transact(ctx, append(f.create(), check(deletedKey(f.ID), storage.Absent()))...)
 }
 
-func (f *Feed) create() []port.Write {
-	item := put(feedKey(f.Name), birth{f.Identity, f.Lineage[:min(len(f.Lineage), nearAncestors)]}, port.Absent())
+func (f *Feed) create() []storage.Write {
+	item := put(feedKey(f.Name), birth{f.Identity, f.Lineage[:min(len(f.Lineage), nearAncestors)]}, storage.Absent())
 	item.Set = append(item.Set,
-		port.Text(attrID, string(f.ID)), port.Text(attrState, feedLive),
-		encode(attrSettings, f.Settings), port.Int(attrSettingsRev, 0),
-		encode(attrHead, f.Head), port.Int(attrCommit, int64(f.Head.Commit)),
-		port.Int(attrStreams, int64(f.Streams)),
-		encode(attrFloor, f.Floor), port.Int(attrLayoutRev, f.LayoutRev), port.Int(attrHoldRev, 0),
-		port.Int(attrEpoch, 0), port.Int(attrAlarm, 0))
-	return []port.Write{item, {Op: port.Put, Key: directoryKey(f.Name)}}
+		storage.Text(attrID, string(f.ID)), storage.Text(attrState, feedLive),
+		encode(attrSettings, f.Settings), storage.Int(attrSettingsRev, 0),
+		encode(attrHead, f.Head), storage.Int(attrCommit, int64(f.Head.Commit)),
+		storage.Int(attrStreams, int64(f.Streams)),
+		encode(attrFloor, f.Floor), storage.Int(attrLayoutRev, f.LayoutRev), storage.Int(attrHoldRev, 0),
+		storage.Int(attrEpoch, 0), storage.Int(attrAlarm, 0))
+	return []storage.Write{item, {Op: storage.Put, Key: directoryKey(f.Name)}}
 }
 
 // SetSettings replaces the settings that f has, and schedules the policies to be applied.
 func (c *Catalog) SetSettings(ctx context.Context, f *Feed, settings api.Settings) error {
-	w := f.update(port.Is(port.Int(attrSettingsRev, f.SettingsRev)))
-	w.Set = []port.Attr{encode(attrSettings, settings)}
-	w.Add = []port.Attr{port.Int(attrSettingsRev, 1), port.Int(attrHoldRev, 1)}
+	w := f.update(storage.Is(storage.Int(attrSettingsRev, f.SettingsRev)))
+	w.Set = []storage.Attr{encode(attrSettings, settings)}
+	w.Add = []storage.Attr{storage.Int(attrSettingsRev, 1), storage.Int(attrHoldRev, 1)}
 	return c.transact(ctx, w, c.NextTend(f.Identity).put())
 }
 
@@ -191,9 +193,9 @@ func (c *Catalog) NextTend(id Identity) Due {
 
 // holdFloor goes in a transaction that puts a subscription at a position checked against f's floor.
 // It is refused if the floor may have moved since, and makes a move that is under way look again.
-func (f *Feed) holdFloor() port.Write {
-	w := f.update(port.Is(port.Int(attrLayoutRev, f.LayoutRev)))
-	w.Add = []port.Attr{port.Int(attrHoldRev, 1)}
+func (f *Feed) holdFloor() storage.Write {
+	w := f.update(storage.Is(storage.Int(attrLayoutRev, f.LayoutRev)))
+	w.Add = []storage.Attr{storage.Int(attrHoldRev, 1)}
 	return w
 }
 
@@ -204,9 +206,9 @@ func (c *Catalog) SetAlarm(ctx context.Context, f *Feed, at record.Micros) error
 	if at == f.Alarm {
 		return nil
 	}
-	w := f.update(port.Is(port.Int(attrAlarm, int64(f.Alarm))))
-	w.Set = []port.Attr{port.Int(attrAlarm, int64(at))}
-	writes := []port.Write{w}
+	w := f.update(storage.Is(storage.Int(attrAlarm, int64(f.Alarm))))
+	w.Set = []storage.Attr{storage.Int(attrAlarm, int64(at))}
+	writes := []storage.Write{w}
 	if f.Alarm != 0 {
 		writes = append(writes, remove(f.alarm().key()))
 	}
@@ -220,15 +222,15 @@ func (c *Catalog) SetAlarm(ctx context.Context, f *Feed, at record.Micros) error
 // RaiseEpoch stops packs of earlier epochs from being published, and new streams from taking such
 // WAL objects. Streams that are open already need [Catalog.Fence].
 func (c *Catalog) RaiseEpoch(ctx context.Context, id Identity, epoch Epoch) error {
-	w := id.update(port.AtMost(attrEpoch, int64(epoch)))
-	w.Set = []port.Attr{port.Int(attrEpoch, int64(epoch))}
+	w := id.update(storage.AtMost(attrEpoch, int64(epoch)))
+	w.Set = []storage.Attr{storage.Int(attrEpoch, int64(epoch))}
 	return allowRefusal(c.apply(ctx, w))
 }
 
 // SetSwept saves a sweep's progress. A slower sweep may move it back, which only repeats some work.
 func (c *Catalog) SetSwept(ctx context.Context, id Identity, progress SweepProgress) error {
 	w := id.update()
-	w.Set = []port.Attr{port.Text(attrSweptWAL, progress.WAL), port.Text(attrSweptPacks, progress.Packs)}
+	w.Set = []storage.Attr{storage.Text(attrSweptWAL, progress.WAL), storage.Text(attrSweptPacks, progress.Packs)}
 	return allowRefusal(c.apply(ctx, w))
 }
 
@@ -236,26 +238,26 @@ func (c *Catalog) SetSwept(ctx context.Context, id Identity, progress SweepProgr
 func (c *Catalog) SetLastError(ctx context.Context, id Identity, text string) error {
 	const most = 600 // Every commit is billed by the item's size.
 	w := id.update()
-	w.Set = []port.Attr{port.Text(attrError, strings.ToValidUTF8(text[:min(len(text), most)], ""))}
+	w.Set = []storage.Attr{storage.Text(attrError, strings.ToValidUTF8(text[:min(len(text), most)], ""))}
 	return allowRefusal(c.apply(ctx, w))
 }
 
 // MarkDeleting is the commit point of deleting a feed. It schedules a purge now, and another for
 // whatever stalled writers add in the time that an idempotency key lasts.
 func (c *Catalog) MarkDeleting(ctx context.Context, f *Feed) error {
-	w := f.update(port.Is(port.Int(attrAlarm, int64(f.Alarm))))
-	w.Set = []port.Attr{port.Text(attrState, feedDeleting)}
+	w := f.update(storage.Is(storage.Int(attrAlarm, int64(f.Alarm))))
+	w.Set = []storage.Attr{storage.Text(attrState, feedDeleting)}
 	now := c.clock.Now()
 	first := Due{Task: TaskPurge, At: record.MicrosOf(now), Feed: f.Identity}
 	last := Due{Task: TaskPurge, At: record.MicrosOf(now.Add(IdempotencyWindow)), Feed: f.Identity}
-	mark := port.Write{Op: port.Put, Key: deletedKey(f.ID), Set: []port.Attr{port.Int(port.ExpiresAttr, last.At.Time().Unix())}}
+	mark := storage.Write{Op: storage.Put, Key: deletedKey(f.ID), Set: []storage.Attr{storage.Int(storage.ExpiresAttr, last.At.Time().Unix())}}
 	return c.transact(ctx, w, mark, first.put(), last.put(), remove(f.alarm().key()))
 }
 
 // FreeName removes a feed that is being deleted, once no stream of it can take an append.
 func (c *Catalog) FreeName(ctx context.Context, id Identity) error {
 	return allowRefusal(c.transact(ctx,
-		remove(feedKey(id.Name), port.Is(port.Text(attrID, string(id.ID))), port.Is(port.Text(attrState, feedDeleting))),
+		remove(feedKey(id.Name), storage.Is(storage.Text(attrID, string(id.ID))), storage.Is(storage.Text(attrState, feedDeleting))),
 		remove(directoryKey(id.Name))))
 }
 

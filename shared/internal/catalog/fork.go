@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
-	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
 // MaxFamily is how many feeds may share packs through forks. Collecting a pack reads all their layouts.
@@ -28,18 +28,20 @@ const (
 	attrFamilyRev = "rev"
 )
 
-func familyKey(family FeedID) port.Key {
-	return port.Key{Partition: "family/" + string(family), Sort: "family"}
+func familyKey(family FeedID) storage.Key {
+	return storage.Key{Partition: "family/" + string(family), Sort: "family"}
 }
 
 // A hold stands while a fork is being made. Until it is gone the fork's layout is not complete,
 // so nothing of its family is collected.
-func holdKey(id FeedID) port.Key { return port.Key{Partition: "hold/" + string(id), Sort: "hold"} }
+func holdKey(id FeedID) storage.Key {
+	return storage.Key{Partition: "hold/" + string(id), Sort: "hold"}
+}
 
 // Family gives a family by its id.
 func (c *Catalog) Family(ctx context.Context, id FeedID) (Family, error) {
 	item, err := c.get(ctx, familyKey(id))
-	if errors.Is(err, port.ErrNotFound) {
+	if errors.Is(err, storage.ErrNotFound) {
 		return Family{Members: []FeedID{id}}, nil
 	} else if err != nil {
 		return Family{}, err
@@ -49,17 +51,17 @@ func (c *Catalog) Family(ctx context.Context, id FeedID) (Family, error) {
 	return family, err
 }
 
-func (f Family) become(id FeedID, members []FeedID) port.Write {
-	unchanged := port.Is(port.Int(attrFamilyRev, f.Rev))
+func (f Family) become(id FeedID, members []FeedID) storage.Write {
+	unchanged := storage.Is(storage.Int(attrFamilyRev, f.Rev))
 	if f.Rev == 0 {
-		unchanged = port.Absent()
+		unchanged = storage.Absent()
 	}
 	if len(members) == 0 {
 		return remove(familyKey(id), unchanged)
 	}
-	return port.Write{
-		Op: port.Put, Key: familyKey(id), If: []port.Cond{unchanged},
-		Set: []port.Attr{encode(attrMembers, members), port.Int(attrFamilyRev, f.Rev+1)},
+	return storage.Write{
+		Op: storage.Put, Key: familyKey(id), If: []storage.Cond{unchanged},
+		Set: []storage.Attr{encode(attrMembers, members), storage.Int(attrFamilyRev, f.Rev+1)},
 	}
 }
 
@@ -81,7 +83,7 @@ func (c *Catalog) BeginFork(ctx context.Context, parent, fork Identity) (Due, er
 		return c.transact(ctx,
 			family.become(parent.Family, append(family.Members, fork.ID)),
 			check(feedKey(parent.Name), parent.live()...),
-			port.Write{Op: port.Put, Key: holdKey(fork.ID)},
+			storage.Write{Op: storage.Put, Key: holdKey(fork.ID)},
 			purge.put())
 	})
 }
@@ -89,7 +91,7 @@ func (c *Catalog) BeginFork(ctx context.Context, parent, fork Identity) (Due, er
 // FinishFork copies references and links to a fork, and then makes it appear, which is its commit
 // point. It is refused if the name is taken or the hold is gone.
 func (c *Catalog) FinishFork(ctx context.Context, fork *Feed, parts Parts, links []Merged, purge Due) error {
-	var copies [][]port.Write
+	var copies [][]storage.Write
 	for _, batch := range parts.Batches() {
 		copies = append(copies, batch.puts(fork.ID))
 	}
@@ -99,11 +101,11 @@ func (c *Catalog) FinishFork(ctx context.Context, fork *Feed, parts Parts, links
 	}
 	copies = slices.AppendSeq(copies, slices.Chunk(history, MaxParts))
 	for _, writes := range copies {
-		if err := c.transact(ctx, append(writes, check(holdKey(fork.ID), port.Exists()))...); err != nil {
+		if err := c.transact(ctx, append(writes, check(holdKey(fork.ID), storage.Exists()))...); err != nil {
 			return err
 		}
 	}
-	return c.transact(ctx, append(fork.create(), remove(holdKey(fork.ID), port.Exists()), remove(purge.key()), c.NextTend(fork.Identity).put())...)
+	return c.transact(ctx, append(fork.create(), remove(holdKey(fork.ID), storage.Exists()), remove(purge.key()), c.NextTend(fork.Identity).put())...)
 }
 
 // Held reports whether a fork is still being made.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
 // importWindow is how long an inbox file is remembered: twice as long as SQS can keep its event.
@@ -19,7 +19,7 @@ type Import struct {
 }
 
 // The slash keeps it apart from the pins, with which it is cleared.
-func importKey(id FeedID, upload string) port.Key {
+func importKey(id FeedID, upload string) storage.Key {
 	key := pinKey(id, upload)
 	key.Sort = "import/" + key.Sort
 	return key
@@ -28,7 +28,7 @@ func importKey(id FeedID, upload string) port.Key {
 // Import gives what is stored for an upload, or nil.
 func (c *Catalog) Import(ctx context.Context, id FeedID, upload string) (*Import, error) {
 	item, err := c.get(ctx, importKey(id, upload))
-	if errors.Is(err, port.ErrNotFound) {
+	if errors.Is(err, storage.ErrNotFound) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -39,10 +39,10 @@ func (c *Catalog) Import(ctx context.Context, id FeedID, upload string) (*Import
 
 // SetImport stores next in place of old, which is nil for none, or is refused.
 func (c *Catalog) SetImport(ctx context.Context, id FeedID, upload string, old *Import, next Import) error {
-	w := put(importKey(id, upload), next, port.Absent())
+	w := put(importKey(id, upload), next, storage.Absent())
 	if old != nil {
-		w.If = []port.Cond{port.Is(encode(attrDoc, old))}
+		w.If = []storage.Cond{storage.Is(encode(attrDoc, old))}
 	}
-	w.Set = append(w.Set, port.Int(port.ExpiresAttr, c.clock.Now().Add(importWindow).Unix()))
+	w.Set = append(w.Set, storage.Int(storage.ExpiresAttr, c.clock.Now().Add(importWindow).Unix()))
 	return c.apply(ctx, w)
 }

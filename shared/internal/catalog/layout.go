@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
-	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
 // Floor says what has left a feed's log. Everything through Trimmed is gone. Of the commits from
@@ -94,21 +94,21 @@ const (
 
 func layoutPartition(id FeedID) string { return "layout/" + string(id) }
 
-func (p Pack) key(id FeedID) port.Key {
+func (p Pack) key(id FeedID) storage.Key {
 	if p.Compaction != 0 {
-		return port.Key{Partition: layoutPartition(id), Sort: sortKept + sortable(p.Compaction) + "/" + sortable(p.Lo)}
+		return storage.Key{Partition: layoutPartition(id), Sort: sortKept + sortable(p.Compaction) + "/" + sortable(p.Lo)}
 	}
-	return port.Key{Partition: layoutPartition(id), Sort: sortLog + sortable(p.Lo)}
+	return storage.Key{Partition: layoutPartition(id), Sort: sortLog + sortable(p.Lo)}
 }
 
-func (r Run) key(id FeedID) port.Key {
-	return port.Key{Partition: layoutPartition(id), Sort: sortRun + sortable(r.Lo) + "/" + sortable(r.Hi)}
+func (r Run) key(id FeedID) storage.Key {
+	return storage.Key{Partition: layoutPartition(id), Sort: sortRun + sortable(r.Lo) + "/" + sortable(r.Hi)}
 }
 
 // Layout reads all that a feed names. It is not a snapshot: if upkeep runs meanwhile, packs may be
 // missing or overlap. What the feed named throughout is there.
 func (c *Catalog) Layout(ctx context.Context, id FeedID) (Layout, error) {
-	items, err := c.query(ctx, port.Query{Partition: layoutPartition(id)})
+	items, err := c.query(ctx, storage.Query{Partition: layoutPartition(id)})
 	if err != nil {
 		return Layout{}, err
 	}
@@ -129,7 +129,7 @@ func (c *Catalog) Layout(ctx context.Context, id FeedID) (Layout, error) {
 	return layout, nil
 }
 
-func appendDocument[T any](list *[]T, item port.Item) error {
+func appendDocument[T any](list *[]T, item storage.Item) error {
 	value, err := document[T](item)
 	*list = append(*list, value)
 	return err
@@ -137,7 +137,7 @@ func appendDocument[T any](list *[]T, item port.Item) error {
 
 // LogFrom reads the log's packs that start at that offset or later.
 func (c *Catalog) LogFrom(ctx context.Context, id FeedID, from api.Offset) ([]Pack, error) {
-	q := port.Query{Partition: layoutPartition(id), From: sortLog + sortable(from), To: sortLog + "~"}
+	q := storage.Query{Partition: layoutPartition(id), From: sortLog + sortable(from), To: sortLog + "~"}
 	return queryAs(ctx, c, q, document[Pack])
 }
 
@@ -182,8 +182,8 @@ func (p Parts) Objects() []string {
 	return names
 }
 
-func (p Parts) puts(id FeedID) []port.Write {
-	var writes []port.Write
+func (p Parts) puts(id FeedID) []storage.Write {
+	var writes []storage.Write
 	for _, pack := range p.Packs {
 		writes = append(writes, put(pack.key(id), pack))
 	}
@@ -194,11 +194,11 @@ func (p Parts) puts(id FeedID) []port.Write {
 }
 
 // replace is the writes that put add in the place of drop, and retire the objects that leave.
-func (c *Catalog) replace(feed Identity, drop, add Parts, grace time.Duration) (writes []port.Write, collect Due) {
+func (c *Catalog) replace(feed Identity, drop, add Parts, grace time.Duration) (writes []storage.Write, collect Due) {
 	writes = add.puts(feed.ID)
 	added := len(writes)
 	for _, old := range drop.puts(feed.ID) {
-		if !slices.ContainsFunc(writes[:added], func(w port.Write) bool { return w.Key == old.Key }) {
+		if !slices.ContainsFunc(writes[:added], func(w storage.Write) bool { return w.Key == old.Key }) {
 			writes = append(writes, remove(old.Key))
 		}
 	}
@@ -223,21 +223,21 @@ type Change struct {
 // ChangeLayout is the commit point of all upkeep. It is refused if any other step has been taken
 // since f was read, so steps need not be safe to combine. Commits may have come in between.
 func (c *Catalog) ChangeLayout(ctx context.Context, f *Feed, change Change) error {
-	feed := f.update(port.Is(port.Int(attrLayoutRev, f.LayoutRev)))
-	feed.Set = []port.Attr{encode(attrFloor, change.Floor), port.Int(attrLayoutRev, f.LayoutRev+1)}
+	feed := f.update(storage.Is(storage.Int(attrLayoutRev, f.LayoutRev)))
+	feed.Set = []storage.Attr{encode(attrFloor, change.Floor), storage.Int(attrLayoutRev, f.LayoutRev+1)}
 	if change.Add.Len() > 0 {
-		feed.If = append(feed.If, port.AtMost(attrEpoch, int64(change.Epoch)))
+		feed.If = append(feed.If, storage.AtMost(attrEpoch, int64(change.Epoch)))
 	}
 	if change.Floor.Gen != f.Floor.Gen {
-		feed.If = append(feed.If, port.Is(port.Int(attrHoldRev, f.HoldRev)))
+		feed.If = append(feed.If, storage.Is(storage.Int(attrHoldRev, f.HoldRev)))
 	}
 	writes, collect := c.replace(f.Identity, change.Drop, change.Add, change.Grace)
 	for i := range writes {
-		if writes[i].Op == port.Delete { // The caller's query may have lagged behind the step before.
-			writes[i].If = []port.Cond{port.Exists()}
+		if writes[i].Op == storage.Delete { // The caller's query may have lagged behind the step before.
+			writes[i].If = []storage.Cond{storage.Exists()}
 		}
 	}
-	writes = append([]port.Write{feed}, writes...)
+	writes = append([]storage.Write{feed}, writes...)
 	if change.Floor != f.Floor { // A new floor or plan leaves work, which must outlive the caller.
 		writes = append(writes, c.NextTend(f.Identity).put())
 	}

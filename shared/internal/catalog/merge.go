@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
-	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
 // Tip is a feed as of one of its commits.
@@ -41,12 +41,12 @@ type Merged struct {
 
 func linkPartition(id FeedID) string { return "merged/" + string(id) }
 
-func (m Merged) key(id FeedID) port.Key {
-	return port.Key{Partition: linkPartition(id), Sort: string(m.Other.ID)}
+func (m Merged) key(id FeedID) storage.Key {
+	return storage.Key{Partition: linkPartition(id), Sort: string(m.Other.ID)}
 }
 
 // Merges gives what had been merged into a feed as of one of its commits.
 func (c *Catalog) Merges(ctx context.Context, id FeedID, at api.CommitNum) ([]Merged, error) {
-	all, err := queryAs(ctx, c, port.Query{Partition: linkPartition(id)}, document[Merged])
+	all, err := queryAs(ctx, c, storage.Query{Partition: linkPartition(id)}, document[Merged])
 	return slices.DeleteFunc(all, func(m Merged) bool { return m.Own > at }), err
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
 // IdempotencyWindow is how long an idempotency key is remembered.
@@ -24,18 +24,18 @@ type Pin struct {
 
 func pinPartition(id FeedID) string { return "pin/" + string(id) }
 
-func pinKey(id FeedID, key string) port.Key {
+func pinKey(id FeedID, key string) storage.Key {
 	sum := sha256.Sum256([]byte(key))
-	return port.Key{Partition: pinPartition(id), Sort: base64.RawURLEncoding.EncodeToString(sum[:18])}
+	return storage.Key{Partition: pinPartition(id), Sort: base64.RawURLEncoding.EncodeToString(sum[:18])}
 }
 
 // put stores the pin in place of old, or of none if that is zero.
-func (p Pin) put(id FeedID, key string, old Pin) port.Write {
-	w := put(pinKey(id, key), p, port.Absent())
+func (p Pin) put(id FeedID, key string, old Pin) storage.Write {
+	w := put(pinKey(id, key), p, storage.Absent())
 	if old != (Pin{}) {
-		w.If = []port.Cond{port.Is(encode(attrDoc, old))}
+		w.If = []storage.Cond{storage.Is(encode(attrDoc, old))}
 	}
-	w.Set = append(w.Set, port.Int(port.ExpiresAttr, p.Expires))
+	w.Set = append(w.Set, storage.Int(storage.ExpiresAttr, p.Expires))
 	return w
 }
 
@@ -72,7 +72,7 @@ func (c *Catalog) SetPin(ctx context.Context, id FeedID, key string, old, next P
 // Pin gives a key's pin, expired or not, or the zero Pin.
 func (c *Catalog) Pin(ctx context.Context, id FeedID, key string) (Pin, error) {
 	item, err := c.get(ctx, pinKey(id, key))
-	if errors.Is(err, port.ErrNotFound) {
+	if errors.Is(err, storage.ErrNotFound) {
 		return Pin{}, nil
 	} else if err != nil {
 		return Pin{}, err

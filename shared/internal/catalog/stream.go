@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/frame"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
-	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
 // Stream is a stream's item. It expires a while after the stream is sealed or aborted; from then on
@@ -80,11 +80,11 @@ const (
 
 func streamPartition(id FeedID) string { return "stream/" + string(id) }
 
-func streamKey(id FeedID, n api.StreamNum) port.Key {
-	return port.Key{Partition: streamPartition(id), Sort: sortable(n)}
+func streamKey(id FeedID, n api.StreamNum) storage.Key {
+	return storage.Key{Partition: streamPartition(id), Sort: sortable(n)}
 }
 
-func (s *Stream) key() port.Key { return streamKey(s.Feed.ID, s.Number) }
+func (s *Stream) key() storage.Key { return streamKey(s.Feed.ID, s.Number) }
 
 // Finished reports whether the stream is sealed or aborted.
 func (s *Stream) Finished() bool { return s.State == api.StreamSealed || s.State == api.StreamAborted }
@@ -136,7 +136,7 @@ func (s *Stream) DueAt(at record.Micros) Due {
 	return Due{Task: TaskStream, At: at, Feed: s.Feed, Stream: s.Number}
 }
 
-func readStream(feed Identity, item port.Item) (*Stream, error) {
+func readStream(feed Identity, item storage.Item) (*Stream, error) {
 	s := &Stream{
 		Feed:        feed,
 		State:       api.StreamState(item.Attr(attrState).Text),
@@ -161,7 +161,7 @@ func readStream(feed Identity, item port.Item) (*Stream, error) {
 	return s, nil
 }
 
-// Stream gives a stream's item, or an error that is [port.ErrNotFound].
+// Stream gives a stream's item, or an error that is [storage.ErrNotFound].
 func (c *Catalog) Stream(ctx context.Context, feed Identity, n api.StreamNum) (*Stream, error) {
 	item, err := c.get(ctx, streamKey(feed.ID, n))
 	if err != nil {
@@ -172,8 +172,8 @@ func (c *Catalog) Stream(ctx context.Context, feed Identity, n api.StreamNum) (*
 
 // Streams gives up to limit of the stream items numbered after after.
 func (c *Catalog) Streams(ctx context.Context, feed Identity, after api.StreamNum, limit int) ([]*Stream, error) {
-	return queryAs(ctx, c, port.Query{Partition: streamPartition(feed.ID), From: sortable(after + 1), Limit: limit},
-		func(item port.Item) (*Stream, error) { return readStream(feed, item) })
+	return queryAs(ctx, c, storage.Query{Partition: streamPartition(feed.ID), From: sortable(after + 1), Limit: limit},
+		func(item storage.Item) (*Stream, error) { return readStream(feed, item) })
 }
 
 // Unfinished is a small item that stands for a stream until it is sealed or aborted.
@@ -183,12 +183,12 @@ type Unfinished struct {
 }
 
 // Auto and explicit streams are listed apart, so that a sealer need not read past the explicit ones.
-func unfinishedKey(id FeedID, auto bool, n api.StreamNum) port.Key {
+func unfinishedKey(id FeedID, auto bool, n api.StreamNum) storage.Key {
 	kind := "explicit/"
 	if auto {
 		kind = "auto/"
 	}
-	return port.Key{Partition: "unfinished/" + string(id), Sort: kind + sortable(n)}
+	return storage.Key{Partition: "unfinished/" + string(id), Sort: kind + sortable(n)}
 }
 
 func (c *Catalog) unfinished(ctx context.Context, id FeedID, auto bool, first, last api.StreamNum, limit int) ([]Unfinished, error) {
@@ -196,7 +196,7 @@ func (c *Catalog) unfinished(ctx context.Context, id FeedID, auto bool, first, l
 		return nil, nil
 	}
 	from, to := unfinishedKey(id, auto, first), unfinishedKey(id, auto, last)
-	return queryAs(ctx, c, port.Query{Partition: from.Partition, From: from.Sort, To: to.Sort, Limit: limit}, document[Unfinished])
+	return queryAs(ctx, c, storage.Query{Partition: from.Partition, From: from.Sort, To: to.Sort, Limit: limit}, document[Unfinished])
 }
 
 // UnfinishedBefore gives the unfinished auto streams that must commit before stream n, in order.
@@ -233,7 +233,7 @@ func (c *Catalog) EachUnfinished(ctx context.Context, feed Identity, each func(*
 		if err == nil && !s.Finished() {
 			err = each(s)
 		}
-		if err != nil && !errors.Is(err, port.ErrNotFound) {
+		if err != nil && !errors.Is(err, storage.ErrNotFound) {
 			return err
 		}
 	}

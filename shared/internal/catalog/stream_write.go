@@ -6,23 +6,25 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
-	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
 // finishedLife is how long a finished stream's item is kept. It outlasts every pin to the stream,
 // with room for clocks to differ.
 const finishedLife = IdempotencyWindow + time.Hour
 
-func inState(state api.StreamState) port.Cond { return port.Is(port.Text(attrState, string(state))) }
+func inState(state api.StreamState) storage.Cond {
+	return storage.Is(storage.Text(attrState, string(state)))
+}
 
-func setState(state api.StreamState) port.Attr { return port.Text(attrState, string(state)) }
+func setState(state api.StreamState) storage.Attr { return storage.Text(attrState, string(state)) }
 
-func flag(name string, on bool) port.Attr {
+func flag(name string, on bool) storage.Attr {
 	if on {
-		return port.Int(name, 1)
+		return storage.Int(name, 1)
 	}
-	return port.Int(name, 0)
+	return storage.Int(name, 0)
 }
 
 // PinChange stores New for an idempotency key in place of Old, as part of another write.
@@ -36,21 +38,21 @@ type PinChange struct {
 // f.Auto closed. pin may be nil.
 func (c *Catalog) OpenStream(ctx context.Context, f *Feed, opening Opening, pin *PinChange) (*Stream, error) {
 	s := &Stream{Feed: f.Identity, Number: f.Streams + 1, Opening: opening, State: api.StreamOpen, Epoch: f.Epoch, SettingsRev: f.SettingsRev}
-	inherited := []port.Attr{port.Int(attrEpoch, int64(f.Epoch)), port.Int(attrSettingsRev, f.SettingsRev)}
+	inherited := []storage.Attr{storage.Int(attrEpoch, int64(f.Epoch)), storage.Int(attrSettingsRev, f.SettingsRev)}
 
-	feed := f.update(port.Is(port.Int(attrStreams, int64(f.Streams))), port.Is(inherited[0]), port.Is(inherited[1]))
-	feed.Set = []port.Attr{port.Int(attrStreams, int64(s.Number))}
+	feed := f.update(storage.Is(storage.Int(attrStreams, int64(f.Streams))), storage.Is(inherited[0]), storage.Is(inherited[1]))
+	feed.Set = []storage.Attr{storage.Int(attrStreams, int64(s.Number))}
 	if s.Auto {
-		feed.Set = append(feed.Set, port.Int(attrAuto, int64(s.Number)))
+		feed.Set = append(feed.Set, storage.Int(attrAuto, int64(s.Number)))
 	}
 	stream := put(s.key(), opening)
 	stream.Set = append(append(stream.Set, inherited...), setState(s.State), flag(attrAuto, s.Auto),
-		port.Int(attrAppends, 0), port.Int(attrRecords, 0), port.Int(attrBytes, 0))
+		storage.Int(attrAppends, 0), storage.Int(attrRecords, 0), storage.Int(attrBytes, 0))
 	if s.ServerOwned() {
-		stream.Set = append(stream.Set, port.List(attrOwner, ownerServer))
+		stream.Set = append(stream.Set, storage.List(attrOwner, ownerServer))
 	}
 
-	writes := []port.Write{feed, stream, put(unfinishedKey(f.ID, s.Auto, s.Number), Unfinished{s.Number, s.Opened})}
+	writes := []storage.Write{feed, stream, put(unfinishedKey(f.ID, s.Auto, s.Number), Unfinished{s.Number, s.Opened})}
 	if s.Deadline != 0 {
 		writes = append(writes, s.DueAt(s.Deadline).put())
 	}
@@ -86,43 +88,43 @@ type Link struct {
 }
 
 // Link is the commit point of an append. It gives the stream as it is afterwards, which holds the
-// batch if this or an earlier try was taken. The error for a missing stream is [port.ErrNotFound].
+// batch if this or an earlier try was taken. The error for a missing stream is [storage.ErrNotFound].
 //
 // It is one update, not a compare-and-swap, so concurrent producers never make each other retry.
 func (c *Catalog) Link(ctx context.Context, l Link) (*Stream, error) {
-	w := port.Write{
-		Op: port.Update, Key: streamKey(l.Feed.ID, l.Stream),
-		Add: []port.Attr{
-			port.List(attrIDs, l.Batch.ID), port.List(attrBatches, l.Batch.String()),
-			port.Int(attrAppends, 1), port.Int(attrRecords, l.Batch.Records), port.Int(attrBytes, l.Batch.Bytes),
+	w := storage.Write{
+		Op: storage.Update, Key: streamKey(l.Feed.ID, l.Stream),
+		Add: []storage.Attr{
+			storage.List(attrIDs, l.Batch.ID), storage.List(attrBatches, l.Batch.String()),
+			storage.Int(attrAppends, 1), storage.Int(attrRecords, l.Batch.Records), storage.Int(attrBytes, l.Batch.Bytes),
 		},
-		If: []port.Cond{
-			inState(api.StreamOpen), port.Is(flag(attrAuto, l.Auto)),
-			port.Lacks(attrIDs, l.Batch.ID),
-			port.AtMost(attrEpoch, int64(l.Epoch)),
-			port.AtMost(attrSettingsRev, l.Feed.SettingsRev),
-			port.AtMost(attrAppends, l.Room.Appends-1),
-			port.AtMost(attrRecords, l.Room.Records-l.Batch.Records),
-			port.AtMost(attrBytes, l.Room.Bytes-l.Batch.Bytes),
+		If: []storage.Cond{
+			inState(api.StreamOpen), storage.Is(flag(attrAuto, l.Auto)),
+			storage.Lacks(attrIDs, l.Batch.ID),
+			storage.AtMost(attrEpoch, int64(l.Epoch)),
+			storage.AtMost(attrSettingsRev, l.Feed.SettingsRev),
+			storage.AtMost(attrAppends, l.Room.Appends-1),
+			storage.AtMost(attrRecords, l.Room.Records-l.Batch.Records),
+			storage.AtMost(attrBytes, l.Room.Bytes-l.Batch.Bytes),
 		},
 	}
 	if l.ExpectSeq != nil {
-		w.If = append(w.If, port.Is(port.Int(attrRecords, int64(*l.ExpectSeq))))
+		w.If = append(w.If, storage.Is(storage.Int(attrRecords, int64(*l.ExpectSeq))))
 	}
 	if !l.Auto && !l.ByServer {
-		w.If = append(w.If, port.Lacks(attrOwner, ownerServer))
+		w.If = append(w.If, storage.Lacks(attrOwner, ownerServer))
 	}
 	return c.updateStream(ctx, l.Feed.Identity, w)
 }
 
 // updateStream gives the stream as it is after a write, whether or not that was refused.
-func (c *Catalog) updateStream(ctx context.Context, feed Identity, w port.Write) (*Stream, error) {
+func (c *Catalog) updateStream(ctx context.Context, feed Identity, w storage.Write) (*Stream, error) {
 	item, err := c.write(ctx, w)
 	if err := allowRefusal(err); err != nil {
 		return nil, err
 	}
 	if item.Attrs == nil {
-		return nil, port.ErrNotFound
+		return nil, storage.ErrNotFound
 	}
 	return readStream(feed, item)
 }
@@ -133,10 +135,10 @@ func (c *Catalog) Fence(ctx context.Context, f *Feed, s *Stream) (*Stream, error
 	for s.State == api.StreamOpen && (s.Epoch < f.Epoch || s.SettingsRev < f.SettingsRev) {
 		epoch, rev := int64(max(s.Epoch, f.Epoch)), max(s.SettingsRev, f.SettingsRev)
 		var err error
-		s, err = c.updateStream(ctx, s.Feed, port.Write{
-			Op: port.Update, Key: s.key(),
-			Set: []port.Attr{port.Int(attrEpoch, epoch), port.Int(attrSettingsRev, rev)},
-			If:  []port.Cond{inState(api.StreamOpen), port.AtMost(attrEpoch, epoch), port.AtMost(attrSettingsRev, rev)},
+		s, err = c.updateStream(ctx, s.Feed, storage.Write{
+			Op: storage.Update, Key: s.key(),
+			Set: []storage.Attr{storage.Int(attrEpoch, epoch), storage.Int(attrSettingsRev, rev)},
+			If:  []storage.Cond{inState(api.StreamOpen), storage.AtMost(attrEpoch, epoch), storage.AtMost(attrSettingsRev, rev)},
 		})
 		if err != nil {
 			return nil, err
@@ -147,10 +149,10 @@ func (c *Catalog) Fence(ctx context.Context, f *Feed, s *Stream) (*Stream, error
 
 // CloseAuto freezes stream n's batch list if it is an open auto stream, and gives the stream.
 func (c *Catalog) CloseAuto(ctx context.Context, feed Identity, n api.StreamNum) (*Stream, error) {
-	return c.updateStream(ctx, feed, port.Write{
-		Op: port.Update, Key: streamKey(feed.ID, n),
-		Set: []port.Attr{setState(api.StreamSealing)},
-		If:  []port.Cond{inState(api.StreamOpen), port.Is(flag(attrAuto, true))},
+	return c.updateStream(ctx, feed, storage.Write{
+		Op: storage.Update, Key: streamKey(feed.ID, n),
+		Set: []storage.Attr{setState(api.StreamSealing)},
+		If:  []storage.Cond{inState(api.StreamOpen), storage.Is(flag(attrAuto, true))},
 	})
 }
 
@@ -158,10 +160,10 @@ func (c *Catalog) CloseAuto(ctx context.Context, feed Identity, n api.StreamNum)
 // From here on the schedule seals it if the caller does not.
 func (c *Catalog) CloseExplicit(ctx context.Context, s *Stream, request api.SealRequest) (*Stream, error) {
 	closing := Closing{Closed: record.MicrosOf(c.clock.Now()), Message: request.Message, IfHead: request.IfHead}
-	err := c.transact(ctx, port.Write{
-		Op: port.Update, Key: s.key(),
-		Set: []port.Attr{setState(api.StreamSealing), encode(attrClosing, closing)},
-		If:  []port.Cond{inState(api.StreamOpen)},
+	err := c.transact(ctx, storage.Write{
+		Op: storage.Update, Key: s.key(),
+		Set: []storage.Attr{setState(api.StreamSealing), encode(attrClosing, closing)},
+		If:  []storage.Cond{inState(api.StreamOpen)},
 	}, s.DueAt(closing.Closed).put())
 	if err := allowRefusal(err); err != nil {
 		return nil, err
@@ -170,10 +172,10 @@ func (c *Catalog) CloseExplicit(ctx context.Context, s *Stream, request api.Seal
 }
 
 // finish is the writes that take a stream from the state in which s has it to a final one.
-func (c *Catalog) finish(s *Stream, state api.StreamState, set ...port.Attr) []port.Write {
-	expires := port.Int(port.ExpiresAttr, c.clock.Now().Add(finishedLife).Unix())
-	return []port.Write{
-		{Op: port.Update, Key: s.key(), Set: append(set, setState(state), expires), If: []port.Cond{inState(s.State)}},
+func (c *Catalog) finish(s *Stream, state api.StreamState, set ...storage.Attr) []storage.Write {
+	expires := storage.Int(storage.ExpiresAttr, c.clock.Now().Add(finishedLife).Unix())
+	return []storage.Write{
+		{Op: storage.Update, Key: s.key(), Set: append(set, setState(state), expires), If: []storage.Cond{inState(s.State)}},
 		remove(unfinishedKey(s.Feed.ID, s.Auto, s.Number)),
 	}
 }
@@ -208,8 +210,8 @@ func (c *Catalog) ForceAbort(ctx context.Context, s *Stream) (*Stream, error) {
 func (c *Catalog) Commit(ctx context.Context, f *Feed, s *Stream, packs []Pack, epoch Epoch) (*Stream, error) {
 	sealed := *s
 	sealed.State = api.StreamSealed
-	headStands := port.Is(port.Int(attrCommit, int64(f.Head.Commit)))
-	writes := []port.Write{check(feedKey(f.Name), f.live(headStands)...)}
+	headStands := storage.Is(storage.Int(attrCommit, int64(f.Head.Commit)))
+	writes := []storage.Write{check(feedKey(f.Name), f.live(headStands)...)}
 	head := f.Head
 	if len(packs) > 0 {
 		base := f.Head
@@ -219,14 +221,14 @@ func (c *Catalog) Commit(ctx context.Context, f *Feed, s *Stream, packs []Pack, 
 			writes, head = append(writes, put(p.key(f.ID), p)), p.End
 		}
 		sealed.Commit, sealed.First = head.Commit, base.Offset
-		writes[0] = f.update(headStands, port.AtMost(attrEpoch, int64(epoch)))
-		writes[0].Set = []port.Attr{encode(attrHead, head), port.Int(attrCommit, int64(head.Commit)), port.Text(attrError, "")}
+		writes[0] = f.update(headStands, storage.AtMost(attrEpoch, int64(epoch)))
+		writes[0].Set = []storage.Attr{encode(attrHead, head), storage.Int(attrCommit, int64(head.Commit)), storage.Text(attrError, "")}
 	}
 	if s.Merge != nil && s.Merge.Right.ID != f.ID {
 		link := Merged{Other: s.Merge.Right, Own: head.Commit}
 		writes = append(writes, put(link.key(f.ID), link))
 	}
-	writes = append(writes, c.finish(s, api.StreamSealed, port.Int(attrCommit, int64(sealed.Commit)), port.Int(attrFirst, int64(sealed.First)))...)
+	writes = append(writes, c.finish(s, api.StreamSealed, storage.Int(attrCommit, int64(sealed.Commit)), storage.Int(attrFirst, int64(sealed.First)))...)
 	return &sealed, c.transact(ctx, writes...)
 }
 

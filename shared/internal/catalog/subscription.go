@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/frame"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
-	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
 // Subscription is a subscription's item. Every change replaces it, on condition that no other has
@@ -60,8 +60,8 @@ const (
 	sortSubscription = "state"
 )
 
-func subscriptionKey(name string) port.Key {
-	return port.Key{Partition: "subscription/" + name, Sort: sortSubscription}
+func subscriptionKey(name string) storage.Key {
+	return storage.Key{Partition: "subscription/" + name, Sort: sortSubscription}
 }
 
 // subscriptionList is the partition that lists a feed's subscriptions, or everyone's if id is empty.
@@ -72,11 +72,13 @@ func subscriptionList(id FeedID) string {
 	return "subscriptions/" + string(id)
 }
 
-func (s *Subscription) entryKey(list FeedID) port.Key {
-	return port.Key{Partition: subscriptionList(list), Sort: s.Name}
+func (s *Subscription) entryKey(list FeedID) storage.Key {
+	return storage.Key{Partition: subscriptionList(list), Sort: s.Name}
 }
 
-func (s *Subscription) unchanged() port.Cond { return port.Is(port.Text(attrChange, s.Changes[0])) }
+func (s *Subscription) unchanged() storage.Cond {
+	return storage.Is(storage.Text(attrChange, s.Changes[0]))
+}
 
 // ErrNoSubscription is the error for a subscription that does not exist.
 func ErrNoSubscription(name string) error {
@@ -86,7 +88,7 @@ func ErrNoSubscription(name string) error {
 // SubscriptionSummary gives a subscription without its Acks. Its feed may have been deleted.
 func (c *Catalog) SubscriptionSummary(ctx context.Context, name string) (*Subscription, error) {
 	item, err := c.get(ctx, subscriptionKey(name))
-	if errors.Is(err, port.ErrNotFound) {
+	if errors.Is(err, storage.ErrNotFound) {
 		return nil, ErrNoSubscription(name)
 	} else if err != nil {
 		return nil, err
@@ -94,7 +96,7 @@ func (c *Catalog) SubscriptionSummary(ctx context.Context, name string) (*Subscr
 	return readSubscription(item)
 }
 
-func readSubscription(item port.Item) (*Subscription, error) {
+func readSubscription(item storage.Item) (*Subscription, error) {
 	s, err := document[Subscription](item)
 	if err == nil && len(s.Changes) == 0 {
 		err = frame.Corrupt(itemName(item.Key), errors.New("it names no change"))
@@ -108,11 +110,11 @@ func (c *Catalog) Subscription(ctx context.Context, name string) (s *Subscriptio
 	const patience = 10
 	var torn []string
 	err = c.Retry(ctx, func() error {
-		items, err := c.query(ctx, port.Query{Partition: subscriptionKey(name).Partition})
+		items, err := c.query(ctx, storage.Query{Partition: subscriptionKey(name).Partition})
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(items, func(item port.Item) bool { return item.Sort == sortSubscription })
+		i := slices.IndexFunc(items, func(item storage.Item) bool { return item.Sort == sortSubscription })
 		if i < 0 {
 			return ErrNoSubscription(name)
 		}
@@ -133,14 +135,14 @@ func (c *Catalog) Subscription(ctx context.Context, name string) (s *Subscriptio
 // Subscriptions lists up to limit subscriptions (0 for all) whose names sort after after: those of a
 // feed, or of any if id is empty.
 func (c *Catalog) Subscriptions(ctx context.Context, id FeedID, after string, limit int) ([]SubscriptionEntry, error) {
-	return queryAs(ctx, c, port.Query{Partition: subscriptionList(id), After: after, Limit: limit}, document[SubscriptionEntry])
+	return queryAs(ctx, c, storage.Query{Partition: subscriptionList(id), After: after, Limit: limit}, document[SubscriptionEntry])
 }
 
 // put is the write that stores s as the outcome of that change.
-func (s *Subscription) put(change string, condition port.Cond) port.Write {
+func (s *Subscription) put(change string, condition storage.Cond) storage.Write {
 	s.Changes = append([]string{change}, s.Changes[:min(len(s.Changes), changesRemembered-1)]...)
 	w := put(subscriptionKey(s.Name), s, condition)
-	w.Set = append(w.Set, port.Text(attrChange, change))
+	w.Set = append(w.Set, storage.Text(attrChange, change))
 	return w
 }
 
@@ -148,7 +150,7 @@ func (s *Subscription) put(change string, condition port.Cond) port.Write {
 // refused if the name is taken.
 func (c *Catalog) CreateSubscription(ctx context.Context, f *Feed, s *Subscription) error {
 	entry := SubscriptionEntry{s.Name, s.Feed}
-	return c.transact(ctx, s.put(s.ID, port.Absent()), put(s.entryKey(""), entry), put(s.entryKey(f.ID), entry), f.holdFloor())
+	return c.transact(ctx, s.put(s.ID, storage.Absent()), put(s.entryKey(""), entry), put(s.entryKey(f.ID), entry), f.holdFloor())
 }
 
 // ChangeSubscription replaces old with next, an edited copy of it, unless they are the same. If next
@@ -165,12 +167,12 @@ func (c *Catalog) ChangeSubscription(ctx context.Context, old, next *Subscriptio
 	if len(writes) == 0 {
 		return c.apply(ctx, item) // at half the price of a transaction
 	}
-	return c.transact(ctx, append([]port.Write{item}, writes...)...)
+	return c.transact(ctx, append([]storage.Write{item}, writes...)...)
 }
 
 // DeleteSubscription removes every item of a subscription at once. A summary will do.
 func (c *Catalog) DeleteSubscription(ctx context.Context, s *Subscription) error {
-	writes := []port.Write{remove(subscriptionKey(s.Name), s.unchanged()), remove(s.entryKey("")), remove(s.entryKey(s.Feed.ID))}
+	writes := []storage.Write{remove(subscriptionKey(s.Name), s.unchanged()), remove(s.entryKey("")), remove(s.entryKey(s.Feed.ID))}
 	for _, chunk := range s.Chunks {
 		writes = append(writes, remove(s.chunkKey(chunk.Slot)))
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
 // Token is a scoped token, less its secret.
@@ -26,22 +26,22 @@ func (t Token) ExpiredAt(now time.Time) bool { return !t.Expires.IsZero() && !no
 
 const tokenPartition = "tokens"
 
-func tokenKey(name string) port.Key { return port.Key{Partition: tokenPartition, Sort: name} }
+func tokenKey(name string) storage.Key { return storage.Key{Partition: tokenPartition, Sort: name} }
 
 // CreateToken stores a token, unless one that has not expired has its name.
 func (c *Catalog) CreateToken(ctx context.Context, token Token) error {
-	condition := port.Absent()
+	condition := storage.Absent()
 	return c.Retry(ctx, func() error {
 		w := put(tokenKey(token.Name), token, condition)
 		if !token.Expires.IsZero() {
-			w.Set = append(w.Set, port.Int(port.ExpiresAttr, token.Expires.Unix()+1))
+			w.Set = append(w.Set, storage.Int(storage.ExpiresAttr, token.Expires.Unix()+1))
 		}
 		item, err := c.write(ctx, w)
 		if !errors.Is(err, ErrRefused) {
 			return err
 		}
 		if len(item.Attrs) == 0 {
-			condition = port.Absent()
+			condition = storage.Absent()
 			return ErrRefused
 		}
 		switch holder, err := document[Token](item); {
@@ -52,7 +52,7 @@ func (c *Catalog) CreateToken(ctx context.Context, token Token) error {
 		case !holder.ExpiredAt(c.Now()):
 			return api.ErrTokenExists.Withf("there is already a token named %q: delete it, or choose another name", token.Name)
 		}
-		condition = port.Is(item.Attr(attrDoc))
+		condition = storage.Is(item.Attr(attrDoc))
 		return ErrRefused
 	})
 }
@@ -60,7 +60,7 @@ func (c *Catalog) CreateToken(ctx context.Context, token Token) error {
 // Token gives a token, even an expired one that the table has yet to drop.
 func (c *Catalog) Token(ctx context.Context, name string) (Token, error) {
 	item, err := c.get(ctx, tokenKey(name))
-	if errors.Is(err, port.ErrNotFound) {
+	if errors.Is(err, storage.ErrNotFound) {
 		return Token{}, errNoToken(name)
 	} else if err != nil {
 		return Token{}, err
@@ -71,7 +71,7 @@ func (c *Catalog) Token(ctx context.Context, name string) (Token, error) {
 // Tokens yields the tokens whose names sort after that one.
 func (c *Catalog) Tokens(ctx context.Context, after string) iter.Seq2[Token, error] {
 	return func(yield func(Token, error) bool) {
-		for q := (port.Query{Partition: tokenPartition, After: after, Limit: 256}); ; {
+		for q := (storage.Query{Partition: tokenPartition, After: after, Limit: 256}); ; {
 			tokens, err := queryAs(ctx, c, q, document[Token])
 			if err != nil {
 				yield(Token{}, err)

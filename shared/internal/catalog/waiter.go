@@ -4,38 +4,38 @@ import (
 	"context"
 	"time"
 
-	"github.com/sealfeed/sealfeed/shared/internal/port"
-	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
 // Waiter is a process's request to be told of a feed's commits.
 type Waiter struct {
-	Queue   string       `json:"queue"` // the name of its wake-up queue
-	Address port.Address `json:"address"`
-	Expires int64        `json:"expires"` // Unix seconds
+	Queue   string          `json:"queue"` // the name of its wake-up queue
+	Address storage.Address `json:"address"`
+	Expires int64           `json:"expires"` // Unix seconds
 }
 
 func waiterPartition(id FeedID) string { return "waiter/" + string(id) }
 
-func (w Waiter) key(id FeedID) port.Key {
-	return port.Key{Partition: waiterPartition(id), Sort: w.Queue}
+func (w Waiter) key(id FeedID) storage.Key {
+	return storage.Key{Partition: waiterPartition(id), Sort: w.Queue}
 }
 
 // Register stores a waiter, or makes it last longer.
 func (c *Catalog) Register(ctx context.Context, id FeedID, w Waiter) error {
 	write := put(w.key(id), w)
-	write.Set = append(write.Set, port.Int(port.ExpiresAttr, w.Expires))
+	write.Set = append(write.Set, storage.Int(storage.ExpiresAttr, w.Expires))
 	return c.apply(ctx, write)
 }
 
 // Waiters gives a feed's waiters, with any expired ones that the table has yet to drop.
 func (c *Catalog) Waiters(ctx context.Context, id FeedID) ([]Waiter, error) {
-	return queryAs(ctx, c, port.Query{Partition: waiterPartition(id)}, document[Waiter])
+	return queryAs(ctx, c, storage.Query{Partition: waiterPartition(id)}, document[Waiter])
 }
 
 // Unregister removes a waiter, unless it has been made to last longer since it was read.
 func (c *Catalog) Unregister(ctx context.Context, id FeedID, w Waiter) error {
-	return allowRefusal(c.apply(ctx, remove(w.key(id), port.Is(port.Int(port.ExpiresAttr, w.Expires)))))
+	return allowRefusal(c.apply(ctx, remove(w.key(id), storage.Is(storage.Int(storage.ExpiresAttr, w.Expires)))))
 }
 
 // ClearWaiters removes all of a feed's waiters.

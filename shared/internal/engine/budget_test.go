@@ -13,24 +13,24 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
-	"github.com/sealfeed/sealfeed/shared/internal/ingest"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
-	"github.com/sealfeed/sealfeed/shared/internal/upkeep"
-	"github.com/sealfeed/sealfeed/shared/internal/usage"
-	"github.com/sealfeed/sealfeed/shared/internal/usage/usagetest"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/upkeep"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/meter"
+	"github.com/sealfeed/sealfeed/shared/internal/testing/roundtrips"
 )
 
 var large = flag.Bool("large", false, "measure the read budgets on 10 million records in 10,000 commits")
 
-func (w *world) measure(operation func(context.Context) error) usagetest.Cost {
+func (w *world) measure(operation func(context.Context) error) roundtrips.Cost {
 	w.t.Helper()
 	var err error
-	cost := usagetest.Measure(w.t.Context(), func(ctx context.Context) { err = operation(ctx) })
+	cost := roundtrips.Measure(w.t.Context(), func(ctx context.Context) { err = operation(ctx) })
 	w.ok(err)
 	return cost
 }
 
-func (w *world) within(what string, cost usagetest.Cost, holds bool) {
+func (w *world) within(what string, cost roundtrips.Cost, holds bool) {
 	w.t.Helper()
 	report := w.t.Logf
 	if !holds {
@@ -82,7 +82,7 @@ func TestSealBudget(t *testing.T) {
 				_, err := w.Writer.Append(t.Context(), ingest.Batch{Feed: "f", Records: []api.Record{put("k", 0, "v")}})
 				w.ok(err)
 			}
-			job := w.backend.Queue.Drain(port.SealJobs)[0].Body
+			job := w.backend.Queue.Drain(storage.SealJobs)[0].Body
 			w.restart()
 			cost := w.measure(func(ctx context.Context) error { return w.Jobs.Handle(ctx, job) })
 			w.within(fmt.Sprintf("seal of %d batches", batches), cost, cost.Rounds <= 8 && cost.BlobGet == batches && cost.BlobPut == 1)
@@ -100,9 +100,9 @@ func TestIdleFeedsCostNothing(t *testing.T) {
 		w.commit(fmt.Sprint("f", i), put("k", 0, "v"))
 	}
 	w.settle()
-	ctx, counts := usage.Start(t.Context())
-	w.ok(w.Jobs.Sweep(ctx, port.SealJobs))
-	w.ok(w.Jobs.Sweep(ctx, port.UpkeepJobs))
+	ctx, counts := meter.Start(t.Context())
+	w.ok(w.Jobs.Sweep(ctx, storage.SealJobs))
+	w.ok(w.Jobs.Sweep(ctx, storage.UpkeepJobs))
 	if got := counts.Totals(); got.Calls() != 4 || got.TableRead != 4 {
 		t.Errorf("a minute of the schedule made %d calls (%s), want its 4 queries", got.Calls(), got)
 	}
@@ -245,7 +245,7 @@ func TestFullReadsGrowInProportion(t *testing.T) {
 		var took [2]time.Duration
 		for i, w := range []*world{small, big} {
 			w.restart()
-			ctx, counts := usage.Start(t.Context())
+			ctx, counts := meter.Start(t.Context())
 			start := time.Now()
 			for q, more := (api.PageQuery{Mode: mode}), true; more; {
 				page, err := w.Reader.Page(ctx, "f", q)
@@ -279,7 +279,7 @@ func TestAKeysWholeHistoryGrowsInProportion(t *testing.T) {
 		}
 		w.maintain("f")
 		w.restart()
-		ctx, counts := usage.Start(t.Context())
+		ctx, counts := meter.Start(t.Context())
 		start, next := time.Now(), api.Offset(commits*each-1)
 		for q := (api.ListQuery{Limit: limit}); next >= 0; {
 			page, err := w.Reader.History(ctx, "f", "busy", q)

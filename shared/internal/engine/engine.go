@@ -9,17 +9,17 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
-	"github.com/sealfeed/sealfeed/shared/internal/index"
-	"github.com/sealfeed/sealfeed/shared/internal/ingest"
-	"github.com/sealfeed/sealfeed/shared/internal/jobs"
-	"github.com/sealfeed/sealfeed/shared/internal/merge"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
-	"github.com/sealfeed/sealfeed/shared/internal/query"
-	"github.com/sealfeed/sealfeed/shared/internal/seal"
-	"github.com/sealfeed/sealfeed/shared/internal/subscription"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/merge"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/notify"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/query"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/seal"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/upkeep"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
-	"github.com/sealfeed/sealfeed/shared/internal/upkeep"
-	"github.com/sealfeed/sealfeed/shared/internal/wake"
+	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
 const defaultCacheBytes = 128 << 20
@@ -40,26 +40,26 @@ type Options struct {
 
 // Engine is one process's parts. Engines on the same backend share nothing else, like two functions.
 type Engine struct {
-	Ports   port.Ports
+	Ports   storage.Ports
 	Catalog *catalog.Catalog
-	Store   *index.Store
+	Store   *view.Store
 	Sealer  *seal.Sealer
 	Writer  *ingest.Writer
 	Reader  *query.Reader
 	Keeper  *upkeep.Keeper
 	Merger  *merge.Merger
-	Jobs    *jobs.Runner
+	Jobs    *tasks.Runner
 
-	Hub           *wake.Hub
+	Hub           *notify.Hub
 	Subscriptions *subscription.Manager
 }
 
 // New assembles an engine. It makes no call to the backend.
-func New(ports port.Ports, options Options) *Engine {
+func New(ports storage.Ports, options Options) *Engine {
 	observer := cmp.Or(options.Observer, telemetry.New(telemetry.Options{}))
 	e := &Engine{Ports: ports, Catalog: catalog.New(ports)}
-	e.Store = index.NewStore(e.Catalog, ports.Blobs, cmp.Or(options.CacheBytes, defaultCacheBytes))
-	e.Hub = wake.New(e.Catalog, ports)
+	e.Store = view.NewStore(e.Catalog, ports.Blobs, cmp.Or(options.CacheBytes, defaultCacheBytes))
+	e.Hub = notify.New(e.Catalog, ports)
 	e.Sealer = seal.New(e.Catalog, e.Store, ports, seal.Options{
 		Wake: func(ctx context.Context, feed catalog.FeedID) error {
 			sent, err := e.Hub.Notify(ctx, feed)
@@ -77,7 +77,7 @@ func New(ports port.Ports, options Options) *Engine {
 	options.Upkeep.Hold, options.Upkeep.DropSubscriptions = e.Subscriptions.Hold, e.Subscriptions.Drop
 	e.Keeper = upkeep.New(e.Catalog, e.Store, ports, options.Upkeep)
 	e.Merger = merge.New(e.Catalog, e.Store, e.Writer, e.Reader.RangeRecords())
-	e.Jobs = jobs.New(e.Catalog, ports, options.TaskTimeout, jobs.Handlers{
+	e.Jobs = tasks.New(e.Catalog, ports, options.TaskTimeout, tasks.Handlers{
 		catalog.TaskStream:  e.Sealer.Handle,
 		catalog.TaskTend:    e.Keeper.Tend,
 		catalog.TaskSweep:   e.Keeper.Sweep,

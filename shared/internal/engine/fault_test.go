@@ -13,15 +13,15 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
-	"github.com/sealfeed/sealfeed/shared/internal/ingest"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
-	"github.com/sealfeed/sealfeed/shared/internal/porttest"
-	"github.com/sealfeed/sealfeed/shared/internal/upkeep"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/upkeep"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/testing/storagetest"
 )
 
 // faulty gives a second process on the world's backend, whose calls meet a fault.
-func (w *world) faulty(fault porttest.Fault) *engine.Engine {
-	return engine.New(porttest.Inject(w.backend.Ports(), fault), w.options)
+func (w *world) faulty(fault storagetest.Fault) *engine.Engine {
+	return engine.New(storagetest.Inject(w.backend.Ports(), fault), w.options)
 }
 
 // Each writer is frozen after its PUT while the janitor sweeps the object away.
@@ -60,7 +60,7 @@ func TestAWriterThatStallsThroughASweepNeverNamesWhatWasCollected(t *testing.T) 
 			_, err := w.Writer.Open(t.Context(), "f", api.OpenRequest{}, "")
 			w.ok(err)
 			swept := false
-			stall := porttest.Fault(func(_ context.Context, call porttest.Call, do func() error) error {
+			stall := storagetest.Fault(func(_ context.Context, call storagetest.Call, do func() error) error {
 				err := do()
 				for range 6 {
 					w.pass(3 * time.Hour)
@@ -68,7 +68,7 @@ func TestAWriterThatStallsThroughASweepNeverNamesWhatWasCollected(t *testing.T) 
 				swept = len(w.objects(call.Target)) == 0
 				return err
 			})
-			w.ok(test.write(t.Context(), w.faulty(stall.Nth(1).Naming(test.prefix).On(porttest.BlobPut))))
+			w.ok(test.write(t.Context(), w.faulty(stall.Nth(1).Naming(test.prefix).On(storagetest.BlobPut))))
 			if w.settle(); !swept {
 				t.Error("the stalled writer's object was not swept, so this shows nothing")
 			}
@@ -81,7 +81,7 @@ func TestAWriterThatStallsThroughASweepNeverNamesWhatWasCollected(t *testing.T) 
 
 func TestAnAppendIsStoredOnceWhicheverCallFails(t *testing.T) {
 	lost := errors.New("the connection broke")
-	for name, fault := range map[string]porttest.Fault{"before": porttest.Before(lost), "after": porttest.After(lost), "twice": porttest.Twice()} {
+	for name, fault := range map[string]storagetest.Fault{"before": storagetest.Before(lost), "after": storagetest.After(lost), "twice": storagetest.Twice()} {
 		for n := int64(1); n <= 20; n++ {
 			t.Run(fmt.Sprint(name, n), func(t *testing.T) {
 				w := newWorld(t, engine.Options{})
@@ -131,14 +131,14 @@ func TestAStaleWriterFollowsTheFeed(t *testing.T) {
 func TestALateCopyOfACreationNeverRevivesTheDeletedFeed(t *testing.T) {
 	w := newWorld(t, engine.Options{})
 	var deleted catalog.Identity
-	late := porttest.Fault(func(ctx context.Context, _ porttest.Call, do func() error) error {
+	late := storagetest.Fault(func(ctx context.Context, _ storagetest.Call, do func() error) error {
 		w.ok(do())
 		deleted = w.identity("f")
 		w.commit("f", put("old", 0, "v"))
 		w.ok(w.Keeper.Delete(ctx, "f"))
 		return do()
 	})
-	_, err := w.faulty(late.Nth(1).On(porttest.TableTransact)).Keeper.Create(t.Context(), "f", api.SettingsPatch{})
+	_, err := w.faulty(late.Nth(1).On(storagetest.TableTransact)).Keeper.Create(t.Context(), "f", api.SettingsPatch{})
 	if w.ok(err); deleted.ID == "" || w.identity("f") == deleted {
 		t.Fatalf("the feed is %v, and the deleted one was %v", w.identity("f"), deleted)
 	}
@@ -158,7 +158,7 @@ func TestADamagedStreamIsReportedAndCanBeForcedOut(t *testing.T) {
 	object := w.objects("/wal/")[0].Name
 	w.backend.Blobs.Remove(object)
 	w.clock.Advance(time.Minute)
-	w.refused(w.Jobs.Sweep(t.Context(), port.SealJobs), api.ErrCorrupt)
+	w.refused(w.Jobs.Sweep(t.Context(), storage.SealJobs), api.ErrCorrupt)
 	if feed, err := w.Reader.Feed(t.Context(), "f"); err != nil || !strings.Contains(feed.LastError, object) {
 		t.Errorf("last_error is %q (%v), which does not name %s", feed.LastError, err, object)
 	}
@@ -197,7 +197,7 @@ func TestDamageGivesCorruptOrTheRightAnswer(t *testing.T) {
 		right = append(right, answer)
 	}
 	for _, object := range w.objects("") {
-		original, err := w.backend.Blobs.Get(t.Context(), object.Name, 0, port.ToEnd)
+		original, err := w.backend.Blobs.Get(t.Context(), object.Name, 0, storage.ToEnd)
 		w.ok(err)
 		for at := range original {
 			flipped := slices.Clone(original)
@@ -226,14 +226,14 @@ func TestTheSweepSparesAFeedThatHasLostAnItem(t *testing.T) {
 	w.pass(time.Minute)
 	for _, item := range w.backend.Table.Items() {
 		if strings.HasPrefix(item.Partition, "layout/") {
-			_, err := w.backend.Table.Write(t.Context(), port.Write{Op: port.Delete, Key: item.Key})
+			_, err := w.backend.Table.Write(t.Context(), storage.Write{Op: storage.Delete, Key: item.Key})
 			w.ok(err)
 		}
 	}
 	w.restart()
 	for range 3 {
 		w.clock.Advance(3 * time.Hour)
-		w.refused(w.Jobs.Sweep(t.Context(), port.UpkeepJobs), api.ErrCorrupt)
+		w.refused(w.Jobs.Sweep(t.Context(), storage.UpkeepJobs), api.ErrCorrupt)
 	}
 	if len(w.objects("/pack/")) != 1 || len(w.damage("f")) != 1 {
 		t.Errorf("the packs are %v, and verify finds %v", w.objects("/pack/"), w.damage("f"))
@@ -253,7 +253,7 @@ func TestAStuckFeedPilesUpNoPacksAndHoldsUpNoOther(t *testing.T) {
 		w.clock.Advance(time.Second)
 	}
 	w.clock.Advance(time.Minute)
-	w.refused(w.Jobs.Sweep(t.Context(), port.SealJobs), api.ErrCorrupt)
+	w.refused(w.Jobs.Sweep(t.Context(), storage.SealJobs), api.ErrCorrupt)
 	if got := w.offsets("well", api.PageQuery{}); len(got) != 1 || len(w.objects("/pack/")) != 1 {
 		t.Errorf("the sound feed has %v, and there are %d packs", got, len(w.objects("/pack/")))
 	}

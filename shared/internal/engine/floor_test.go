@@ -9,9 +9,9 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
-	"github.com/sealfeed/sealfeed/shared/internal/ingest"
-	"github.com/sealfeed/sealfeed/shared/internal/query"
-	"github.com/sealfeed/sealfeed/shared/internal/subscription"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/query"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
 )
 
 func (w *world) floor(feed string) api.CommitNum {

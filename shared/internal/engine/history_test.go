@@ -16,8 +16,8 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
-	"github.com/sealfeed/sealfeed/shared/internal/record"
-	"github.com/sealfeed/sealfeed/shared/internal/upkeep"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/upkeep"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 )
 
 var seeds = flag.Uint64("histories", 12, "how many random histories to try")

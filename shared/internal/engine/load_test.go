@@ -16,10 +16,10 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
-	"github.com/sealfeed/sealfeed/shared/internal/ingest"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
-	"github.com/sealfeed/sealfeed/shared/internal/porttest"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
+	"github.com/sealfeed/sealfeed/shared/internal/testing/storagetest"
 	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
@@ -27,7 +27,7 @@ var errDown = errors.New("the service is down")
 
 // hookedBlobs calls a function before each put and each get.
 type hookedBlobs struct {
-	port.Blobs
+	storage.Blobs
 	put, get func()
 }
 
@@ -89,7 +89,7 @@ func TestAKindOfMaintenanceThatFailsBlocksNoOther(t *testing.T) {
 		w.commit("f", put("k", 0, fmt.Sprint(i)))
 	}
 	tend := func() error {
-		janitor := w.faulty(porttest.Before(errDown).On(porttest.BlobPut))
+		janitor := w.faulty(storagetest.Before(errDown).On(storagetest.BlobPut))
 		return janitor.Keeper.Tend(t.Context(), catalog.Due{Task: catalog.TaskTend, Feed: w.identity("f")})
 	}
 	if err := tend(); !errors.Is(err, errDown) {
@@ -112,7 +112,7 @@ func TestATaskThatPanicsFailsAndIsRunEverLessOften(t *testing.T) {
 	janitor, failures := w.hooked(hookedBlobs{get: func() { panic("a bug") }}), 0
 	for range 6 * 60 {
 		w.clock.Advance(time.Minute)
-		if err := janitor.Jobs.Sweep(t.Context(), port.UpkeepJobs); errors.Is(err, workgroup.ErrPanic) {
+		if err := janitor.Jobs.Sweep(t.Context(), storage.UpkeepJobs); errors.Is(err, workgroup.ErrPanic) {
 			failures++
 		} else {
 			w.ok(err)
@@ -150,11 +150,11 @@ func TestFailuresThatWorkGoesOnFromAreLoggedAndCounted(t *testing.T) {
 	observer := telemetry.New(telemetry.Options{Log: slog.New(slog.NewTextHandler(&log, nil))})
 	ctx, _ := observer.Begin(t.Context())
 
-	down := porttest.Before(errDown)
-	_, err := w.faulty(down.On(porttest.BlobPut)).Reader.Page(ctx, "f", api.PageQuery{Mode: api.Latest, Limit: 1})
+	down := storagetest.Before(errDown)
+	_, err := w.faulty(down.On(storagetest.BlobPut)).Reader.Page(ctx, "f", api.PageQuery{Mode: api.Latest, Limit: 1})
 	w.ok(err)
 	batch := ingest.Batch{Feed: "f", Records: []api.Record{put("c", 0, "3")}}
-	_, err = w.faulty(down.On(porttest.QueueSend)).Writer.Append(ctx, batch)
+	_, err = w.faulty(down.On(storagetest.QueueSend)).Writer.Append(ctx, batch)
 	w.ok(err)
 	batch.Seal = true
 	_, err = w.faulty(down.Naming("waiter/")).Writer.Append(ctx, batch)
@@ -168,14 +168,14 @@ func TestFailuresThatWorkGoesOnFromAreLoggedAndCounted(t *testing.T) {
 }
 
 // slowTable takes a millisecond for each write, as a disk does.
-type slowTable struct{ port.Table }
+type slowTable struct{ storage.Table }
 
-func (t slowTable) Write(ctx context.Context, w port.Write) (port.Item, error) {
+func (t slowTable) Write(ctx context.Context, w storage.Write) (storage.Item, error) {
 	time.Sleep(time.Millisecond)
 	return t.Table.Write(ctx, w)
 }
 
-func (t slowTable) Transact(ctx context.Context, writes []port.Write) error {
+func (t slowTable) Transact(ctx context.Context, writes []storage.Write) error {
 	time.Sleep(time.Millisecond)
 	return t.Table.Transact(ctx, writes)
 }
@@ -187,7 +187,7 @@ func TestNoWriterThatSealsStarves(t *testing.T) {
 			w := newWorld(t, engine.Options{})
 			w.create("f", api.SettingsPatch{})
 			ports := w.backend.Ports()
-			ports.Table, ports.Clock = slowTable{ports.Table}, port.SystemClock{}
+			ports.Table, ports.Clock = slowTable{ports.Table}, storage.SystemClock{}
 			server := engine.New(ports, w.options)
 			var writers sync.WaitGroup
 			for writer := range 32 {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
-	"github.com/sealfeed/sealfeed/shared/internal/ingest"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
-	"github.com/sealfeed/sealfeed/shared/internal/porttest"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/testing/storagetest"
 )
 
 // forked gives a world with feed "main" and its fork "fix", which both have a to e.
@@ -159,19 +159,19 @@ func TestTheJanitorFinishesAMergeThatStoppedHalfWay(t *testing.T) {
 func TestAMergeThatCanNeverFinishIsAbortedThoughTheFirstTryFails(t *testing.T) {
 	w := forked(t)
 	w.commit("fix", put("a", 2, "R"))
-	down := porttest.Before(errors.New("the service is down"))
-	result, err := w.faulty(down.On(porttest.BlobPut)).Merger.Apply(t.Context(), api.MergeRequest{Left: "main", Right: "fix"})
+	down := storagetest.Before(errors.New("the service is down"))
+	result, err := w.faulty(down.On(storagetest.BlobPut)).Merger.Apply(t.Context(), api.MergeRequest{Left: "main", Right: "fix"})
 	w.ok(err)
 	w.ok(w.Keeper.Delete(t.Context(), "fix"))
 
 	w.clock.Advance(2 * time.Minute)
-	endsAStream := func(call porttest.Call) bool {
-		return slices.ContainsFunc(call.Writes, func(write port.Write) bool { return strings.HasPrefix(write.Key.Partition, "unfinished/") })
+	endsAStream := func(call storagetest.Call) bool {
+		return slices.ContainsFunc(call.Writes, func(write storage.Write) bool { return strings.HasPrefix(write.Key.Partition, "unfinished/") })
 	}
-	if w.faulty(down.When(endsAStream)).Jobs.Sweep(t.Context(), port.UpkeepJobs) == nil {
+	if w.faulty(down.When(endsAStream)).Jobs.Sweep(t.Context(), storage.UpkeepJobs) == nil {
 		t.Error("the sweep hid that the abort failed")
 	}
-	w.ok(w.Jobs.Sweep(t.Context(), port.UpkeepJobs))
+	w.ok(w.Jobs.Sweep(t.Context(), storage.UpkeepJobs))
 	stream, err := w.Catalog.Stream(t.Context(), w.identity("main"), result.Stream)
 	if w.ok(err); stream.State != api.StreamAborted {
 		t.Errorf("the merge's stream is %s", stream.State)
@@ -211,7 +211,7 @@ func halfMerged(w *world) api.StreamNum {
 		}
 		w.commit("fix", records...)
 	}
-	broken := w.faulty(porttest.Before(errors.New("the function died")).Nth(2).Naming("/wal/").On(porttest.BlobPut))
+	broken := w.faulty(storagetest.Before(errors.New("the function died")).Nth(2).Naming("/wal/").On(storagetest.BlobPut))
 	result, err := broken.Merger.Apply(w.t.Context(), api.MergeRequest{Left: "main", Right: "fix"})
 	if w.ok(err); result.Stream == 0 || result.Applied != 12_000 {
 		w.t.Fatalf("got %+v, want a stream to watch", result)

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 )
 
 // model is a feed in the plainest terms: the records that it holds, in a list.

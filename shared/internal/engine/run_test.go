@@ -7,7 +7,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
-	"github.com/sealfeed/sealfeed/shared/internal/upkeep"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/upkeep"
 )
 
 // A fork cuts its parent's run short, and may then merge the packs on both sides of the cut.

@@ -13,11 +13,11 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
-	"github.com/sealfeed/sealfeed/shared/internal/ingest"
-	"github.com/sealfeed/sealfeed/shared/internal/localport"
-	"github.com/sealfeed/sealfeed/shared/internal/memport"
-	"github.com/sealfeed/sealfeed/shared/internal/subscription"
-	"github.com/sealfeed/sealfeed/shared/internal/upkeep"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/upkeep"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/local"
+	"github.com/sealfeed/sealfeed/shared/internal/testing/memstore"
 )
 
 var storeAs = flag.String("store-as", "", "write a new folder of this name under testdata, for a new format version")
@@ -69,8 +69,8 @@ func openCopy(t *testing.T, dir string) *world {
 }
 
 func openStore(t *testing.T, dir string) *world {
-	w := &world{t: t, clock: memport.NewClock()}
-	backend, err := localport.Open(dir)
+	w := &world{t: t, clock: memstore.NewClock()}
+	backend, err := local.Open(dir)
 	w.ok(err)
 	t.Cleanup(func() { w.ok(backend.Close()) })
 	// The embedded table expires items by the real time, so these are stored far in its future.

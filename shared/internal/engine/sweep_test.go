@@ -11,17 +11,17 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
-	"github.com/sealfeed/sealfeed/shared/internal/porttest"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/testing/storagetest"
 )
 
 // watchedListings shows each listing to a function, which may fail it.
 type watchedListings struct {
-	port.Blobs
+	storage.Blobs
 	watch func(ctx context.Context, prefix, after string) error
 }
 
-func (b watchedListings) List(ctx context.Context, prefix, after string) ([]port.Object, error) {
+func (b watchedListings) List(ctx context.Context, prefix, after string) ([]storage.Object, error) {
 	if err := b.watch(ctx, prefix, after); err != nil {
 		return nil, err
 	}
@@ -68,14 +68,14 @@ func TestAnInterruptedSweepKeepsItsProgress(t *testing.T) {
 	w := newWorld(t, engine.Options{})
 	w.create("f", api.SettingsPatch{})
 	wal, epoch := w.identity("f").ID.WALPrefix(), catalog.EpochAt(w.clock.Now())
-	w.leaveOrphans(wal, epoch, port.MaxListObjects+5)
+	w.leaveOrphans(wal, epoch, storage.MaxListObjects+5)
 	w.clock.Advance(3 * time.Hour)
 
 	var stoppedAt string
 	err := w.sweepWatched("", func(_ context.Context, _, after string) error {
 		if strings.Contains(after, "orphan") {
 			stoppedAt = after
-			return porttest.ErrInjected
+			return storagetest.ErrInjected
 		}
 		return nil
 	})

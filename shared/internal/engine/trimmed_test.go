@@ -4,9 +4,9 @@ import (
 	"testing"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/cursor"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
-	"github.com/sealfeed/sealfeed/shared/internal/index"
+	"github.com/sealfeed/sealfeed/shared/internal/format/cursor"
+	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
 func TestADiffAfterATrimSaysSoAndKeepsItsDeletions(t *testing.T) {
@@ -32,9 +32,9 @@ func TestCompactionTrustsNoReadersFilter(t *testing.T) {
 	w := newWorld(t, engine.Options{})
 	w.create("f", api.SettingsPatch{})
 	w.commit("f", put("a", 1, "old"), put("a", 2, "new"), put("b", 1, "kept"))
-	stale := index.NewFilter()
+	stale := view.NewFilter()
 	stale.Add(0)
-	w.Store.SaveFilter(t.Context(), index.FilterName(w.identity("f").ID, 0, cursor.Range{Mode: api.Latest, Hi: 3}, 0), stale)
+	w.Store.SaveFilter(t.Context(), view.FilterName(w.identity("f").ID, 0, cursor.Range{Mode: api.Latest, Hi: 3}, 0), stale)
 	w.compact("f", 1)
 	w.wantState("f", "a=new b=kept")
 }

@@ -9,31 +9,31 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
-	"github.com/sealfeed/sealfeed/shared/internal/ingest"
-	"github.com/sealfeed/sealfeed/shared/internal/memport"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
-	"github.com/sealfeed/sealfeed/shared/internal/usage"
-	"github.com/sealfeed/sealfeed/shared/internal/verify"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/verify"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/meter"
+	"github.com/sealfeed/sealfeed/shared/internal/testing/memstore"
 )
 
 // world is an engine on an in-memory backend, whose time and background work a test drives.
 type world struct {
 	*engine.Engine
 	t       testing.TB
-	backend *memport.Backend
-	clock   *memport.Clock
+	backend *memstore.Backend
+	clock   *memstore.Clock
 	options engine.Options
 }
 
 func newWorld(t testing.TB, options engine.Options) *world {
-	w := &world{t: t, clock: memport.NewClock(), options: options}
-	w.backend = memport.New(w.clock, memport.NewRand(1))
+	w := &world{t: t, clock: memstore.NewClock(), options: options}
+	w.backend = memstore.New(w.clock, memstore.NewRand(1))
 	w.restart()
 	return w
 }
 
 // restart replaces the engine with one that has nothing cached.
-func (w *world) restart() { w.Engine = engine.New(usage.Meter(w.backend.Ports()), w.options) }
+func (w *world) restart() { w.Engine = engine.New(meter.Meter(w.backend.Ports()), w.options) }
 
 func (w *world) ok(err error) {
 	w.t.Helper()
@@ -96,7 +96,7 @@ func (w *world) deliver() {
 	w.t.Helper()
 	for more := true; more; {
 		more = false
-		for _, queue := range []port.Address{port.SealJobs, port.UpkeepJobs} {
+		for _, queue := range []storage.Address{storage.SealJobs, storage.UpkeepJobs} {
 			for _, message := range w.backend.Queue.Drain(queue) {
 				more = true
 				w.ok(w.Jobs.Handle(w.t.Context(), message.Body))
@@ -110,7 +110,7 @@ func (w *world) pass(d time.Duration) {
 	w.t.Helper()
 	w.clock.Advance(d)
 	w.backend.Table.Expire(w.clock.Now())
-	for _, queue := range []port.Address{port.SealJobs, port.UpkeepJobs} {
+	for _, queue := range []storage.Address{storage.SealJobs, storage.UpkeepJobs} {
 		w.backend.Queue.Drain(queue)
 		w.ok(w.Jobs.Sweep(w.t.Context(), queue))
 	}
@@ -169,7 +169,7 @@ func (w *world) verify(feed string) {
 }
 
 // objects gives the stored objects whose names contain part.
-func (w *world) objects(part string) (objects []port.Object) {
+func (w *world) objects(part string) (objects []storage.Object) {
 	for _, object := range w.backend.Blobs.Objects() {
 		if strings.Contains(object.Name, part) {
 			objects = append(objects, object)

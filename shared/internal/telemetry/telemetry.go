@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sealfeed/sealfeed/shared/internal/usage"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/meter"
 )
 
 // Options says where an [Observer] writes.
@@ -51,7 +51,7 @@ func WithID(ctx context.Context, id string) context.Context {
 // Span is a unit of work that is under way.
 type Span struct {
 	ID    string
-	Usage *usage.Counts
+	Usage *meter.Counts
 
 	observer *Observer
 	start    time.Time
@@ -63,7 +63,7 @@ func (o *Observer) Begin(ctx context.Context) (context.Context, Span) {
 	if id == "" {
 		id = rand.Text()
 	}
-	ctx, counts := usage.Start(ctx)
+	ctx, counts := meter.Start(ctx)
 	span := Span{ID: id, Usage: counts, observer: o, start: time.Now()}
 	return context.WithValue(ctx, spanKey{}, span), span
 }
@@ -80,7 +80,7 @@ func (s Span) End(ctx context.Context, level slog.Level, message string, attrs .
 	s.observer.report()
 }
 
-func (s Span) log(ctx context.Context, level slog.Level, message string, used usage.Totals, attrs []slog.Attr) {
+func (s Span) log(ctx context.Context, level slog.Level, message string, used meter.Totals, attrs []slog.Attr) {
 	log := s.observer.options.Log
 	if !log.Enabled(ctx, level) {
 		return

@@ -10,19 +10,19 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sealfeed/sealfeed/shared/internal/memport"
-	"github.com/sealfeed/sealfeed/shared/internal/port"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/meter"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
-	"github.com/sealfeed/sealfeed/shared/internal/usage"
+	"github.com/sealfeed/sealfeed/shared/internal/testing/memstore"
 )
 
 func TestCloudWatchHearsOnlyOfWhatHappened(t *testing.T) {
 	var out, log bytes.Buffer
 	observer := telemetry.New(telemetry.Options{Log: slog.New(slog.NewTextHandler(&log, nil)), CloudWatch: &out, Stack: "prod"})
-	ports := usage.Meter(memport.New(memport.NewClock(), memport.NewRand(1)).Ports())
+	ports := meter.Meter(memstore.New(memstore.NewClock(), memstore.NewRand(1)).Ports())
 	const header = `{"_aws":{"Timestamp":0,"CloudWatchMetrics":[{"Namespace":"Sealfeed","Dimensions":[["Stack"]],"Metrics":`
 	idle := func(ctx context.Context) error {
-		_, err := ports.Table.Query(ctx, port.Query{Partition: "due"})
+		_, err := ports.Table.Query(ctx, storage.Query{Partition: "due"})
 		return err
 	}
 

@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sealfeed/sealfeed/shared/app/files"
+	"github.com/sealfeed/sealfeed/shared/client"
+)
+
+const fileHelp = `A --file is CSV, TSV, NDJSON or a JSON array, perhaps gzipped. Each row becomes a record whose value
+is a JSON object. NDJSON that export or read wrote is appended as the records that it holds.
+A bad row stores nothing, and the error names its line.`
+
+// loadTTL ends the stream of a load that was killed before it could abort it.
+const loadTTL = 24 * time.Hour
+
+// fileLoad is the flags of `append --file`.
+type fileLoad struct {
+	path, format string
+	job          files.Job
+}
+
+func (f *fileLoad) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.path, "file", "", "load the rows of this `file`; - is standard input")
+	flags.Var(&columnList{joined: &f.job.Key}, "key", "the file's key `column`; for a composite key, repeat it or put commas between")
+	flags.StringVar(&f.job.Version, "version", "", "the file's version `column`")
+	flags.StringVar(&f.format, "format", "", "csv, tsv, ndjson, json or records (default: by the file's name, else its content)")
+	flags.BoolVar(&f.job.Snapshot, "snapshot", false, "the file is the whole table: write only rows that differ, and delete the keys that it lacks")
+	flags.BoolVar(&f.job.Force, "force", false, "let a snapshot delete more than half the keys")
+	flags.BoolVar(&f.job.DryRun, "dry-run", false, "check the file and count the keys that it would add, change and delete, but write nothing")
+	completeFlag(cmd, "format", "csv", "tsv", "ndjson", "json", "records")
+	_ = cmd.MarkFlagFilename("file") // It fails only for a flag that does not exist.
+}
+
+// check refuses flags that would have no effect.
+func (f *fileLoad) check(cmd *cobra.Command) (err error) {
+	given := cmd.Flags().Changed
+	for _, flag := range []string{"file", "key", "version", "format", "snapshot", "force", "dry-run"} {
+		switch {
+		case !given(flag):
+		case cmd.Flag(flag).Value.String() == "": // As when a script's variable is not set.
+			return usagef("--%s is empty", flag)
+		case f.path == "":
+			return usagef("--%s goes with --file", flag)
+		}
+	}
+	switch {
+	case f.path == "":
+		return nil
+	case given("record"):
+		return usagef("give --file or --record, not both")
+	case given("idempotency-key"):
+		return usagef("--idempotency-key goes with --record; a file that is loaded with --snapshot can be repeated safely")
+	case f.job.Force && !f.job.Snapshot:
+		return usagef("--force goes with --snapshot")
+	case given("version") && !given("key"):
+		return usagef("--version goes with --key")
+	}
+	if f.job.Format, err = files.ParseFormat(f.format); err != nil {
+		return usagef("%w", err)
+	}
+	return nil
+}
+
+func (c *cli) appendFile(ctx context.Context, feed *client.Feed, f fileLoad) error {
+	in, size, name := c.stdin, int64(-1), "standard input"
+	if f.path != "-" {
+		file, err := os.Open(f.path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if info, err := file.Stat(); err == nil && info.IsDir() {
+			return fmt.Errorf("%s is a folder: give one file", f.path)
+		} else if err == nil && info.Mode().IsRegular() {
+			size = info.Size() + 1 // A full bar would vanish before the commit is made.
+		}
+		in, name, f.job.Name = file, filepath.Base(f.path), f.path
+	}
+	f.job.TTL, f.job.Message = loadTTL, "Load "+strings.ToValidUTF8(name, "?")
+
+	bar := c.progress(name, size)
+	result, err := files.Load(ctx, feed, io.TeeReader(in, progressWriter{bar}), f.job)
+	_ = bar.Finish()
+	for _, note := range result.Notes {
+		c.notef("%s: %s", name, note)
+	}
+	if _, refused := errors.AsType[*files.Error](err); refused {
+		if f.job.DryRun && result.Changes != nil {
+			err = errors.Join(err, printOne(c, loadView(true), result))
+		}
+		return fmt.Errorf("%s: %w (nothing was stored)", name, err)
+	} else if err != nil {
+		return err
+	}
+	return printOne(c, loadView(f.job.DryRun), result)
+}
+
+// progressWriter drops the error of a bar that is past its end, as when the file is still growing.
+type progressWriter struct{ bar io.Writer }
+
+func (w progressWriter) Write(p []byte) (int, error) {
+	_, _ = w.bar.Write(p)
+	return len(p), nil
+}
+
+func loadView(dryRun bool) view[files.Result] {
+	return view[files.Result]{
+		columns: []string{"COMMIT", "ROWS", "RECORDS", "ADDED", "CHANGED", "DELETED", "UNCHANGED", "STALE", "RAISED"},
+		cells: func(r files.Result) []string {
+			cells := []string{numberOrNone(r.Commit), number(r.Rows), number(r.Records)}
+			if dryRun {
+				cells[0] = "none: this was a dry run"
+			} else if r.Commit == nil {
+				cells[0] = "none: nothing has changed"
+			}
+			if r.Changes != nil {
+				cells = append(cells, number(r.Added), number(r.Changed), number(r.Deleted), number(r.Unchanged),
+					when(r.Stale > 0, number(r.Stale)), when(r.Raised > 0, number(r.Raised)))
+			}
+			return cells
+		},
+	}
+}

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http/httptrace"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/sealfeed/sealfeed/shared/client"
+)
+
+// refusalsBeforeGivingUp spans a few tenths of a second: enough for a server that was started on the line before.
+const refusalsBeforeGivingUp = 5
+
+var errNoServer = errors.New("nothing is listening")
+
+// connect does work with a client. A server that was never there is reported at once, while one
+// that goes away in the middle gets all of the client's retries.
+func (c *cli) connect(ctx context.Context, work func(context.Context, *client.Client) error) error {
+	server, err := client.New(c.url, append(c.options, client.WithToken(c.token))...)
+	if err != nil {
+		return usagef("%w", err)
+	}
+	defer server.Close()
+
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var tries atomic.Int64
+	var reached atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) { tries.Add(1) },
+		GotConn: func(httptrace.GotConnInfo) { reached.Store(true) },
+		ConnectDone: func(_, _ string, err error) {
+			if errors.Is(err, syscall.ECONNREFUSED) && !reached.Load() && tries.Load() >= refusalsBeforeGivingUp {
+				cancel(errNoServer)
+			}
+		},
+	})
+
+	err = work(ctx, server)
+	if err != nil && errors.Is(context.Cause(ctx), errNoServer) {
+		return c.unreachable(errNoServer)
+	}
+	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" && ctx.Err() == nil {
+		return c.unreachable(err)
+	}
+	return err
+}
+
+func (c *cli) unreachable(cause error) error {
+	return withHint(fmt.Errorf("cannot reach a server at %s: %w", c.url, cause),
+		"Start one with `sealfeed serve --dir ./data`, or name another with --url or SEALFEED_URL.")
+}

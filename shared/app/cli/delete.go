@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/app/files"
+	"github.com/sealfeed/sealfeed/shared/client"
+)
+
+func (c *cli) deleteCommand() *cobra.Command {
+	return c.remote(&cobra.Command{
+		Use:   "delete FEED KEY...",
+		Short: "Delete keys, by appending tombstones",
+		Long: `Append a tombstone for each key, at the version of the key's winning record, so that a late write
+of a lower version stays deleted. On a feed with require_version it takes that version plus one, so
+that a repeat of the winning record stays deleted too. If any key is absent, nothing is written.`,
+		Example: "  sealfeed delete orders policy-1",
+	}, func(ctx context.Context, server *client.Client, args []string) error {
+		return c.deleteKeys(ctx, server.Feed(args[0]), args[1:])
+	})
+}
+
+func (c *cli) deleteKeys(ctx context.Context, feed *client.Feed, keys []string) error {
+	settings, err := feed.Describe(ctx)
+	if err != nil {
+		return err
+	}
+	var tombstones []api.Record
+	var atLargest int64
+	for _, key := range keys {
+		winner, err := feed.Latest(ctx, key, api.Head)
+		if err != nil {
+			return err
+		}
+		version := files.TombstoneVersion(winner.Version, settings.RequireVersion)
+		if settings.RequireVersion && version == winner.Version {
+			atLargest++
+		}
+		tombstones = append(tombstones, api.Record{Key: key, Version: version, HasVersion: true, Form: api.Tombstone})
+	}
+	receipt, err := feed.Append(ctx, tombstones, client.Sealed())
+	if err == nil && atLargest > 0 {
+		c.notef("%s", files.NoteAtLargestVersion(atLargest))
+	}
+	return show(c, receiptView)(receipt, err)
+}

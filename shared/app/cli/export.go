@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/app/files"
+	"github.com/sealfeed/sealfeed/shared/client"
+)
+
+func (c *cli) exportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export FEED",
+		Short: "Write a range of records as NDJSON, CSV or Parquet",
+		Long: `Write the records after --from through --to to a file, which appears only when it is whole.
+A name that ends in .gz is gzipped. NDJSON keeps everything, and can be appended again.
+CSV spreads JSON objects into columns, for people to read.
+` + positionHelp + "\n\n" + modeHelp,
+		Example: `  sealfeed export orders --mode LATEST --out orders.parquet
+  sealfeed export orders --from 41 --out new.csv.gz`,
+	}
+	q := api.PageQuery{Limit: api.MaxPageRecords}
+	positionFlag(cmd, &q.From, "from", "export after this `position` (default earliest)")
+	positionFlag(cmd, &q.To, "to", "export through this `position` (default head)"+timeUsage)
+	positionFlag(cmd, &q.Since, "since", sinceUsage)
+	modeFlag(cmd, &q.Mode)
+	out := cmd.Flags().StringP("out", "o", "-", "the `file` to write; - is standard output")
+	formatName := cmd.Flags().String("format", "", "ndjson, csv or parquet (default: by the file's extension; ndjson on standard output)")
+	completeFlag(cmd, "format", "ndjson", "csv", "parquet")
+	_ = cmd.MarkFlagFilename("out") // It fails only for a flag that does not exist.
+
+	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
+		switch {
+		case *out == "":
+			return usagef("--out is empty")
+		case *out == "-" && c.stdoutIsTerminal:
+			return usagef("give --out FILE or redirect the output; `sealfeed read` shows records on a terminal")
+		case *out == "-" && *formatName == "":
+			*formatName = "ndjson"
+		}
+		format, err := files.ChooseExportFormat(*formatName, *out)
+		if err != nil {
+			return usagef("%w", err)
+		}
+		bar := c.progress("exporting", -1)
+		records := reportingBytes(server.Feed(args[0]).Pages(ctx, q), bar.Add)
+		if *out == "-" {
+			defer bar.Finish() //nolint:errcheck // It only clears the bar.
+			_, err := files.Export(ctx, standardOutput{c.stdout}, format, records)
+			return err
+		}
+		count, err := files.ExportFile(ctx, *out, format, records)
+		_ = bar.Finish()
+		return show(c, exportView)(exported{File: harmless(*out), Format: format, Records: count}, err)
+	})
+}
+
+// reportingBytes yields the pages' records, and reports the size of each page's payloads.
+func reportingBytes(pages iter.Seq2[api.Page, error], report func(int) error) iter.Seq2[api.Record, error] {
+	return func(yield func(api.Record, error) bool) {
+		for page, err := range pages {
+			if err != nil {
+				yield(api.Record{}, err)
+				return
+			}
+			size := 0
+			for _, record := range page.Records {
+				if size += len(record.Value); !yield(record, nil) {
+					return
+				}
+			}
+			_ = report(size)
+		}
+	}
+}
+
+// standardOutput marks its errors as [cli.write] does.
+type standardOutput struct{ io.Writer }
+
+func (w standardOutput) Write(p []byte) (int, error) {
+	n, err := w.Writer.Write(p)
+	if err != nil {
+		err = fmt.Errorf("%w: %w", errOutput, err)
+	}
+	return n, err
+}
+
+type exported struct {
+	File    string             `json:"file"`
+	Format  files.ExportFormat `json:"format"`
+	Records int64              `json:"records"`
+}
+
+var exportView = view[exported]{
+	columns: []string{"FILE", "FORMAT", "RECORDS"},
+	cells:   func(e exported) []string { return []string{e.File, string(e.Format), number(e.Records)} },
+}

@@ -1,0 +1,170 @@
+package cli
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/client"
+)
+
+func (c *cli) feedCommand() *cobra.Command {
+	list := c.remote(&cobra.Command{
+		Use:     "list",
+		Short:   "List the feeds",
+		Example: "  sealfeed feed list",
+	}, func(ctx context.Context, server *client.Client, _ []string) error {
+		return printAll(c, feedListView, server.Feeds(ctx))
+	})
+	describe := c.remote(&cobra.Command{
+		Use:     "show FEED",
+		Short:   "Show a feed's settings and size",
+		Example: "  sealfeed feed show orders",
+	}, func(ctx context.Context, server *client.Client, args []string) error {
+		return show(c, feedView)(server.Feed(args[0]).Describe(ctx))
+	})
+	remove := c.remote(&cobra.Command{
+		Use:     "delete FEED",
+		Short:   "Delete a feed, its records and its subscriptions, for good",
+		Example: "  sealfeed feed delete orders",
+	}, func(ctx context.Context, server *client.Client, args []string) error {
+		return server.Feed(args[0]).Delete(ctx)
+	})
+	return parent(&cobra.Command{Use: "feed", Short: "Create, list, change and delete feeds"},
+		c.feedCreateCommand(), list, describe, c.feedUpdateCommand(), remove)
+}
+
+func (c *cli) feedCreateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "create NAME",
+		Short: "Create a feed",
+		Long:  "Create a feed. If it exists, that is no error unless a setting given here differs.",
+		Example: `  sealfeed feed create orders
+  sealfeed feed create clicks --keyed=false --max-age 30d`,
+	}
+	var settings api.Settings
+	cmd.Flags().BoolVar(&settings.Keyed, "keyed", true, "index keys, for LATEST, CHANGES, lookups, diffs and merges")
+	settingFlags(cmd, &settings)
+	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
+		return show(c, feedView)(server.Feed(args[0]).Create(ctx, patchOf(cmd, settings, api.Settings{})))
+	})
+}
+
+func (c *cli) feedUpdateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "update FEED",
+		Short: "Change a feed's settings",
+		Long:  "Change the settings that the flags name, and keep the rest. A limit of 0 is no limit.",
+		Example: `  sealfeed feed update orders --compact-after 7d --hold-for-subscriptions
+  sealfeed feed update clicks --max-age 0`,
+	}
+	var settings api.Settings
+	settingFlags(cmd, &settings)
+	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
+		if patchOf(cmd, settings, api.Settings{}) == (api.SettingsPatch{}) {
+			return usagef("name a setting to change, such as --max-age 30d")
+		}
+		feed := server.Feed(args[0])
+		now, err := feed.Describe(ctx)
+		if err != nil {
+			return err
+		}
+		return show(c, feedView)(feed.Update(ctx, patchOf(cmd, settings, now.Settings)))
+	})
+}
+
+func settingFlags(cmd *cobra.Command, s *api.Settings) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.BoolVar(&s.RequireVersion, "require-version", false, "refuse a keyed record that has no version")
+	flags.Int64Var(&s.SealAfterMS, "seal-after-ms", 0, "seal plain appends after this many `milliseconds` (1000 in a new feed)")
+	flags.Var((*seconds)(&s.Retention.MaxAgeS), "max-age", "drop commits older than this, such as 30d")
+	flags.Int64Var(&s.Retention.MaxCommits, "max-commits", 0, "drop the oldest commits beyond this many")
+	flags.Int64Var(&s.Retention.MaxRecords, "max-records", 0, "drop the oldest commits beyond this many records")
+	flags.Int64Var(&s.Retention.MaxBytes, "max-bytes", 0, "drop the oldest commits beyond this many bytes")
+	flags.Var((*seconds)(&s.Compaction.AfterS), "compact-after", "compact commits older than this, such as 7d")
+	flags.Int64Var(&s.Compaction.KeepCommits, "keep-commits", 0, "compact all but this many of the newest commits")
+	flags.BoolVar(&s.HoldForSubscriptions, "hold-for-subscriptions", false, "never drop or compact what a subscription has yet to read")
+	flags.Var(&columnList{joined: &s.Import.Key}, "import-key", "the key `column` of files in the S3 inbox; may be repeated")
+	flags.StringVar(&s.Import.Version, "import-version", "", "the version `column` of those files")
+	flags.BoolVar(&s.Import.Snapshot, "import-snapshot", false, "take each of those files as the whole table")
+}
+
+// patchOf names the settings whose flags were given. The server replaces a group such as retention
+// whole, so the group's other members come from now.
+func patchOf(cmd *cobra.Command, given, now api.Settings) api.SettingsPatch {
+	patch := api.SettingsPatch{
+		Keyed:                ifGiven(cmd, "keyed", given.Keyed),
+		RequireVersion:       ifGiven(cmd, "require-version", given.RequireVersion),
+		SealAfterMS:          ifGiven(cmd, "seal-after-ms", given.SealAfterMS),
+		HoldForSubscriptions: ifGiven(cmd, "hold-for-subscriptions", given.HoldForSubscriptions),
+	}
+	changed := cmd.Flags().Changed
+	if changed("max-age") {
+		patch.Retention, now.Retention.MaxAgeS = &now.Retention, given.Retention.MaxAgeS
+	}
+	if changed("max-commits") {
+		patch.Retention, now.Retention.MaxCommits = &now.Retention, given.Retention.MaxCommits
+	}
+	if changed("max-records") {
+		patch.Retention, now.Retention.MaxRecords = &now.Retention, given.Retention.MaxRecords
+	}
+	if changed("max-bytes") {
+		patch.Retention, now.Retention.MaxBytes = &now.Retention, given.Retention.MaxBytes
+	}
+	if changed("compact-after") {
+		patch.Compaction, now.Compaction.AfterS = &now.Compaction, given.Compaction.AfterS
+	}
+	if changed("keep-commits") {
+		patch.Compaction, now.Compaction.KeepCommits = &now.Compaction, given.Compaction.KeepCommits
+	}
+	if changed("import-key") {
+		patch.Import, now.Import.Key = &now.Import, given.Import.Key
+	}
+	if changed("import-version") {
+		patch.Import, now.Import.Version = &now.Import, given.Import.Version
+	}
+	if changed("import-snapshot") {
+		patch.Import, now.Import.Snapshot = &now.Import, given.Import.Snapshot
+	}
+	return patch
+}
+
+var feedListView = view[api.Feed]{
+	columns: []string{"NAME", "HEAD", "FLOOR", "RECORDS", "SIZE", "LAST ERROR"},
+	cells: func(f api.Feed) []string {
+		return []string{f.Name, number(f.Head), number(f.Floor), number(f.Records), byteSize(f.Bytes), f.LastError}
+	},
+	none: "No feeds. `sealfeed feed create NAME` makes one.",
+}
+
+var feedView = view[api.Feed]{
+	columns: []string{"NAME", "HEAD", "FLOOR", "RECORDS", "SIZE", "KEYED", "SETTINGS", "OLDEST UNSEALED", "LAST ERROR"},
+	cells: func(f api.Feed) []string {
+		return []string{f.Name, number(f.Head), number(f.Floor), number(f.Records), byteSize(f.Bytes),
+			strconv.FormatBool(f.Keyed), settingsAsFlags(f.Settings), timestamp(f.OldestUnsealed), f.LastError}
+	},
+}
+
+// settingsAsFlags writes settings as the flags that set them.
+func settingsAsFlags(s api.Settings) string {
+	limit := func(flag string, n int64) string { return when(n != 0, " "+flag+" "+number(n)) }
+	column := func(flag, name string) string { return when(name != "", " "+flag+" "+strconv.Quote(name)) }
+	return strings.Join([]string{
+		"--seal-after-ms " + number(s.SealAfterMS),
+		when(s.RequireVersion, " --require-version"),
+		limit("--max-age", s.Retention.MaxAgeS),
+		limit("--max-commits", s.Retention.MaxCommits),
+		limit("--max-records", s.Retention.MaxRecords),
+		limit("--max-bytes", s.Retention.MaxBytes),
+		limit("--compact-after", s.Compaction.AfterS),
+		limit("--keep-commits", s.Compaction.KeepCommits),
+		when(s.HoldForSubscriptions, " --hold-for-subscriptions"),
+		column("--import-key", s.Import.Key),
+		column("--import-version", s.Import.Version),
+		when(s.Import.Snapshot, " --import-snapshot"),
+	}, "")
+}

@@ -1,0 +1,27 @@
+package lambda
+
+import (
+	"context"
+
+	"github.com/aws/aws-lambda-go/lambda"
+
+	"github.com/sealfeed/sealfeed/shared/app"
+	"github.com/sealfeed/sealfeed/shared/internal/transport/lambdaevent"
+)
+
+// Routes serves f's share of the HTTP API.
+func (s *Stack) Routes(f app.Function) lambda.Handler { return lambdaevent.HTTP(s.app.Handler(f)) }
+
+// Jobs serves the queue and the schedule of the sealer or the janitor.
+func (s *Stack) Jobs(f app.Function) lambda.Handler {
+	return lambdaevent.Triggers{
+		Log:     s.config.App.Log,
+		Message: func(ctx context.Context, m lambdaevent.Message) error { return s.app.HandleJob(ctx, m.Body) },
+		Schedule: func(ctx context.Context) error {
+			// A failure has been logged and counted, and its work is still due. To report it as well
+			// would add a dead letter every minute for one stuck feed.
+			_ = s.app.Sweep(ctx, f)
+			return nil
+		},
+	}
+}

@@ -1,0 +1,125 @@
+package fileload
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+)
+
+// cellReader splits text into rows of cells. encoding/csv will not do: after a stray quote it reads
+// the rest of the file into memory, and it takes an inch mark in a cell only if it is also told to
+// guess at broken quoting.
+type cellReader struct {
+	in        *bufio.Reader
+	separator byte
+	spaced    bool // a space after each separator is part of it
+	line      int  // the last line read
+
+	text  []byte // the row's cells, end to end
+	ends  []int
+	cells [][]byte
+	long  []byte // a line that is longer than in's buffer
+}
+
+// next gives the next row, which is good until the next call, and the line on which it starts.
+func (c *cellReader) next() ([][]byte, int, error) {
+	rest, err := c.readLine()
+	if err != nil {
+		return nil, 0, err
+	}
+	start := c.line
+	c.text, c.ends = c.text[:0], c.ends[:0]
+	for more := true; more; {
+		if len(rest) > 0 && rest[0] == '"' && !c.literalQuote(rest) {
+			rest, more, err = c.quoted(rest[1:])
+			if err != nil {
+				return nil, start, err
+			}
+		} else {
+			var cell []byte
+			cell, rest, more = bytes.Cut(rest, []byte{c.separator})
+			c.text = append(c.text, cell...)
+		}
+		if c.ends = append(c.ends, len(c.text)); len(c.ends) > maxColumns {
+			return nil, start, errorf(start, "the row has more than %d cells", maxColumns)
+		}
+		if c.spaced && len(rest) > 0 && rest[0] == ' ' {
+			rest = rest[1:]
+		}
+	}
+	c.cells = c.cells[:0]
+	from := 0
+	for _, end := range c.ends {
+		c.cells, from = append(c.cells, c.text[from:end]), end
+	}
+	return c.cells, start, nil
+}
+
+// maxColumns is well above a spreadsheet's width, and keeps a line of bare separators from taking memory.
+const maxColumns = 1 << 16
+
+// literalQuote spots a cell like `"Big" Joe` between tabs, where many programs never quote.
+func (c *cellReader) literalQuote(rest []byte) bool {
+	if c.separator != '\t' {
+		return false
+	}
+	cell, _, _ := bytes.Cut(rest[1:], []byte{'\t'})
+	_, after, closed := bytes.Cut(bytes.ReplaceAll(cell, []byte(`""`), nil), []byte(`"`))
+	return closed && len(bytes.TrimLeft(after, " ")) > 0
+}
+
+// quoted reads a cell from after its opening quote, and gives what follows its separator.
+func (c *cellReader) quoted(rest []byte) (after []byte, more bool, err error) {
+	opened := c.line
+	for {
+		part, after, found := bytes.Cut(rest, []byte{'"'})
+		c.text = append(c.text, part...)
+		if !found {
+			c.text = append(c.text, '\n')
+			if rest, err = c.readLine(); errors.Is(err, io.EOF) {
+				return nil, false, errorf(opened, "a quote opens here and is never closed")
+			} else if err != nil {
+				return nil, false, err
+			}
+			if len(c.text)+len(rest) > maxRowBytes {
+				return nil, false, errorf(opened, "a quote opens here and is not closed within %d MiB", maxRowBytes>>20)
+			}
+			continue
+		}
+		if len(after) > 0 && after[0] == '"' {
+			c.text, rest = append(c.text, '"'), after[1:]
+			continue
+		}
+		switch after = bytes.TrimLeft(after, " "); {
+		case len(after) == 0:
+			return nil, false, nil
+		case after[0] == c.separator:
+			return after[1:], true, nil
+		case c.line > opened:
+			return nil, false, errorf(opened, "a quote opens here and is not closed: the next, on line %d, is followed by %.20q", c.line, after)
+		default:
+			return nil, false, errorf(opened, `a quoted cell is followed by %.20q: write a quote inside a cell as ""`, after)
+		}
+	}
+}
+
+// readLine gives the next line without its end. It is good until the next call.
+func (c *cellReader) readLine() ([]byte, error) {
+	line, err := c.in.ReadSlice('\n')
+	if errors.Is(err, bufio.ErrBufferFull) {
+		c.long = append(c.long[:0], line...)
+		for errors.Is(err, bufio.ErrBufferFull) {
+			line, err = c.in.ReadSlice('\n')
+			if c.long = append(c.long, line...); len(c.long) > maxRowBytes {
+				return nil, errorf(c.line+1, "the line is longer than %d MiB; a row may have 1 MiB", maxRowBytes>>20)
+			}
+		}
+		line = c.long
+	}
+	if err != nil && (len(line) == 0 || !errors.Is(err, io.EOF)) {
+		return nil, err
+	}
+	c.line++
+	return bytes.TrimSuffix(line, newline), nil
+}

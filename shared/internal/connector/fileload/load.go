@@ -1,0 +1,240 @@
+package fileload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+)
+
+// Target is the feed that a file is loaded into. Refusals are [*api.Error]s.
+type Target interface {
+	// Feed and Page are called for a snapshot or a dry run, and to check a keyed file that has no versions.
+	Feed(ctx context.Context) (api.Feed, error)
+	Page(ctx context.Context, query api.PageQuery) (api.Page, error)
+
+	Open(ctx context.Context, request api.OpenRequest) (api.StreamNum, error)
+	// Append adds records at exactly that seq of the stream.
+	Append(ctx context.Context, stream api.StreamNum, at api.Seq, records []api.Record) error
+	// Seal waits until the stream is sealed.
+	Seal(ctx context.Context, stream api.StreamNum, request api.SealRequest) (api.Stream, error)
+	Abort(ctx context.Context, stream api.StreamNum) error
+}
+
+// Job says how to load a file.
+type Job struct {
+	Options
+	Snapshot bool          // the file is the whole table: write only the difference
+	Force    bool          // let a snapshot delete more than half the keys
+	DryRun   bool          // check and count, but write nothing
+	Message  string        // of the commit
+	TTL      time.Duration // after which the server aborts the stream, should this process die
+}
+
+// Result is what a load did, or in a dry run would do.
+type Result struct {
+	Rows    int64          `json:"rows"`    // in the file
+	Records int64          `json:"records"` // written
+	Stream  api.StreamNum  `json:"stream,omitzero"`
+	Commit  *api.CommitNum `json:"commit"` // nil if there was nothing to write
+	// Changes is known only for a snapshot or a dry run.
+	*Changes
+	Notes []string `json:"-"` // for a person to check: [Reader.Notes], and what versions did to the rows
+}
+
+// Load stores a file as one commit, or stores nothing. A file that is refused gives an [*Error].
+func Load(ctx context.Context, target Target, file io.Reader, job Job) (Result, error) {
+	result, seal, err := Stage(ctx, target, file, job)
+	if err != nil || result.Stream == 0 {
+		return result, err
+	}
+	sealed, err := target.Seal(ctx, result.Stream, seal)
+	switch {
+	case err == nil:
+		result.Commit = sealed.Commit
+		return result, nil
+	case errors.Is(err, api.ErrHeadMoved):
+		return result, fmt.Errorf("the feed changed while the file was compared with it, so nothing was stored; load it again: %w", err)
+	case Abort(ctx, target, result.Stream) != nil:
+		// The seal may have arrived though its answer did not. That matters more than why, so the cause is not wrapped.
+		return result, fmt.Errorf("the file may yet be committed; look at the state of stream %d before loading it again (%s)", result.Stream, err.Error())
+	}
+	return result, err
+}
+
+// Stage does all of [Load] but the last step: it leaves the records in the open stream
+// Result.Stream, and gives the request that publishes them. With nothing to write it opens no
+// stream. If it fails, it aborts the one that it opened.
+func Stage(ctx context.Context, target Target, file io.Reader, job Job) (Result, api.SealRequest, error) {
+	l := loader{target: target, job: job, seal: api.SealRequest{Message: job.Message}}
+	// One batch is parsed while the one before it is sent.
+	batches := make(chan batch)
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		defer close(batches)
+		in := interruptible(groupCtx, file)
+		defer in.Close()
+		return l.read(groupCtx, in, &batcher{out: batches})
+	})
+	var stream api.StreamNum
+	group.Go(func() (err error) {
+		// Under groupCtx a bad row could cut off the opening of a stream, which nobody could then abort.
+		stream, err = l.send(ctx, batches)
+		return err
+	})
+	err := group.Wait()
+	// Ctrl-C also ends the program that feeds a pipe, and that looks like the end of the file.
+	if ctx.Err() != nil {
+		err = ctx.Err()
+	}
+	if err == nil {
+		l.result.Stream = stream
+	} else if stream != 0 {
+		_ = Abort(ctx, target, stream) // Failing that, its TTL ends it.
+	}
+	return l.result, l.seal, err
+}
+
+// Abort aborts a stream even if ctx has ended.
+func Abort(ctx context.Context, target Target, stream api.StreamNum) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	return target.Abort(ctx, stream)
+}
+
+// interruptible gives a reader that fails once ctx ends, even while in, such as a silent pipe, blocks.
+func interruptible(ctx context.Context, in io.Reader) io.ReadCloser {
+	reader, writer := io.Pipe()
+	go func() {
+		stop := context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
+		defer stop()
+		_, err := io.Copy(writer, struct{ io.Reader }{in}) // The struct hides WriteTo, which rewords errors.
+		writer.CloseWithError(err)
+	}()
+	return reader
+}
+
+type loader struct {
+	target Target
+	job    Job
+	result Result
+	seal   api.SealRequest
+}
+
+// read turns the file into the batches to write.
+func (l *loader) read(ctx context.Context, file io.Reader, out *batcher) error {
+	reader, err := NewReader(file, l.job.Options)
+	if err != nil {
+		return err
+	}
+	compare, err := l.comparison(ctx, reader)
+	if err != nil {
+		return err
+	}
+	unversioned := false // Some row has a key but no version.
+	for {
+		record, line, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		unversioned = unversioned || (record.Key != "" && !record.HasVersion)
+		write := true
+		if compare != nil {
+			if write, err = compare.row(&record, line); err != nil {
+				return err
+			}
+		}
+		if write {
+			if err := out.add(ctx, record, line); err != nil {
+				return err
+			}
+		}
+	}
+	l.result.Rows, l.result.Notes = reader.rows, reader.Notes()
+	if compare == nil && unversioned {
+		l.noteVersions(ctx)
+	}
+	if compare != nil {
+		changes, tombstones := compare.finish()
+		l.result.Changes = &changes
+		l.result.Notes = slices.Concat(l.result.Notes, changes.notes(!unversioned), compare.notes())
+		if held := changes.Changed + changes.Unchanged + changes.Deleted; l.job.Snapshot && !l.job.Force && 2*changes.Deleted > held {
+			return errorf(0, "the file would delete %d of the feed's %d keys, which is more than half (and add %d, change %d): "+
+				"if it is really the whole table, load it with --force", changes.Deleted, held, changes.Added, changes.Changed)
+		}
+		for tombstone := range tombstones {
+			if err := out.add(ctx, tombstone, 0); err != nil {
+				return err
+			}
+		}
+	}
+	l.result.Records = out.records
+	return out.flush(ctx)
+}
+
+// noteVersions warns that rows with no version may lose. A check that fails is no reason to refuse the file.
+func (l *loader) noteVersions(ctx context.Context) {
+	switch found, err := feedHasVersions(ctx, l.target); {
+	case found:
+		l.result.Notes = append(l.result.Notes, noteVersionsInFeed)
+	case err != nil && ctx.Err() == nil && !errors.Is(err, api.ErrFeedNotFound): // The load itself reports those two.
+		l.result.Notes = append(l.result.Notes, "could not check the feed for versions, to which these rows would lose: "+err.Error())
+	}
+}
+
+// comparison reads the feed's present state, if the job needs it.
+func (l *loader) comparison(ctx context.Context, reader *Reader) (comparison, error) {
+	if l.job.Snapshot && !reader.keyed {
+		return nil, errorf(0, "a snapshot needs a key column")
+	}
+	if !l.job.Snapshot && !l.job.DryRun {
+		return nil, nil
+	}
+	feed, err := l.target.Feed(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if l.job.Snapshot && !feed.Keyed {
+		return nil, api.ErrFeedNotKeyed.Withf("feed %q is not keyed, so it cannot take a snapshot", feed.Name)
+	}
+	if !feed.Keyed || !reader.keyed {
+		return nil, nil
+	}
+	held, err := readState(ctx, l.target, feed)
+	if err != nil {
+		return nil, err
+	}
+	if !l.job.Snapshot {
+		return &forecast{state: held, written: make(map[string]winner)}, nil
+	}
+	l.seal.IfHead = &feed.Head
+	return &snapshot{state: held}, nil
+}
+
+// send appends the batches to a stream, which it opens when the first arrives.
+func (l *loader) send(ctx context.Context, batches <-chan batch) (stream api.StreamNum, err error) {
+	var seq api.Seq
+	for b := range batches {
+		if l.job.DryRun {
+			continue
+		}
+		if stream == 0 {
+			if stream, err = l.target.Open(ctx, api.OpenRequest{TTLS: int64(l.job.TTL / time.Second)}); err != nil {
+				return 0, err
+			}
+		}
+		if err := l.target.Append(ctx, stream, seq, b.records); err != nil {
+			return stream, b.locate(err)
+		}
+		seq += api.Seq(len(b.records))
+	}
+	return stream, nil
+}

@@ -1,0 +1,110 @@
+package fileload
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+// foreignFiles are what people give by mistake, known by their first bytes.
+var foreignFiles = []struct {
+	offset       int
+	magic, cause string
+}{
+	{0, "PK\x03\x04", "an Excel workbook (.xlsx) or another zip archive: save the sheet as CSV, or unzip it"},
+	{0, "\xd0\xcf\x11\xe0", "an Excel workbook (.xls) or another Office file: save the sheet as CSV"},
+	{0, "PAR1\x15", "Parquet, which can be exported but not loaded: convert it to CSV or NDJSON"},
+	{0, "Obj\x01", "Avro: convert it to NDJSON"},
+	{0, "ARROW1\x00", "Arrow: convert it to CSV or NDJSON"},
+	{0, "SQLite format 3\x00", "an SQLite database: export a table as CSV"},
+	{0, "%PDF-", "a PDF document"},
+	{0, "<?xml", "XML: convert it to CSV or NDJSON"},
+	{0, "<!DOCTYPE ", "a web page, as a failed download leaves"},
+	{0, "<!doctype ", "a web page, as a failed download leaves"},
+	{0, "<html", "a web page, as a failed download leaves"},
+	{0, "\x1f\x8b", "gzipped twice: unpack it once"},
+	{0, "\x28\xb5\x2f\xfd", "compressed with zstd: unpack it, or use gzip"},
+	{0, "\xfd7zXZ\x00", "compressed with xz: unpack it, or use gzip"},
+	{4, "1AY&SY", "compressed with bzip2: unpack it, or use gzip"},
+	{0, "7z\xbc\xaf", "a 7-Zip archive: unpack it"},
+	{257, "ustar\x00", "a tar archive: unpack it"},
+	{257, "ustar  \x00", "a tar archive: unpack it"},
+	{0, "\xff\xfe\x00\x00", "UTF-32: save it as UTF-8"},
+	{0, "\x00\x00\xfe\xff", "UTF-32: save it as UTF-8"},
+}
+
+// unpack undoes gzip, whatever the file's name, and refuses the kinds of file that are not text.
+func unpack(in io.Reader) (*bufio.Reader, error) {
+	file := bufio.NewReaderSize(source{in}, chunkBytes)
+	start, err := peek(file, 512)
+	if err == nil && strings.HasPrefix(string(start), "\x1f\x8b") {
+		var unzipped *gzip.Reader
+		if unzipped, err = gzip.NewReader(file); err != nil {
+			return nil, gzipError(err)
+		}
+		file = bufio.NewReaderSize(gunzipper{unzipped}, chunkBytes)
+		start, err = peek(file, 512)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, foreign := range foreignFiles {
+		if strings.HasPrefix(string(start[min(foreign.offset, len(start)):]), foreign.magic) {
+			return nil, errorf(0, "the file is %s", foreign.cause)
+		}
+	}
+	return file, nil
+}
+
+// peek gives the next n bytes, or all that are left.
+func peek(in *bufio.Reader, n int) ([]byte, error) {
+	next, err := in.Peek(n)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return next, err
+}
+
+// source marks the errors of the reader that a file comes from, so that a download that breaks off
+// is never taken for a file that ends early.
+type source struct{ io.Reader }
+
+type sourceError struct{ cause error }
+
+func (e *sourceError) Error() string { return "reading the file: " + e.cause.Error() }
+
+// Is matches what the cause does, but for the two errors by which parsers know the end.
+func (e *sourceError) Is(target error) bool {
+	return target != io.EOF && target != io.ErrUnexpectedEOF && errors.Is(e.cause, target)
+}
+
+func (s source) Read(p []byte) (int, error) {
+	n, err := s.Reader.Read(p)
+	if err != nil && err != io.EOF { // Only a bare io.EOF is the end.
+		err = &sourceError{err}
+	}
+	return n, err
+}
+
+type gunzipper struct{ in *gzip.Reader }
+
+func (g gunzipper) Read(p []byte) (int, error) {
+	n, err := g.in.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = gzipError(err)
+	}
+	return n, err
+}
+
+func gzipError(err error) error {
+	if _, ok := errors.AsType[*sourceError](err); ok {
+		return err
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return errorf(0, "the gzip data ends early: the file was cut short, so copy it again")
+	}
+	return errorf(0, "the gzip data is damaged (%v): copy the file again", err)
+}

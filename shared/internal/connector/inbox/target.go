@@ -1,0 +1,100 @@
+package inbox
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/view"
+)
+
+// localFeed is a [fileload.Target] on the engine. It addresses its feed by id: once that feed is deleted, every
+// call fails with feed_not_found, even if a new feed has the same name and streams with the same numbers.
+type localFeed struct {
+	engine *engine.Engine
+	id     catalog.Identity
+}
+
+func (f localFeed) Feed(ctx context.Context) (api.Feed, error) {
+	feed, err := f.engine.Reader.Feed(ctx, f.id.Name)
+	return feed, f.confirm(ctx, err)
+}
+
+func (f localFeed) Page(ctx context.Context, query api.PageQuery) (api.Page, error) {
+	page, err := f.engine.Reader.Page(ctx, f.id.Name, query)
+	return page, f.confirm(ctx, err)
+}
+
+// confirm returns the error of a read by name, unless the feed is gone. Ids are never reused, so a feed
+// that has the name after the read also had it during the read.
+func (f localFeed) confirm(ctx context.Context, readErr error) error {
+	if _, err := f.engine.Catalog.Reread(ctx, f.id); err != nil {
+		return err
+	}
+	return readErr
+}
+
+func (f localFeed) Open(ctx context.Context, request api.OpenRequest) (api.StreamNum, error) {
+	feed, err := f.engine.Catalog.Reread(ctx, f.id)
+	if err != nil {
+		return 0, err
+	}
+	stream, err := f.engine.Writer.OpenIn(ctx, feed, time.Duration(request.TTLS)*time.Second, "", catalog.Opening{Inbox: true})
+	if err != nil {
+		return 0, err
+	}
+	return stream.Number, nil
+}
+
+func (f localFeed) Append(ctx context.Context, stream api.StreamNum, at api.Seq, records []api.Record) error {
+	_, err := f.engine.Writer.Append(ctx, ingest.Batch{
+		Feed: f.id.Name, FeedID: f.id.ID, Records: records, Stream: stream, ExpectSeq: &at, ByServer: true,
+	})
+	return err
+}
+
+// Seal asks again while a large stream is with the sealer. Each time, the writer watches it for a while.
+func (f localFeed) Seal(ctx context.Context, n api.StreamNum, request api.SealRequest) (api.Stream, error) {
+	const maxAsks = 40
+	for range maxAsks {
+		stored, err := f.stream(ctx, n)
+		if err != nil {
+			return api.Stream{}, err
+		}
+		stream, err := f.engine.Writer.SealStream(ctx, stored, request)
+		if err != nil || stream.State == api.StreamSealed {
+			return stream, err
+		}
+		if err := f.engine.Ports.Clock.Sleep(ctx, time.Second); err != nil {
+			return stream, err
+		}
+	}
+	return api.Stream{}, api.ErrUnavailable.Withf("stream %d of feed %q is still being sealed", n, f.id.Name)
+}
+
+func (f localFeed) Abort(ctx context.Context, n api.StreamNum) error {
+	stream, err := f.stream(ctx, n)
+	if err != nil {
+		return err
+	}
+	return f.engine.Writer.AbortStream(ctx, stream, false)
+}
+
+// stream reads a stream from its item or, once that has expired, from the feed's log.
+func (f localFeed) stream(ctx context.Context, n api.StreamNum) (*catalog.Stream, error) {
+	return view.Query(ctx, f.engine.Store, f.id.Name, func(v *view.View) (*catalog.Stream, error) {
+		if v.ID != f.id.ID {
+			return nil, catalog.ErrNoFeed(f.id.Name)
+		}
+		stream, err := f.engine.Catalog.Stream(ctx, f.id, n)
+		if errors.Is(err, storage.ErrNotFound) {
+			return v.Stream(ctx, n)
+		}
+		return stream, err
+	})
+}

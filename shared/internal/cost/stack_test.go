@@ -1,0 +1,222 @@
+package cost
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/app"
+	"github.com/sealfeed/sealfeed/shared/client"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/meter"
+	"github.com/sealfeed/sealfeed/shared/internal/testing/memstore"
+)
+
+// stack is a deployed stack in a synctest bubble: the real client and functions, behind a gateway
+// that takes no time. As on Lambda, an environment runs one invocation at a time, and shares no
+// cache with another. None has a cold start.
+type stack struct {
+	t       *testing.T
+	backend *memstore.Backend
+	dice    *dice
+	gateway *http.ServeMux
+	client  *client.Client
+	feed    *client.Feed
+
+	mu   sync.Mutex
+	idle map[app.Function][]*environment
+	used use
+}
+
+type environment struct {
+	*app.App
+	handler http.Handler
+}
+
+func newStack(t *testing.T, sealAfter time.Duration) *stack {
+	s := &stack{
+		t: t, backend: memstore.New(storage.SystemClock{}, memstore.NewRand(1)), dice: &dice{random: rand.New(rand.NewPCG(1, 1))},
+		gateway: http.NewServeMux(), idle: map[app.Function][]*environment{},
+	}
+	for _, route := range app.Routes() {
+		s.gateway.HandleFunc(route.Method+" "+route.Path, func(w http.ResponseWriter, r *http.Request) { s.serve(route.Function, w, r) })
+	}
+	var running sync.WaitGroup
+	t.Cleanup(running.Wait)
+	for function, queue := range map[app.Function]storage.Address{app.Sealer: storage.SealJobs, app.Janitor: storage.UpkeepJobs} {
+		running.Go(func() { s.trigger(function, queue) })
+		running.Go(func() { s.schedule(function) })
+	}
+	// The name is never looked up. It is not a loopback one, so that the client compresses.
+	var err error
+	s.client, err = client.New("https://stack.invalid", client.WithToken("root"), client.WithHTTPClient(&http.Client{Transport: s}))
+	if err == nil {
+		s.feed = s.client.Feed("f")
+		_, err = s.feed.Create(t.Context(), api.SettingsPatch{SealAfterMS: new(sealAfter.Milliseconds())})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.takeUse()
+	return s
+}
+
+// RoundTrip implements [http.RoundTripper].
+func (s *stack) RoundTrip(r *http.Request) (*http.Response, error) {
+	w := httptest.NewRecorder()
+	s.gateway.ServeHTTP(w, r.Clone(r.Context()))
+	return w.Result(), nil
+}
+
+func (s *stack) serve(function app.Function, w http.ResponseWriter, r *http.Request) {
+	s.invoke(r.Context(), function, requestGB, func(ctx context.Context, e *environment) error {
+		const share = workerGB / requestGB // of a vCPU
+		sleep(float64(r.ContentLength) * compression * writeCPU * share)
+		e.handler.ServeHTTP(w, r.WithContext(ctx))
+		sent, _ := strconv.ParseFloat(w.Header().Get("Content-Length"), 64)
+		sleep(sent * compression * readCPU * share)
+		s.bill(use{gatewayUnits: gatewayUnits(float64(r.ContentLength))})
+		return nil
+	})
+}
+
+func (s *stack) trigger(function app.Function, queue storage.Address) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	for ctx := s.t.Context(); ctx.Err() == nil; {
+		messages, _ := s.backend.Queue.Receive(ctx, queue, storage.MaxReceiveWait)
+		for _, body := range messages {
+			s.bill(use{queueRequests: 1})
+			running.Go(func() {
+				s.invoke(ctx, function, workerGB, func(ctx context.Context, e *environment) error { return e.HandleJob(ctx, body) })
+			})
+		}
+	}
+}
+
+func (s *stack) schedule(function app.Function) {
+	for ctx := s.t.Context(); (storage.SystemClock{}).Sleep(ctx, tasks.SweepEvery) == nil; {
+		s.invoke(ctx, function, workerGB, func(ctx context.Context, e *environment) error { return e.Sweep(ctx, function) })
+	}
+}
+
+func (s *stack) invoke(ctx context.Context, function app.Function, gb float64, work func(context.Context, *environment) error) {
+	e, start := s.environment(function), time.Now()
+	counted, counts := meter.Start(ctx)
+	if err := work(counted, e); err != nil && ctx.Err() == nil {
+		s.t.Errorf("%s: %v", function, err)
+	}
+	calls := counts.Totals()
+	s.bill(use{
+		puts: float64(calls.BlobPut + calls.BlobList), gets: float64(calls.BlobGet), readUnits: float64(calls.ReadUnits),
+		queueRequests: float64(calls.Queue), invocations: 1, gbSeconds: gb * time.Since(start).Seconds(),
+	})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.idle[function] = append(s.idle[function], e)
+}
+
+func (s *stack) environment(function app.Function) *environment {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if idle := s.idle[function]; len(idle) > 0 {
+		s.idle[function] = idle[:len(idle)-1]
+		return idle[len(idle)-1]
+	}
+	ports := s.backend.Ports()
+	ports.Blobs, ports.Table, ports.Queue = slowBlobs{ports.Blobs, s.dice}, slowTable{ports.Table, s.dice, s.bill}, slowQueue{ports.Queue, s.dice, s.bill}
+	a, err := app.New(ports, app.Config{RootTokenSHA256: app.HashToken("root")})
+	if err != nil {
+		panic(err)
+	}
+	return &environment{a, a.Handler(function)}
+}
+
+func (s *stack) bill(more use) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.used.add(1, more)
+}
+
+// takeUse gives what has been used since it was last called.
+func (s *stack) takeUse() (total use) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	total, s.used = s.used, use{}
+	return total
+}
+
+// produce makes so many appends at random moments, and gives how long each took. A record has the
+// time at which it was sent.
+func (s *stack) produce(appends int, perSecond float64, batch int) []time.Duration {
+	random, took := rand.New(rand.NewPCG(2, 2)), make([]time.Duration, appends)
+	var running sync.WaitGroup
+	for i := range took {
+		sleep(random.ExpFloat64() / perSecond)
+		start, records := time.Now(), make([]api.Record, batch)
+		for j := range records {
+			records[j] = newRecord(random, start)
+		}
+		running.Go(func() {
+			if _, err := s.feed.Append(s.t.Context(), records); err != nil {
+				s.t.Error(err)
+			}
+			took[i] = time.Since(start)
+		})
+	}
+	running.Wait()
+	return took
+}
+
+// recordBytes is the size of a record's key and value together.
+const recordBytes = 200
+
+// newRecord has about as much that is random as the benchmark's records.
+func newRecord(random *rand.Rand, sent time.Time) api.Record {
+	key := fmt.Sprintf("order-%07d", random.IntN(1e6))
+	value := fmt.Sprintf(`{"sent":%q,"a":"%016x","b":"%016x%016x","c":"%016x%016x","d":"%016x","e":"`, sent.Format(time.RFC3339Nano),
+		random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64())
+	value += strings.Repeat("e", recordBytes-len(key)-len(value)-len(`"}`)) + `"}`
+	return api.Record{Key: key, Form: api.JSON, Value: []byte(value)}
+}
+
+// consume starts a member of a subscription of its own. The function that it gives waits for so many
+// records, and gives how long each took to arrive.
+func (s *stack) consume(name string, records int) (wait func() []time.Duration) {
+	var took []time.Duration
+	var running sync.WaitGroup
+	ctx, cancel := context.WithTimeout(s.t.Context(), 24*time.Hour)
+	running.Go(func() {
+		defer cancel()
+		err := s.feed.Subscription(name, api.Earliest).Consume(ctx, func(_ context.Context, page []api.Record) error {
+			for _, r := range page {
+				var value struct{ Sent time.Time }
+				if err := json.Unmarshal(r.Value, &value); err != nil {
+					return err
+				}
+				took = append(took, time.Since(value.Sent))
+			}
+			if len(took) >= records {
+				cancel()
+			}
+			return nil
+		}, client.WithQuery(api.PageQuery{Limit: api.MaxPageRecords}))
+		if len(took) != records {
+			s.t.Errorf("%s got %d records, not %d: %v", name, len(took), records, err)
+		}
+	})
+	return func() []time.Duration {
+		running.Wait()
+		return took
+	}
+}

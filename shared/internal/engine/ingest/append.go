@@ -1,0 +1,145 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wal"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
+)
+
+// Batch is one append.
+type Batch struct {
+	Feed      string
+	FeedID    catalog.FeedID // if set, a new feed of the same name is not found
+	Records   []api.Record   // normalized
+	Key       string         // the idempotency key, if any
+	Stream    api.StreamNum  // an explicit stream, or 0 for the auto stream
+	ExpectSeq *api.Seq       // only with Stream
+	ByServer  bool           // only with Stream: the server is filling a stream of its own
+	Seal      bool           // only without Stream: answer once the batch is readable
+}
+
+// errStale means that the feed is not as it was remembered, and that the batch is in none of its streams.
+var errStale = errors.New("the feed has changed")
+
+// Append stores a batch, whole or not at all. With Seal, a receipt with no Commit means that the
+// batch is durable but not readable yet.
+func (w *Writer) Append(ctx context.Context, b Batch) (api.Receipt, error) {
+	if err := cmp.Or(wire.CheckCount(len(b.Records)), checkIdempotencyKey(b.Key)); err != nil {
+		return api.Receipt{}, err
+	}
+	f, err := w.feed(ctx, b.Feed)
+	if err != nil {
+		return api.Receipt{}, err
+	}
+	encoded := wal.NewBatch(record.MicrosOf(w.clock.Now()), b.Records)
+	var receipt api.Receipt
+	err = w.catalog.Retry(ctx, func() error {
+		a := w.newAppend(f, &b, encoded)
+		err := a.admit(ctx)
+		if err == nil {
+			receipt, err = a.run(ctx)
+		}
+		// A new batch in an open stream proves that the feed lives. Any other answer may rest on a stale memory.
+		problem, refused := errors.AsType[*api.Error](err)
+		if errors.Is(err, errStale) || refused && problem.Status < http.StatusInternalServerError || err == nil && receipt.Duplicate {
+			now, readErr := w.freshFeed(ctx, b.Feed)
+			if readErr != nil {
+				return readErr
+			}
+			if errors.Is(err, errStale) || now.ID != f.ID || now.SettingsRev != f.SettingsRev {
+				f = now
+				return catalog.ErrRefused
+			}
+		}
+		return err
+	})
+	return receipt, err
+}
+
+// admit refuses a batch that the feed does not take, unless the feed took it before its settings changed.
+func (a *appending) admit(ctx context.Context) error {
+	if a.FeedID != "" && a.FeedID != a.feed.ID {
+		return catalog.ErrNoFeed(a.Feed)
+	}
+	refusal := checkVersions(a.feed, a.Records)
+	if refusal == nil || a.Key == "" {
+		return refusal
+	}
+	pin, err := a.catalog.Pin(ctx, a.feed.ID, a.Key)
+	if err != nil || a.catalog.Expired(pin) || pin.Request != a.request() {
+		return cmp.Or(err, refusal)
+	}
+	s, err := a.catalog.Stream(ctx, a.feed.Identity, pin.Stream)
+	if errors.Is(err, storage.ErrNotFound) || err == nil && !s.Holds(pin.Batch) {
+		return refusal
+	}
+	return err
+}
+
+func checkVersions(f *catalog.Feed, records []api.Record) error {
+	if !f.Settings.RequireVersion {
+		return nil
+	}
+	for i := range records {
+		if r := &records[i]; r.Key != "" && !r.HasVersion && r.Version == 0 {
+			return wire.At(i, api.ErrInvalidRecord.Withf("feed %q has require_version, so a record with a key needs a version", f.Name))
+		}
+	}
+	return nil
+}
+
+// run stores the batch in one feed, and sees to what follows.
+func (a *appending) run(ctx context.Context) (api.Receipt, error) {
+	stream, err := a.place(ctx)
+	if a.opened != nil && (!a.Batch.Seal || err != nil || stream.Number != a.opened.Number) {
+		// Only now, or a stream that seals at once would close before its first batch is in.
+		a.catalog.Hasten(ctx, a.opened.Due())
+	}
+	if err != nil {
+		return api.Receipt{}, err
+	}
+	stored, first, _ := stream.Find(a.batch.ID)
+	receipt := api.Receipt{Stream: stream.Number, FirstSeq: first, Count: int(stored.Records), Duplicate: stored.Leaf != a.batch.Leaf}
+	if receipt.Duplicate {
+		a.discard(ctx)
+	} else if a.appended != nil {
+		a.appended(stored.Bytes)
+	}
+	if a.Batch.Seal && !stream.Finished() {
+		stream = a.sealNow(ctx, stream)
+	} else if a.Stream == 0 && !receipt.Duplicate && int64(len(stream.Batches)) == a.autoRoom.Appends {
+		a.forgetAuto(a.feed.Identity, stream.Number)
+		a.catalog.Hasten(ctx, stream.DueAt(0))
+	}
+	if stream.State == api.StreamAborted {
+		return api.Receipt{}, errAborted(stream)
+	}
+	if a.Batch.Seal {
+		receipt.Commit = stream.Commit
+	}
+	return receipt, nil
+}
+
+// sealNow seals a stream within the request if it can, and else leaves it to the sealer.
+func (w *Writer) sealNow(ctx context.Context, stream *catalog.Stream) *catalog.Stream {
+	if stream.Auto {
+		w.forgetAuto(stream.Feed, stream.Number)
+	}
+	patient, cancel := storage.Patience(ctx)
+	defer cancel()
+	finished, err := w.sealer.Finish(patient, stream.Feed, stream.Number)
+	if err != nil {
+		telemetry.Ignore(ctx, telemetry.InlineSeal, err)
+		w.catalog.Hasten(ctx, stream.DueAt(0))
+	}
+	return cmp.Or(finished, stream)
+}

@@ -1,0 +1,136 @@
+// Package ingest takes appends, and opens, seals and aborts explicit streams.
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/keylock"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/view"
+)
+
+// Sealer takes a closed stream as far as it can go. It gives the stream if that is known, even beside an error.
+type Sealer interface {
+	Finish(ctx context.Context, feed catalog.Identity, n api.StreamNum) (*catalog.Stream, error)
+}
+
+// Options tunes a Writer. A zero field takes its default.
+type Options struct {
+	// AutoAppends is how many appends fill an auto stream. Each is billed by the size of the stream's item.
+	AutoAppends int64
+	// InlineBytes is the largest explicit stream that a request seals itself, rather than wait for the sealer.
+	InlineBytes int64
+	// PlainWAL leaves WAL objects uncompressed, for a store that takes bytes faster than they can be compressed.
+	PlainWAL bool
+	// Appended, if set, is told the bytes of each batch that is stored. A duplicate is not stored.
+	Appended func(bytes int64)
+}
+
+const (
+	autoAppends = 64
+	autoBytes   = 64 << 20
+	inlineBytes = 32 << 20
+	maxKeyBytes = 1024 // of an idempotency key
+)
+
+var explicitRoom = catalog.Room{Appends: api.MaxStreamAppends, Records: api.MaxStreamRecords, Bytes: api.MaxStreamBytes}
+
+// Writer takes appends. It is safe for concurrent use.
+type Writer struct {
+	catalog     *catalog.Catalog
+	store       *view.Store
+	blobs       storage.Blobs
+	clock       storage.Clock
+	sealer      Sealer
+	autoRoom    catalog.Room
+	inlineBytes int64
+	plainWAL    bool
+	appended    func(bytes int64)
+	memory      memory
+	opening     keylock.Turns[catalog.FeedID]
+}
+
+// New makes a writer.
+func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, sealer Sealer, options Options) *Writer {
+	return &Writer{
+		catalog: cat, store: store, blobs: ports.Blobs, clock: ports.Clock, sealer: sealer,
+		autoRoom:    catalog.Room{Appends: cmp.Or(options.AutoAppends, autoAppends), Records: api.MaxStreamRecords, Bytes: autoBytes},
+		inlineBytes: cmp.Or(options.InlineBytes, inlineBytes),
+		plainWAL:    options.PlainWAL,
+		appended:    options.Appended,
+	}
+}
+
+func checkIdempotencyKey(key string) error {
+	if len(key) > maxKeyBytes {
+		return api.ErrInvalidRequest.Withf("the Idempotency-Key has %d bytes; the limit is %d", len(key), maxKeyBytes)
+	}
+	return nil
+}
+
+func errKeyReused() error {
+	return api.ErrIdempotencyConflict.Withf(
+		"this Idempotency-Key was used in the last 24 hours for other records or another stream of the feed: use a new key for a new request")
+}
+
+// known is what a process remembers of a feed, so that a warm append reads nothing. It may be
+// stale: the link's conditions find that out.
+type known struct {
+	feed      *catalog.Feed
+	read      time.Time
+	auto      api.StreamNum // open, as far as is known, until autoUntil
+	autoUntil time.Time
+}
+
+// memoryLife is far shorter than a deleted feed's last purge, which therefore finds whatever a stale writer put.
+const (
+	memoryLife  = 10 * time.Minute
+	memoryFeeds = 10_000
+)
+
+type memory struct {
+	mu    sync.Mutex
+	feeds map[string]known
+}
+
+func (m *memory) get(name string) known {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.feeds[name]
+}
+
+func (m *memory) change(name string, change func(*known)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.feeds == nil || len(m.feeds) > memoryFeeds {
+		m.feeds = map[string]known{}
+	}
+	k := m.feeds[name]
+	change(&k)
+	m.feeds[name] = k
+}
+
+// feed gives a feed, from memory if it can.
+func (w *Writer) feed(ctx context.Context, name string) (*catalog.Feed, error) {
+	if k := w.memory.get(name); k.feed != nil && w.clock.Now().Sub(k.read) < memoryLife {
+		return k.feed, nil
+	}
+	return w.freshFeed(ctx, name)
+}
+
+func (w *Writer) freshFeed(ctx context.Context, name string) (*catalog.Feed, error) {
+	now := w.clock.Now()
+	f, err := w.catalog.Feed(ctx, name)
+	w.memory.change(name, func(k *known) {
+		if f == nil || k.feed == nil || k.feed.ID != f.ID {
+			*k = known{}
+		}
+		k.feed, k.read = f, now
+	})
+	return f, err
+}

@@ -1,0 +1,222 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wal"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
+)
+
+// appending is one attempt to get a batch into a stream of one feed.
+type appending struct {
+	*Writer
+	*Batch
+	feed    *catalog.Feed
+	encoded wal.Batch
+	epoch   catalog.Epoch
+	batch   catalog.Batch
+	target  api.StreamNum   // where to link next
+	pin     catalog.Pin     // with an idempotency key
+	opened  *catalog.Stream // an auto stream that this append opened, whose sealer it must call
+}
+
+func (w *Writer) newAppend(f *catalog.Feed, b *Batch, encoded wal.Batch) *appending {
+	a := &appending{Writer: w, Batch: b, feed: f, encoded: encoded, epoch: w.catalog.Epoch(f), target: b.Stream}
+	a.batch = catalog.Batch{ID: w.catalog.Nonce(), Leaf: w.catalog.NewLeaf(a.epoch), Records: int64(len(b.Records))}
+	for i := range b.Records {
+		a.batch.Bytes += record.Bytes(&b.Records[i])
+	}
+	return a
+}
+
+func (a *appending) object() string { return a.feed.ID.WALPrefix() + a.batch.Leaf }
+
+// discard deletes the object. The caller knows that no link of it can land any more.
+func (a *appending) discard(ctx context.Context) {
+	if err := a.blobs.Delete(ctx, []string{a.object()}); err != nil {
+		telemetry.Ignore(ctx, telemetry.Cleanup, err)
+		a.leaveToSweep(ctx)
+	}
+}
+
+// leaveToSweep has the object deleted later, unless a link of it lands after all. A feed is
+// otherwise swept only after a commit, which an idle one may never have.
+func (a *appending) leaveToSweep(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	telemetry.Ignore(ctx, telemetry.Cleanup, a.catalog.ScheduleSweep(ctx, a.feed.Identity))
+}
+
+// place puts the object and links it, and gives the stream that holds the batch.
+// A crash between the two leaves an object that nothing names, which the sweep deletes.
+func (a *appending) place(ctx context.Context) (stream *catalog.Stream, err error) {
+	group := workgroup.New()
+	group.Go(func() error {
+		encode := a.encoded.Object
+		if a.plainWAL {
+			encode = a.encoded.PlainObject
+		}
+		if err := a.blobs.Put(ctx, a.object(), encode()); err != nil {
+			return fmt.Errorf("write %s: %w", a.object(), err)
+		}
+		return nil
+	})
+	err = a.aim(ctx, 0)
+	if err = cmp.Or(group.Wait(), err); err == nil {
+		err = a.catalog.Retry(ctx, func() error {
+			stream, err = a.linkSomewhere(ctx)
+			return err
+		})
+	}
+	if slices.ContainsFunc(finalRefusals, func(final error) bool { return errors.Is(err, final) }) {
+		a.discard(ctx)
+	} else if err != nil {
+		a.leaveToSweep(ctx)
+	}
+	return stream, err
+}
+
+// After these errors the batch can never be linked, so its WAL object is deleted. It is kept after
+// seq_mismatch, for one: a delayed retry could still succeed.
+var finalRefusals = []error{
+	errStale, api.ErrIdempotencyConflict, api.ErrStreamClosed, api.ErrStreamAborted, api.ErrStreamFull, api.ErrFeedNotFound,
+}
+
+// errNextStream means that the auto stream closed without the batch, and that the next one is now the target.
+var errNextStream = errors.New("the auto stream has closed")
+
+// linkSomewhere follows the auto stream until it takes the batch. It must not pause on the way: where
+// every append seals, a stream is open for less time than a pause, and the writer would never get in.
+func (a *appending) linkSomewhere(ctx context.Context) (*catalog.Stream, error) {
+	const mostStreams = 100
+	for range mostStreams {
+		if stream, err := a.link(ctx); !errors.Is(err, errNextStream) {
+			return stream, err
+		}
+	}
+	return nil, catalog.ErrRefused
+}
+
+// aim picks the stream to link to, other than one that was found closed without the batch. An
+// idempotency key is pinned to it first. A pin only ever moves off such a stream, so all repeats of
+// a request meet in the one stream that can hold the batch.
+func (a *appending) aim(ctx context.Context, closed api.StreamNum) (err error) {
+	if a.Stream == 0 {
+		if a.target, err = a.autoStream(ctx, closed); err != nil {
+			return err
+		}
+	}
+	if a.Key == "" {
+		return nil
+	}
+	request := a.pin.Request
+	if request == "" {
+		request = a.request()
+	}
+	if a.pin, err = a.catalog.SetPin(ctx, a.feed.ID, a.Key, a.pin, a.catalog.NewPin(a.target, a.batch.ID, request)); err != nil {
+		return err
+	}
+	if a.pin.Request != request {
+		return errKeyReused()
+	}
+	a.target, a.batch.ID = a.pin.Stream, a.pin.Batch
+	return nil
+}
+
+// request is what tells a repeat from another use of its idempotency key.
+func (a *appending) request() string {
+	digest := a.encoded.Digest()
+	return fmt.Sprintf("%d %s", a.Stream, base64.RawURLEncoding.EncodeToString(digest[:18]))
+}
+
+// link tries the target once. [catalog.ErrRefused] asks for another try.
+func (a *appending) link(ctx context.Context) (*catalog.Stream, error) {
+	l := catalog.Link{
+		Feed: a.feed, Stream: a.target, Auto: a.Stream == 0, Batch: a.batch, Epoch: a.epoch,
+		Room: explicitRoom, ExpectSeq: a.ExpectSeq, ByServer: a.ByServer,
+	}
+	if l.Auto {
+		l.Room = a.autoRoom
+	}
+	s, err := a.catalog.Link(ctx, l)
+	if err == nil && l.Auto && s.State == api.StreamOpen && !s.Holds(a.batch.ID) && !l.Room.Fits(s, a.batch) {
+		// Another repeat may get in until it is closed, so only the closed stream can be trusted.
+		if s, err = a.catalog.CloseAuto(ctx, s.Feed, s.Number); err == nil {
+			a.catalog.Hasten(ctx, s.DueAt(0))
+		}
+	}
+	switch {
+	case errors.Is(err, storage.ErrNotFound):
+		return nil, a.explainMissing(ctx)
+	case err != nil:
+		return nil, err
+	case s.Holds(a.batch.ID) && s.State != api.StreamAborted:
+		return s, nil
+	case s.State == api.StreamAborted && (!l.Auto || s.Holds(a.batch.ID)):
+		return nil, errAborted(s)
+	case l.Auto && s.State != api.StreamOpen:
+		return nil, cmp.Or(a.aim(ctx, s.Number), errNextStream)
+	case s.Auto != l.Auto || s.State != api.StreamOpen:
+		return nil, errClosed(s)
+	case s.ServerOwned() && !a.ByServer:
+		return nil, errServerOwned(s)
+	case s.Epoch > a.epoch || s.SettingsRev > a.feed.SettingsRev:
+		return nil, errStale
+	case a.ExpectSeq != nil && int64(*a.ExpectSeq) != s.Records:
+		return nil, api.ErrSeqMismatch.Withf("expect_seq is %d, but the next seq of stream %d is %d", *a.ExpectSeq, s.Number, s.Records)
+	case !l.Room.Fits(s, a.batch):
+		return nil, api.ErrStreamFull.Withf("stream %d has %d appends, %d records and %d bytes; the limits are %d, %d and %d (1 GiB): seal it and open another",
+			s.Number, len(s.Batches), s.Records, s.Bytes, l.Room.Appends, l.Room.Records, l.Room.Bytes)
+	}
+	return nil, catalog.ErrRefused
+}
+
+// explainMissing says why the target has no item.
+func (a *appending) explainMissing(ctx context.Context) error {
+	f, err := a.freshFeed(ctx, a.Feed)
+	switch {
+	case err != nil:
+		return err
+	case f.ID != a.feed.ID:
+		return errStale
+	case a.Stream == 0:
+		// This writer has stalled for so long that the stream is forgotten, and with it whether it took the batch.
+		a.forgetAuto(f.Identity, a.target)
+		return api.ErrUnavailable.Withf("the append took so long that its outcome is unknown")
+	}
+	s, err := a.store.View(f).Stream(ctx, a.Stream)
+	if err != nil {
+		return err
+	}
+	if s.State == api.StreamOpen {
+		return catalog.ErrRefused // It has been opened since.
+	}
+	return errClosed(s)
+}
+
+func errAborted(s *catalog.Stream) error {
+	return api.ErrStreamAborted.Withf("stream %d of feed %q was aborted, and its records are gone: send them again in a new stream", s.Number, s.Feed.Name)
+}
+
+func errClosed(s *catalog.Stream) error {
+	if s.Auto && s.State == api.StreamOpen {
+		return api.ErrStreamClosed.Withf("stream %d is the auto stream, which only takes the feed's plain appends: open an explicit stream", s.Number)
+	}
+	return api.ErrStreamClosed.Withf("stream %d of feed %q is %s: open a new stream", s.Number, s.Feed.Name, s.State)
+}
+
+func errServerOwned(s *catalog.Stream) error {
+	return api.ErrStreamClosed.Withf("the server is filling stream %d of feed %q, and will seal it: open a stream of your own",
+		s.Number, s.Feed.Name)
+}

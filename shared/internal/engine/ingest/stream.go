@@ -1,0 +1,195 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+	"unicode/utf8"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/view"
+)
+
+const maxTTLSeconds = 10 * 365 * 24 * 3600
+
+// Open opens an explicit stream. A repeat under the same idempotency key gives the same stream.
+func (w *Writer) Open(ctx context.Context, feed string, request api.OpenRequest, key string) (api.Stream, error) {
+	if request.TTLS < 0 || request.TTLS > maxTTLSeconds {
+		return api.Stream{}, api.ErrInvalidRequest.Withf("ttl_s must be from 1 to %d (ten years), or left out for a stream that never expires", maxTTLSeconds)
+	}
+	if err := checkIdempotencyKey(key); err != nil {
+		return api.Stream{}, err
+	}
+	f, err := w.freshFeed(ctx, feed)
+	if err != nil {
+		return api.Stream{}, err
+	}
+	s, err := w.OpenIn(ctx, f, time.Duration(request.TTLS)*time.Second, key, catalog.Opening{})
+	if err != nil {
+		return api.Stream{}, err
+	}
+	if ttl := time.Duration(request.TTLS) * time.Second; ttl > 0 && ttl <= storage.MaxDelay {
+		w.catalog.Hasten(ctx, s.DueAt(s.Deadline))
+	}
+	return s.API(), nil
+}
+
+// OpenIn is Open for a feed that the caller has read. The opening says what the stream is for, if it
+// is the server's own; OpenIn fills in the rest.
+func (w *Writer) OpenIn(
+	ctx context.Context, f *catalog.Feed, ttl time.Duration, key string, opening catalog.Opening,
+) (s *catalog.Stream, err error) {
+	now := w.clock.Now()
+	opening.Nonce, opening.Opened = w.catalog.Nonce(), record.MicrosOf(now)
+	if ttl > 0 {
+		opening.Deadline = record.MicrosOf(now.Add(ttl))
+	}
+	request := fmt.Sprint("open ", ttl)
+
+	end, err := w.opening.Take(ctx, f.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer end()
+	err = w.catalog.Retry(ctx, func() error {
+		if s != nil {
+			// The refusal may have been for this writer's own first try.
+			if won, err := w.catalog.Stream(ctx, f.Identity, s.Number); err == nil && won.Nonce == opening.Nonce {
+				return nil
+			} else if err != nil && !errors.Is(err, storage.ErrNotFound) {
+				return err
+			}
+			if f, err = w.catalog.Reread(ctx, f.Identity); err != nil {
+				return err
+			}
+		}
+		var change *catalog.PinChange
+		if key != "" {
+			old, err := w.catalog.Pin(ctx, f.ID, key)
+			switch {
+			case err != nil:
+				return err
+			case !w.catalog.Expired(old) && old.Request != request:
+				return errKeyReused()
+			case !w.catalog.Expired(old):
+				s, err = w.catalog.Stream(ctx, f.Identity, old.Stream)
+				return err
+			}
+			change = &catalog.PinChange{Key: key, Old: old, New: w.catalog.NewPin(f.Streams+1, "", request)}
+		}
+		s, err = w.catalog.OpenStream(ctx, f, opening, change)
+		return err
+	})
+	return s, err
+}
+
+func (w *Writer) stream(ctx context.Context, feed string, n api.StreamNum) (*catalog.Stream, error) {
+	return view.Query(ctx, w.store, feed, func(v *view.View) (*catalog.Stream, error) {
+		// A repeated seal gets its answer for as long as the item lasts, even if the commit has been trimmed.
+		s, err := w.catalog.Stream(ctx, v.Identity, n)
+		if errors.Is(err, storage.ErrNotFound) {
+			return v.Stream(ctx, n)
+		}
+		return s, err
+	})
+}
+
+// Seal closes a stream and publishes it. If that takes too long it gives the stream as sealing, and
+// the sealer goes on.
+func (w *Writer) Seal(ctx context.Context, feed string, n api.StreamNum, request api.SealRequest) (api.Stream, error) {
+	switch {
+	case len(request.Message) > api.MaxMessageBytes:
+		return api.Stream{}, api.ErrTooLarge.Withf("the message has %d bytes; the limit is %d", len(request.Message), api.MaxMessageBytes)
+	case !utf8.ValidString(request.Message):
+		return api.Stream{}, api.ErrInvalidRequest.Withf("the message is not valid UTF-8")
+	case request.IfHead != nil && *request.IfHead < 0:
+		return api.Stream{}, api.ErrInvalidRequest.Withf("if_head must be a commit number, from 0")
+	}
+	s, err := w.stream(ctx, feed, n)
+	if err != nil {
+		return api.Stream{}, err
+	}
+	if s.Auto && request != (api.SealRequest{}) {
+		return api.Stream{}, api.ErrInvalidRequest.Withf("stream %d is an auto stream, which producers share, so it takes no message or if_head", n)
+	}
+	if s.ServerOwned() && s.State == api.StreamOpen {
+		return api.Stream{}, errServerOwned(s)
+	}
+	return w.SealStream(ctx, s, request)
+}
+
+// SealStream is Seal for a stream that the caller has read, which may be the server's own.
+func (w *Writer) SealStream(ctx context.Context, s *catalog.Stream, request api.SealRequest) (_ api.Stream, err error) {
+	if s.State == api.StreamOpen && s.Auto {
+		s, err = w.catalog.CloseAuto(ctx, s.Feed, s.Number)
+	} else if s.State == api.StreamOpen {
+		s, err = w.catalog.CloseExplicit(ctx, s, request)
+	}
+	if err != nil {
+		return api.Stream{}, err
+	}
+	if !s.Finished() && s.Bytes <= w.inlineBytes {
+		s = w.sealNow(ctx, s)
+	} else if !s.Finished() {
+		s = w.awaitSealer(ctx, s)
+	}
+	switch {
+	case s.HeadMoved:
+		return api.Stream{}, api.ErrHeadMoved.Withf("the head of feed %q was not commit %d, so stream %d was aborted: read the feed again, and start over",
+			s.Feed.Name, *s.IfHead, s.Number)
+	case s.State == api.StreamAborted:
+		return api.Stream{}, errAborted(s)
+	}
+	return s.API(), nil
+}
+
+// awaitSealer hands a large stream to the sealer, and watches it for a while.
+func (w *Writer) awaitSealer(ctx context.Context, s *catalog.Stream) *catalog.Stream {
+	// A repeat soon after must not set a second sealer on it; the schedule does that if the first has died.
+	if w.clock.Now().Sub(s.Due().At.Time()) < overdue || s.Auto {
+		w.catalog.Hasten(ctx, s.DueAt(0))
+	}
+	ctx, cancel := storage.Patience(ctx)
+	defer cancel()
+	for looks := 0; !s.Finished() && looks < 200 && w.clock.Sleep(ctx, 100*time.Millisecond) == nil; looks++ {
+		if now, err := w.catalog.Stream(ctx, s.Feed, s.Number); err == nil {
+			s = now
+		}
+	}
+	return s
+}
+
+// Abort drops an open explicit stream. With force it drops any stream that is not sealed yet.
+func (w *Writer) Abort(ctx context.Context, feed string, n api.StreamNum, force bool) error {
+	s, err := w.stream(ctx, feed, n)
+	if err != nil {
+		return err
+	}
+	return w.AbortStream(ctx, s, force)
+}
+
+// AbortStream is Abort for a stream that the caller has read.
+func (w *Writer) AbortStream(ctx context.Context, s *catalog.Stream, force bool) (err error) {
+	switch {
+	case s.State == api.StreamAborted:
+		return nil
+	case force:
+		s, err = w.catalog.ForceAbort(ctx, s)
+	case s.State == api.StreamOpen && s.Auto:
+		return api.ErrInvalidRequest.Withf("stream %d is an auto stream, whose records have been acknowledged: only force=true aborts it", s.Number)
+	case s.State == api.StreamOpen:
+		s, err = w.catalog.Abort(ctx, s, false)
+	}
+	if err != nil {
+		return err
+	}
+	if s.State != api.StreamAborted {
+		return api.ErrStreamClosed.Withf("stream %d of feed %q is %s, and can no longer be aborted", s.Number, s.Feed.Name, s.State)
+	}
+	w.catalog.Hasten(ctx, s.DueAt(0))
+	return nil
+}

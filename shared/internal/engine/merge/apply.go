@@ -1,0 +1,201 @@
+package merge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+)
+
+const (
+	streamTTL  = 24 * time.Hour // a backstop for a merge that can never finish
+	batchBytes = 8 << 20
+)
+
+// taking is one record that a merge writes.
+type taking struct {
+	offset  api.Offset // on the right; -1 for a key that has no record there
+	version int64      // high enough to win on the left
+	key     string     // only without an offset
+}
+
+// takings gives what a merge writes, always in the same order, so that any worker can go on where another stopped.
+func (m *Merger) takings(ctx context.Context, c *comparison, policy api.ConflictPolicy) ([]taking, error) {
+	var taken []taking
+	var conflicts int
+	var firstConflict string
+	err := m.changes(ctx, c, nil, func(ch *change) bool {
+		if ch.conflict {
+			if conflicts++; conflicts == 1 {
+				firstConflict = string(ch.key)
+			}
+			if policy == api.ConflictLeft || policy == api.ConflictRight {
+				ch.take = api.Side(policy)
+			}
+		}
+		if ch.take == api.Right {
+			t := taking{offset: -1, version: max(version(ch.left), version(ch.right), 0)}
+			if ch.right != nil {
+				t.offset = ch.right.Offset
+			} else {
+				t.key = string(ch.key)
+				if c.left.Settings.RequireVersion && t.version < math.MaxInt64 {
+					t.version++ // On a tie, the source could send the deleted version again and win.
+				}
+			}
+			taken = append(taken, t)
+		}
+		return true
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case conflicts > 0 && policy == api.ConflictFail:
+		return nil, api.ErrMergeConflict.Withf("both sides changed %d keys, the first being %.200q, so nothing was written: preview the merge, or set on_conflict to left, right or version",
+			conflicts, firstConflict)
+	case len(taken) > api.MaxStreamRecords:
+		return nil, api.ErrTooLarge.Withf("the merge takes %d keys, and a commit holds at most %d: merge an earlier commit of the right first", len(taken), api.MaxStreamRecords)
+	}
+	slices.SortStableFunc(taken, func(a, b taking) int { return cmp.Compare(a.offset, b.offset) })
+	return taken, nil
+}
+
+// Apply publishes what is taken from the right as one commit on the left. If that takes too long
+// the result names the stream, and the janitor goes on.
+func (m *Merger) Apply(ctx context.Context, request api.MergeRequest) (result api.MergeResult, err error) {
+	policy := cmp.Or(request.OnConflict, api.ConflictFail)
+	if !slices.Contains([]api.ConflictPolicy{api.ConflictFail, api.ConflictLeft, api.ConflictRight, api.ConflictVersion}, policy) {
+		return result, api.ErrInvalidRequest.Withf("unknown on_conflict %.40q: use fail, left, right or version", policy)
+	}
+	var stream *catalog.Stream
+	err = m.compare(ctx, request, func(c *comparison) error {
+		if c.left.at.Commit != c.left.Head.Commit {
+			return api.ErrHeadMoved.Withf("%s is not the head of its feed, which is commit %d: preview the merge again", label(c.left.tip()), c.left.Head.Commit)
+		}
+		result.Trimmed = c.trimmed()
+		taken, err := m.takings(ctx, c, policy)
+		if err != nil || len(taken) == 0 && c.baseTip == c.right.tip() {
+			return err
+		}
+		plan := catalog.MergePlan{Left: c.left.tip(), Right: c.right.tip(), Base: c.base.tip(), OnConflict: policy, Records: int64(len(taken)), Floors: c.floors()}
+		stream, err = m.writer.OpenIn(ctx, c.left.Feed, streamTTL, "", catalog.Opening{Merge: &plan})
+		return err
+	})
+	if err != nil || stream == nil {
+		return result, err
+	}
+
+	patient, cancel := storage.Patience(ctx)
+	defer cancel()
+	sealed, err := m.finish(patient, stream)
+	result.Applied = stream.Merge.Records
+	if isFinal(err) {
+		return api.MergeResult{}, err
+	}
+	if result.Commit = sealed.Commit; err != nil || sealed.State != api.StreamSealed {
+		result.Stream = stream.Number
+		m.catalog.Hasten(ctx, catalog.Due{Task: catalog.TaskMerge, Feed: stream.Feed, Stream: stream.Number})
+	}
+	return result, nil
+}
+
+// isFinal reports whether an error would come again however often the merge were tried.
+func isFinal(err error) bool {
+	problem, ok := errors.AsType[*api.Error](err)
+	return ok && problem.Status != http.StatusServiceUnavailable && problem.Code != api.ErrSeqMismatch && problem.Code != api.ErrStreamClosed
+}
+
+// Handle does a [catalog.TaskMerge].
+func (m *Merger) Handle(ctx context.Context, due catalog.Due) error {
+	stream, err := m.catalog.Stream(ctx, due.Feed, due.Stream)
+	if errors.Is(err, storage.ErrNotFound) || err == nil && (stream.State != api.StreamOpen || stream.Merge == nil) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	switch _, err = m.finish(ctx, stream); {
+	case errors.Is(err, api.ErrSeqMismatch) || errors.Is(err, api.ErrStreamClosed):
+		return catalog.ErrUnfinished // Another worker is ahead.
+	case isFinal(err):
+		return m.catalog.SetLastError(ctx, due.Feed, "the merge of "+label(stream.Merge.Right)+" was given up: "+err.Error())
+	}
+	return err
+}
+
+// finish fills the rest of a merge's stream and seals it. If that can never work, it aborts the stream.
+func (m *Merger) finish(ctx context.Context, stream *catalog.Stream) (api.Stream, error) {
+	plan := stream.Merge
+	request := api.MergeRequest{Left: label(plan.Left), Right: label(plan.Right), Base: label(plan.Base)}
+	next := api.Seq(stream.Records)
+	var err error
+	if int64(next) < plan.Records {
+		err = m.compare(ctx, request, func(c *comparison) error {
+			if c.left.tip() != plan.Left || c.right.tip() != plan.Right || c.base.tip() != plan.Base || c.floors() != plan.Floors {
+				return api.ErrHeadMoved.Withf("a feed of the merge was trimmed or replaced while it was being applied: try again")
+			}
+			taken, err := m.takings(ctx, c, plan.OnConflict)
+			if err != nil {
+				return err
+			}
+			return m.fill(ctx, c.right, stream, taken, &next)
+		})
+	}
+	if isFinal(err) {
+		if failed := m.writer.AbortStream(ctx, stream, false); failed != nil && !errors.Is(failed, api.ErrStreamClosed) {
+			err = failed // The merge is not over until its stream is, so its due must stand.
+		}
+	}
+	if err != nil {
+		return api.Stream{}, err
+	}
+	return m.writer.SealStream(ctx, stream, api.SealRequest{Message: "merge " + label(plan.Right), IfHead: &plan.Left.Commit})
+}
+
+// fill appends what is taken, from seq next on, and keeps that up to date.
+func (m *Merger) fill(ctx context.Context, right side, stream *catalog.Stream, taken []taking, next *api.Seq) error {
+	for int(*next) < len(taken) {
+		rest := taken[*next:min(int(*next)+api.MaxAppendRecords, len(taken))]
+		var records []api.Record
+		var offsets []api.Offset
+		for _, t := range rest {
+			if t.offset < 0 {
+				records = append(records, api.Record{Key: t.key, Version: t.version, HasVersion: true, Form: api.Tombstone})
+			} else {
+				offsets = append(offsets, t.offset)
+			}
+		}
+		var size int64
+		err := right.Records(ctx, offsets, func(r *api.Record, _ *record.Commit) bool {
+			t := rest[len(records)]
+			if r.Offset != t.offset {
+				return false
+			}
+			r.Version = t.version
+			records, size = append(records, *r), size+record.Bytes(r)
+			return size < batchBytes
+		})
+		if err != nil {
+			return err
+		}
+		if len(records) == 0 {
+			return api.ErrCorrupt.Withf("no pack of feed %q has offset %d; `sealfeed verify` names the damage", right.Name, rest[0].offset)
+		}
+		_, err = m.writer.Append(ctx, ingest.Batch{
+			Feed: stream.Feed.Name, FeedID: stream.Feed.ID, Stream: stream.Number, ExpectSeq: next, ByServer: true, Records: records,
+		})
+		if err != nil {
+			return err
+		}
+		*next += api.Seq(len(records))
+	}
+	return nil
+}

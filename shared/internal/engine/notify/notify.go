@@ -1,0 +1,64 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync/atomic"
+
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
+)
+
+const (
+	sendsAtOnce = 16
+	// The table may keep an expired waiter for days, and every commit would pay to read it.
+	mostUnregistered = 4
+)
+
+// Notify wakes a feed's parked polls, in every process, and gives the number of messages that it
+// sent. Call it after the change that they are to see. One queue's failure holds up no other.
+func (h *Hub) Notify(ctx context.Context, feed catalog.FeedID) (int, error) {
+	waiters, err := h.catalog.Waiters(ctx, feed)
+	if err != nil {
+		return 0, err
+	}
+	var (
+		calls   = workgroup.New()
+		sent    atomic.Int64
+		expired int
+	)
+	calls.SetLimit(sendsAtOnce)
+	now := h.clock.Now().Unix()
+	for _, w := range waiters {
+		if w.Expires > now {
+			calls.Go(func() error {
+				err := h.queues.Send(ctx, w.Address, string(feed), 0)
+				if err == nil {
+					sent.Add(1)
+				} else if errors.Is(err, storage.ErrNotFound) {
+					return nil // Its owner finds that out too, and makes another.
+				}
+				return err
+			})
+		} else if expired++; expired <= mostUnregistered {
+			calls.Go(func() error { return h.catalog.Unregister(ctx, feed, w) })
+		}
+	}
+	err = calls.Wait()
+	return int(sent.Load()), err
+}
+
+// DeleteQueue does a [catalog.TaskQueue]: it deletes a queue whose owner has stopped putting that off.
+// It does so again a day later, since an owner that stalled may only now be making the queue.
+func (h *Hub) DeleteQueue(ctx context.Context, due catalog.Due) error {
+	const again = "/again"
+	name, last := strings.CutSuffix(due.Name, again)
+	if err := h.queues.Delete(ctx, name); err != nil || last {
+		return err
+	}
+	due.Name, due.At = name+again, record.MicrosOf(due.At.Time().Add(catalog.IdempotencyWindow))
+	return h.catalog.Schedule(ctx, due)
+}

@@ -1,0 +1,149 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/view"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
+)
+
+// Describing a feed takes three reads, so a page of them is shorter than other pages.
+const (
+	defaultFeeds = 100
+	mostFeeds    = 1000
+)
+
+// Feed describes a feed.
+func (r *Reader) Feed(ctx context.Context, name string) (api.Feed, error) {
+	f, err := r.catalog.Feed(ctx, name)
+	if err != nil {
+		return api.Feed{}, err
+	}
+	out := api.Feed{
+		Name: f.Name, Settings: f.Settings, Head: f.Head.Commit, Floor: f.Floor.Log.Commit, LastError: f.LastError,
+		Records: int64(f.Head.Offset-f.Floor.Log.Offset) + f.Floor.Kept.Records,
+		Bytes:   f.Head.Bytes - f.Floor.Log.Bytes + f.Floor.Kept.Bytes,
+	}
+	oldest, err := r.catalog.Unfinished(ctx, f.ID, 0, 1)
+	if len(oldest) > 0 {
+		out.OldestUnsealed = oldest[0].Opened.Time()
+	}
+	return out, err
+}
+
+// Feeds lists the feeds whose names are visible; all of them if that is nil.
+func (r *Reader) Feeds(ctx context.Context, q api.ListQuery, visible func(name string) bool) (api.FeedList, error) {
+	limit := defaultFeeds
+	if q.Limit > 0 {
+		limit = min(q.Limit, mostFeeds)
+	}
+	names, err := r.visibleNames(ctx, q.After, limit+1, visible)
+	if err != nil {
+		return api.FeedList{}, err
+	}
+	var list api.FeedList
+	if len(names) > limit {
+		names, list.Next = names[:limit], names[limit-1]
+	}
+	list.Feeds = make([]api.Feed, len(names))
+	group, ctx := workgroup.WithContext(ctx)
+	group.SetLimit(32)
+	for i, name := range names {
+		group.Go(func() (err error) {
+			if list.Feeds[i], err = r.Feed(ctx, name); errors.Is(err, api.ErrFeedNotFound) {
+				return nil // It is being deleted.
+			}
+			return err
+		})
+	}
+	err = group.Wait()
+	list.Feeds = slices.DeleteFunc(list.Feeds, func(f api.Feed) bool { return f.Name == "" })
+	return list, err
+}
+
+func (r *Reader) visibleNames(ctx context.Context, after string, n int, visible func(string) bool) ([]string, error) {
+	if after != "" && api.CheckName("feed", after) != nil {
+		return nil, errAfter(after)
+	}
+	var names []string
+	for step := n; ; step = mostFeeds {
+		page, err := r.catalog.FeedNames(ctx, after, step)
+		if err != nil {
+			return nil, err
+		}
+		for _, after = range page {
+			if visible == nil || visible(after) {
+				names = append(names, after)
+			}
+		}
+		if len(page) < step || len(names) >= n {
+			return names, nil
+		}
+	}
+}
+
+func errAfter(after string) error {
+	return api.ErrInvalidCursor.Withf("after=%.80q is not the next of an earlier page of this list", after)
+}
+
+// Head gives the end of a feed.
+func (r *Reader) Head(ctx context.Context, feed string) (api.FeedHead, error) {
+	return view.Query(ctx, r.store, feed, func(v *view.View) (api.FeedHead, error) {
+		return api.FeedHead{Commit: v.Head.Commit, Cursor: v.At(v.Head).Position(), NextOffset: v.Head.Offset, Floor: v.Floor.Log.Commit}, nil
+	})
+}
+
+// Log lists the commits after from, by default after the floor.
+func (r *Reader) Log(ctx context.Context, feed string, from api.Position, q api.ListQuery) (api.Log, error) {
+	if q.After != "" {
+		from = api.Position(q.After)
+	}
+	return view.Query(ctx, r.store, feed, func(v *view.View) (api.Log, error) {
+		start, err := v.Resolve(ctx, from, api.Earliest)
+		if err != nil {
+			return api.Log{}, err
+		}
+		if !v.Readable(start) {
+			return api.Log{}, v.Truncated()
+		}
+		return readLog(ctx, v, max(start.Commit, v.Floor.Log.Commit), max(start.Offset, v.Floor.Log.Offset), pageLimit(q.Limit))
+	})
+}
+
+// readLog lists the commits after one, which ends at or before that offset.
+func readLog(ctx context.Context, v *view.View, after api.CommitNum, offset api.Offset, limit int) (api.Log, error) {
+	pieces, err := v.Between(ctx, offset, v.Head.Offset)
+	if err != nil {
+		return api.Log{}, err
+	}
+	last := min(after+api.CommitNum(limit), v.Head.Commit)
+	pieces = pieces[:slices.IndexFunc(pieces, func(p view.Piece) bool { return p.End.Commit >= last })+1]
+	packs, err := v.Open(ctx, pieces)
+	if err != nil {
+		return api.Log{}, err
+	}
+	log, room := api.Log{Commits: []api.Commit{}}, api.MaxPageBytes
+	for i, p := range packs {
+		for _, commit := range pieces[i].Own(p) {
+			if commit.End.Commit != after+1 || after == last {
+				continue
+			}
+			if room -= commitOverhead + escapeGrowth*len(commit.Message); room > 0 {
+				log.Commits, after = append(log.Commits, commit.API()), after+1
+			}
+		}
+	}
+	if after < v.Head.Commit {
+		log.Next = string(api.AtCommit(after))
+	}
+	return log, nil
+}
+
+// Bounds on the JSON of a list's entries, which keep its page within api.MaxPageBytes.
+const (
+	escapeGrowth   = len(`\u0000`)
+	commitOverhead = 200
+)

@@ -1,0 +1,44 @@
+// Package query answers reads: pages of a feed or a stream, lookups, diffs, and what there is to list.
+package query
+
+import (
+	"cmp"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/view"
+)
+
+// DefaultRangeRecords is the most records that one request resolves, unless Options says otherwise.
+const DefaultRangeRecords = 20_000_000
+
+// Options tunes a Reader. A zero field takes its default.
+type Options struct {
+	RangeRecords int64 // the most that a mode other than RAW, or a diff, resolves at once
+}
+
+// Reader answers reads. It is safe for concurrent use.
+type Reader struct {
+	catalog *catalog.Catalog
+	store   *view.Store
+	blobs   storage.Blobs
+	options Options
+}
+
+// New makes a reader.
+func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, options Options) *Reader {
+	options.RangeRecords = cmp.Or(options.RangeRecords, DefaultRangeRecords)
+	return &Reader{catalog: cat, store: store, blobs: ports.Blobs, options: options}
+}
+
+// RangeRecords is the most records that one request resolves.
+func (r *Reader) RangeRecords() int64 { return r.options.RangeRecords }
+
+// pageLimit gives how many entries a page has at most.
+func pageLimit(asked int) int {
+	if asked <= 0 {
+		return api.DefaultPageRecords
+	}
+	return min(asked, api.MaxPageRecords)
+}

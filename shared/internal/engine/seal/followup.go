@@ -1,0 +1,113 @@
+package seal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/cursor"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
+	"github.com/sealfeed/sealfeed/shared/internal/view"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
+)
+
+// tendEvery is after how many commits the janitor is asked to merge packs without waiting for the schedule.
+const tendEvery = 8
+
+// followUp does what is left once a stream is sealed or aborted. The stream's due goes last, so
+// after a crash the schedule does all of it again.
+func (s *Sealer) followUp(ctx context.Context, stream *catalog.Stream, feedLives bool) error {
+	group := workgroup.New()
+	if len(stream.Batches) > 0 {
+		group.Go(func() error {
+			if err := s.blobs.Delete(ctx, stream.Objects()); err != nil {
+				return fmt.Errorf("delete the WAL objects of stream %d: %w", stream.Number, err)
+			}
+			return nil
+		})
+	}
+	if feedLives {
+		group.Go(func() error { return s.askForUpkeep(ctx, stream) })
+	}
+	if stream.Commit != 0 && s.options.Wake != nil {
+		group.Go(func() error {
+			telemetry.Ignore(ctx, telemetry.WakeUp, s.options.Wake(ctx, stream.Feed.ID))
+			return nil
+		})
+	}
+	if stream.Commit != 0 && s.options.Announce != nil {
+		group.Go(func() error {
+			before := cursor.Cursor{Feed: string(stream.Feed.ID), Commit: stream.Commit - 1, Offset: stream.First}
+			return s.options.Announce(ctx, api.CommitEvent{
+				Feed: stream.Feed.Name, Commit: stream.Commit, FirstOffset: stream.First, Count: stream.Records, Cursor: before.Position(),
+			})
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return s.catalog.Forget(ctx, stream)
+}
+
+// followUpLate is for a due that has outlasted its stream's item, after a day in which no sealer got
+// to it. The packs still tell of the commit, and the sweep finds the WAL objects.
+func (s *Sealer) followUpLate(ctx context.Context, due catalog.Due) error {
+	if pending, err := s.catalog.Pending(ctx, due); !pending {
+		return err
+	}
+	sealed, err := view.Query(ctx, s.store, due.Feed.Name, func(v *view.View) ([]*catalog.Stream, error) {
+		if v.ID != due.Feed.ID {
+			return nil, catalog.ErrNoFeed(due.Feed.Name)
+		}
+		return v.SealedStreams(ctx, due.Stream, due.Stream)
+	})
+	if len(sealed) > 0 {
+		return s.followUp(ctx, sealed[0], true)
+	} else if errors.Is(err, api.ErrFeedNotFound) {
+		return nil
+	}
+	return err
+}
+
+func (s *Sealer) askForUpkeep(ctx context.Context, stream *catalog.Stream) error {
+	if stream.Commit != 0 && stream.Commit%tendEvery == 0 {
+		s.catalog.Hasten(ctx, catalog.Due{Task: catalog.TaskTend, Feed: stream.Feed})
+	}
+	due := s.catalog.NextTend(stream.Feed)
+	// A due that is well in the future, by any clock, cannot have been done yet.
+	if due.At.Time().Sub(s.catalog.Now()) > 5*time.Second && s.tended.has(due) {
+		return nil
+	}
+	if err := s.catalog.Schedule(ctx, due); err != nil {
+		return err
+	}
+	s.tended.add(due)
+	return nil
+}
+
+// tendMemo is the feeds for which this process has scheduled the next minute's upkeep.
+type tendMemo struct {
+	mu    sync.Mutex
+	at    record.Micros
+	feeds map[catalog.FeedID]bool
+}
+
+func (m *tendMemo) has(due catalog.Due) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.at == due.At && m.feeds[due.Feed.ID]
+}
+
+func (m *tendMemo) add(due catalog.Due) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.at != due.At {
+		m.at, m.feeds = due.At, map[catalog.FeedID]bool{}
+	}
+	m.feeds[due.Feed.ID] = true
+}

@@ -1,0 +1,63 @@
+package seal
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/pack"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+)
+
+// A new pack ends at so many records, or bytes of them. That bounds a sealer's memory, and the
+// largest stream still makes few enough packs for one transaction.
+const (
+	packRecords = 500_000
+	packBytes   = 64 << 20
+)
+
+// When appends outrun the sealer, large streams wait their turn as WAL objects rather than in memory.
+const (
+	packingBytes = 2 * packBytes
+	smallBytes   = 1 << 20 // a stream this small never waits
+)
+
+// writePacks stores the stream's records as if it were the first commit of a feed. A crash leaves
+// objects that nothing names, which the sweep deletes.
+func (j *sealing) writePacks(ctx context.Context) ([]catalog.Pack, error) {
+	s := j.stream
+	if s.Bytes > smallBytes {
+		if err := j.packing.Acquire(ctx, min(s.Bytes, packBytes)); err != nil {
+			return nil, err
+		}
+		defer j.packing.Release(min(s.Bytes, packBytes))
+	}
+	commit := record.Commit{
+		End:    record.Mark{Commit: 1, Offset: api.Offset(s.Records), Bytes: s.Bytes},
+		Stream: s.Number, Auto: s.Auto, Records: s.Records, Bytes: s.Bytes, Message: s.Message,
+	}
+	var (
+		packs  []catalog.Pack
+		writer = pack.NewWriter(j.feed.Settings.Keyed)
+		putErr error
+	)
+	err := j.store.ScanStream(ctx, s, 0, packBytes, func(r *api.Record) bool {
+		r.Offset = api.Offset(r.Seq)
+		if writer.Records() == 0 {
+			writer.Expect(min(int64(commit.End.Offset-r.Offset), j.options.PackRecords))
+		}
+		writer.Add(r, &commit)
+		end := r.Offset + 1
+		if end == commit.End.Offset || writer.Records() >= j.options.PackRecords || writer.Bytes() >= packBytes {
+			var p catalog.Pack
+			p, putErr = j.store.PutPack(ctx, j.id.ID, j.epoch, writer.Finish(), end-api.Offset(writer.Records()), end)
+			packs, writer = append(packs, p), pack.NewWriter(j.feed.Settings.Keyed)
+		}
+		return putErr == nil
+	})
+	if err := cmp.Or(err, putErr); err != nil {
+		return nil, err
+	}
+	return packs, nil
+}

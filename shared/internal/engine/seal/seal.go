@@ -1,0 +1,217 @@
+// Package seal turns a closed stream into a commit.
+//
+// Any number of sealers may work on one stream, and any may stop at any point: the one transaction
+// in [catalog.Catalog.Commit] decides, and the stream's due stands until all that follows is done.
+package seal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/keylock"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/view"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
+)
+
+// Options connects a sealer to what follows a commit. Any field may be zero.
+type Options struct {
+	// Wake wakes a feed's parked polls. It is only a hint, so a failure is not retried.
+	Wake func(context.Context, catalog.FeedID) error
+	// Announce is called for each commit at least once.
+	Announce func(context.Context, api.CommitEvent) error
+	// Lag is told how long after its time a stream was sealed, or failed to be.
+	Lag func(context.Context, time.Duration)
+	// PackRecords is the most records in one new pack.
+	PackRecords int64
+}
+
+// Sealer seals streams. It is safe for concurrent use.
+type Sealer struct {
+	catalog *catalog.Catalog
+	store   *view.Store
+	blobs   storage.Blobs
+	options Options
+	turns   keylock.Turns[streamName]
+	heads   keylock.Turns[catalog.FeedID] // held while a commit is tried
+	tended  tendMemo
+	packing *semaphore.Weighted // the bytes of large streams that are being made into packs
+}
+
+type streamName struct {
+	feed   catalog.FeedID
+	number api.StreamNum
+}
+
+// New makes a sealer.
+func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, options Options) *Sealer {
+	if options.PackRecords == 0 {
+		options.PackRecords = packRecords
+	}
+	return &Sealer{catalog: cat, store: store, blobs: ports.Blobs, options: options, packing: semaphore.NewWeighted(packingBytes)}
+}
+
+// Handle does a [catalog.TaskStream].
+func (s *Sealer) Handle(ctx context.Context, due catalog.Due) error {
+	_, err := s.Finish(ctx, due.Feed, due.Stream)
+	if errors.Is(err, storage.ErrNotFound) {
+		return s.followUpLate(ctx, due) // The stream ended long ago, or its feed did.
+	}
+	return err
+}
+
+// Finish takes a stream as far as it can go, and gives it. An auto stream is closed. An explicit one
+// that is open stays so, unless it has expired. If there is a stream beside an error, only what
+// follows the commit has failed, and its due will see to that.
+func (s *Sealer) Finish(ctx context.Context, feed catalog.Identity, n api.StreamNum) (*catalog.Stream, error) {
+	end, err := s.turns.Take(ctx, streamName{feed.ID, n})
+	if err != nil {
+		return nil, err
+	}
+	defer end()
+
+	job := sealing{Sealer: s, id: feed, number: n}
+	if err := job.look(ctx); err != nil {
+		return nil, err
+	}
+	stream := job.stream
+	switch {
+	case stream.Finished():
+		if pending, err := s.catalog.Pending(ctx, stream.Due()); !pending {
+			return stream, err
+		}
+	case stream.State == api.StreamOpen && job.feed != nil:
+		if stream.Deadline == 0 || record.MicrosOf(s.catalog.Now()) < stream.Deadline {
+			return stream, nil
+		}
+		if stream, err = s.catalog.Abort(ctx, stream, false); err != nil || !stream.Finished() {
+			return stream, cmp.Or(err, catalog.ErrUnfinished) // It was closed just in time.
+		}
+	default:
+		err := job.run(ctx)
+		if s.options.Lag != nil {
+			s.options.Lag(ctx, max(s.catalog.Now().Sub(stream.Due().At.Time()), 0))
+		}
+		if err != nil {
+			return nil, err
+		}
+		stream = job.stream
+	}
+	return stream, s.followUp(ctx, stream, job.feed != nil)
+}
+
+// blocked is how late an auto stream may be and still write its packs while earlier ones finish.
+const blocked = 10 * time.Second
+
+// sealing is one attempt to seal one stream.
+type sealing struct {
+	*Sealer
+	id      catalog.Identity
+	number  api.StreamNum
+	feed    *catalog.Feed // nil once it is deleted
+	stream  *catalog.Stream
+	earlier []catalog.Unfinished
+	packs   []catalog.Pack
+	epoch   catalog.Epoch // of packs
+}
+
+// look closes the stream if it is an auto stream, and reads all that a seal depends on, in one round.
+func (j *sealing) look(ctx context.Context) error {
+	group := workgroup.New()
+	group.Go(func() (err error) {
+		if j.stream == nil {
+			j.stream, err = j.catalog.CloseAuto(ctx, j.id, j.number)
+		} else {
+			j.stream, err = j.catalog.Stream(ctx, j.id, j.number)
+		}
+		return err
+	})
+	group.Go(func() (err error) {
+		if j.feed, err = j.catalog.Reread(ctx, j.id); errors.Is(err, api.ErrFeedNotFound) {
+			return nil
+		}
+		return err
+	})
+	group.Go(func() (err error) {
+		j.earlier, err = j.catalog.UnfinishedBefore(ctx, j.id.ID, j.number)
+		return err
+	})
+	return group.Wait()
+}
+
+// run finishes a closed stream. Losing the race for a commit number repeats only the transaction.
+func (j *sealing) run(ctx context.Context) error {
+	return j.catalog.Retry(ctx, func() error {
+		if j.stream.Finished() {
+			return nil
+		}
+		err := j.try(ctx)
+		if errors.Is(err, catalog.ErrRefused) {
+			if err := j.look(ctx); err != nil {
+				return err
+			}
+		}
+		return err
+	})
+}
+
+func (j *sealing) try(ctx context.Context) (err error) {
+	switch {
+	case j.feed == nil:
+		j.stream, err = j.catalog.ForceAbort(ctx, j.stream)
+		return err
+	case j.stream.IfHead != nil && *j.stream.IfHead != j.feed.Head.Commit:
+		// If it was this very stream that moved the head, the abort is refused.
+		j.stream, err = j.catalog.Abort(ctx, j.stream, true)
+		return err
+	case j.stream.Merge != nil && j.stream.Records != j.stream.Merge.Records:
+		// Part of a merge must never count as all of it. The first release let a client seal one early.
+		j.stream, err = j.catalog.Abort(ctx, j.stream, false)
+		return err
+	case j.stream.Auto && len(j.earlier) > 0 && j.catalog.Now().Sub(j.stream.Deadline.Time()) > blocked:
+		// An earlier stream may be stuck, and packs written behind it would be orphans.
+	case j.packs == nil || j.epoch < j.feed.Epoch:
+		j.epoch = j.catalog.Epoch(j.feed)
+		if j.packs, err = j.writePacks(ctx); err != nil {
+			return err
+		}
+	}
+	if j.stream.Auto && len(j.earlier) > 0 {
+		for _, earlier := range j.earlier {
+			if stream, err := j.Finish(ctx, j.id, earlier.Stream); stream == nil && !errors.Is(err, storage.ErrNotFound) {
+				return err
+			}
+		}
+		return catalog.ErrRefused // The head has moved.
+	}
+	return j.commit(ctx)
+}
+
+// commit tries the transaction. The sealers of one process queue for that, since in a free race for
+// the next commit number, one that has lost and paused could lose for ever.
+func (j *sealing) commit(ctx context.Context) error {
+	unlock, err := j.heads.Take(ctx, j.id.ID)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	sealed, err := j.catalog.Commit(ctx, j.feed, j.stream, j.packs, j.epoch)
+	if errors.Is(err, catalog.ErrRefused) && j.stream.IfHead == nil {
+		// Most likely the head moved while this sealer wrote its packs or waited. The transaction's
+		// conditions cover all else that may have changed.
+		if feed, readErr := j.catalog.Reread(ctx, j.id); readErr == nil {
+			sealed, err = j.catalog.Commit(ctx, feed, j.stream, j.packs, j.epoch)
+		}
+	}
+	if err == nil {
+		j.stream = sealed
+	}
+	return err
+}

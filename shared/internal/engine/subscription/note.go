@@ -1,0 +1,72 @@
+package subscription
+
+import (
+	"context"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/format/cursor"
+	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
+)
+
+// progress is how far a reader has got. As a cursor it is the place of the slowest segment, and a
+// note with the rest. Any other position counts as progress of every segment, by no member.
+type progress struct {
+	segments segments // that were read
+	epoch    int64    // of the member that read them; 0 for none
+	slowest  place
+	ahead    []cohort // those that were read further than both that and their saved positions
+}
+
+// moveOn moves those of some segments that the reader has got ahead of.
+func (p progress) moveOn(ps *positions, some segments) {
+	some = some.among(p.segments)
+	for _, c := range p.ahead {
+		ps.advance(some.among(c.segments), c.place)
+	}
+	ps.advance(some, p.slowest)
+}
+
+// token gives progress as a cursor.
+func (s *state) token(p progress) api.Position {
+	c := p.slowest.cursor(s.view.ID)
+	c.Note = frame.AppendInt(frame.AppendInt(frame.AppendBytes(nil, s.stored.ID), s.seeks), p.epoch)
+	c.Note = append(c.Note, p.segments[:]...)
+	for _, other := range p.ahead {
+		c.Note = cursor.AppendPoint(append(c.Note, other.segments[:]...), other.cursor(s.view.ID))
+	}
+	return c.Position()
+}
+
+// progress reads a position. If it is the end of one of the subscription's pages, it must not have
+// been overruled: by a seek, or by its member's losing its lease.
+func (s *state) progress(ctx context.Context, position api.Position) (progress, error) {
+	c, err := s.view.Resolve(ctx, position, "")
+	p := progress{segments: allSegments, slowest: placeOf(c)}
+	if err != nil || len(c.Note) == 0 {
+		return p, err
+	}
+	in := frame.NewReader(c.Note)
+	id, seeks := string(in.Bytes()), in.Int()
+	p.epoch = in.Int()
+	copy(p.segments[:], in.Take(int64(len(p.segments))))
+	for in.More() {
+		var other cohort
+		copy(other.segments[:], in.Take(int64(len(other.segments))))
+		other.place = placeOf(cursor.ReadPoint(&in))
+		if len(p.ahead) == api.SegmentCount || max(other.offset, other.span.Hi) > s.view.Head.Offset {
+			in.Fail()
+		}
+		p.ahead = append(p.ahead, other)
+	}
+	switch {
+	case in.Err() != nil:
+		return p, api.ErrInvalidCursor.Withf("the cursor cannot be read: %v", in.Err())
+	case id != s.stored.ID:
+		return p, api.ErrInvalidCursor.Withf("the cursor belongs to another subscription, or to a deleted one of this name: read again without it")
+	case seeks != s.seeks:
+		return p, api.ErrPositionConflict.Withf("subscription %q has had a seek since the cursor was given out: read again from the saved position", s.stored.Name)
+	case p.epoch != 0 && s.memberOf(p.epoch) == nil:
+		return p, api.ErrLeaseLost.Withf("the member that read this page has lapsed or left: join again, and read from the saved position")
+	}
+	return p, nil
+}

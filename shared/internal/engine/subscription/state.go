@@ -1,0 +1,100 @@
+package subscription
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/cursor"
+	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/view"
+)
+
+// state is a copy of a subscription to read or edit, beside a view of its feed that is no older.
+type state struct {
+	stored *catalog.Subscription // as it was read
+	view   *view.View
+	now    time.Time
+
+	seeks, joins int64
+	positions    positions
+	members      []member // by id, without those that have lapsed
+	acks         acks     // shared with stored, so replaced and never edited
+	properties   map[string]string
+}
+
+func newState(stored *catalog.Subscription, v *view.View, now time.Time) (*state, error) {
+	s := &state{stored: stored, view: v, now: now, seeks: stored.Seeks, joins: stored.Joins, acks: stored.Acks, properties: map[string]string{}}
+	maps.Copy(s.properties, stored.Properties)
+	damaged := func(err error) (*state, error) { return nil, frame.Corrupt("subscription "+stored.Name, err) }
+	for _, at := range stored.Positions {
+		some, err := parseSegments(at.Segments)
+		if err != nil {
+			return damaged(err)
+		}
+		c, err := cursor.Parse(at.Position, string(v.ID))
+		if err != nil {
+			return damaged(err)
+		}
+		s.positions.set(some, placeOf(c))
+	}
+	for _, m := range stored.Members {
+		owned, err := parseSegments(m.Segments)
+		if err != nil {
+			return damaged(err)
+		}
+		if now.Before(m.Expires.Time()) {
+			s.members = append(s.members, member{m.ID, m.Epoch, time.Duration(m.LeaseMS) * time.Millisecond, m.Expires.Time(), owned})
+		}
+	}
+	return s, nil
+}
+
+// edited gives the subscription as it is to be stored.
+func (s *state) edited() *catalog.Subscription {
+	next := *s.stored
+	next.Seeks, next.Joins, next.Acks, next.Properties = s.seeks, s.joins, s.acks, s.properties
+	next.Positions, next.Members = nil, nil
+	for _, c := range s.positions.cohorts(allSegments) {
+		next.Positions = append(next.Positions, catalog.SegmentsAt{Segments: c.segments.String(), Position: c.cursor(s.view.ID).Position()})
+	}
+	for _, m := range s.members {
+		next.Members = append(next.Members, catalog.Member{
+			ID: m.id, Epoch: m.epoch, LeaseMS: m.lease.Milliseconds(), Expires: record.MicrosOf(m.expires), Segments: m.segments.String(),
+		})
+	}
+	return &next
+}
+
+// describe gives the subscription as users see it. It needs no more than a summary.
+func (s *state) describe() api.Subscription {
+	cohorts := s.positions.cohorts(allSegments)
+	slowest := cohorts[0]
+	out := api.Subscription{
+		Name: s.stored.Name, Feed: s.view.Name,
+		Position: slowest.cursor(s.view.ID).Position(), Commit: slowest.commit, NextOffset: slowest.offset,
+		Acked: s.stored.Acked, Members: []api.Member{}, Properties: s.properties,
+		Truncated: slices.ContainsFunc(cohorts, func(c cohort) bool { return c.truncated(s.view) }),
+	}
+	out.Backlog, out.BacklogIsBound = s.backlog(slowest.offset, cohorts[len(cohorts)-1].offset)
+	slices.SortFunc(cohorts, func(a, b cohort) int { return a.segments.first() - b.segments.first() })
+	for _, c := range cohorts {
+		out.Segments = append(out.Segments, api.SegmentPosition{Segments: c.segments.String(), Position: c.cursor(s.view.ID).Position(), NextOffset: c.offset})
+	}
+	for _, m := range s.members {
+		out.Members = append(out.Members, api.Member{ID: m.id, Lease: m.describe()})
+	}
+	return out
+}
+
+// backlog counts the records left to deliver, given the offsets of the slowest and fastest segments. The count is only an
+// upper bound if some segments are ahead or some offsets have no record any more: to know, it would have to read the keys.
+func (s *state) backlog(slowest, fastest api.Offset) (count int64, isBound bool) {
+	head, floor := s.view.Head.Offset, s.view.Floor
+	stored := int64(head-floor.Log.Offset) + floor.Kept.Records
+	count = min(int64(head-slowest)-s.stored.Acked, stored)
+	return count, count > 0 && (fastest > slowest || slowest < floor.Log.Offset)
+}

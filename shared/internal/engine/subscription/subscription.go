@@ -1,0 +1,223 @@
+// Package subscription keeps durable positions in a feed: one for each segment, the offsets that are
+// acknowledged beyond them, and the leases of a group's members. It also serves long polls.
+//
+// Each change is one conditional write of the subscription's item. Clocks decide when a lease has
+// lapsed, but only such a write hands its segments on, so no clock can give a segment two owners.
+package subscription
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/notify"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/query"
+	"github.com/sealfeed/sealfeed/shared/internal/keylock"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
+	"github.com/sealfeed/sealfeed/shared/internal/view"
+)
+
+// Manager serves subscriptions and polls. It keeps nothing of them in memory, and is safe for concurrent use.
+type Manager struct {
+	catalog *catalog.Catalog
+	store   *view.Store
+	reader  *query.Reader
+	hub     *notify.Hub
+	turns   keylock.Turns[string] // to change the subscription of that name
+}
+
+// New makes a manager.
+func New(cat *catalog.Catalog, store *view.Store, reader *query.Reader, hub *notify.Hub) *Manager {
+	return &Manager{catalog: cat, store: store, reader: reader, hub: hub}
+}
+
+// Ref names a subscription for a caller.
+type Ref struct {
+	Name string
+	// Allow, if set, can refuse the caller the subscription's feed. It is asked each time that the
+	// subscription is read, since the name may pass to another feed at any moment.
+	Allow func(feed string) error
+}
+
+func (r Ref) allow(feed string) error {
+	if r.Allow == nil {
+		return nil
+	}
+	return r.Allow(feed)
+}
+
+// inspect calls do with a stored subscription's state, and again if upkeep overtakes it. A
+// subscription whose feed has been deleted is not found.
+func (m *Manager) inspect(ctx context.Context, stored *catalog.Subscription, do func(*state) error) error {
+	err := m.store.Read(ctx, stored.Feed.Name, func(v *view.View) error {
+		if v.ID != stored.Feed.ID {
+			return catalog.ErrNoFeed(v.Name)
+		}
+		s, err := newState(stored, v, m.catalog.Now())
+		if err != nil {
+			return err
+		}
+		return do(s)
+	})
+	if errors.Is(err, api.ErrFeedNotFound) {
+		return catalog.ErrNoSubscription(stored.Name)
+	}
+	return err
+}
+
+// loader is one of the catalog's two ways to read a subscription.
+type loader func(ctx context.Context, name string) (*catalog.Subscription, error)
+
+// open is inspect for a subscription that a caller names.
+func (m *Manager) open(ctx context.Context, ref Ref, load loader, do func(*state) error) error {
+	if err := api.CheckName("subscription", ref.Name); err != nil {
+		return err
+	}
+	stored, err := load(ctx, ref.Name)
+	if err != nil {
+		return err
+	}
+	refusal := ref.allow(stored.Feed.Name)
+	if refusal == nil {
+		return m.inspect(ctx, stored, do)
+	}
+	// A deleted feed's subscription is gone for everyone. Any other error could name the feed, so the refusal replaces it.
+	if err := m.inspect(ctx, stored, func(*state) error { return nil }); errors.Is(err, api.ErrSubscriptionNotFound) {
+		return err
+	}
+	return refusal
+}
+
+// change edits a subscription and stores the outcome, starting again whenever another change comes first.
+func (m *Manager) change(ctx context.Context, ref Ref, edit func(*state) error) (s *state, err error) {
+	end, err := m.turns.Take(ctx, ref.Name)
+	if err != nil {
+		return nil, err
+	}
+	defer end()
+	id := m.catalog.Nonce()
+	err = m.catalog.Retry(ctx, func() error {
+		var landed bool
+		var hold *catalog.Feed
+		err := m.open(ctx, ref, m.catalog.Subscription, func(opened *state) error {
+			if s, landed = opened, slices.Contains(opened.stored.Changes, id); landed {
+				return nil
+			}
+			needed, held := s.positions.needs(s.view)
+			err := edit(s)
+			if needs, holds := s.positions.needs(s.view); s.seeks != s.stored.Seeks || holds && (!held || needs < needed) {
+				hold = s.view.Feed
+			}
+			return err
+		})
+		if err != nil || landed {
+			return err
+		}
+		old := s.stored
+		s.stored = s.edited()
+		return m.catalog.ChangeSubscription(ctx, old, s.stored, id, hold)
+	})
+	return s, err
+}
+
+// nudge has a feed's parked polls look at their subscriptions again. If it fails, their next polls do.
+func (m *Manager) nudge(ctx context.Context, feed catalog.FeedID) {
+	_, err := m.hub.Notify(ctx, feed)
+	telemetry.Ignore(ctx, telemetry.WakeUp, err)
+}
+
+// Describe gives a subscription.
+func (m *Manager) Describe(ctx context.Context, ref Ref) (out api.Subscription, err error) {
+	err = m.open(ctx, ref, m.catalog.SubscriptionSummary, func(s *state) error {
+		out = s.describe()
+		return nil
+	})
+	return out, err
+}
+
+// Bind creates a subscription to a feed at a position, unless it is there already.
+func (m *Manager) Bind(ctx context.Context, name, feed string, from api.Position) (out api.Subscription, created bool, err error) {
+	if err := api.CheckName("subscription", name); err != nil {
+		return out, false, err
+	}
+	if err := api.CheckName("feed", feed); err != nil {
+		return out, false, err
+	}
+	var id string // new for each try, since the last may have landed and been deleted
+	err = m.catalog.Retry(ctx, func() error {
+		s, err := m.holder(ctx, name, feed)
+		if err == nil && s == nil {
+			id = m.catalog.Nonce()
+			s, err = m.create(ctx, &catalog.Subscription{Name: name, ID: id}, feed, from)
+		}
+		if err != nil {
+			return err
+		}
+		out, created = s.describe(), s.stored.ID == id
+		return nil
+	})
+	return out, created, err
+}
+
+// holder gives the subscription that has a name, or nil. It removes one whose feed has been deleted, and
+// refuses one of another feed without naming that feed, which the caller may have no right to know.
+func (m *Manager) holder(ctx context.Context, name, feed string) (s *state, err error) {
+	stored, err := m.catalog.SubscriptionSummary(ctx, name)
+	if errors.Is(err, api.ErrSubscriptionNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	err = m.inspect(ctx, stored, func(found *state) error {
+		s = found
+		return nil
+	})
+	if errors.Is(err, api.ErrSubscriptionNotFound) {
+		return nil, m.catalog.DeleteSubscription(ctx, stored)
+	}
+	if stored.Feed.Name != feed && (err == nil || errors.Is(err, api.ErrCorrupt)) {
+		return nil, api.ErrSubscriptionExists.Withf("subscription %q follows another feed: delete it, or choose another name", name)
+	}
+	return s, err
+}
+
+func (m *Manager) create(ctx context.Context, blank *catalog.Subscription, feed string, from api.Position) (*state, error) {
+	s, err := view.Query(ctx, m.store, feed, func(v *view.View) (*state, error) {
+		blank.Feed = v.Identity
+		s, err := newState(blank, v, m.catalog.Now())
+		if err != nil {
+			return nil, err
+		}
+		return s, s.moveAll(ctx, from)
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.stored = s.edited()
+	return s, m.catalog.CreateSubscription(ctx, s.view.Feed, s.stored)
+}
+
+// Delete removes a subscription.
+func (m *Manager) Delete(ctx context.Context, ref Ref) error {
+	var target *catalog.Subscription
+	err := m.catalog.Retry(ctx, func() error {
+		var found *catalog.Subscription
+		err := m.open(ctx, ref, m.catalog.SubscriptionSummary, func(s *state) error {
+			found = s.stored
+			return nil
+		})
+		if target != nil && (errors.Is(err, api.ErrSubscriptionNotFound) || err == nil && found.ID != target.ID) {
+			return nil // The first try won, or another caller's did.
+		} else if err != nil {
+			return err
+		}
+		target = found
+		return m.catalog.DeleteSubscription(ctx, found)
+	})
+	if err == nil {
+		m.nudge(ctx, target.Feed.ID)
+	}
+	return err
+}

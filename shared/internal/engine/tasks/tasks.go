@@ -1,0 +1,180 @@
+// Package tasks runs background work: from a queue's messages, which make it prompt, and from the
+// table's dues, which make it certain.
+package tasks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
+)
+
+// Handlers has the function that does each task. One that gives [catalog.ErrUnfinished] is called
+// again by a later sweep.
+type Handlers map[catalog.Task]func(context.Context, catalog.Due) error
+
+// SweepEvery is how often the schedule runs.
+const SweepEvery = time.Minute
+
+// The longest pauses before a task that keeps failing is run again. Readers are waiting for a seal.
+const (
+	LongestBackoff     = time.Hour
+	longestSealBackoff = 5 * time.Minute
+)
+
+// parallel is how many dues a sweep works on at once. Each may hold a pack in memory.
+const parallel = 3
+
+// Runner runs tasks. It is safe for concurrent use.
+type Runner struct {
+	catalog  *catalog.Catalog
+	rand     storage.Rand
+	handlers Handlers
+	timeout  time.Duration
+}
+
+// New makes a runner that gives each task up to timeout, or any time if that is 0.
+func New(cat *catalog.Catalog, ports storage.Ports, timeout time.Duration, handlers Handlers) *Runner {
+	return &Runner{catalog: cat, rand: ports.Rand, handlers: handlers, timeout: timeout}
+}
+
+// Handle does the job in one message.
+func (r *Runner) Handle(ctx context.Context, body string) error {
+	due, err := catalog.ParseMessage(body)
+	if err != nil {
+		return err
+	}
+	if err := r.run(ctx, due); !errors.Is(err, catalog.ErrUnfinished) {
+		return err
+	}
+	return nil
+}
+
+// Sweep does all of a queue's work that is due, and gives the failures, none of which holds up other work.
+func (r *Runner) Sweep(ctx context.Context, queue storage.Address) error {
+	var mu sync.Mutex
+	var failures []error
+	fail := func(err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if err != nil && !errors.Is(err, catalog.ErrUnfinished) && len(failures) < 10 {
+			failures = append(failures, err)
+		}
+	}
+	now, until := r.catalog.Now(), r.catalog.Now()
+	if queue == storage.SealJobs {
+		until = now.Add(SweepEvery)
+	}
+	dues, err := r.catalog.Dues(ctx, queue, until, fail)
+	if err != nil {
+		return err
+	}
+	// Work that always runs out of time must not always be first.
+	for i := range dues {
+		j := r.rand.Uint64() % uint64(i+1)
+		dues[i], dues[j] = dues[j], dues[i]
+	}
+	group := workgroup.New()
+	group.SetLimit(parallel)
+	for _, alike := range groupAlike(dues) {
+		if ctx.Err() != nil {
+			break
+		}
+		group.Go(func() error {
+			if due := alike[0]; due.At > record.MicrosOf(now) {
+				// Its message may be lost, as all are when the embedded server restarts.
+				r.catalog.Hasten(ctx, due)
+			} else {
+				fail(r.runStored(ctx, alike))
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return errors.Join(failures...)
+}
+
+// runStored runs dues that are alike once, and deletes them. If that fails it keeps one, for later.
+func (r *Runner) runStored(ctx context.Context, alike []catalog.Due) error {
+	err := r.run(ctx, alike[0])
+	if errors.Is(err, catalog.ErrUnfinished) || err != nil && errors.Is(ctx.Err(), context.Canceled) {
+		return err
+	}
+	if err != nil {
+		slices.SortStableFunc(alike, func(a, b catalog.Due) int { return b.Failures - a.Failures })
+		r.postpone(ctx, alike[0])
+		alike = alike[1:]
+	}
+	for _, due := range alike {
+		err = errors.Join(err, r.catalog.Done(ctx, due))
+	}
+	return err
+}
+
+// postpone doubles the pause before a failing task's next run. The first failure adds none.
+func (r *Runner) postpone(ctx context.Context, due catalog.Due) {
+	longest := LongestBackoff
+	if due.Task == catalog.TaskStream {
+		longest = longestSealBackoff
+	}
+	pause := min(SweepEvery<<min(due.Failures, 10)-SweepEvery, longest)
+	// The task may have failed by running out of time.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	telemetry.Ignore(ctx, telemetry.Cleanup, r.catalog.Postpone(ctx, due, r.catalog.Now().Add(pause)))
+}
+
+// groupAlike puts together the dues that one run settles. A feed gets a due to tend it in every
+// minute with a commit, and side by side all but one would yield, so a backlog would never shrink.
+func groupAlike(dues []catalog.Due) (groups [][]catalog.Due) {
+	type tending struct {
+		feed catalog.FeedID
+		name string
+	}
+	places := map[tending]int{}
+	for _, due := range dues {
+		if due.Task == catalog.TaskTend {
+			if i, ok := places[tending{due.Feed.ID, due.Name}]; ok {
+				groups[i] = append(groups[i], due)
+				continue
+			}
+			places[tending{due.Feed.ID, due.Name}] = len(groups)
+		}
+		groups = append(groups, []catalog.Due{due})
+	}
+	return groups
+}
+
+func (r *Runner) run(ctx context.Context, due catalog.Due) error {
+	handle, ok := r.handlers[due.Task]
+	if !ok {
+		return fmt.Errorf("this release has no task %q", due.Task)
+	}
+	if r.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, r.timeout)
+		defer cancel()
+	}
+	err := workgroup.Call(func() error { return handle(ctx, due) })
+	if err == nil || errors.Is(err, catalog.ErrUnfinished) {
+		return err
+	}
+	// Damage needs a person, so it is shown on the feed. Anything else is likely to pass.
+	if problem, ok := errors.AsType[*api.Error](err); ok && problem.Code == api.ErrCorrupt && due.Feed.ID != "" {
+		what := "upkeep"
+		if due.Task == catalog.TaskStream {
+			what = fmt.Sprint("sealing stream ", due.Stream)
+		}
+		err = errors.Join(err, r.catalog.SetLastError(ctx, due.Feed, what+": "+problem.Detail))
+	}
+	return fmt.Errorf("%s of feed %s: %w", due.Task, due.Feed.Name, err)
+}

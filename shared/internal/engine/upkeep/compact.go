@@ -1,0 +1,190 @@
+package upkeep
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/cursor"
+	"github.com/sealfeed/sealfeed/shared/internal/format/pack"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/view"
+)
+
+// A compaction rewrites all that the last one kept. So the policy waits until the log has a quarter
+// as much to add, or an hour has passed, unless what was kept is small.
+const (
+	compactionGain  = 4
+	compactionPause = time.Hour
+	smallKeptBytes  = 4 << 20
+)
+
+// longestCompaction is how many records of the log one round takes, since one step must find all
+// their winners. The largest commit fits.
+const longestCompaction = 2 * api.MaxStreamRecords
+
+// Compact keeps only what LATEST keeps of the commits through one, or as far as subscriptions allow.
+// If that takes too long it reports that it is not done, and the janitor goes on.
+func (k *Keeper) Compact(ctx context.Context, feed string, through api.Position) (done bool, err error) {
+	if through == "" {
+		return false, errNoThrough()
+	}
+	var id catalog.Identity
+	err = k.store.Read(ctx, feed, func(v *view.View) error {
+		if id.ID != "" && id != v.Identity {
+			return catalog.ErrNoFeed(feed)
+		}
+		id = v.Identity
+		if err := v.RequireKeyed("compaction"); err != nil {
+			return err
+		}
+		mark, err := v.ResolveCommit(ctx, through, "")
+		floor := v.Floor
+		if errors.Is(err, api.ErrCommitTruncated) {
+			return nil // It has been done.
+		} else if err != nil || mark.Commit <= max(floor.Log.Commit, floor.Wanted) {
+			return err
+		}
+		floor.Wanted, through = mark.Commit, api.AtCommit(mark.Commit)
+		return (&step{run: &run{Keeper: k}, View: v}).setFloor(ctx, floor)
+	})
+	if err != nil {
+		return false, err
+	}
+	done, err = k.tendNow(ctx, id, "", func(r *run, ctx context.Context) error {
+		return r.repeat(ctx, func(s *step) error {
+			if s.Floor.Wanted == 0 {
+				return nil
+			}
+			return s.compact(ctx)
+		})
+	})
+	if done {
+		k.catalog.Hasten(ctx, catalog.Due{Task: catalog.TaskTend, Feed: id})
+	}
+	return done, err
+}
+
+// compact goes on with the compaction that is under way, or else plans one.
+func (s *step) compact(ctx context.Context) error {
+	if s.Floor.Plan.Kept.ID != 0 {
+		return s.compactMore(ctx)
+	}
+	return s.startCompaction(ctx)
+}
+
+// startCompaction plans a compaction, if a user or the policy wants one.
+func (s *step) startCompaction(ctx context.Context) error {
+	floor := s.Floor
+	through, err := s.policyThrough(ctx)
+	if err == nil && floor.Wanted > max(through.Commit, floor.Log.Commit) {
+		through, err = s.Search(ctx, func(m record.Mark) bool { return m.Commit <= floor.Wanted })
+	}
+	if most := floor.Log.Offset + longestCompaction; err == nil && through.Offset > most {
+		through, err = s.MarkAt(ctx, most) // The rest goes in further rounds.
+	}
+	if err == nil && through.Commit > floor.Log.Commit {
+		through, err = s.allowed(ctx, through)
+	}
+	switch {
+	case err != nil:
+		return err
+	case through.Commit > floor.Log.Commit:
+		kept := catalog.Kept{ID: s.LayoutRev + 1, At: record.MicrosOf(s.catalog.Now())}
+		floor.Plan = catalog.Plan{Kept: kept, Through: through, Next: floor.Trimmed.Offset}
+	case floor.Wanted != 0:
+		floor.Wanted = 0 // It is done, or a subscription stops it here.
+	default:
+		return nil
+	}
+	return s.setFloor(ctx, floor)
+}
+
+// policyThrough gives the last commit that the policy wants compacted now.
+func (s *step) policyThrough(ctx context.Context) (record.Mark, error) {
+	policy, floor := s.Settings.Compaction, s.Floor
+	if policy == (api.Compaction{}) {
+		return floor.Log, nil
+	}
+	age, now := time.Duration(policy.AfterS)*time.Second, s.catalog.Now()
+	notNewest := func(m record.Mark) bool { return int64(s.Head.Commit-m.Commit) >= policy.KeepCommits }
+	through, err := s.Search(ctx, func(m record.Mark) bool {
+		return m.Commit <= floor.Log.Commit || notNewest(m) && (age == 0 || now.Sub(m.Time.Time()) > age)
+	})
+	if err != nil {
+		return through, err
+	}
+	if through.Commit == floor.Log.Commit {
+		next, ok, err := s.commitAfter(ctx, through.Offset)
+		if ok && notNewest(next) {
+			s.wakeAt(next.Time.Time().Add(age + time.Millisecond))
+		}
+		return through, err
+	}
+	worthwhile := floor.Kept.Bytes <= max(smallKeptBytes, compactionGain*(through.Bytes-floor.Log.Bytes))
+	if resume := floor.Kept.At.Time().Add(compactionPause); !worthwhile && !s.thorough && now.Before(resume) {
+		s.wakeAt(resume)
+		return floor.Log, nil
+	}
+	return through, nil
+}
+
+// compactMore writes the next pack of the planned compaction. With the last, it raises the floor.
+func (s *step) compactMore(ctx context.Context) error {
+	floor := s.Floor
+	plan := &floor.Plan
+	if allowed, err := s.allowed(ctx, plan.Through); err != nil {
+		return err
+	} else if allowed.Commit < plan.Through.Commit {
+		floor.Plan = catalog.Plan{} // A subscription has moved back.
+		return s.setFloor(ctx, floor)
+	}
+	p, err := s.writeKept(ctx, *plan)
+	if err != nil {
+		return err
+	}
+	plan.Next, plan.Kept.Records, plan.Kept.Bytes = p.Hi, plan.Kept.Records+p.Records, plan.Kept.Bytes+p.Bytes
+	if plan.Next == plan.Through.Offset {
+		floor = catalog.Floor{Gen: floor.Gen + 1, Trimmed: floor.Trimmed, Log: plan.Through, Kept: plan.Kept, Wanted: floor.Wanted}
+	}
+	return s.publish(ctx, floor, catalog.Parts{Packs: []catalog.Pack{p}}, catalog.Parts{})
+}
+
+func (s *step) writeKept(ctx context.Context, plan catalog.Plan) (catalog.Pack, error) {
+	span := cursor.Range{Mode: api.Latest, Since: s.Floor.Trimmed.Offset, Lo: s.Floor.Trimmed.Offset, Hi: plan.Through.Offset}
+	name := view.CompactionFilterName(s.ID, plan)
+	filter, err := s.store.LoadFilter(ctx, name)
+	if filter == nil && err == nil {
+		filter, err = s.Select(ctx, span)
+	}
+	if err != nil {
+		return catalog.Pack{}, err
+	}
+	writer, end := pack.NewWriter(true), span.Hi
+	for from := plan.Next; end == span.Hi; {
+		offsets := filter.Take(from, 100_000)
+		if len(offsets) == 0 {
+			break
+		}
+		from = offsets[len(offsets)-1] + 1
+		err := s.Records(ctx, offsets, func(r *api.Record, commit *record.Commit) bool {
+			if writer.Records() > 0 && s.fullness(catalog.Pack{Blob: catalog.Blob{Size: writer.Size()}, Records: writer.Records(), Bytes: writer.Bytes(), Commits: writer.Commits()}) >= 1 {
+				end = r.Offset
+				return false
+			}
+			writer.Add(r, commit)
+			return true
+		})
+		if err != nil {
+			return catalog.Pack{}, err
+		}
+	}
+	if end < span.Hi {
+		s.store.SaveFilter(ctx, name, filter)
+	}
+	p, err := s.store.PutPack(ctx, s.ID, s.epoch, writer.Finish(), plan.Next, end)
+	p.Compaction = plan.Kept.ID
+	return p, err
+}

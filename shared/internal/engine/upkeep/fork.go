@@ -1,0 +1,116 @@
+package upkeep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/view"
+)
+
+// Fork makes a new feed with another's settings, and its history through a commit. It copies
+// references to packs, not the packs.
+func (k *Keeper) Fork(ctx context.Context, feed string, request api.ForkRequest) error {
+	parent, err := view.Query(ctx, k.store, feed, func(v *view.View) (catalog.Identity, error) {
+		_, err := v.ResolveCommit(ctx, request.At, api.Head)
+		return v.Identity, err
+	})
+	if err != nil {
+		return err
+	}
+	if existing, err := k.holder(ctx, request.Name); err != nil || existing != nil {
+		return cmp.Or(err, errTaken(request.Name))
+	}
+	id := catalog.Identity{Name: request.Name, ID: catalog.FeedID(k.catalog.Nonce()), Family: parent.Family}
+	purge, err := k.catalog.BeginFork(ctx, parent, id)
+	if err != nil {
+		return err
+	}
+	if err = k.fill(ctx, parent, id, request.At, purge); err != nil {
+		// Its hold keeps the family's garbage from being collected, so do not wait for the due.
+		purge.At = 0
+		k.catalog.Hasten(ctx, purge)
+	}
+	return err
+}
+
+func errTaken(name string) error {
+	return api.ErrFeedExists.Withf("feed %q exists: a fork needs a new name", name)
+}
+
+// fill copies what the parent names now that the hold stands, and makes the fork appear.
+func (k *Keeper) fill(ctx context.Context, parent, id catalog.Identity, at api.Position, purge catalog.Due) error {
+	var fork *catalog.Feed
+	var parts catalog.Parts
+	err := k.store.Read(ctx, parent.Name, func(v *view.View) error {
+		if v.ID != parent.ID {
+			return catalog.ErrNoFeed(parent.Name)
+		}
+		v.Distrust()
+		head, err := v.ResolveCommit(ctx, at, api.Head)
+		if err != nil {
+			return err
+		}
+		ancestors, err := k.catalog.Ancestors(ctx, v.Feed)
+		if err != nil {
+			return err
+		}
+		fork = forkOf(v.Feed, ancestors, id, head)
+		parts, err = partsThrough(ctx, v, head)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	links, err := k.catalog.Merges(ctx, parent.ID, fork.Head.Commit)
+	if err != nil {
+		return err
+	}
+	if err := k.catalog.FinishFork(ctx, fork, parts, links, purge); !errors.Is(err, catalog.ErrRefused) {
+		return err
+	}
+	switch f, err := k.catalog.Feed(ctx, id.Name); {
+	case err != nil:
+		return api.ErrUnavailable.Withf("the fork could not be finished in time: try again")
+	case f.ID != id.ID:
+		return errTaken(id.Name)
+	}
+	return nil
+}
+
+func forkOf(parent *catalog.Feed, ancestors []catalog.Ancestor, id catalog.Identity, head record.Mark) *catalog.Feed {
+	fork := &catalog.Feed{
+		Identity: id, Settings: parent.Settings, Head: head, Streams: parent.Streams, Floor: parent.Floor, LayoutRev: parent.LayoutRev,
+		Lineage: []catalog.Ancestor{{ID: parent.ID, Name: parent.Name, Commit: head.Commit, Offset: head.Offset}},
+	}
+	fork.Floor.Plan, fork.Floor.Wanted = catalog.Plan{}, 0
+	for _, a := range ancestors {
+		a.Commit, a.Offset = min(a.Commit, head.Commit), min(a.Offset, head.Offset)
+		fork.Lineage = append(fork.Lineage, a)
+	}
+	return fork
+}
+
+// partsThrough gives a view's packs and runs, cut off at a mark.
+func partsThrough(ctx context.Context, v *view.View, end record.Mark) (parts catalog.Parts, err error) {
+	pieces, err := v.Between(ctx, v.Floor.Trimmed.Offset, end.Offset)
+	if err != nil {
+		return parts, err
+	}
+	for _, p := range pieces {
+		if p.Hi > end.Offset {
+			p.Hi, p.End = end.Offset, end
+		}
+		parts.Packs = append(parts.Packs, p.Pack)
+	}
+	runs, err := v.Runs(ctx)
+	for _, run := range runs {
+		if run.Hi = min(run.Hi, end.Offset); v.RunStart(run) < run.Hi {
+			parts.Runs = append(parts.Runs, run)
+		}
+	}
+	return parts, err
+}

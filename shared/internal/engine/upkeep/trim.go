@@ -1,0 +1,165 @@
+package upkeep
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/view"
+)
+
+// heldRecheck is how soon a policy that a subscription holds back is tried again.
+const heldRecheck = 5 * time.Minute
+
+// Trim drops the commits through one, or as far as subscriptions allow.
+func (k *Keeper) Trim(ctx context.Context, feed string, through api.Position) error {
+	if through == "" {
+		return errNoThrough()
+	}
+	var id catalog.Identity
+	err := k.store.Read(ctx, feed, func(v *view.View) error {
+		if id.ID != "" && id != v.Identity {
+			return catalog.ErrNoFeed(feed)
+		}
+		s := &step{run: &run{Keeper: k}, View: v}
+		mark, err := s.resolveTrim(ctx, through)
+		if err != nil {
+			return err
+		}
+		id, through = v.Identity, api.AtCommit(mark.Commit) // A second try must not take a later head.
+		return s.trim(ctx, mark)
+	})
+	if err == nil {
+		k.catalog.Hasten(ctx, catalog.Due{Task: catalog.TaskTend, Feed: id})
+	}
+	return err
+}
+
+func errNoThrough() error {
+	return api.ErrInvalidRequest.Withf(`say which commit is the last to go, as in {"through": 42}`)
+}
+
+// resolveTrim also finds commits below the floor, of which compaction may have kept something.
+func (s *step) resolveTrim(ctx context.Context, through api.Position) (record.Mark, error) {
+	mark, err := s.ResolveCommit(ctx, through, "")
+	if !errors.Is(err, api.ErrCommitTruncated) {
+		return mark, err
+	}
+	if n, notNumber := strconv.ParseInt(string(through), 10, 64); notNumber == nil {
+		return s.Search(ctx, func(m record.Mark) bool { return int64(m.Commit) <= n })
+	}
+	if s.Floor.Kept.ID == 0 || through == api.Earliest {
+		return s.Floor.Trimmed, nil
+	}
+	return mark, err
+}
+
+// allowed gives the last mark, no later than the one wanted, to which subscriptions let the floor rise.
+func (s *step) allowed(ctx context.Context, wanted record.Mark) (record.Mark, error) {
+	if !s.Settings.HoldForSubscriptions || s.options.Hold == nil {
+		return wanted, nil
+	}
+	needed, held, err := s.options.Hold(ctx, s.View)
+	if err != nil || !held || needed >= max(wanted.Offset, s.Floor.Log.Offset) {
+		return wanted, err
+	}
+	s.wakeAt(s.catalog.Now().Add(heldRecheck))
+	if needed < s.Floor.Log.Offset {
+		return s.Floor.Trimmed, nil // It is reading what compaction kept, so none of that may change.
+	}
+	return s.MarkAt(ctx, needed)
+}
+
+func (s *step) wakeAt(t time.Time) {
+	if at := record.MicrosOf(t); s.alarm == 0 || at < s.alarm {
+		s.alarm = at
+	}
+}
+
+func (s *step) trim(ctx context.Context, through record.Mark) (err error) {
+	floor := s.Floor
+	if through.Offset <= floor.Trimmed.Offset {
+		return nil
+	}
+	if through, err = s.allowed(ctx, through); err != nil || through.Offset <= floor.Trimmed.Offset {
+		return err
+	}
+	if through.Offset >= floor.Log.Offset {
+		floor.Kept = catalog.Kept{}
+		if through.Commit > floor.Log.Commit {
+			floor.Log = through
+		}
+		through = floor.Log
+	} else if err := s.uncount(ctx, &floor.Kept, through.Offset); err != nil {
+		return err
+	}
+	floor.Gen, floor.Trimmed, floor.Plan = floor.Gen+1, through, catalog.Plan{}
+	return s.setFloor(ctx, floor)
+}
+
+// uncount takes the compacted records before an offset off the count of those that are kept.
+func (s *step) uncount(ctx context.Context, kept *catalog.Kept, end api.Offset) error {
+	pieces, err := s.Between(ctx, s.Floor.Trimmed.Offset, end)
+	for _, p := range pieces {
+		if p.From == p.Lo && p.To <= end {
+			kept.Records, kept.Bytes = kept.Records-p.Records, kept.Bytes-p.Bytes
+			continue
+		}
+		err := s.Scan(ctx, view.Scan{Lo: p.From, Hi: min(p.To, end)}, func(r *api.Record, _ *record.Commit) bool {
+			kept.Records, kept.Bytes = kept.Records-1, kept.Bytes-record.Bytes(r)
+			return true
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// retain applies the retention policy.
+func (s *step) retain(ctx context.Context) error {
+	policy := s.Settings.Retention
+	if policy == (api.Retention{}) {
+		return nil
+	}
+	age, now := time.Duration(policy.MaxAgeS)*time.Second, s.catalog.Now()
+	reached := func(limit, left int64) bool { return limit > 0 && left >= limit }
+	through, err := s.Search(ctx, func(m record.Mark) bool {
+		// The counts are the log's, so they drop what compaction kept only when the log is enough by itself.
+		return age > 0 && now.Sub(m.Time.Time()) > age || m.Commit >= s.Floor.Log.Commit &&
+			(reached(policy.MaxCommits, int64(s.Head.Commit-m.Commit)) ||
+				reached(policy.MaxRecords, int64(s.Head.Offset-m.Offset)) ||
+				reached(policy.MaxBytes, s.Head.Bytes-m.Bytes))
+	})
+	if err != nil {
+		return err
+	}
+	if err := s.trim(ctx, through); err != nil || s.taken || age == 0 {
+		return err
+	}
+	next, ok, err := s.commitAfter(ctx, through.Offset)
+	if ok {
+		s.wakeAt(next.Time.Time().Add(age + time.Millisecond))
+	}
+	return err
+}
+
+// commitAfter gives the end of the first commit that has records at or after an offset.
+func (s *step) commitAfter(ctx context.Context, offset api.Offset) (record.Mark, bool, error) {
+	pieces, err := s.Between(ctx, offset, s.Head.Offset)
+	for _, p := range pieces {
+		packs, err := s.Open(ctx, []view.Piece{p})
+		if err != nil {
+			return record.Mark{}, false, err
+		}
+		p.From = max(p.From, offset)
+		if commits := p.Own(packs[0]); len(commits) > 0 {
+			return commits[0].End, true, nil
+		}
+	}
+	return record.Mark{}, false, err
+}

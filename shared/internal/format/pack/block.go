@@ -1,0 +1,81 @@
+package pack
+
+import (
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+)
+
+// BlockReader steps through a block's records.
+type BlockReader struct {
+	Offset api.Offset // of the record that Next moved to
+
+	identities, contents frame.Reader
+	withContents         bool
+	unread               bool // the present record's content is still in contents
+	left                 int
+	last                 api.Offset
+	commits              []record.Commit
+	time                 record.Micros
+	identity             record.Identity
+}
+
+// ReadBlock starts on block i, given its opened frames. With no contents, records have no payloads or headers.
+func (d *Directory) ReadBlock(i int, identities, contents []byte) BlockReader {
+	block := d.Blocks[i]
+	return BlockReader{
+		Offset:     block.First - 1,
+		identities: frame.NewReader(identities), contents: frame.NewReader(contents), withContents: contents != nil,
+		left: block.Records, last: block.Last, commits: d.Commits[d.CommitAt(block.First):],
+	}
+}
+
+// Next moves to the next record. When it gives false, see Err.
+func (b *BlockReader) Next() bool {
+	if b.unread {
+		b.identity.ReadContent(&b.contents, nil)
+	}
+	if b.left == 0 {
+		b.unread = false
+		if b.identities.More() || b.contents.More() || b.Offset != b.last {
+			b.identities.Fail()
+		}
+		return false
+	}
+	b.left--
+	b.unread = b.withContents
+	b.Offset += api.Offset(b.identities.Int()) + 1
+	b.time += record.Micros(b.identities.Signed())
+	b.identity.Read(&b.identities)
+	for len(b.commits) > 0 && b.commits[0].End.Offset <= b.Offset {
+		b.commits = b.commits[1:]
+	}
+	if len(b.commits) == 0 || b.Offset < b.commits[0].First() {
+		b.identities.Fail()
+	}
+	return b.Err() == nil
+}
+
+// Record decodes the present record into r, at most once. It shares the frames' memory.
+func (b *BlockReader) Record(r *api.Record) error {
+	commit := &b.commits[0]
+	*r = b.identity.Record()
+	r.Offset, r.Commit, r.Time = b.Offset, commit.End.Commit, b.time.Time()
+	r.Stream, r.Seq = commit.Stream, api.Seq(b.Offset-commit.First())
+	if b.unread {
+		b.identity.ReadContent(&b.contents, r)
+		b.unread = false
+	}
+	return b.Err()
+}
+
+// Commit gives the present record's commit.
+func (b *BlockReader) Commit() *record.Commit { return &b.commits[0] }
+
+// Err reports a block that does not decode.
+func (b *BlockReader) Err() error {
+	if err := b.identities.Err(); err != nil {
+		return err
+	}
+	return b.contents.Err()
+}

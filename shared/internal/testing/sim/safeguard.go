@@ -1,0 +1,62 @@
+package sim
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+)
+
+// Safeguard is something that the engine relies on and that a run can take away, at the table's
+// port, to show that the checks notice.
+type Safeguard string
+
+// The safeguards.
+const (
+	HeadCondition       Safeguard = "head-condition"        // a commit needs the head that it read
+	Pin                 Safeguard = "pin"                   // an idempotency key stays with its stream
+	EpochCheck          Safeguard = "epoch-check"           // an object that may have been swept cannot become live
+	RegisterBeforeCheck Safeguard = "register-before-check" // a poll is registered by the time that it looks
+	HoldCondition       Safeguard = "hold-condition"        // the floor rises only if no subscription has moved back
+	LayoutCondition     Safeguard = "layout-condition"      // a step of upkeep needs the layout that it read
+	BatchCondition      Safeguard = "batch-condition"       // a stream takes each batch once
+	OwnerCondition      Safeguard = "owner-condition"       // a client cannot append to a stream that the server is filling
+)
+
+// Safeguards lists them all.
+var Safeguards = []Safeguard{
+	HeadCondition, Pin, EpochCheck, RegisterBeforeCheck, HoldCondition, LayoutCondition, BatchCondition, OwnerCondition,
+}
+
+// weaken gives a write without the conditions that are the safeguard.
+func (s Safeguard) weaken(w storage.Write) storage.Write {
+	if s == "" {
+		return w
+	}
+	w.If = slices.DeleteFunc(slices.Clone(w.If), func(c storage.Cond) bool {
+		switch s {
+		case HeadCondition:
+			return c.Attr.Name == "commit"
+		case Pin:
+			return strings.HasPrefix(w.Key.Partition, "pin/")
+		case EpochCheck:
+			return c.Attr.Name == "epoch"
+		case HoldCondition:
+			return c.Attr.Name == "hold_rev"
+		case LayoutCondition:
+			return c.Attr.Name == "layout_rev"
+		case BatchCondition:
+			return c.Attr.Name == "ids"
+		case OwnerCondition:
+			return c.Attr.Name == "owner"
+		default:
+			return false
+		}
+	})
+	return w
+}
+
+// putsOff reports whether a write is to be answered at once and made later.
+func (s Safeguard) putsOff(w storage.Write) bool {
+	return s == RegisterBeforeCheck && w.Op == storage.Put && strings.HasPrefix(w.Key.Partition, "waiter/")
+}

@@ -1,0 +1,143 @@
+// Package httpapi puts the engine on HTTP. One table lists the routes. Every request passes the same
+// steps (browser checks, token, query, memory, body) before its route's handler sees it, and every
+// answer leaves through one writer.
+package httpapi
+
+import (
+	"io"
+	"log/slog"
+	"net/http"
+	"path"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/engine"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
+	"github.com/sealfeed/sealfeed/shared/internal/transport/auth"
+)
+
+// Config is what the routes are served from.
+type Config struct {
+	Engine    *engine.Engine
+	Authority *auth.Authority
+	Observer  *telemetry.Observer
+	Version   string
+	Backend   string
+
+	// Open lets in every request to a loopback name with no token, and refuses all others.
+	Open bool
+	// Origins are the other origins whose pages may call the API.
+	Origins Origins
+	// Memory, if set, bounds what requests in flight may hold.
+	Memory *Memory
+	// Metrics, if set, writes the text to serve at /metrics.
+	Metrics func(io.Writer)
+}
+
+// New gives the handler of one function's routes, or of all of them.
+func New(config Config, function Function) http.Handler {
+	served := routes()
+	if function != All {
+		served = slices.DeleteFunc(served, func(r route) bool { return r.Function != function })
+	}
+	if config.Metrics != nil {
+		served = append(served, metricsRoute)
+	}
+	byPath := map[string][]route{}
+	for _, r := range served {
+		byPath[r.Path] = append(byPath[r.Path], r)
+	}
+
+	// The mux only matches paths, since its own refusals and redirects are not problems in JSON.
+	mux := http.NewServeMux()
+	for pattern, choices := range byPath {
+		if pattern == "/" {
+			pattern = "/{$}"
+		}
+		mux.Handle(pattern, endpoint{&config, choices})
+	}
+	unknown := endpoint{config: &config}
+	mux.Handle("/", unknown)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if p := r.URL.EscapedPath(); !strings.HasPrefix(p, "/") || p != path.Clean(p) {
+			unknown.ServeHTTP(w, r)
+			return
+		}
+		mux.ServeHTTP(w, r)
+	})
+}
+
+// endpoint serves the routes of one path.
+type endpoint struct {
+	config *Config
+	routes []route
+}
+
+func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	ctx, span := e.config.Observer.Begin(r.Context())
+	c := &call{Config: e.config, ctx: ctx, request: r, header: w.Header(), control: http.NewResponseController(w)}
+	if c.Memory != nil {
+		c.wire = share{pool: c.Memory.wire, path: r.URL.Path}
+		c.work = share{pool: c.Memory.work, path: r.URL.Path}
+	}
+	defer c.release()
+
+	answer, err := e.answer(c)
+	level, attrs := slog.LevelInfo, c.logAttrs()
+	if err != nil {
+		problem := explain(err, span.ID)
+		answer = problemReply(problem, c.header)
+		attrs = append(attrs, slog.String("code", string(problem.Code)))
+		if ctx.Err() != nil && hungUp(err) {
+			attrs = append(attrs, slog.Bool("hung_up", true))
+		} else if serversFault(err) {
+			level, attrs = slog.LevelError, append(attrs, slog.String("error", err.Error()))
+		}
+	} else if c.route != nil && c.route.access == public {
+		level = slog.LevelDebug
+	}
+	c.header.Set("Request-Id", span.ID)
+	c.header.Set("Sealfeed-Usage", span.Usage.String())
+	c.send(w, answer)
+	span.End(ctx, level, "request", append(attrs, slog.Int("status", answer.status))...)
+}
+
+// answer takes a request through each step. The cheap refusals come before the body is read.
+func (e endpoint) answer(c *call) (answer reply, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = &panicError{cause, debug.Stack()}
+		}
+	}()
+	if err := c.checkBrowser(); err != nil {
+		return reply{}, err
+	}
+	if isPreflight(c.request) {
+		return c.preflight()
+	}
+	for _, step := range []func(*call) error{e.choose, (*call).authorize, (*call).parseQuery, (*call).readBody} {
+		if err := step(c); err != nil {
+			return reply{}, err
+		}
+	}
+	return c.route.handle(c)
+}
+
+func (e endpoint) choose(c *call) error {
+	method := c.request.Method
+	if len(e.routes) == 0 {
+		return api.ErrRouteNotFound.Withf("there is no route at %.200q: docs/openapi.yaml lists them", c.request.URL.Path)
+	}
+	var allowed []string
+	for i, r := range e.routes {
+		if r.Method == method || r.Method == http.MethodGet && method == http.MethodHead {
+			c.route = &e.routes[i]
+			return nil
+		}
+		allowed = append(allowed, r.Method)
+	}
+	c.header.Set("Allow", strings.Join(allowed, ", "))
+	return api.ErrMethodNotAllowed.Withf("%s does not take %.20q: use %s", e.routes[0].Path, method, strings.Join(allowed, " or "))
+}

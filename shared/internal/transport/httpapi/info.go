@@ -1,0 +1,53 @@
+package httpapi
+
+import (
+	"bytes"
+	"net/http"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
+)
+
+// capabilities names the features that a client may test for. A name is never taken away.
+var capabilities = []string{
+	"gzip", "zstd", "ndjson", "idempotency", "explicit_streams", "changes", "since",
+	"retention", "compaction", "forks", "merge", "verify", "tokens", "poll", "subscriptions",
+}
+
+func getInfo(c *call) (reply, error) {
+	return jsonReply(http.StatusOK, api.Info{
+		Version:       c.Version,
+		FormatVersion: frame.Version,
+		Backend:       c.Backend,
+		Capabilities:  capabilities,
+		Limits: api.Limits{
+			KeyBytes:            api.MaxKeyBytes,
+			Headers:             api.MaxHeaders,
+			HeaderBytes:         api.MaxHeaderBytes,
+			PayloadBytes:        api.MaxPayloadBytes,
+			RecordJSONBytes:     api.MaxRecordJSONBytes,
+			Nesting:             api.MaxNesting,
+			MessageBytes:        api.MaxMessageBytes,
+			AppendRecords:       api.MaxAppendRecords,
+			AppendWireBytes:     api.MaxAppendWireBytes,
+			AppendUnpackedBytes: api.MaxAppendUnpackedBytes,
+			StreamAppends:       api.MaxStreamAppends,
+			StreamRecords:       api.MaxStreamRecords,
+			StreamBytes:         api.MaxStreamBytes,
+			PageRecords:         api.MaxPageRecords,
+			PageBytes:           api.MaxPageBytes,
+			RangeRecords:        c.Engine.Reader.RangeRecords(),
+			WaitMS:              api.MaxWaitMS,
+		},
+	})
+}
+
+func getHealth(*call) (reply, error) {
+	return reply{http.StatusOK, jsonType, []byte(`{"status":"ok"}` + "\n")}, nil
+}
+
+func getMetrics(c *call) (reply, error) {
+	var text bytes.Buffer
+	c.Metrics(&text)
+	return reply{http.StatusOK, "text/plain; version=0.0.4; charset=utf-8", text.Bytes()}, nil
+}

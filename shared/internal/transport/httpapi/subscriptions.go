@@ -1,0 +1,112 @@
+package httpapi
+
+import (
+	"net/http"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
+)
+
+// subscription is the one that the path names. The token needs the route's scope on its feed.
+func (c *call) subscription() subscription.Ref {
+	name := c.request.PathValue("name")
+	return subscription.Ref{Name: name, Allow: func(feed string) error {
+		if c.require(feed) == nil {
+			return nil
+		}
+		// The usual refusal names the feed, which this caller did not supply and must not learn.
+		return api.ErrForbidden.Withf("token %q does not cover the feed of subscription %q: use a token with the consume scope on it",
+			c.grant.TokenName(), name)
+	}}
+}
+
+func (p *params) subscription() api.SubscriptionQuery {
+	return api.SubscriptionQuery{PageQuery: p.page(), Segments: p.text("segments"), Member: p.text("member")}
+}
+
+func listSubscriptions(c *call) (reply, error) {
+	feed, q := c.query.text("feed"), c.query.list()
+	if c.query.err != nil {
+		return reply{}, c.query.err
+	}
+	visible := func(feed string) bool { return c.grant.Allows(api.ScopeConsume, feed) }
+	if feed != "" && !visible(feed) {
+		return ok(api.SubscriptionList{Subscriptions: []api.Subscription{}}, api.CheckName("feed", feed))
+	}
+	return ok(c.Engine.Subscriptions.List(c.ctx, feed, q, visible))
+}
+
+func bindSubscription(c *call) (reply, error) {
+	feed, from := c.query.required("feed"), c.query.position("from")
+	if c.query.err != nil {
+		return reply{}, c.query.err
+	}
+	if err := c.require(feed); err != nil {
+		return reply{}, err
+	}
+	sub, created, err := c.Engine.Subscriptions.Bind(c.ctx, c.subscription().Name, feed, from)
+	if err == nil && created {
+		return jsonReply(http.StatusCreated, sub)
+	}
+	return ok(sub, err)
+}
+
+func getSubscription(c *call) (reply, error) {
+	return ok(c.Engine.Subscriptions.Describe(c.ctx, c.subscription()))
+}
+
+func deleteSubscription(c *call) (reply, error) {
+	return noContent(c.Engine.Subscriptions.Delete(c.ctx, c.subscription()))
+}
+
+func readSubscription(c *call) (reply, error) {
+	q := c.query.subscription()
+	if c.query.err != nil {
+		return reply{}, c.query.err
+	}
+	return c.pageReply(c.Engine.Subscriptions.Page(c.ctx, c.subscription(), q))
+}
+
+func listAcks(c *call) (reply, error) {
+	q := c.query.list()
+	if c.query.err != nil {
+		return reply{}, c.query.err
+	}
+	return ok(c.Engine.Subscriptions.Acks(c.ctx, c.subscription(), q))
+}
+
+func advance(c *call) (reply, error) {
+	var req api.AdvanceRequest
+	if err := c.decode(&req); err != nil {
+		return reply{}, err
+	}
+	return ok(c.Engine.Subscriptions.Advance(c.ctx, c.subscription(), req))
+}
+
+func ack(c *call) (reply, error) {
+	var req api.AckRequest
+	if err := c.decode(&req); err != nil {
+		return reply{}, err
+	}
+	return ok(c.Engine.Subscriptions.Ack(c.ctx, c.subscription(), req))
+}
+
+func seek(c *call) (reply, error) {
+	var req api.SeekRequest
+	if err := c.decode(&req); err != nil {
+		return reply{}, err
+	}
+	return ok(c.Engine.Subscriptions.Seek(c.ctx, c.subscription(), req.To))
+}
+
+func join(c *call) (reply, error) {
+	var req api.JoinRequest
+	if err := c.decode(&req); err != nil {
+		return reply{}, err
+	}
+	return ok(c.Engine.Subscriptions.Join(c.ctx, c.subscription(), c.request.PathValue("id"), req))
+}
+
+func leave(c *call) (reply, error) {
+	return noContent(c.Engine.Subscriptions.Leave(c.ctx, c.subscription(), c.request.PathValue("id")))
+}

@@ -1,0 +1,93 @@
+package httpapi
+
+import (
+	"net/http"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+)
+
+func appendToFeed(c *call) (reply, error) {
+	return appendBatch(c, ingest.Batch{Feed: c.feed(), Seal: c.query.flag("seal", false)})
+}
+
+func appendToStream(c *call) (reply, error) {
+	batch := ingest.Batch{Feed: c.feed(), Stream: c.stream()}
+	if c.query.values.Has("expect_seq") { // Even if it is empty: a guard must not fall away in silence.
+		batch.ExpectSeq = new(api.Seq(c.query.number("expect_seq", c.query.text("expect_seq"), 0)))
+	}
+	return appendBatch(c, batch)
+}
+
+func appendBatch(c *call, batch ingest.Batch) (_ reply, err error) {
+	if c.query.err != nil {
+		return reply{}, c.query.err
+	}
+	if batch.Key, err = c.idempotencyKey(); err != nil {
+		return reply{}, err
+	}
+	if batch.Records, err = c.records(); err != nil {
+		return reply{}, err
+	}
+	receipt, err := c.Engine.Writer.Append(c.ctx, batch)
+	if err != nil {
+		return reply{}, err
+	}
+	return jsonReply(okOrAccepted(!batch.Seal || receipt.Commit != 0), receipt)
+}
+
+func (c *call) idempotencyKey() (string, error) {
+	switch keys := c.request.Header.Values("Idempotency-Key"); {
+	case len(keys) == 0:
+		return "", nil
+	case len(keys) > 1 || keys[0] == "":
+		return "", api.ErrInvalidRequest.Withf("the Idempotency-Key header is empty or repeated: send one key, or no header")
+	default:
+		return keys[0], nil
+	}
+}
+
+func openStream(c *call) (reply, error) {
+	var req api.OpenRequest
+	if err := c.decode(&req); err != nil {
+		return reply{}, err
+	}
+	key, err := c.idempotencyKey()
+	if err != nil {
+		return reply{}, err
+	}
+	stream, err := c.Engine.Writer.Open(c.ctx, c.feed(), req, key)
+	if err != nil {
+		return reply{}, err
+	}
+	return jsonReply(http.StatusCreated, stream)
+}
+
+func sealStream(c *call) (reply, error) {
+	n := c.stream()
+	if c.query.err != nil {
+		return reply{}, c.query.err
+	}
+	var req api.SealRequest
+	if err := c.decode(&req); err != nil {
+		return reply{}, err
+	}
+	stream, err := c.Engine.Writer.Seal(c.ctx, c.feed(), n, req)
+	if err != nil {
+		return reply{}, err
+	}
+	return jsonReply(okOrAccepted(stream.State != api.StreamSealing), stream)
+}
+
+func abortStream(c *call) (reply, error) {
+	n, force := c.stream(), c.query.flag("force", false)
+	if c.query.err != nil {
+		return reply{}, c.query.err
+	}
+	if force {
+		if err := c.grant.Require(api.ScopeAdmin, c.feed()); err != nil {
+			return reply{}, err
+		}
+	}
+	return noContent(c.Engine.Writer.Abort(c.ctx, c.feed(), n, force))
+}

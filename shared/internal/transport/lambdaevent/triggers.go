@@ -1,0 +1,129 @@
+package lambdaevent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"strconv"
+	"sync"
+
+	"github.com/aws/aws-lambda-go/events"
+	"github.com/aws/aws-lambda-go/lambdacontext"
+
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
+)
+
+// Triggers says what a function does for each kind of event. A kind left nil is refused.
+type Triggers struct {
+	// Message handles one message of an SQS batch, side by side with the others. After an error
+	// SQS delivers that message again, and only that one.
+	Message func(context.Context, Message) error
+	// Schedule handles a tick of an EventBridge schedule.
+	Schedule func(context.Context) error
+	// Object handles a new S3 object. After an error Lambda repeats the event.
+	Object func(context.Context, Object) error
+	// Log is told of failed messages, whose errors are in no answer.
+	Log *slog.Logger
+}
+
+// Message is one delivery of an SQS message.
+type Message struct {
+	ID       string // the same in every delivery
+	Body     string
+	Receipt  string // names this delivery
+	Delivery int    // from 1
+}
+
+// Object is an S3 object as it was created.
+type Object struct {
+	Bucket, Key string
+	Version     string // empty in a bucket without versioning
+	ETag        string
+	Sequencer   string // differs between two uploads to one key
+	Size        int64
+}
+
+// Invoke tells the kind of event by its shape, and handles it. It makes Triggers a lambda.Handler.
+func (t Triggers) Invoke(ctx context.Context, event []byte) ([]byte, error) {
+	ctx, cancel := withMargin(ctx)
+	defer cancel()
+	if invocation, ok := lambdacontext.FromContext(ctx); ok {
+		ctx = telemetry.WithID(ctx, invocation.AwsRequestID)
+	}
+
+	var shape struct {
+		DetailType string `json:"detail-type"`
+		Records    []struct {
+			EventSource string `json:"eventSource"`
+		}
+	}
+	if err := json.Unmarshal(event, &shape); err != nil {
+		return nil, fmt.Errorf("reading the event: %w", err)
+	}
+	kind := shape.DetailType
+	if len(shape.Records) > 0 {
+		kind = shape.Records[0].EventSource
+	}
+	switch {
+	case kind == "aws:sqs" && t.Message != nil:
+		return t.messages(ctx, event)
+	case kind == "aws:s3" && t.Object != nil:
+		return []byte("null"), t.objects(ctx, event)
+	case kind == "Scheduled Event" && t.Schedule != nil:
+		return []byte("null"), t.Schedule(ctx)
+	}
+	return nil, fmt.Errorf("this function takes no event of the kind %.40q", kind)
+}
+
+func (t Triggers) messages(ctx context.Context, payload []byte) ([]byte, error) {
+	var event events.SQSEvent
+	if err := json.Unmarshal(payload, &event); err != nil {
+		return nil, fmt.Errorf("reading the SQS event: %w", err)
+	}
+	errs := make([]error, len(event.Records))
+	var handlers sync.WaitGroup
+	for i, record := range event.Records {
+		handlers.Go(func() { errs[i] = t.message(ctx, record) })
+	}
+	handlers.Wait()
+
+	answer := events.SQSEventResponse{BatchItemFailures: []events.SQSBatchItemFailure{}}
+	for i, err := range errs {
+		if err != nil {
+			id := event.Records[i].MessageId
+			t.Log.ErrorContext(ctx, "message failed", "message_id", id, "error", err)
+			answer.BatchItemFailures = append(answer.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: id})
+		}
+	}
+	return json.Marshal(answer)
+}
+
+func (t Triggers) message(ctx context.Context, record events.SQSMessage) (err error) {
+	// A crash would send the whole batch to the dead-letter queue for one message's fault.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	delivery, _ := strconv.Atoi(record.Attributes["ApproximateReceiveCount"])
+	return t.Message(ctx, Message{ID: record.MessageId, Body: record.Body, Receipt: record.ReceiptHandle, Delivery: max(delivery, 1)})
+}
+
+func (t Triggers) objects(ctx context.Context, payload []byte) error {
+	var event events.S3Event
+	if err := json.Unmarshal(payload, &event); err != nil {
+		return fmt.Errorf("reading the S3 event: %w", err)
+	}
+	var errs []error
+	for _, record := range event.Records {
+		object := record.S3.Object
+		errs = append(errs, t.Object(ctx, Object{
+			Bucket: record.S3.Bucket.Name, Key: object.URLDecodedKey,
+			Version: object.VersionID, ETag: object.ETag, Sequencer: object.Sequencer, Size: object.Size,
+		}))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,124 @@
+package view
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/cursor"
+	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
+)
+
+const filterMagic = "SFFL"
+
+// Filter is the offsets that a read mode keeps of a range.
+type Filter struct {
+	set   *roaring64.Bitmap
+	saved bool // once it is, other requests share it and it does not change
+}
+
+// NewFilter makes a filter that keeps nothing.
+func NewFilter() *Filter { return &Filter{set: roaring64.New()} }
+
+// Add keeps an offset.
+func (f *Filter) Add(o api.Offset) { f.set.Add(uint64(o)) }
+
+// Take gives the first n offsets that are kept from that one on. The result is not nil.
+func (f *Filter) Take(from api.Offset, n int) []api.Offset {
+	offsets := make([]api.Offset, 0, min(uint64(n), f.set.GetCardinality()))
+	it := f.set.Iterator()
+	for it.AdvanceIfNeeded(uint64(from)); it.HasNext() && len(offsets) < n; {
+		offsets = append(offsets, api.Offset(it.Next()))
+	}
+	return offsets
+}
+
+// TakeBefore returns the last n offsets that are kept before that one, in order.
+func (f *Filter) TakeBefore(end api.Offset, n int) []api.Offset {
+	if end == 0 {
+		return nil
+	}
+	count := int(f.set.Rank(uint64(end - 1)))
+	first, err := f.set.Select(uint64(max(count-n, 0)))
+	if err != nil {
+		return nil // The filter is empty.
+	}
+	return f.Take(api.Offset(first), min(count, n))
+}
+
+// Len is how many offsets are kept.
+func (f *Filter) Len() int { return int(f.set.GetCardinality()) }
+
+func (f *Filter) weight() int { return int(f.set.GetSizeInBytes()) }
+
+// FilterName names the filter of a range that was fixed under that generation of the floor.
+// For a range of seqs in an unsealed stream, stream is its number; otherwise 0.
+func FilterName(feed catalog.FeedID, stream api.StreamNum, r cursor.Range, gen int64) string {
+	return fmt.Sprintf("%s%s-%d-%d-%d-%d-%d", feed.FilterPrefix(), strings.ToLower(string(r.Mode)), stream, r.Since, r.Lo, r.Hi, gen)
+}
+
+// CompactionFilterName names the filter of one compaction. After the table is restored to an earlier
+// time, a reader's filter can describe records that the feed no longer has at those offsets. This name
+// holds the instant at which the plan was made, so no other history of the feed has it.
+func CompactionFilterName(feed catalog.FeedID, plan catalog.Plan) string {
+	return fmt.Sprintf("%scompaction-%d-%d", feed.FilterPrefix(), plan.Kept.ID, plan.Kept.At)
+}
+
+// KeyFilterName names the filter of one key's records before an offset, under that generation of the floor.
+func KeyFilterName(feed catalog.FeedID, key string, hi api.Offset, gen int64) string {
+	return fmt.Sprintf("%shistory-%x-%d-%d", feed.FilterPrefix(), sha256.Sum256([]byte(key)), hi, gen)
+}
+
+// SaveFilter keeps a filter for the later pages of its range, which any process may serve. If that
+// fails they work it out again, so there is no error to handle.
+func (s *Store) SaveFilter(ctx context.Context, name string, f *Filter) {
+	if f.saved {
+		return
+	}
+	f.set.RunOptimize()
+	f.saved = true
+	s.filters.Set(name, f)
+	content, err := f.set.MarshalBinary()
+	if err == nil {
+		err = s.blobs.Put(ctx, name, frame.Append(frame.AppendStamp(nil, filterMagic), content, frame.Fast))
+	}
+	telemetry.Ignore(ctx, telemetry.FilterSave, err)
+}
+
+// LoadFilter gives a saved filter, or nil if it has expired or is damaged.
+func (s *Store) LoadFilter(ctx context.Context, name string) (*Filter, error) {
+	if f, ok := s.filters.GetIfPresent(name); ok {
+		return f, nil
+	}
+	object, err := s.blobs.Get(ctx, name, 0, storage.ToEnd)
+	if errors.Is(err, storage.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("read %s: %w", name, err)
+	}
+	f := decodeFilter(object)
+	if f != nil {
+		s.filters.Set(name, f)
+	}
+	return f, nil
+}
+
+func decodeFilter(object []byte) *Filter {
+	content, err := frame.CutStamp(object, filterMagic)
+	if err == nil {
+		content, err = frame.Open(content)
+	}
+	f := &Filter{set: roaring64.New(), saved: true}
+	if err != nil || f.set.UnmarshalBinary(content) != nil {
+		return nil
+	}
+	return f
+}

@@ -1,0 +1,33 @@
+package view
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/pack"
+)
+
+// PutBlob stores a pack under a fresh name. Nothing reads it until a table write names it; if none
+// does, the sweep deletes it once its epoch is no longer accepted.
+func (s *Store) PutBlob(ctx context.Context, feed catalog.FeedID, epoch catalog.Epoch, object pack.Object) (catalog.Blob, error) {
+	blob := catalog.Blob{Object: feed.PackPrefix() + s.catalog.NewLeaf(epoch), Size: int64(len(object.Data)), Tail: object.Tail}
+	if err := s.blobs.Put(ctx, blob.Object, object.Data); err != nil {
+		return blob, fmt.Errorf("write %s: %w", blob.Object, err)
+	}
+	return blob, nil
+}
+
+// PutPack is [Store.PutBlob] for a pack that holds all there is of offsets [lo, hi).
+func (s *Store) PutPack(ctx context.Context, feed catalog.FeedID, epoch catalog.Epoch, object pack.Object, lo, hi api.Offset) (catalog.Pack, error) {
+	blob, err := s.PutBlob(ctx, feed, epoch, object)
+	p := catalog.Pack{Blob: blob, Lo: lo, Hi: hi, Commits: len(object.Commits), Records: object.Records, Bytes: object.Bytes}
+	for i, c := range object.Commits {
+		if i == 0 || c.Stream < p.FirstStream {
+			p.FirstStream = c.Stream
+		}
+		p.LastStream, p.End = max(p.LastStream, c.Stream), c.End
+	}
+	return p, err
+}

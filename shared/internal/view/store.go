@@ -1,0 +1,116 @@
+// Package view reads a feed out of its packs. A [View] finds positions, scans records, walks the
+// sorted runs as if they were one, and works out which records a read mode keeps.
+package view
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+)
+
+// Store gives views of feeds, and caches what does not change. It is safe for concurrent use.
+type Store struct {
+	catalog *catalog.Catalog
+	blobs   storage.Blobs
+
+	layouts *otter.Cache[catalog.FeedID, *arrangement]
+	packs   *otter.Cache[string, *Pack]
+	frames  *otter.Cache[frameName, []byte]
+	filters *otter.Cache[string, *Filter]
+}
+
+// NewStore makes a store whose caches hold about cacheBytes in all.
+func NewStore(cat *catalog.Catalog, blobs storage.Blobs, cacheBytes int64) *Store {
+	return &Store{
+		catalog: cat, blobs: blobs,
+		layouts: newCache[catalog.FeedID](cacheBytes/8, (*arrangement).weight),
+		packs:   newCache[string](cacheBytes/2, (*Pack).weight),
+		frames:  newCache[frameName](cacheBytes/4, func(b []byte) int { return len(b) }),
+		filters: newCache[string](cacheBytes/8, (*Filter).weight),
+	}
+}
+
+func newCache[K comparable, V any](bytes int64, weight func(V) int) *otter.Cache[K, V] {
+	const entryOverhead = 200
+	return otter.Must(&otter.Options[K, V]{
+		MaximumWeight: uint64(max(bytes, 1)),
+		Weigher:       func(_ K, value V) uint32 { return uint32(weight(value) + entryOverhead) },
+		Executor:      func(task func()) { task() }, // A function is frozen once it has answered.
+	})
+}
+
+// View is a feed as of one read of its item. It is for one goroutine.
+type View struct {
+	*catalog.Feed
+	store  *Store
+	layout *arrangement // once it is needed
+	pieces []Piece      // of layout, up to the head
+	fresh  bool         // do not trust a cached layout
+}
+
+// View gives a view of a feed that the caller has read. [Store.Read] is the way to use one that
+// upkeep may overtake.
+func (s *Store) View(f *catalog.Feed) *View { return &View{Feed: f, store: s} }
+
+// movedError is a pack that a view needs and cannot find. Upkeep has replaced it, or it is lost.
+type movedError struct {
+	feed   catalog.FeedID
+	object string
+	cause  error
+}
+
+func (e *movedError) Error() string { return fmt.Sprintf("%s: %v", e.object, e.cause) }
+
+// Read calls read with a view of the named feed, and again with a new one whenever upkeep takes
+// away a pack that it needs. Reads may nest, each on its own feed.
+func (s *Store) Read(ctx context.Context, name string, read func(*View) error) error {
+	misses := 0
+	return s.catalog.Retry(ctx, func() error {
+		f, err := s.catalog.Feed(ctx, name)
+		if err != nil {
+			return err
+		}
+		view := &View{Feed: f, store: s, fresh: misses > 0}
+		err = read(view)
+		moved, ok := errors.AsType[*movedError](err)
+		if !ok || moved.feed != f.ID {
+			return err
+		}
+		// It is damage only if nothing changed from before a fresh look at the layout until after it.
+		// The first few looks may have caught a transaction half-way.
+		if misses++; misses > 3 {
+			now, err := s.catalog.Reread(ctx, f.Identity)
+			if err != nil {
+				return err
+			}
+			if now.LayoutRev == f.LayoutRev {
+				return frame.Corrupt(moved.object, moved.cause)
+			}
+		}
+		return catalog.ErrRefused
+	})
+}
+
+// Query is [Store.Read] for a read that gives a value.
+func Query[T any](ctx context.Context, s *Store, name string, read func(*View) (T, error)) (value T, err error) {
+	err = s.Read(ctx, name, func(v *View) error {
+		value, err = read(v)
+		return err
+	})
+	return value, err
+}
+
+// RequireKeyed refuses what, such as "a diff", on a feed that is not keyed.
+func (v *View) RequireKeyed(what string) error {
+	if v.Settings.Keyed {
+		return nil
+	}
+	return api.ErrFeedNotKeyed.Withf("%s needs a keyed feed, and %q was created with keyed: false; read it as RAW or DEDUP", what, v.Name)
+}

@@ -1,0 +1,109 @@
+package view
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+)
+
+// Stream gives a stream that has not left the log: from its item, or once that has expired, or if
+// it came with a fork, from the commit that it made. Such a one has no batches.
+func (v *View) Stream(ctx context.Context, n api.StreamNum) (*catalog.Stream, error) {
+	s, err := v.store.catalog.Stream(ctx, v.Identity, n)
+	switch {
+	case err == nil && (s.Commit == 0 || s.Commit > v.Floor.Log.Commit):
+		return s, nil
+	case err != nil && !errors.Is(err, storage.ErrNotFound):
+		return nil, err
+	case n < 1 || n > v.Streams:
+		return nil, api.ErrStreamNotFound.Withf("feed %q has no stream %d: it has opened %d", v.Name, n, v.Streams)
+	}
+	sealed, err := v.SealedStreams(ctx, n, n)
+	if err != nil {
+		return nil, err
+	}
+	if len(sealed) > 0 {
+		return sealed[0], nil
+	}
+	first, err := v.FirstStream(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if s == nil && (n > first || v.Floor.Log.Commit == 0) {
+		return nil, api.ErrStreamNotFound.Withf("stream %d has no commit in the log of feed %q, and ended too long ago to be remembered", n, v.Name)
+	}
+	truncated := api.ErrStreamTruncated.Withf("stream %d has left the log of feed %q; the first that can be read is %d", n, v.Name, first)
+	truncated.FirstStream = first
+	return nil, truncated
+}
+
+// SealedStreams gives the streams numbered first through last that have commits in the log, in commit order.
+func (v *View) SealedStreams(ctx context.Context, first, last api.StreamNum) ([]*catalog.Stream, error) {
+	var streams []*catalog.Stream
+	err := v.commitsOfStreams(ctx, first, last, func(c record.Commit) {
+		if n := len(streams); n == 0 || streams[n-1].Number != c.Stream { // A commit may span packs.
+			streams = append(streams, &catalog.Stream{
+				Feed: v.Identity, Number: c.Stream, Opening: catalog.Opening{Auto: c.Auto}, State: api.StreamSealed,
+				Records: c.Records, Bytes: c.Bytes, Commit: c.End.Commit, First: c.First(),
+			})
+		}
+	})
+	return streams, err
+}
+
+func (v *View) commitsOfStreams(ctx context.Context, first, last api.StreamNum, each func(record.Commit)) error {
+	pieces, err := v.Between(ctx, v.Floor.Log.Offset, v.Head.Offset)
+	if err != nil {
+		return err
+	}
+	pieces = slices.DeleteFunc(slices.Clone(pieces), func(p Piece) bool { return p.LastStream < first || p.FirstStream > last })
+	packs, err := v.Open(ctx, pieces)
+	if err != nil {
+		return err
+	}
+	for i, p := range packs {
+		for _, c := range pieces[i].Own(p) {
+			if c.Stream >= first && c.Stream <= last {
+				each(c)
+			}
+		}
+	}
+	return nil
+}
+
+// FirstStream gives the lowest stream that is unfinished or in the log, or else the next to be opened.
+func (v *View) FirstStream(ctx context.Context) (api.StreamNum, error) {
+	first := v.Streams + 1
+	unfinished, err := v.store.catalog.Unfinished(ctx, v.ID, 0, 1)
+	if err != nil {
+		return 0, err
+	}
+	if len(unfinished) > 0 {
+		first = unfinished[0].Stream
+	}
+	pieces, err := v.Between(ctx, v.Floor.Log.Offset, v.Head.Offset)
+	if err != nil || len(pieces) == 0 {
+		return first, err
+	}
+	// The answer is no higher than the highest stream of any one pack, so few need opening.
+	err = v.commitsOfStreams(ctx, 1, pieces[0].LastStream, func(c record.Commit) { first = min(first, c.Stream) })
+	return first, err
+}
+
+// NextUnfinished gives the first open or sealing stream numbered n or higher, or nil.
+func (v *View) NextUnfinished(ctx context.Context, n api.StreamNum) (*catalog.Stream, error) {
+	marks, err := v.store.catalog.Unfinished(ctx, v.ID, n-1, 1)
+	if len(marks) == 0 {
+		return nil, err
+	}
+	s, err := v.store.catalog.Stream(ctx, v.Identity, marks[0].Stream)
+	if errors.Is(err, storage.ErrNotFound) {
+		return nil, catalog.ErrRefused // It has gone since.
+	}
+	return s, err
+}

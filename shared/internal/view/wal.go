@@ -1,0 +1,100 @@
+package view
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wal"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
+)
+
+// ScanStream calls yield with an unsealed stream's records from that seq on, until it returns
+// false. It fetches WAL objects side by side: about firstBytes of records at first, and then more.
+//
+// If an object is missing because the stream has finished meanwhile, the error is [catalog.ErrRefused].
+func (s *Store) ScanStream(ctx context.Context, stream *catalog.Stream, from api.Seq, firstBytes int64, yield func(*api.Record) bool) error {
+	batches, seq := stream.Batches, api.Seq(0)
+	for len(batches) > 0 && seq+api.Seq(batches[0].Records) <= from {
+		batches, seq = batches[1:], seq+api.Seq(batches[0].Records)
+	}
+	for want := firstBytes; len(batches) > 0; want *= 2 {
+		want = min(max(want, 1), waveBytes)
+		n := 0
+		for size := int64(0); n < len(batches) && size < want; n++ {
+			size += batches[n].Bytes + recordOverhead*batches[n].Records
+		}
+		objects, err := s.readWAL(ctx, stream, batches[:n])
+		if err != nil {
+			return err
+		}
+		for i, object := range objects {
+			records, err := decodeBatch(stream, batches[i], object)
+			if err != nil {
+				return err
+			}
+			for j := range records {
+				records[j].Stream, records[j].Seq = stream.Number, seq
+				if seq++; seq > from && !yield(&records[j]) {
+					return nil
+				}
+			}
+		}
+		batches = batches[n:]
+	}
+	return nil
+}
+
+// CheckBatch reads a batch's WAL object to see that it is whole. Its errors are ScanStream's.
+func (s *Store) CheckBatch(ctx context.Context, stream *catalog.Stream, batch catalog.Batch) error {
+	objects, err := s.readWAL(ctx, stream, []catalog.Batch{batch})
+	if err == nil {
+		_, err = decodeBatch(stream, batch, objects[0])
+	}
+	return err
+}
+
+func decodeBatch(stream *catalog.Stream, batch catalog.Batch, object []byte) ([]api.Record, error) {
+	records, err := wal.Decode(object)
+	if err == nil && int64(len(records)) != batch.Records {
+		err = fmt.Errorf("it has %d records, not %d", len(records), batch.Records)
+	}
+	if err != nil {
+		return nil, frame.Corrupt(stream.Object(batch), err)
+	}
+	return records, nil
+}
+
+func (s *Store) readWAL(ctx context.Context, stream *catalog.Stream, batches []catalog.Batch) ([][]byte, error) {
+	objects := make([][]byte, len(batches))
+	group, groupCtx := workgroup.WithContext(ctx)
+	group.SetLimit(parallelGets)
+	for i, batch := range batches {
+		group.Go(func() (err error) {
+			name := stream.Object(batch)
+			if objects[i], err = s.blobs.Get(groupCtx, name, 0, storage.ToEnd); errors.Is(err, storage.ErrNotFound) {
+				return &movedError{object: name, cause: errors.New("the object is missing")}
+			} else if err != nil {
+				return fmt.Errorf("read %s: %w", name, err)
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	missing, ok := errors.AsType[*movedError](err)
+	if !ok {
+		return objects, err
+	}
+	now, err := s.catalog.Stream(ctx, stream.Feed, stream.Number)
+	switch {
+	case errors.Is(err, storage.ErrNotFound) || err == nil && now.Finished():
+		return nil, catalog.ErrRefused
+	case err != nil:
+		return nil, err
+	}
+	return nil, frame.Corrupt(missing.object, missing.cause)
+}

@@ -1,0 +1,326 @@
+package view
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/pack"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+)
+
+const (
+	probeBatch   = 256  // keys whose blocks are fetched in one round
+	lookupKeys   = 16   // the most for which fetched blocks are worth caching
+	aheadBlocks  = 8192 // that a walk holds for all its runs together
+	firstWindow  = 4
+	widestWindow = 512
+)
+
+// Keys says which keys a walk visits: those in Only, or if that is nil every key from From on.
+type Keys struct {
+	From []byte
+	Only [][]byte // in order
+
+	packsOnly bool // use no merged run
+}
+
+// source is one stored run, and the offsets [lo, hi) for which a walk relies on it.
+type source struct {
+	blob   catalog.Blob
+	base   record.Mark
+	lo, hi api.Offset
+	last   []byte // the last key of a shard; nil for a pack's own run
+}
+
+// sources picks runs that have each offset of [lo, hi) exactly once.
+func (v *View) sources(ctx context.Context, order pack.Order, lo, hi api.Offset, keys Keys) ([]source, error) {
+	pieces, err := v.Between(ctx, lo, hi)
+	if err != nil {
+		return nil, err
+	}
+	var sources []source
+	for _, p := range pieces {
+		// A run may end inside a pack, if the packs on both sides of its end have been merged since.
+		for lo = max(lo, p.From); lo < min(p.To, hi); {
+			run, ok := v.runAt(lo, hi, keys.Only != nil)
+			if !ok || p.Compaction != 0 || keys.packsOnly {
+				sources = append(sources, source{blob: p.Blob, base: p.Base, lo: lo, hi: min(p.To, hi)})
+				break
+			}
+			for _, shard := range run.Shards[order] {
+				if keys.meet(shard) {
+					sources = append(sources, source{blob: shard.Blob, lo: lo, hi: min(run.Hi, hi), last: append([]byte{}, shard.Last...)})
+				}
+			}
+			lo = run.Hi
+		}
+	}
+	return sources, nil
+}
+
+// runAt finds a merged run that has offset lo. Reading all of one is a waste if little of it is before hi.
+func (v *View) runAt(lo, hi api.Offset, probing bool) (catalog.Run, bool) {
+	for _, run := range v.layout.runs {
+		if run.Lo <= lo && lo < run.Hi && (probing || 2*(min(run.Hi, hi)-lo) >= run.Hi-run.Lo) {
+			return run, true
+		}
+	}
+	return catalog.Run{}, false
+}
+
+func (k Keys) meet(shard catalog.Shard) bool {
+	if k.Only == nil {
+		return bytes.Compare(k.From, shard.Last) <= 0
+	}
+	i, _ := slices.BinarySearchFunc(k.Only, shard.First, bytes.Compare)
+	return i < len(k.Only) && bytes.Compare(k.Only[i], shard.Last) <= 0
+}
+
+// Walk goes through many sorted runs as if they were one: key by key, and within a key from the
+// winner down. It fetches only the blocks that it is asked about, so a key with a million
+// versions costs no more than another as long as the caller stops early.
+type Walk struct {
+	Key []byte // that Next moved to; the next call overwrites it
+
+	ctx     context.Context
+	view    *View
+	heap    []*runCursor
+	probing bool
+	probes  [][]byte // still to visit
+	fetched int      // how many of them have their blocks in hand
+	keep    bool
+	started bool
+	err     error
+}
+
+// Walk starts a walk of the entries with offsets in [lo, hi).
+func (v *View) Walk(ctx context.Context, order pack.Order, lo, hi api.Offset, keys Keys) (*Walk, error) {
+	sources, err := v.sources(ctx, order, lo, hi, keys)
+	if err != nil {
+		return nil, err
+	}
+	packs, err := v.open(ctx, len(sources), func(i int) (catalog.Blob, record.Mark) { return sources[i].blob, sources[i].base })
+	if err != nil {
+		return nil, err
+	}
+	w := &Walk{Key: bytes.Clone(keys.From), ctx: ctx, view: v, probing: keys.Only != nil, probes: keys.Only}
+	w.keep = w.probing && len(keys.Only) <= lookupKeys
+	for i, p := range packs {
+		if run := p.Runs[order]; len(run) > 0 {
+			w.heap = append(w.heap, &runCursor{source: sources[i], pack: p, run: run, window: firstWindow, blocks: map[int]*[]byte{}})
+		}
+	}
+	slices.SortFunc(w.heap, (*runCursor).compare) // A sorted list is a heap.
+	return w, nil
+}
+
+// Next moves to the next key, which may turn out to have no entries. When it gives false, see Err.
+func (w *Walk) Next() bool {
+	if w.probing {
+		return w.nextProbe()
+	}
+	if w.started {
+		w.Key = append(w.Key, 0) // The least key that sorts after it.
+	} else {
+		w.started = true
+		var frames []wanted
+		for _, c := range w.heap {
+			first := max(pack.FindKey(c.run, w.Key), 0)
+			frames = c.want(frames, first, first+firstWindow)
+		}
+		w.err = w.view.fetch(w.ctx, frames, false)
+	}
+	if w.seek(); w.err != nil || len(w.heap) == 0 {
+		return false
+	}
+	w.Key = append(w.Key[:0], w.heap[0].key()...)
+	return true
+}
+
+func (w *Walk) nextProbe() bool {
+	if len(w.probes) == 0 || w.err != nil {
+		return false
+	}
+	if w.fetched == 0 {
+		w.fetched = min(len(w.probes), probeBatch)
+		var frames []wanted
+		for _, c := range w.heap {
+			for _, key := range w.probes[:w.fetched] {
+				if i := pack.FindKey(c.run, key); i >= 0 && !c.endsBefore(key) {
+					frames = c.want(frames, i, i+1)
+				}
+			}
+		}
+		w.err = w.view.fetch(w.ctx, frames, w.keep)
+	}
+	w.Key = append(w.Key[:0], w.probes[0]...)
+	w.probes, w.fetched = w.probes[1:], w.fetched-1
+	w.seek()
+	return w.err == nil
+}
+
+// Entries yields the present key's entries that it has not passed yet. An entry is good until the next.
+func (w *Walk) Entries(yield func(*pack.Entry) bool) {
+	for w.err == nil && len(w.heap) > 0 && bytes.Equal(w.heap[0].key(), w.Key) {
+		c := w.heap[0]
+		if e := &c.reader.Entry; c.open && e.Offset >= c.lo && e.Offset < c.hi && !yield(e) {
+			return
+		}
+		w.step(c)
+		w.settle()
+	}
+}
+
+// Winner gives the first of Entries that has an offset below hi, or nil. It does not pass it.
+func (w *Walk) Winner(hi api.Offset) *pack.Entry {
+	for e := range w.Entries {
+		if e.Offset < hi {
+			return e
+		}
+	}
+	return nil
+}
+
+// Err reports why the walk ended early.
+func (w *Walk) Err() error { return w.err }
+
+// seek brings every run to w.Key or past it.
+func (w *Walk) seek() {
+	for w.err == nil && len(w.heap) > 0 && bytes.Compare(w.heap[0].key(), w.Key) < 0 {
+		c := w.heap[0]
+		c.skipBlocks(w.Key)
+		for w.err == nil && !c.done() && bytes.Compare(c.key(), w.Key) < 0 {
+			w.step(c)
+		}
+		w.settle()
+	}
+}
+
+// step moves a cursor to its next entry, or to the edge of its next block.
+func (w *Walk) step(c *runCursor) {
+	if !c.open {
+		if c.blocks[c.at] == nil {
+			if w.err = w.view.fetch(w.ctx, w.readAhead(c), w.keep); w.err != nil {
+				return
+			}
+		}
+		c.reader.Reset(c.pack.Directory, *c.blocks[c.at])
+		c.open, c.busy = true, true
+	}
+	if c.reader.Next() {
+		return
+	}
+	if err := c.reader.Err(); err != nil {
+		w.err = c.pack.corrupt(c.run[c.at].Span, err)
+	}
+	c.moveTo(c.at + 1)
+}
+
+// readAhead picks the blocks to fetch when a cursor has run dry: ever more, the longer it goes on.
+// In a scan the runs advance together, so those that will soon be dry share the round.
+func (w *Walk) readAhead(dry *runCursor) []wanted {
+	widest := min(max(aheadBlocks/len(w.heap), firstWindow), widestWindow)
+	var frames []wanted
+	for _, c := range w.heap {
+		if c == dry || !w.probing && c.busy && len(c.blocks) <= c.window/2 {
+			frames = c.want(frames, c.at, c.at+c.window)
+			c.window, c.busy = min(2*c.window, widest), false
+		}
+	}
+	return frames
+}
+
+// settle restores the heap after its top has moved.
+func (w *Walk) settle() {
+	h := w.heap
+	if h[0].done() {
+		h[0] = h[len(h)-1]
+		h = h[:len(h)-1]
+		w.heap = h
+	}
+	for parent := 0; ; {
+		child := 2*parent + 1
+		if child+1 < len(h) && h[child+1].compare(h[child]) < 0 {
+			child++
+		}
+		if child >= len(h) || h[parent].compare(h[child]) <= 0 {
+			return
+		}
+		h[parent], h[child], parent = h[child], h[parent], child
+	}
+}
+
+// runCursor is a place in one run: on an entry, or at the edge of a block that it has not opened.
+type runCursor struct {
+	source
+	pack   *Pack
+	run    []pack.RunBlock
+	at     int // the block
+	open   bool
+	reader pack.RunReader
+
+	blocks map[int]*[]byte // fetched, and not yet passed
+	window int             // how many to fetch next time
+	busy   bool            // it has opened a block since the last time
+}
+
+func (c *runCursor) done() bool { return c.at >= len(c.run) }
+
+func (c *runCursor) key() []byte {
+	if c.open {
+		return c.reader.Entry.Key
+	}
+	return c.run[c.at].First
+}
+
+// compare puts an unopened block ahead of all entries of its first key, since the winner may be in it.
+func (c *runCursor) compare(other *runCursor) int {
+	switch order := bytes.Compare(c.key(), other.key()); {
+	case order != 0 || !c.open && !other.open:
+		return order
+	case !c.open:
+		return -1
+	case !other.open:
+		return 1
+	}
+	return c.reader.Entry.Rank.Compare(other.reader.Entry.Rank)
+}
+
+func (c *runCursor) endsBefore(key []byte) bool {
+	return c.last != nil && bytes.Compare(c.last, key) < 0
+}
+
+// skipBlocks passes, without fetching them, the blocks that lie wholly before a key.
+func (c *runCursor) skipBlocks(key []byte) {
+	if c.endsBefore(key) {
+		c.moveTo(len(c.run))
+	} else if c.at+1 < len(c.run) && bytes.Compare(c.run[c.at+1].First, key) <= 0 {
+		if i := pack.FindKey(c.run, key); i > c.at {
+			c.moveTo(i)
+		}
+	}
+}
+
+func (c *runCursor) moveTo(block int) {
+	if block == c.at+1 {
+		delete(c.blocks, c.at)
+	} else {
+		maps.DeleteFunc(c.blocks, func(i int, _ *[]byte) bool { return i < block })
+	}
+	c.at, c.open = block, false
+}
+
+// want adds to frames those of blocks [from, to) that the cursor may need and does not have.
+func (c *runCursor) want(frames []wanted, from, to int) []wanted {
+	for i := max(from, c.at); i < min(to, len(c.run)); i++ {
+		if c.blocks[i] == nil {
+			c.blocks[i] = new([]byte)
+			frames = append(frames, wanted{pack: c.pack, span: c.run[i].Span, into: c.blocks[i]})
+		}
+	}
+	return frames
+}
