@@ -23,12 +23,17 @@ Parameters:
     Default: ""
     AllowedPattern: "[A-Za-z0-9._-]{0,256}"
     ConstraintDescription: must be the name of a bus, not its ARN
-    Description: Name of an EventBridge bus, such as default, on which to announce each commit.
+    Description: Name of an existing EventBridge bus, such as default, on which to announce each commit.
   EnableIngestQueue:
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
     Description: Add an SQS queue whose messages are appended to feeds.
+  MaxMemoryMB:
+    Type: Number
+    Default: 1769 # one whole vCPU
+    AllowedValues: [512, 1024, 1769]
+    Description: The most memory that a function gets. Lower it only if the account's quota refuses more, as a new account's may.
   RequestRateLimit:
     Type: Number
     Default: 1000
@@ -63,6 +68,7 @@ Parameters:
 Conditions:
   Announces: !Not [!Equals [!Ref CommitEventBus, ""]]
   HasIngestQueue: !Equals [!Ref EnableIngestQueue, "true"]
+  SmallFunctions: !Equals [!Ref MaxMemoryMB, 512]
   ReservesWaiters: !Not [!Equals [!Ref WaiterConcurrency, 0]]
   MailsAlarms: !Not [!Equals [!Ref AlarmEmail, ""]]
   Detailed: !Equals [!Ref DetailedMonitoring, "true"]
@@ -73,7 +79,7 @@ Globals:
     Handler: bootstrap
     Runtime: provided.al2023
     Architectures: [arm64]
-    MemorySize: 1024
+    MemorySize: !If [SmallFunctions, 512, 1024]
     Timeout: 29 # above the longest poll, below the gateway's 30 s
     LoggingConfig: {LogGroup: !Ref Logs}
     Environment:
@@ -205,12 +211,22 @@ Resources:
       SqsManagedSseEnabled: true
       MessageRetentionPeriod: 1209600
 
+  # PutEvents answers 200 for a bus that does not exist, and drops the event. A rule cannot be made
+  # on such a bus, so this one, which does nothing, makes a mistyped name fail the deployment.
+  CommitEventBusMustExist:
+    Type: AWS::Events::Rule
+    Condition: Announces
+    Properties:
+      Description: Does nothing. It shows that the bus on which Sealfeed announces commits exists.
+      EventBusName: !Ref CommitEventBus
+      EventPattern: {source: [sealfeed]}
+      State: DISABLED
+
   # The API. The functions check tokens and answer CORS preflights themselves.
 
   Api:
     Type: AWS::Serverless::HttpApi
     Properties:
-      FailOnWarnings: true
       DefaultRouteSettings:
         ThrottlingRateLimit: !Ref RequestRateLimit
         ThrottlingBurstLimit: !Ref RequestRateLimit
@@ -443,7 +459,7 @@ Resources:
     Properties:
       Description: Turns closed streams into commits, and wakes whoever waits for them
       Role: !GetAtt SealerRole.Arn
-      MemorySize: 1769 # one whole vCPU
+      MemorySize: !Ref MaxMemoryMB
       Timeout: 300
       RecursiveLoop: Allow # a long job queues its own next step, and Lambda would cut that chain
       EventInvokeConfig: # a sweep that crashes is reported, and left to the next one
@@ -507,7 +523,7 @@ Resources:
     Properties:
       Description: Merges packs, applies retention and compaction, and collects garbage
       Role: !GetAtt JanitorRole.Arn
-      MemorySize: 1769 # one whole vCPU
+      MemorySize: !Ref MaxMemoryMB
       Timeout: 300
       RecursiveLoop: Allow # a long job queues its own next step, and Lambda would cut that chain
       EventInvokeConfig: # a sweep that crashes is reported, and left to the next one
@@ -572,7 +588,7 @@ Resources:
     Properties:
       Description: Loads files from the inbox and messages from the ingest queue
       Role: !GetAtt ImporterRole.Arn
-      MemorySize: 1769
+      MemorySize: !Ref MaxMemoryMB
       Timeout: 900
       EventInvokeConfig:
         MaximumRetryAttempts: 2

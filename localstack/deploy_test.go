@@ -27,9 +27,11 @@ const fakeCloud = `
 url=https://a1b2.execute-api.eu-west-1.amazonaws.com
 case "$1 $CLOUD" in
 "list expired") echo "Error: The security token included in the request is expired" >&2; exit 1 ;;
-"list exists") ;;
+"list exists" | "list refuses-update") ;;
+"list rolled-back") echo "Error: Outputs do not exist for the input stack $4 on Cloudformation in the region eu-west-1" >&2; exit 1 ;;
+"deploy rolled-back") echo "Error: Stack is in ROLLBACK_COMPLETE state and can not be updated." >&2; exit 1 ;;
 list*) [ -e "$DIR/deployed" ] || { echo "Error: The input stack $4 does not exist on Cloudformation in the region eu-west-1" >&2; exit 1; } ;;
-"deploy refuses") exit 1 ;;
+"deploy refuses"*) exit 1 ;;
 deploy*) touch "$DIR/deployed"; exit ;;
 *) exit ;;
 esac
@@ -38,6 +40,7 @@ echo "[{\"OutputKey\": \"Url\", \"OutputValue\": \"$url\"}]"
 
 func TestDeploy(t *testing.T) {
 	const url = "export SEALFEED_URL=https://a1b2.execute-api.eu-west-1.amazonaws.com\n"
+	const cure = "sam delete --stack-name sealfeed\n"
 	for name, c := range map[string]struct {
 		args          []string
 		says, passes  string
@@ -50,7 +53,9 @@ func TestDeploy(t *testing.T) {
 			args: []string{"STACK=orders", "PARAMS=AllowedOrigins=* BackupDays=35"},
 			says: url, passes: " AllowedOrigins=* BackupDays=35\n", token: true, deploy: true,
 		},
-		"a failed deployment shows no token": {args: []string{"CLOUD=refuses"}, says: "Error 1", deploy: true},
+		"a failed deployment shows no token": {args: []string{"CLOUD=refuses"}, says: cure, deploy: true},
+		"a rerun after a failed first try":   {args: []string{"CLOUD=rolled-back"}, says: cure, deploy: true},
+		"a failed update":                    {args: []string{"CLOUD=refuses-update"}, says: "the update of sealfeed failed", deploy: true},
 		"a failed look-up changes nothing":   {args: []string{"CLOUD=expired"}, says: "is expired"},
 		"a name that no bucket can have":     {args: []string{"STACK=Orders"}, says: "STACK=Orders goes into the bucket's name"},
 		"ROTATE is not guessed at":           {args: []string{"CLOUD=exists", "ROTATE=no"}, says: "use ROTATE=1"},
@@ -61,6 +66,9 @@ func TestDeploy(t *testing.T) {
 			calls := string(must(os.ReadFile(filepath.Join(dir, "calls")))(t))
 			if (err == nil) != (c.says == url) || !strings.Contains(string(out), c.says) {
 				t.Errorf("want %q, got %v:\n%s", c.says, err, out)
+			}
+			if c.says != cure && strings.Contains(string(out), "sam delete") {
+				t.Errorf("it advises deleting the stack:\n%s", out)
 			}
 			if strings.Contains(calls, "\nbuild --build-in-source\ndeploy ") != c.deploy || !strings.Contains(calls, c.passes) {
 				t.Errorf("sam was called so:\n%s", calls)

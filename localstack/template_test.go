@@ -4,6 +4,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -61,6 +62,32 @@ func TestRouteTableTemplateAndOpenAPIAgree(t *testing.T) {
 	}
 	if diff := cmp.Diff(inAPI, documented); diff != "" {
 		t.Error("-route table +OpenAPI:", diff)
+	}
+}
+
+func TestMaxMemoryCapsEveryFunction(t *testing.T) {
+	defaults := defaultStack(t)
+	for _, limit := range []int{512, 1024, 1769} {
+		deployment := defaults.Deployment
+		deployment.Values = map[string]string{"MaxMemoryMB": strconv.Itoa(limit)}
+		for _, f := range must(template.Load("../template.yaml", deployment))(t).Functions {
+			if want := min(limit, defaults.Function(f.Name).MemoryMB); f.MemoryMB != want {
+				t.Errorf("with MaxMemoryMB=%d, %s has %d MB, want %d", limit, f.Name, f.MemoryMB, want)
+			}
+		}
+	}
+}
+
+// CloudFormation cannot make a rule on a bus that does not exist, whereas PutEvents accepts any name.
+func TestTheCommitEventBusMustExist(t *testing.T) {
+	stack := defaultStack(t)
+	if len(stack.Rules) > 0 {
+		t.Errorf("with no bus there are the rules %v", stack.Rules)
+	}
+	stack.Values = map[string]string{"CommitEventBus": "orders"}
+	rules := must(template.Load("../template.yaml", stack.Deployment))(t).Rules
+	if diff := cmp.Diff([]template.Rule{{Bus: "orders", State: "DISABLED"}}, rules); diff != "" {
+		t.Error(diff)
 	}
 }
 

@@ -25,10 +25,11 @@ command -v sam >/dev/null || fail "the AWS SAM CLI (sam) is not on PATH: see doc
 # Only a stack that is known not to exist gets a token unasked. To take any other failure for that
 # would lock out everyone who has the present one.
 needs_token=${ROTATE:-0}
+first_deploy=0
 found=$(outputs) || true
 case $found in
 *OutputKey*) ;;
-*"input stack $STACK does not exist"* | *"Outputs do not exist"*) needs_token=1 ;;
+*"input stack $STACK does not exist"* | *"Outputs do not exist"*) needs_token=1 first_deploy=1 ;;
 *) fail "cannot tell whether the stack $STACK exists: $found" ;;
 esac
 
@@ -41,8 +42,15 @@ fi
 
 sam build --build-in-source
 # A parameter that is not named keeps the value that it has in the stack.
-sam deploy --stack-name "$STACK" --resolve-s3 --capabilities CAPABILITY_IAM \
-	--no-confirm-changeset --no-fail-on-empty-changeset ${overrides:+--parameter-overrides "$overrides"}
+if ! sam deploy --stack-name "$STACK" --resolve-s3 --capabilities CAPABILITY_IAM \
+	--no-confirm-changeset --no-fail-on-empty-changeset ${overrides:+--parameter-overrides "$overrides"}; then
+	# Never advise deleting a stack that has been in use.
+	[[ $first_deploy == 1 ]] || fail "the update of $STACK failed: the cause is above"
+	fail "the first deployment of $STACK failed: the cause is above.
+If it left the stack in ROLLBACK_COMPLETE, CloudFormation cannot update it. Delete it, and deploy again:
+  sam delete --stack-name $STACK
+If the cause is a limit on MemorySize, add PARAMS=MaxMemoryMB=512."
+fi
 
 if [[ -n $token ]]; then
 	echo "# The root token is shown only now. Store it as you would a password."

@@ -35,9 +35,11 @@ func (d Deployment) QueueURL(arn string) string {
 // Stack is a deployed template.
 type Stack struct {
 	Deployment
-	Functions []*Function
-	Alarms    []Alarm
-	Types     map[string]int // how many resources there are of each type
+	Functions        []*Function
+	Rules            []Rule // but for those that SAM makes for schedules
+	Alarms           []Alarm
+	Types            map[string]int // how many resources there are of each type
+	BinaryMediaTypes []string       // of any REST API; only `make sam-local` adds one
 }
 
 // Function is a Lambda function and all that invokes it.
@@ -68,6 +70,12 @@ type Queue struct {
 
 // Grant allows one action on the resources that match a pattern.
 type Grant struct{ Action, Resource string }
+
+// Rule is an EventBridge rule.
+type Rule struct {
+	Bus   string `yaml:"EventBusName"`
+	State string `yaml:"State"`
+}
 
 // Alarm is what a CloudWatch alarm watches.
 type Alarm struct {
@@ -114,6 +122,16 @@ func Load(path string, d Deployment) (*Stack, error) {
 			var mapping trigger
 			r.decode(resource.Properties, &mapping)
 			mappings = append(mappings, mapping)
+		case "AWS::Serverless::Api":
+			var api struct {
+				BinaryMediaTypes []string `yaml:"BinaryMediaTypes"`
+			}
+			r.decode(resource.Properties, &api)
+			stack.BinaryMediaTypes = append(stack.BinaryMediaTypes, api.BinaryMediaTypes...)
+		case "AWS::Events::Rule":
+			var rule Rule
+			r.decode(resource.Properties, &rule)
+			stack.Rules = append(stack.Rules, rule)
 		case "AWS::CloudWatch::Alarm":
 			var alarm Alarm
 			r.decode(resource.Properties, &alarm)
