@@ -27,17 +27,19 @@ import (
 	"github.com/sealfeed/sealfeed/localstack/internal/template"
 )
 
-// TestPackaging builds each function as `sam build` does, in a copy of the sources, and then its zip.
+// TestPackaging builds the functions with `sam build`, as `make deploy` does, and then their zips.
 func TestPackaging(t *testing.T) {
 	t.Parallel()
 	const maxZipBytes = 7_000_000
 	dir := t.TempDir()
-	run(t, "..", "cp", "-R", "Makefile", "go.mod", "go.sum", "make", "functions", "shared", dir)
+	run(t, "..", "cp", "-R", "Makefile", "template.yaml", "go.mod", "go.sum", "make", "functions", "shared", dir)
+	sam(t, dir, "build", "--build-in-source")
 	functions := defaultStack(t).Functions
+	check(t, os.MkdirAll(filepath.Join(dir, "dist", "functions"), 0o755))
 	for _, f := range functions {
-		artifacts := filepath.Join(dir, "dist", "functions", f.Name) // where `make functions` need not link again
-		run(t, dir, "make", "build-"+f.ID, "ARTIFACTS_DIR="+artifacts)
-		must(os.Stat(filepath.Join(artifacts, "bootstrap")))(t)
+		built := filepath.Join(dir, ".aws-sam", "build", f.ID)
+		must(os.Stat(filepath.Join(built, "bootstrap")))(t)
+		check(t, os.Rename(built, filepath.Join(dir, "dist", "functions", f.Name))) // so `make functions` need not link again
 	}
 	run(t, dir, "make", "functions")
 	for _, f := range functions {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"io"
 	"maps"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,14 +23,19 @@ import (
 	"github.com/sealfeed/sealfeed/localstack/internal/rig"
 	"github.com/sealfeed/sealfeed/localstack/internal/template"
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/app"
 	"github.com/sealfeed/sealfeed/shared/app/lambda"
 	"github.com/sealfeed/sealfeed/shared/client"
 )
 
-// fakeLocalSAM keeps the file of variables, which is its last argument, and serves until its input ends.
+// fakeLocalSAM builds by copying the template. It keeps the template that it is asked to serve and the
+// file of variables, which is its last argument, and serves until its input ends.
 const fakeLocalSAM = `
-[ "$1" = local ] || exit 0
-for last; do :; done
+for last; do
+	[ "$previous" != --template ] || cp "$last" "$DIR/template.yaml"
+	previous=$last
+done
+[ "$1" = local ] || { mkdir "$last" && cp template.yaml "$last"; exit; }
 cp "$last" "$DIR/copying" && mv "$DIR/copying" "$DIR/env.json"
 cat >/dev/null
 `
@@ -81,6 +87,20 @@ func TestSAMLocal(t *testing.T) {
 	if got := keysOf(t, feed, api.PageQuery{}); !slices.Equal(got, []string{"queued", "posted"}) {
 		t.Errorf("the feed holds %q", got)
 	}
+
+	handler := must(lambda.New(readConfig(t, env)))(t).Routes(app.All)
+	served := filepath.Join(dir, "template.yaml")
+	t.Run("stand-in", func(t *testing.T) {
+		checkSAMLocal(t, served, func(t *testing.T, path string) string {
+			habits := rig.SAMLocal{BinaryMediaTypes: must(template.Load(path, stack.Deployment))(t).BinaryMediaTypes}
+			server := httptest.NewServer(habits.Gateway(handler))
+			t.Cleanup(server.Close)
+			return server.URL
+		})
+	})
+	t.Run("SAM's own gateway", func(t *testing.T) {
+		checkSAMLocal(t, served, func(t *testing.T, path string) string { return startSAMGateway(t, path, handler) })
+	})
 }
 
 func readConfig(t *testing.T, env map[string]string) lambda.Config {

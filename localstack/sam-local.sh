@@ -30,9 +30,11 @@ worker=
 trap '[[ -n $worker ]] && kill "$worker" 2>/dev/null && wait "$worker" || true; rm -rf "$scratch"' EXIT
 go build -o "$scratch/worker" ./localstack/worker
 "$scratch/worker" -env-for http://localstack:4566 >"$scratch/env.json"
-on_localstack=(--docker-network sealfeed --env-vars "$scratch/env.json")
+built=$scratch/build
+on_localstack=(--template "$built/local.yaml" --docker-network sealfeed --env-vars "$scratch/env.json")
 
-sam build --build-in-source
+sam build --build-in-source --build-dir "$built"
+sed '/^Resources:$/r localstack/binary-bodies.yaml' "$built/template.yaml" >"$built/local.yaml"
 if [[ $1 == invoke ]]; then
 	sam local invoke "$function" --event "$2" "${on_localstack[@]}"
 else

@@ -41,6 +41,7 @@ func TestStack(t *testing.T) {
 
 	t.Run("start-up", s.testStartUp)
 	t.Run("events", s.testEvents)
+	t.Run("generated-events", s.testGeneratedEvents)
 	t.Run("suite", func(t *testing.T) { apitest.Run(t, apitest.Target{URL: r.URL, Token: template.LocalToken, Slow: true}) })
 	t.Run("keys", s.testKeys)
 	t.Run("gateway", s.testGateway)

@@ -6,9 +6,12 @@ cd "$(dirname "$0")/.."
 
 moto_version=5.1.22
 lint_version=1.47.1
+sam_version=1.170.0
+uv_version=0.13.15
 emulator=github.com/aws/aws-lambda-runtime-interface-emulator/cmd/aws-lambda-rie@v0.0.0-20261030222936-bef5c4ba774d
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/sealfeed/rig
 python=$tools/bin/python
+sam=${tools%/*}/sam # apart from moto, as it pins its own libraries
 
 has_python_tools() {
 	"$python" -c "
@@ -28,6 +31,13 @@ if ! has_python_tools; then
 		"$python" -m pip install --quiet "moto[server]==$moto_version" "cfn-lint==$lint_version"
 	fi
 fi
+if ! "$sam/bin/python" -c "from importlib.metadata import version; assert version('aws-sam-cli') == '$sam_version'" 2>/dev/null; then
+	echo "installing the AWS SAM CLI in $sam"
+	rm -rf "$sam"
+	"$python" -m venv "$sam"
+	"$sam/bin/python" -m pip install --quiet "uv==$uv_version" # It takes seconds where pip takes a minute.
+	"$sam/bin/uv" pip install --quiet --system-certs --python "$sam/bin/python" "aws-sam-cli==$sam_version"
+fi
 if [[ $(go version -m "$tools/bin/aws-lambda-rie" 2>/dev/null) != *"${emulator#*@}"* ]]; then
 	echo "installing the Lambda runtime interface emulator in $tools"
 	GOBIN=$tools/bin go install "$emulator"
@@ -37,7 +47,11 @@ fi
 endpoint=${AWS_ENDPOINT_URL:-}
 unset "${!AWS_@}"
 export AWS_ACCESS_KEY_ID=local AWS_SECRET_ACCESS_KEY=local AWS_REGION=us-east-1 AWS_DEFAULT_REGION=us-east-1 \
-	AWS_EC2_METADATA_DISABLED=true AWS_CONFIG_FILE=/dev/null AWS_SHARED_CREDENTIALS_FILE=/dev/null
+	AWS_EC2_METADATA_DISABLED=true AWS_CONFIG_FILE=/dev/null AWS_SHARED_CREDENTIALS_FILE=/dev/null SAM_CLI_TELEMETRY=0
+# SAM gets settings of its own, by which it has just asked PyPI for a newer release and need not again.
+export __SAM_CLI_APP_DIR=$sam/settings
+mkdir -p "$__SAM_CLI_APP_DIR"
+echo "{\"telemetryEnabled\": false, \"lastVersionCheck\": $(date +%s)}" >"$__SAM_CLI_APP_DIR/metadata.json"
 
 if [[ -z $endpoint ]]; then
 	port_file=$(mktemp)
@@ -51,11 +65,9 @@ if [[ -z $endpoint ]]; then
 	[[ -s $port_file ]] || { echo "moto did not start" >&2; exit 1; }
 	endpoint=http://127.0.0.1:$(cat "$port_file")
 fi
-export AWS_ENDPOINT_URL=$endpoint SEALFEED_PYTHON=$python SEALFEED_EMULATOR=$tools/bin/aws-lambda-rie
+export AWS_ENDPOINT_URL=$endpoint SEALFEED_PYTHON=$python SEALFEED_EMULATOR=$tools/bin/aws-lambda-rie SEALFEED_SAM=$sam/bin
 
-# Not through cfn-lint's own launcher, which is broken in conda-forge's package.
-"$python" -c 'import sys; from cfnlint.runner import main; sys.exit(main())' template.yaml
-echo "cfn-lint: template.yaml passes"
+"$sam/bin/sam" validate --lint --template template.yaml
 
 # Only the packages that the tag adds tests to.
 tests='{{.ImportPath}} {{.TestGoFiles}} {{.XTestGoFiles}}'

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-lambda-go/lambda"
@@ -31,6 +32,7 @@ const (
 type gateway struct {
 	functions []*template.Function
 	invoke    func(ctx context.Context, function string, event []byte) ([]byte, error)
+	samLocal  *SAMLocal // if set, its habits replace API Gateway's
 }
 
 func (g gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -39,7 +41,7 @@ func (g gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		gatewayError(w, http.StatusNotFound)
 		return
 	}
-	event, status := requestEvent(r, routeKey)
+	event, status := g.requestEvent(r, routeKey)
 	if status != http.StatusOK {
 		gatewayError(w, status)
 		return
@@ -53,7 +55,7 @@ func (g gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		gatewayError(w, http.StatusRequestEntityTooLarge)
 	case ctx.Err() != nil:
 		gatewayError(w, http.StatusServiceUnavailable)
-	case err != nil || writeAnswer(w, payload) != nil:
+	case err != nil || g.writeAnswer(w, payload) != nil:
 		gatewayError(w, http.StatusInternalServerError)
 	}
 }
@@ -86,7 +88,7 @@ func matches(pattern, path string) bool {
 }
 
 // requestEvent gives the event for a request, or the status with which the gateway refuses it.
-func requestEvent(r *http.Request, routeKey string) ([]byte, int) {
+func (g gateway) requestEvent(r *http.Request, routeKey string) ([]byte, int) {
 	event := events.APIGatewayV2HTTPRequest{
 		Version: "2.0", RouteKey: routeKey, RawPath: r.URL.Path, RawQueryString: r.URL.RawQuery,
 		Headers: map[string]string{"host": r.Host}, QueryStringParameters: map[string]string{},
@@ -114,7 +116,15 @@ func requestEvent(r *http.Request, routeKey string) ([]byte, int) {
 	if len(body) > gatewayBodyBytes {
 		return nil, http.StatusRequestEntityTooLarge
 	}
-	if kind := r.Header.Get("Content-Type"); len(body) == 0 || strings.HasPrefix(kind, "text/") || strings.HasPrefix(kind, "application/json") {
+	kind := r.Header.Get("Content-Type")
+	asText := len(body) == 0 || strings.HasPrefix(kind, "text/") || strings.HasPrefix(kind, "application/json")
+	if g.samLocal != nil {
+		asText = !g.samLocal.isBinary(kind)
+		if asText && !utf8.Valid(body) {
+			return nil, http.StatusBadGateway
+		}
+	}
+	if asText {
 		event.Body = string(body)
 	} else {
 		event.Body, event.IsBase64Encoded = base64.StdEncoding.EncodeToString(body), true
@@ -128,12 +138,15 @@ func requestEvent(r *http.Request, routeKey string) ([]byte, int) {
 	return payload.Bytes(), http.StatusOK
 }
 
-func writeAnswer(w http.ResponseWriter, payload []byte) error {
+func (g gateway) writeAnswer(w http.ResponseWriter, payload []byte) error {
 	var answer events.APIGatewayV2HTTPResponse
 	err := json.Unmarshal(payload, &answer)
 	body := []byte(answer.Body)
 	if err == nil && answer.IsBase64Encoded {
 		body, err = base64.StdEncoding.DecodeString(answer.Body)
+	}
+	if g.samLocal != nil && answer.IsBase64Encoded && len(body) == 0 {
+		return errors.New("there is no body to decode")
 	}
 	if err != nil || answer.StatusCode == 0 {
 		return errors.New("malformed answer")
@@ -153,8 +166,11 @@ func gatewayError(w http.ResponseWriter, status int) {
 }
 
 // Gateway puts a handler that runs in this process behind the gateway, for every route.
-func Gateway(handler lambda.Handler) http.Handler {
+func Gateway(handler lambda.Handler) http.Handler { return gatewayTo(handler, nil) }
+
+func gatewayTo(handler lambda.Handler, samLocal *SAMLocal) gateway {
 	return gateway{
+		samLocal:  samLocal,
 		functions: []*template.Function{{Name: "all", Routes: []template.Route{{}}}},
 		invoke:    func(ctx context.Context, _ string, event []byte) ([]byte, error) { return handler.Invoke(ctx, event) },
 	}

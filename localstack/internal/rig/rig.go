@@ -47,7 +47,7 @@ func Start(t *testing.T, stack *template.Stack, binaries, emulator string) *Rig 
 		r.pools[f.Name] = &pool{rig: r, function: f, slots: make(chan struct{}, maxInstances)}
 	}
 	r.aws = httptest.NewServer(http.HandlerFunc(r.proxy))
-	api := httptest.NewServer(gateway{stack.Functions, r.Invoke})
+	api := httptest.NewServer(gateway{functions: stack.Functions, invoke: r.Invoke})
 	r.URL = api.URL
 
 	var triggers sync.WaitGroup
