@@ -28,7 +28,7 @@ type conn interface {
 	// upkeep has the store tidy its files, and returns when they are at their final size.
 	upkeep(context.Context) error
 	read(context.Context, *tally) error
-	// latest reads the last record of each key, or gives [errors.ErrUnsupported].
+	// latest reads the last record of each key, or returns [errors.ErrUnsupported].
 	latest(context.Context, *tally) error
 	close()
 }

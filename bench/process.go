@@ -78,7 +78,7 @@ func freePort() (string, error) {
 	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), listener.Close()
 }
 
-// await repeats try until it succeeds, and gives its last error if that takes longer than limit.
+// await repeats try until it succeeds, and returns its last error if that takes longer than limit.
 func await(ctx context.Context, limit time.Duration, try func() error) error {
 	for start := time.Now(); ; time.Sleep(5 * time.Millisecond) {
 		if err := try(); err == nil || ctx.Err() != nil || time.Since(start) > limit {

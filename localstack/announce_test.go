@@ -23,7 +23,7 @@ import (
 // commitsOfOrders is the rule's pattern in docs/deploy.md.
 const commitsOfOrders = `{"source": ["sealfeed"], "detail-type": ["Commit"], "detail": {"feed": ["orders"]}}`
 
-// subscribe sends the events that match a pattern to a new queue, and gives its URL.
+// subscribe sends the events that match a pattern to a new queue, and returns its URL.
 func (s *site) subscribe(t *testing.T, pattern string) string {
 	name := s.Stack.Stack + "-subscriber"
 	queue := must(s.sqs.CreateQueue(t.Context(), &sqs.CreateQueueInput{QueueName: &name}))(t)

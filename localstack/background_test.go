@@ -20,7 +20,7 @@ import (
 )
 
 // watch records the functions' calls until the test ends, each as "function action resource body",
-// and fails those that have all the words of one of broken. It gives a function that waits for a call.
+// and fails those that have all the words of one of broken. It returns a function that waits for a call.
 func (s *site) watch(t *testing.T, broken ...string) (await func(words ...string)) {
 	var mu sync.Mutex
 	var calls []string

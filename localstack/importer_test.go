@@ -82,7 +82,7 @@ func (s *site) testIngestQueue(t *testing.T) {
 	}
 }
 
-// invokeTwice gives the importer one event twice, side by side. If a try fails it is repeated, as
+// invokeTwice returns the importer one event twice, side by side. If a try fails it is repeated, as
 // Lambda would.
 func (s *site) invokeTwice(t *testing.T, event []byte, want string) {
 	var both sync.WaitGroup
@@ -102,7 +102,7 @@ func (s *site) invokeTwice(t *testing.T, event []byte, want string) {
 
 var uploads atomic.Int64
 
-// upload puts a file where the template has S3 tell the importer of it, and gives that event.
+// upload puts a file where the template has S3 tell the importer of it, and returns that event.
 func (s *site) upload(t *testing.T, key, content string) []byte {
 	t.Helper()
 	if watched := s.Stack.Function("importer").Uploads; watched == "" || !strings.HasPrefix(s.bucket+"/"+key, watched) {

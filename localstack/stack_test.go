@@ -116,7 +116,7 @@ func connect(t *testing.T, url string) *client.Client {
 	return c
 }
 
-// inProcess serves every route from this process, and gives a client of it.
+// inProcess serves every route from this process, and returns a client of it.
 func inProcess(t *testing.T, config lambda.Config) *client.Client {
 	server := httptest.NewServer(rig.Gateway(must(lambda.New(config))(t).Routes(app.All)))
 	t.Cleanup(server.Close)
@@ -142,7 +142,7 @@ func records(keys ...string) []api.Record {
 	return all
 }
 
-// keysOf gives the key of each record of a feed, in order.
+// keysOf returns the key of each record of a feed, in order.
 func keysOf(t *testing.T, feed *client.Feed, q api.PageQuery) []string {
 	t.Helper()
 	var keys []string

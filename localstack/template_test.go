@@ -15,7 +15,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/app"
 )
 
-// must gives a call's result, or ends the test: must(call())(t).
+// must returns a call's result, or ends the test: must(call())(t).
 func must[T any](value T, err error) func(*testing.T) T {
 	return func(t *testing.T) T {
 		t.Helper()

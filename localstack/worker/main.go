@@ -68,7 +68,7 @@ func run(envFor string) error {
 	return workers.Wait()
 }
 
-// printEnv gives every variable's value, since SAM cannot work out references to resources.
+// printEnv returns every variable's value, since SAM cannot work out references to resources.
 func printEnv(stack *template.Stack, endpoint string) error {
 	variables := map[string]map[string]string{}
 	for _, f := range stack.Functions {

@@ -59,7 +59,7 @@ func release(version, ldflags string, platforms []string) error {
 	return os.WriteFile(filepath.Join(out, "SHA256SUMS"), sums, 0o644)
 }
 
-// archive packs one platform's command with the manual, and gives the archive's name.
+// archive packs one platform's command with the manual, and returns the archive's name.
 func archive(version, ldflags, platform string) (string, error) {
 	goos, goarch, _ := strings.Cut(platform, "/")
 	command, extension, pack := "sealfeed", ".tar.gz", tarball

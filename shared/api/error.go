@@ -102,5 +102,5 @@ type Error struct {
 
 func (e *Error) Error() string { return string(e.Code) + ": " + e.Detail }
 
-// Unwrap gives the error's code.
+// Unwrap returns the error's code.
 func (e *Error) Unwrap() error { return e.Code }

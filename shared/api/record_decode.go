@@ -235,7 +235,7 @@ func (r *Record) setValue(value jsontext.Value) error {
 	return nil
 }
 
-// nesting gives how deep valid JSON nests.
+// nesting returns how deep valid JSON nests.
 func nesting(value []byte) (deepest int) {
 	depth := 0
 	for i := 0; i < len(value); i++ {
@@ -321,7 +321,7 @@ func (r *Record) setServerField(name string, value jsontext.Value) (err error) {
 	return nil
 }
 
-// unquote gives the text of a valid JSON string, and any other valid value as it is.
+// unquote returns the text of a valid JSON string, and any other valid value as it is.
 // The result may share value's memory.
 func unquote(value []byte) []byte {
 	switch {

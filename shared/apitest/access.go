@@ -39,7 +39,7 @@ func tokens(s *session) {
 	s.do("DELETE /v1/tokens/"+made.Name, "").refused(api.ErrTokenNotFound)
 }
 
-// sample gives a request for a route that is good enough to reach the check of its feeds.
+// sample returns a request for a route that is good enough to reach the check of its feeds.
 func sample(route, feed, name string) (request, body string) {
 	request = strings.NewReplacer("{feed}", feed, "{name}", name, "{stream}", "1", "{offset}", "0", "{id}", "m").Replace(route)
 	switch route {

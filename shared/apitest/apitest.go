@@ -103,7 +103,7 @@ func (s *session) run(name string, test func(*session)) {
 	s.Run(name, func(t *testing.T) { test(newSession(t, s.target, s.spec, s.transport)) })
 }
 
-// as gives the session under another token, or under none.
+// as returns the session under another token, or under none.
 func (s *session) as(token string) *session {
 	target := s.target
 	target.Token = token

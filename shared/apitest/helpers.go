@@ -156,7 +156,7 @@ func (f feed) describe() api.Feed {
 	return must(f.Describe(f.s.Context()))(f.s)
 }
 
-// table gives the value of each key that is present.
+// table returns the value of each key that is present.
 func (f feed) table() map[string]string {
 	f.s.Helper()
 	table := map[string]string{}
@@ -213,7 +213,7 @@ func (f feed) changes(from, to api.Position) (all []string) {
 	return all
 }
 
-// latest gives the offset of a key's winner, or -1.
+// latest returns the offset of a key's winner, or -1.
 func (f feed) latest(key string, at api.Position) api.Offset {
 	f.s.Helper()
 	r, err := f.Latest(f.s.Context(), key, at)

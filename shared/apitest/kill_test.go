@@ -26,7 +26,7 @@ func buildCommand(t *testing.T) string {
 	return binary
 }
 
-// startServe runs the real command, and gives a session with it and a way to kill it.
+// startServe runs the real command, and returns a session with it and a way to kill it.
 func startServe(t *testing.T, binary, dir string) (_ *session, kill func()) {
 	cmd := exec.CommandContext(t.Context(), binary, "serve", "--dir", dir, "--listen", "127.0.0.1:0", "--token", "root")
 	output, input, err := os.Pipe()

@@ -111,7 +111,7 @@ func (t *trial) seal(i int) ([]step, error) {
 	}, err
 }
 
-// readAll also gives the number of records, for the reader to advance by.
+// readAll also returns the number of records, for the reader to advance by.
 func (t *trial) readAll(seen *api.Offset) ([]step, error) {
 	page, err := t.Page(t.s.Context(), api.PageQuery{})
 	got := values(page.Records)

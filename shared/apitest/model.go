@@ -38,7 +38,7 @@ func (m *model) between(from, to api.CommitNum) []api.Record {
 	return slices.DeleteFunc(slices.Clone(m.held), func(r api.Record) bool { return r.Commit <= from || r.Commit > to })
 }
 
-// read gives what a mode keeps after from, through to, when the records after since compete.
+// read returns what a mode keeps after from, through to, when the records after since compete.
 func (m *model) read(mode api.Mode, since, from, to api.CommitNum) (kept []api.Record) {
 	rivals := m.between(since, to)
 	for _, r := range m.between(from, to) {
@@ -89,7 +89,7 @@ func winners(records []api.Record) map[string]api.Record {
 	return best
 }
 
-// table gives the keys that are present at a commit.
+// table returns the keys that are present at a commit.
 func (m *model) table(at api.CommitNum) map[string]api.Record {
 	table := winners(m.between(start, at))
 	maps.DeleteFunc(table, func(_ string, r api.Record) bool { return r.Form == api.Tombstone })

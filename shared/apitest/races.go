@@ -23,7 +23,7 @@ func (s *session) together(n int, work func(worker int) error) {
 	s.ok(group.Wait())
 }
 
-// settle commits all that the auto streams hold, by sealing one more record behind it, and gives the rest.
+// settle commits all that the auto streams hold, by sealing one more record behind it, and returns the rest.
 func (f feed) settle() []api.Record {
 	f.s.Helper()
 	f.commit(put("", 0, "last"))

@@ -20,7 +20,7 @@ func (s *session) exampleFeed() feed {
 	return f
 }
 
-// pages follows a query from a position to its end, and gives the offsets of each page.
+// pages follows a query from a position to its end, and returns the offsets of each page.
 func (f feed) pages(query string, from api.Position) (pages [][]api.Offset) {
 	f.s.Helper()
 	for range 100 {

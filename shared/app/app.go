@@ -91,7 +91,7 @@ type Config struct {
 	Scrape func(io.Writer, telemetry.Metrics)
 }
 
-// HashToken gives a token's SHA-256 in hex.
+// HashToken returns a token's SHA-256 in hex.
 func HashToken(token string) string {
 	sum := sha256.Sum256([]byte(token))
 	return hex.EncodeToString(sum[:])
@@ -105,8 +105,8 @@ type App struct {
 	http httpapi.Config
 }
 
-// patience is how long a request waits for memory before it gets 429.
-const patience = 3 * time.Second
+// memoryWait is how long a request waits for memory before it gets 429.
+const memoryWait = 3 * time.Second
 
 // taskTimeout is the longest that Lambda lets a function run. A server holds its tasks to the same.
 const taskTimeout = 15 * time.Minute
@@ -132,7 +132,7 @@ func New(ports storage.Ports, config Config) (*App, error) {
 		Version: Version(), Backend: config.Backend, Open: config.Open, Origins: origins,
 	}
 	if config.MaxInFlightBytes > 0 {
-		a.http.Memory = httpapi.NewMemory(config.MaxInFlightBytes, patience)
+		a.http.Memory = httpapi.NewMemory(config.MaxInFlightBytes, memoryWait)
 	}
 	if config.Scrape != nil {
 		a.http.Metrics = func(w io.Writer) {
@@ -165,11 +165,11 @@ func (a *App) ReleasePolls() { a.Engine.Hub.Release() }
 
 // HandleJob does the work of one message from the sealer's or the janitor's queue.
 func (a *App) HandleJob(ctx context.Context, body string) error {
-	return a.Observe(ctx, "job", func(ctx context.Context) error { return a.Engine.Jobs.Handle(ctx, body) })
+	return a.Observe(ctx, "job", func(ctx context.Context) error { return a.Engine.Tasks.Handle(ctx, body) })
 }
 
-// Sweep does whatever is due for the [Sealer] or the [Janitor], so that no lost message matters.
-func (a *App) Sweep(ctx context.Context, f Function) error {
+// RunSchedule does whatever is due for the [Sealer] or the [Janitor], so that no lost message matters.
+func (a *App) RunSchedule(ctx context.Context, f Function) error {
 	var queue storage.Address
 	switch f {
 	case Sealer:
@@ -179,7 +179,7 @@ func (a *App) Sweep(ctx context.Context, f Function) error {
 	default:
 		return fmt.Errorf("function %q has no schedule", f)
 	}
-	return a.Observe(ctx, string(f)+" sweep", func(ctx context.Context) error { return a.Engine.Jobs.Sweep(ctx, queue) })
+	return a.Observe(ctx, string(f)+" sweep", func(ctx context.Context) error { return a.Engine.Tasks.RunDue(ctx, queue) })
 }
 
 // Observe runs any other unit of work, with a line in the log and its metrics.
@@ -187,5 +187,5 @@ func (a *App) Observe(ctx context.Context, name string, work func(context.Contex
 	return a.Observer.Run(ctx, name, work)
 }
 
-// WithRequestID gives the work of ctx the id that its caller already has for it.
+// WithRequestID returns the work of ctx the id that its caller already has for it.
 func WithRequestID(ctx context.Context, id string) context.Context { return telemetry.WithID(ctx, id) }

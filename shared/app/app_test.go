@@ -38,7 +38,7 @@ func TestCloudWatchHearsOfWorkAndNothingFromAnIdleStack(t *testing.T) {
 	sweepAfter := func(d time.Duration) {
 		clock.Advance(d)
 		for _, f := range []app.Function{app.Sealer, app.Janitor} {
-			if err := a.Sweep(t.Context(), f); err != nil {
+			if err := a.RunSchedule(t.Context(), f); err != nil {
 				t.Fatal(err)
 			}
 		}

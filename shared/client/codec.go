@@ -42,7 +42,7 @@ func encodeBatch(records []api.Record) (batch, error) {
 	return b, nil
 }
 
-// wire gives the batch as it is sent, and its Content-Encoding.
+// wire returns the batch as it is sent, and its Content-Encoding.
 func (b batch) wire(loopback bool) (body []byte, encoding string, err error) {
 	body = b.body
 	if len(body) > api.MaxAppendWireBytes || len(body) > compressAbove && !loopback {

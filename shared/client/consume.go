@@ -11,8 +11,8 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 )
 
-// farewell bounds what Consume still does once its context is done: the last advance, and leaving.
-const farewell = 5 * time.Second
+// shutdownGrace bounds what Consume still does once its context is done: the last advance, and leaving.
+const shutdownGrace = 5 * time.Second
 
 // Handler works on one page of a member's records, in offset order. Its context ends, with
 // [api.ErrLeaseLost] as the cause, if the records pass to another member meanwhile.
@@ -55,7 +55,7 @@ func (s *Subscription) Consume(ctx context.Context, handler Handler, options ...
 	}
 	err := c.run(ctx)
 
-	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
+	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
 	_ = s.Leave(leaving, c.query.Member) // If it fails, the lease runs out instead.
 	return err
@@ -120,7 +120,7 @@ func (c *consumer) run(ctx context.Context) error {
 func (c *consumer) advance(ctx context.Context, end api.Position) error {
 	saving, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(farewell, cancel) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, cancel) })()
 	_, err := c.sub.Advance(saving, api.AdvanceRequest{End: end})
 	return err
 }

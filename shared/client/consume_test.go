@@ -107,7 +107,7 @@ func (l *tally) pagesOf(member string) int {
 	return l.pages[member]
 }
 
-// cuttable gives a handle on a subscription, whose requests reach the server only while cut is false.
+// cuttable returns a handle on a subscription, whose requests reach the server only while cut is false.
 func cuttable(t *testing.T, name string, cut *atomic.Bool) *client.Subscription {
 	c, err := client.New(serverURL, client.WithRetries(0), client.WithHTTPClient(&http.Client{Transport: reply(func(r *http.Request) (*http.Response, error) {
 		if cut.Load() {

@@ -18,8 +18,8 @@ import (
 // A cursor is safe for concurrent use, and a Read that waits does not hold up acknowledgements.
 // Only this package implements it, so that it can gain methods.
 type Cursor interface {
-	// Read gives the next records that are not acknowledged, in offset order, and moves the read
-	// position past them. It gives none only if there are none, up to the End and within the Wait.
+	// Read returns the next records that are not acknowledged, in offset order, and moves the read
+	// position past them. It returns none only if there are none, up to the End and within the Wait.
 	Read(ctx context.Context, options ReadOptions) ([]api.Record, error)
 	// HasMore reports whether Read has a record to give now.
 	HasMore(ctx context.Context) (bool, error)
@@ -37,9 +37,9 @@ type Cursor interface {
 	// IsAcked reports whether a record is acknowledged, singly or with all before it.
 	IsAcked(ctx context.Context, offset api.Offset) (bool, error)
 
-	// State gives the positions and the backlog.
+	// State returns the positions and the backlog.
 	State(ctx context.Context) (CursorState, error)
-	// Properties gives what AckThrough has saved. An ephemeral cursor's error is [errors.ErrUnsupported].
+	// Properties returns what AckThrough has saved. An ephemeral cursor's error is [errors.ErrUnsupported].
 	Properties(ctx context.Context) (map[string]string, error)
 
 	// Close ends the cursor's use, and any Read that waits. It never deletes a subscription.
@@ -70,7 +70,7 @@ type CursorState struct {
 // ledger is what differs between the two kinds of cursor: where acknowledgements are kept.
 // Only page is called without the cursor's lock.
 type ledger interface {
-	// start gives a first page, perhaps empty, from which to read all that is not acknowledged.
+	// start returns a first page, perhaps empty, from which to read all that is not acknowledged.
 	start(ctx context.Context) (api.Page, error)
 	seek(ctx context.Context, to api.Position) error
 	page(ctx context.Context, from api.Position, wait time.Duration) (api.Page, error)

@@ -104,7 +104,7 @@ func (e *ephemeral) ack(ctx context.Context, ranges []api.OffsetRange, _ api.Pos
 	return nil
 }
 
-// nextOffset gives the offset at the head, if the feed is still the one that the cursor has read.
+// nextOffset returns the offset at the head, if the feed is still the one that the cursor has read.
 func (e *ephemeral) nextOffset(ctx context.Context) (api.Offset, error) {
 	head, err := e.feed.Head(ctx)
 	if err != nil {

@@ -17,7 +17,7 @@ type Feed struct {
 
 var feedsRoute = route{path: "/v1/feeds"}
 
-// Feed gives a handle on the feed of that name.
+// Feed returns a handle on the feed of that name.
 func (c *Client) Feed(name string) *Feed {
 	return &Feed{client: c, name: name, route: feedsRoute.named("feed", name)}
 }
@@ -35,7 +35,7 @@ func (f *Feed) Create(ctx context.Context, settings api.SettingsPatch) (api.Feed
 	return call[api.Feed](ctx, f.client, send(http.MethodPut, f.route, settings))
 }
 
-// Describe gives the feed's settings and size.
+// Describe returns the feed's settings and size.
 func (f *Feed) Describe(ctx context.Context) (api.Feed, error) {
 	return call[api.Feed](ctx, f.client, f.route.get(nil))
 }

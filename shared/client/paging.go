@@ -42,7 +42,7 @@ func paged[Query, Page any](ctx context.Context, first Query, fetch func(context
 	}
 }
 
-// listPages yields the pages of a list that takes `after` and gives `next`.
+// listPages yields the pages of a list that takes `after` and returns `next`.
 func listPages[Page any](ctx context.Context, c *Client, req request, next func(*Page) string) iter.Seq2[Page, error] {
 	return paged(ctx, "", func(ctx context.Context, after *string) (Page, bool, error) {
 		query := params{"after": *after}

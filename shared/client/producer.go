@@ -41,7 +41,7 @@ func (e *ProduceError) Error() string {
 		e.Stored, e.Unknown, e.Unsent, e.Err)
 }
 
-// Unwrap gives the error of the append that failed.
+// Unwrap returns the error of the append that failed.
 func (e *ProduceError) Unwrap() error { return e.Err }
 
 // Producer gathers records into batches and appends them in order, in the background.

@@ -17,7 +17,7 @@ import (
 // beforeDigit starts a record of one character: no flags, no key, and the length of its value.
 const beforeDigit = "\x00\x00\x01"
 
-// batches gives each append's values, joined.
+// batches returns each append's values, joined.
 func (s *script) batches() (batches []string) {
 	for _, r := range s.requests() {
 		batches = append(batches, strings.ReplaceAll(r.body, beforeDigit, ""))

@@ -63,7 +63,7 @@ func (f *Feed) Page(ctx context.Context, q api.PageQuery) (api.Page, error) {
 	return f.client.page(ctx, f.route.to("records").get(pageParams(q)))
 }
 
-// Poll is [Feed.Page], but waits up to wait (20 seconds at most) for a commit before it gives an empty page.
+// Poll is [Feed.Page], but waits up to wait (20 seconds at most) for a commit before it returns an empty page.
 func (f *Feed) Poll(ctx context.Context, q api.PageQuery, wait time.Duration) (_ api.Page, err error) {
 	if q.From, err = resolve(ctx, q.From, f.Page); err != nil {
 		return api.Page{}, err
@@ -71,7 +71,7 @@ func (f *Feed) Poll(ctx context.Context, q api.PageQuery, wait time.Duration) (_
 	return f.client.page(ctx, f.route.polling(pageParams(q), wait))
 }
 
-// Head gives the end of the feed.
+// Head returns the end of the feed.
 func (f *Feed) Head(ctx context.Context) (api.FeedHead, error) {
 	return call[api.FeedHead](ctx, f.client, f.route.to("head").get(nil))
 }
@@ -82,7 +82,7 @@ func (f *Feed) Log(ctx context.Context, from api.Position) iter.Seq2[api.Commit,
 		func(l *api.Log) ([]api.Commit, string) { return l.Commits, l.Next })
 }
 
-// Record gives the record at an offset.
+// Record returns the record at an offset.
 func (f *Feed) Record(ctx context.Context, offset api.Offset) (api.Record, error) {
 	return call[api.Record](ctx, f.client, f.route.to("records").to(number(offset)).get(nil))
 }
@@ -92,7 +92,7 @@ func (f *Feed) Stat(ctx context.Context, offset api.Offset) (api.Record, error) 
 	return call[api.Record](ctx, f.client, f.route.to("records").to(number(offset)).get(params{"payload": "false"}))
 }
 
-// Latest gives the key's winning record at a position, such as [api.Head].
+// Latest returns the key's winning record at a position, such as [api.Head].
 // If the key is absent or deleted there, the error is [api.ErrKeyNotFound].
 func (f *Feed) Latest(ctx context.Context, key string, at api.Position) (api.Record, error) {
 	return call[api.Record](ctx, f.client, f.route.to("latest").get(params{"key": key, "at": string(at)}))

@@ -25,7 +25,7 @@ func (f *Feed) Open(ctx context.Context, req api.OpenRequest, options ...WriteOp
 	return f.Stream(opened.Stream), nil
 }
 
-// Stream gives a handle on the feed's stream of that number.
+// Stream returns a handle on the feed's stream of that number.
 func (f *Feed) Stream(n api.StreamNum) *Stream {
 	return &Stream{client: f.client, number: n, route: f.route.to("streams").to(number(n))}
 }
@@ -39,7 +39,7 @@ func (f *Feed) Streams(ctx context.Context, state api.StreamState) iter.Seq2[api
 // Number is the stream's number in its feed.
 func (s *Stream) Number() api.StreamNum { return s.number }
 
-// Describe gives the stream's state and size.
+// Describe returns the stream's state and size.
 func (s *Stream) Describe(ctx context.Context) (api.Stream, error) {
 	return call[api.Stream](ctx, s.client, s.route.get(nil))
 }

@@ -23,7 +23,7 @@ type Subscription struct {
 
 var subscriptionsRoute = route{path: "/v1/subscriptions"}
 
-// Subscription gives a handle on a subscription to this feed. On first use it is created at from
+// Subscription returns a handle on a subscription to this feed. On first use it is created at from
 // (by default the earliest record), unless it exists.
 func (f *Feed) Subscription(name string, from api.Position) *Subscription {
 	s := f.client.Subscription(name)
@@ -35,7 +35,7 @@ func (f *Feed) Subscription(name string, from api.Position) *Subscription {
 	return s
 }
 
-// Subscription gives a handle on a subscription that exists.
+// Subscription returns a handle on a subscription that exists.
 func (c *Client) Subscription(name string) *Subscription {
 	return &Subscription{client: c, route: subscriptionsRoute.named("subscription", name)}
 }
@@ -68,7 +68,7 @@ func (s *Subscription) state(ctx context.Context, req request) (api.Subscription
 	return call[api.Subscription](ctx, s.client, req)
 }
 
-// Describe gives the subscription's positions, backlog, members and properties.
+// Describe returns the subscription's positions, backlog, members and properties.
 func (s *Subscription) Describe(ctx context.Context) (api.Subscription, error) {
 	return s.state(ctx, s.route.get(nil))
 }
@@ -154,7 +154,7 @@ func (s *Subscription) Join(ctx context.Context, member string, lease time.Durat
 	return call[api.Lease](ctx, s.client, send(http.MethodPut, s.member(member), api.JoinRequest{LeaseMS: lease.Milliseconds()}))
 }
 
-// Leave gives a member's segments to the others.
+// Leave returns a member's segments to the others.
 func (s *Subscription) Leave(ctx context.Context, member string) error {
 	return s.client.do(ctx, s.member(member).request(http.MethodDelete), discard)
 }

@@ -65,7 +65,7 @@ type sent struct {
 	at     time.Time
 }
 
-// script gives its replies in order, and remembers the requests.
+// script returns its replies in order, and remembers the requests.
 type script struct {
 	mu   sync.Mutex
 	sent []sent

@@ -25,7 +25,7 @@ type pool struct {
 	idle     []*instance // guarded by rig.mu
 }
 
-// Invoke gives a function an event, and waits for its answer.
+// Invoke returns a function an event, and waits for its answer.
 func (r *Rig) Invoke(ctx context.Context, function string, event []byte) ([]byte, error) {
 	p, ok := r.pools[function]
 	if !ok {

@@ -24,7 +24,7 @@ func (c Call) Is(action string) bool {
 	return slices.ContainsFunc(c.Needs, func(n Need) bool { return n.Action == action })
 }
 
-// Hook stands between the functions and AWS. It calls send to pass a call on, which gives the body
+// Hook stands between the functions and AWS. It calls send to pass a call on, which returns the body
 // of AWS's answer. A call that it does not send is refused, as by an outage.
 type Hook func(call Call, send func() []byte)
 

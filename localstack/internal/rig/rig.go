@@ -75,7 +75,7 @@ func Start(t *testing.T, stack *template.Stack, binaries, emulator string) *Rig 
 // Binary is the path of a function's binary.
 func (r *Rig) Binary(function string) string { return filepath.Join(r.binaries, function) }
 
-// Environment gives a function's variables for its code to run in this process, under its policy.
+// Environment returns a function's variables for its code to run in this process, under its policy.
 func (r *Rig) Environment(function string) map[string]string {
 	f := r.Stack.Function(function)
 	stand := &instance{function: f}
@@ -88,7 +88,7 @@ func (r *Rig) Environment(function string) map[string]string {
 	return env
 }
 
-// Logs gives all that the functions have printed.
+// Logs returns all that the functions have printed.
 func (r *Rig) Logs() (string, error) {
 	files, err := filepath.Glob(filepath.Join(r.dir, "*.log"))
 	var all []byte

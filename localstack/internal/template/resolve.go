@@ -49,7 +49,7 @@ func (r *resolver) decode(node yaml.Node, into any) {
 
 var placeholder = regexp.MustCompile(`\$\{[^}]+\}`)
 
-// resolve gives a copy of node without functions, or nil for AWS::NoValue.
+// resolve returns a copy of node without functions, or nil for AWS::NoValue.
 func (r *resolver) resolve(node *yaml.Node) *yaml.Node {
 	switch node.Tag {
 	case "!Ref", "!GetAtt":
@@ -97,7 +97,7 @@ func (r *resolver) holds(condition string) bool {
 	return ok && r.resolve(&node).Value == "true"
 }
 
-// lookUp gives a parameter, a resource, or a resource's attribute after a dot.
+// lookUp returns a parameter, a resource, or a resource's attribute after a dot.
 func (r *resolver) lookUp(name string) string {
 	switch name {
 	case "AWS::StackName":

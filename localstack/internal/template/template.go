@@ -27,7 +27,7 @@ func (d Deployment) ARN(service, resource string) string {
 	return fmt.Sprintf("arn:aws:%s:%s:%s:%s", service, Region, d.Account, resource)
 }
 
-// QueueURL gives the URL of the queue with that ARN.
+// QueueURL returns the URL of the queue with that ARN.
 func (d Deployment) QueueURL(arn string) string {
 	return d.Endpoint + "/" + d.Account + "/" + arn[strings.LastIndex(arn, ":")+1:]
 }
@@ -87,7 +87,7 @@ type Alarm struct {
 	} `yaml:"Dimensions"`
 }
 
-// Function gives the function of that name, or nil.
+// Function returns the function of that name, or nil.
 func (s *Stack) Function(name string) *Function {
 	for _, f := range s.Functions {
 		if f.Name == name {

@@ -17,7 +17,7 @@ const positionHelp = "A position is a commit number, earliest, head, an RFC 3339
 // timeUsage ends the usage of a flag that includes its position, where a time's meaning could surprise.
 const timeUsage = "; a time excludes a commit made at that instant"
 
-// argumentNames gives the arguments of a Use line such as "diff FEED FROM [TO]" or "delete FEED KEY...".
+// argumentNames returns the arguments of a Use line such as "diff FEED FROM [TO]" or "delete FEED KEY...".
 func argumentNames(cmd *cobra.Command) []string { return strings.Fields(cmd.Use)[1:] }
 
 // argumentsOfUse checks the arguments against the command's Use line.
@@ -32,7 +32,7 @@ func argumentsOfUse(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// optional gives an argument, or the empty string if it was left out.
+// optional returns an argument, or the empty string if it was left out.
 func optional(args []string, i int) string {
 	if i < len(args) {
 		return args[i]
@@ -48,7 +48,7 @@ func parseNumber[N ~int64](what, text string) (N, error) {
 	return N(n), nil
 }
 
-// ifGiven gives value only if the user set the flag.
+// ifGiven returns value only if the user set the flag.
 func ifGiven[T any](cmd *cobra.Command, flag string, value T) *T {
 	if cmd.Flags().Changed(flag) {
 		return &value

@@ -12,7 +12,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/client"
 )
 
-// addHelpAndCompletion gives cobra's own commands examples, and the same exit codes as the rest.
+// addHelpAndCompletion returns cobra's own commands examples, and the same exit codes as the rest.
 func addHelpAndCompletion(root *cobra.Command) {
 	examples := map[string]string{
 		"bash":       "  source <(sealfeed completion bash)",
@@ -62,7 +62,7 @@ func (c *cli) completeArgument(cmd *cobra.Command, args []string, _ string) ([]s
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-// namesOf gives the names that arrive before any error: a shell has no place to show one.
+// namesOf returns the names that arrive before any error: a shell has no place to show one.
 func namesOf[T any](items iter.Seq2[T, error], name func(T) string) (names []string) {
 	for item, err := range items {
 		if err == nil {

@@ -56,7 +56,7 @@ func withHint(err error, format string, args ...any) error {
 	return hinted{err, fmt.Sprintf(format, args...)}
 }
 
-// report prints the outcome of a command and gives the exit code.
+// report prints the outcome of a command and returns the exit code.
 func (c *cli) report(cmd *cobra.Command, err error) int {
 	if err == nil {
 		return exitOK

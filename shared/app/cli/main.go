@@ -20,7 +20,7 @@ func Main() {
 	os.Exit(c.run(interruptible(), os.Args[1:]))
 }
 
-// interruptible gives a context that ends on Ctrl-C.
+// interruptible returns a context that ends on Ctrl-C.
 func interruptible() context.Context {
 	// A closed pipe becomes a failed write, so that a command can still abort its stream or leave its group.
 	signal.Ignore(syscall.SIGPIPE)

@@ -28,7 +28,7 @@ type cli struct {
 	options    []client.Option // that a command needs of its client
 }
 
-// run runs one command line and gives its exit code.
+// run runs one command line and returns its exit code.
 func (c *cli) run(ctx context.Context, args []string) int {
 	root := c.root()
 	root.SetArgs(args)

@@ -56,7 +56,7 @@ func shorten(text string) string {
 
 func number[N ~int | ~int64](n N) string { return strconv.FormatInt(int64(n), 10) }
 
-// when gives text if there is something to show, and else an empty cell.
+// when returns text if there is something to show, and else an empty cell.
 func when(set bool, text string) string {
 	if set {
 		return text

@@ -38,12 +38,12 @@ func TombstoneVersion(winner int64, requireVersion bool) int64 {
 // NoteAtLargestVersion is the remark for keys whose tombstones could not go above their winners.
 func NoteAtLargestVersion(keys int64) string { return fileload.NoteAtLargestVersion(keys) }
 
-// ChooseExportFormat gives the format of that name, or if name is empty, that of the path's extension before any .gz.
+// ChooseExportFormat returns the format of that name, or if name is empty, that of the path's extension before any .gz.
 func ChooseExportFormat(name, path string) (ExportFormat, error) {
 	return export.ChooseFormat(name, path)
 }
 
-// Export writes records to w, and gives their number.
+// Export writes records to w, and returns their number.
 func Export(ctx context.Context, w io.Writer, format ExportFormat, records export.Records) (int64, error) {
 	return export.Write(ctx, w, format, records, "")
 }

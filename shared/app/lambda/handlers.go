@@ -20,7 +20,7 @@ func (s *Stack) Jobs(f app.Function) lambda.Handler {
 		Schedule: func(ctx context.Context) error {
 			// A failure has been logged and counted, and its work is still due. To report it as well
 			// would add a dead letter every minute for one stuck feed.
-			_ = s.app.Sweep(ctx, f)
+			_ = s.app.RunSchedule(ctx, f)
 			return nil
 		},
 	}

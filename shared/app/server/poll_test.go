@@ -61,7 +61,7 @@ func (c *crowd) awaitParked(n int) {
 	c.Fatalf("there were never %d parked polls", n)
 }
 
-// answers runs cause, and gives how long after its start each poll had an answer with want in it.
+// answers runs cause, and returns how long after its start each poll had an answer with want in it.
 func (c *crowd) answers(want string, cause func()) []time.Duration {
 	delays := make([]time.Duration, len(c.conns))
 	var clients sync.WaitGroup

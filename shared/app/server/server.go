@@ -69,7 +69,7 @@ func OpenDir(dir string) (app.Backend, error) {
 	}, nil
 }
 
-// ShrinkDir gives back the unused space in the table of a folder that no server has open. It returns
+// ShrinkDir returns back the unused space in the table of a folder that no server has open. It returns
 // the table's size before and after.
 func ShrinkDir(dir string) (before, after int64, err error) { return local.Shrink(dir) }
 

@@ -19,7 +19,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/testing/memstore"
 )
 
-// start serves a folder, and gives the URL and a function that shuts the server down.
+// start serves a folder, and returns the URL and a function that shuts the server down.
 func start(t testing.TB, dir string) (url string, stop func()) {
 	backend, err := OpenDir(dir)
 	if err != nil {

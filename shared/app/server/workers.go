@@ -32,7 +32,7 @@ func startWorkers(ctx context.Context, a *app.App, queue storage.Queue) (stop fu
 		{app.Janitor, storage.UpkeepJobs, 2},
 	} {
 		workers.Go(func() { consume(ctx, a, queue, w.queue, w.atOnce) })
-		workers.Go(func() { sweep(ctx, a, w.function) })
+		workers.Go(func() { runSchedule(ctx, a, w.function) })
 	}
 	workers.Go(func() { expireFilters(ctx, a) })
 	return func() {
@@ -53,11 +53,11 @@ func consume(ctx context.Context, a *app.App, queue storage.Queue, from storage.
 	_ = running.Wait()
 }
 
-// sweep starts at once, since the messages of the last run ended with it. It comes back sooner at
+// runSchedule starts at once, since the messages of the last run ended with it. It comes back sooner at
 // first, for the streams that were not quite due.
-func sweep(ctx context.Context, a *app.App, function app.Function) {
-	for pause := time.Second; ; pause = min(2*pause, tasks.SweepEvery) {
-		_ = a.Sweep(ctx, function)
+func runSchedule(ctx context.Context, a *app.App, function app.Function) {
+	for pause := time.Second; ; pause = min(2*pause, tasks.ScheduleInterval) {
+		_ = a.RunSchedule(ctx, function)
 		if (storage.SystemClock{}).Sleep(ctx, pause) != nil {
 			return
 		}

@@ -67,7 +67,7 @@ func encodeRanges(ranges []api.OffsetRange) (b []byte) {
 	return b
 }
 
-// chunkAcks sets Chunks and Acked to match Acks, and gives the writes that turn old's chunks into those.
+// chunkAcks sets Chunks and Acked to match Acks, and returns the writes that turn old's chunks into those.
 func (s *Subscription) chunkAcks(old *Subscription) (writes []storage.Write) {
 	s.Acked = 0
 	for _, r := range s.Acks {

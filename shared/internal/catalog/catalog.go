@@ -1,7 +1,7 @@
 // Package catalog owns the table: every key, every item's shape and every transaction. It also
 // names the objects that items refer to. docs/formats.md lists the items.
 //
-// A write whose condition does not hold gives [ErrRefused]. That can also mean that the caller's own
+// A write whose condition does not hold gives [ErrConditionFailed]. That can also mean that the caller's own
 // first try won and its reply was lost, so a caller reads again before it decides anything.
 package catalog
 
@@ -19,8 +19,8 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
-// ErrRefused means that what a write depended on has changed.
-var ErrRefused = errors.New("the item has changed")
+// ErrConditionFailed means that what a write depended on has changed.
+var ErrConditionFailed = errors.New("the item has changed")
 
 // maxTries bounds every loop that races other writers.
 const maxTries = 64
@@ -41,9 +41,9 @@ func New(ports storage.Ports) *Catalog {
 // Now is the backend's time.
 func (c *Catalog) Now() time.Time { return c.clock.Now() }
 
-// Retry calls try until it gives something other than [ErrRefused], pausing longer each time.
+// Retry calls try until it returns something other than [ErrConditionFailed], pausing longer each time.
 func (c *Catalog) Retry(ctx context.Context, try func() error) error {
-	return c.repeat(ctx, ErrRefused, try)
+	return c.repeat(ctx, ErrConditionFailed, try)
 }
 
 func (c *Catalog) repeat(ctx context.Context, while error, try func() error) error {
@@ -73,7 +73,7 @@ func (c *Catalog) write(ctx context.Context, w storage.Write) (item storage.Item
 		if refusal.Item != nil {
 			item = *refusal.Item
 		}
-		return item, ErrRefused
+		return item, ErrConditionFailed
 	}
 	if err != nil {
 		return item, fmt.Errorf("write %s: %w", itemName(w.Key), err)
@@ -93,7 +93,7 @@ func (c *Catalog) transact(ctx context.Context, writes ...storage.Write) error {
 	}
 	err := c.repeat(ctx, storage.ErrConflict, func() error { return c.table.Transact(ctx, writes) })
 	if _, ok := errors.AsType[*storage.ConditionError](err); ok {
-		return ErrRefused
+		return ErrConditionFailed
 	}
 	if err != nil {
 		return fmt.Errorf("transaction on %s: %w", itemName(writes[0].Key), err)
@@ -101,15 +101,15 @@ func (c *Catalog) transact(ctx context.Context, writes ...storage.Write) error {
 	return nil
 }
 
-// allowRefusal is for a write that is not needed once its condition no longer holds.
-func allowRefusal(err error) error {
-	if errors.Is(err, ErrRefused) {
+// ignoreConditionFailure is for a write that is not needed once its condition no longer holds.
+func ignoreConditionFailure(err error) error {
+	if errors.Is(err, ErrConditionFailed) {
 		return nil
 	}
 	return err
 }
 
-// get gives an item, or an error that is [storage.ErrNotFound].
+// get returns an item, or an error that is [storage.ErrNotFound].
 func (c *Catalog) get(ctx context.Context, key storage.Key) (storage.Item, error) {
 	item, err := c.table.Get(ctx, key)
 	if err != nil {

@@ -19,7 +19,7 @@ type Identity struct {
 }
 
 // Feed is a feed's item. Its parts have revisions of their own, so that a commit, a new stream and
-// upkeep never undo or refuse one another.
+// maintenance never undo or refuse one another.
 type Feed struct {
 	Identity
 	Lineage  []Ancestor // the parent first; once stored, only the nearest: see [Catalog.Ancestors]
@@ -28,13 +28,13 @@ type Feed struct {
 	Settings    api.Settings
 	SettingsRev int64
 
-	Head    record.Mark
+	Head    record.CommitBoundary
 	Streams api.StreamNum // the last that was opened
 	Auto    api.StreamNum // the last auto stream that was opened
 
-	Floor     Floor
-	LayoutRev int64 // moves with every change of Floor or the layout, except a commit
-	HoldRev   int64 // moves with everything that may forbid raising the floor
+	Floor       Floor
+	ManifestRev int64 // moves with every change of Floor or the manifest, except a commit
+	HoldRev     int64 // moves with everything that may forbid raising the floor
 
 	Epoch     Epoch         // the oldest whose objects may still become live
 	Swept     SweepProgress // where the next search for orphans starts
@@ -61,7 +61,7 @@ const (
 	attrStreams     = "streams"
 	attrAuto        = "auto"
 	attrFloor       = "floor"
-	attrLayoutRev   = "layout_rev"
+	attrManifestRev = "layout_rev"
 	attrHoldRev     = "hold_rev"
 	attrEpoch       = "epoch"
 	attrSweptWAL    = "swept_wal"
@@ -80,7 +80,7 @@ func directoryKey(name string) storage.Key {
 	return storage.Key{Partition: directoryPartition, Sort: name}
 }
 
-// A deleted feed leaves a mark for a while, so that a late copy of the write that created it cannot
+// A deleted feed leaves a commit boundary for a while, so that a late copy of the write that created it cannot
 // give its id, and what is left of its streams and packs, to a new feed.
 func deletedKey(id FeedID) storage.Key {
 	return storage.Key{Partition: "deleted/" + string(id), Sort: "deleted"}
@@ -101,7 +101,7 @@ func ErrNoFeed(name string) error {
 	return api.ErrFeedNotFound.Withf("there is no feed %q: check the name, or create it", name)
 }
 
-// Feed gives the live feed of that name.
+// Feed returns the live feed of that name.
 func (c *Catalog) Feed(ctx context.Context, name string) (*Feed, error) {
 	f, err := c.AnyFeed(ctx, name)
 	if err == nil && f.Deleting {
@@ -110,8 +110,8 @@ func (c *Catalog) Feed(ctx context.Context, name string) (*Feed, error) {
 	return f, err
 }
 
-// Reread gives a feed as it is now. If it has been deleted it is not found, even if its name is.
-func (c *Catalog) Reread(ctx context.Context, id Identity) (*Feed, error) {
+// FeedByID returns a feed as it is now. If it has been deleted it is not found, even if its name is.
+func (c *Catalog) FeedByID(ctx context.Context, id Identity) (*Feed, error) {
 	f, err := c.Feed(ctx, id.Name)
 	if err == nil && f.ID != id.ID {
 		return nil, ErrNoFeed(id.Name)
@@ -119,7 +119,7 @@ func (c *Catalog) Reread(ctx context.Context, id Identity) (*Feed, error) {
 	return f, err
 }
 
-// AnyFeed gives the feed that holds a name, even if it is being deleted.
+// AnyFeed returns the feed that holds a name, even if it is being deleted.
 func (c *Catalog) AnyFeed(ctx context.Context, name string) (*Feed, error) {
 	if err := api.CheckName("feed", name); err != nil {
 		return nil, err
@@ -140,7 +140,7 @@ func (c *Catalog) AnyFeed(ctx context.Context, name string) (*Feed, error) {
 		SettingsRev: item.Attr(attrSettingsRev).Int,
 		Streams:     api.StreamNum(item.Attr(attrStreams).Int),
 		Auto:        api.StreamNum(item.Attr(attrAuto).Int),
-		LayoutRev:   item.Attr(attrLayoutRev).Int,
+		ManifestRev: item.Attr(attrManifestRev).Int,
 		HoldRev:     item.Attr(attrHoldRev).Int,
 		Epoch:       Epoch(item.Attr(attrEpoch).Int),
 		Swept:       SweepProgress{WAL: item.Attr(attrSweptWAL).Text, Packs: item.Attr(attrSweptPacks).Text},
@@ -172,7 +172,7 @@ func (f *Feed) create() []storage.Write {
 		encode(attrSettings, f.Settings), storage.Int(attrSettingsRev, 0),
 		encode(attrHead, f.Head), storage.Int(attrCommit, int64(f.Head.Commit)),
 		storage.Int(attrStreams, int64(f.Streams)),
-		encode(attrFloor, f.Floor), storage.Int(attrLayoutRev, f.LayoutRev), storage.Int(attrHoldRev, 0),
+		encode(attrFloor, f.Floor), storage.Int(attrManifestRev, f.ManifestRev), storage.Int(attrHoldRev, 0),
 		storage.Int(attrEpoch, 0), storage.Int(attrAlarm, 0))
 	return []storage.Write{item, {Op: storage.Put, Key: directoryKey(f.Name)}}
 }
@@ -182,26 +182,28 @@ func (c *Catalog) SetSettings(ctx context.Context, f *Feed, settings api.Setting
 	w := f.update(storage.Is(storage.Int(attrSettingsRev, f.SettingsRev)))
 	w.Set = []storage.Attr{encode(attrSettings, settings)}
 	w.Add = []storage.Attr{storage.Int(attrSettingsRev, 1), storage.Int(attrHoldRev, 1)}
-	return c.transact(ctx, w, c.NextTend(f.Identity).put())
+	return c.transact(ctx, w, c.NextMaintenance(f.Identity).put())
 }
 
-// NextTend is the due that tends a feed when the next minute starts. All of a minute's changes share it.
-func (c *Catalog) NextTend(id Identity) Due {
+// NextMaintenance is the task that maintains a feed when the next minute starts. All of a minute's changes share it.
+func (c *Catalog) NextMaintenance(id Identity) Task {
 	at := c.clock.Now().Truncate(time.Minute).Add(time.Minute)
-	return Due{Task: TaskTend, At: record.MicrosOf(at), Feed: id, Rev: c.Nonce()}
+	return Task{Kind: TaskMaintain, At: record.MicrosOf(at), Feed: id, Rev: c.Nonce()}
 }
 
-// holdFloor goes in a transaction that puts a subscription at a position checked against f's floor.
+// guardFloor goes in a transaction that puts a subscription at a position checked against f's floor.
 // It is refused if the floor may have moved since, and makes a move that is under way look again.
-func (f *Feed) holdFloor() storage.Write {
-	w := f.update(storage.Is(storage.Int(attrLayoutRev, f.LayoutRev)))
+func (f *Feed) guardFloor() storage.Write {
+	w := f.update(storage.Is(storage.Int(attrManifestRev, f.ManifestRev)))
 	w.Add = []storage.Attr{storage.Int(attrHoldRev, 1)}
 	return w
 }
 
-func (f *Feed) alarm() Due { return Due{Task: TaskTend, At: f.Alarm, Feed: f.Identity, Name: "alarm"} }
+func (f *Feed) alarm() Task {
+	return Task{Kind: TaskMaintain, At: f.Alarm, Feed: f.Identity, Name: "alarm"}
+}
 
-// SetAlarm has the feed tended at that time in place of f.Alarm; 0 is never.
+// SetAlarm has the feed maintained at that time in place of f.Alarm; 0 is never.
 func (c *Catalog) SetAlarm(ctx context.Context, f *Feed, at record.Micros) error {
 	if at == f.Alarm {
 		return nil
@@ -224,14 +226,14 @@ func (c *Catalog) SetAlarm(ctx context.Context, f *Feed, at record.Micros) error
 func (c *Catalog) RaiseEpoch(ctx context.Context, id Identity, epoch Epoch) error {
 	w := id.update(storage.AtMost(attrEpoch, int64(epoch)))
 	w.Set = []storage.Attr{storage.Int(attrEpoch, int64(epoch))}
-	return allowRefusal(c.apply(ctx, w))
+	return ignoreConditionFailure(c.apply(ctx, w))
 }
 
 // SetSwept saves a sweep's progress. A slower sweep may move it back, which only repeats some work.
 func (c *Catalog) SetSwept(ctx context.Context, id Identity, progress SweepProgress) error {
 	w := id.update()
 	w.Set = []storage.Attr{storage.Text(attrSweptWAL, progress.WAL), storage.Text(attrSweptPacks, progress.Packs)}
-	return allowRefusal(c.apply(ctx, w))
+	return ignoreConditionFailure(c.apply(ctx, w))
 }
 
 // SetLastError shows users why background work on a feed failed. The next commit clears it.
@@ -239,7 +241,7 @@ func (c *Catalog) SetLastError(ctx context.Context, id Identity, text string) er
 	const most = 600 // Every commit is billed by the item's size.
 	w := id.update()
 	w.Set = []storage.Attr{storage.Text(attrError, strings.ToValidUTF8(text[:min(len(text), most)], ""))}
-	return allowRefusal(c.apply(ctx, w))
+	return ignoreConditionFailure(c.apply(ctx, w))
 }
 
 // MarkDeleting is the commit point of deleting a feed. It schedules a purge now, and another for
@@ -248,22 +250,22 @@ func (c *Catalog) MarkDeleting(ctx context.Context, f *Feed) error {
 	w := f.update(storage.Is(storage.Int(attrAlarm, int64(f.Alarm))))
 	w.Set = []storage.Attr{storage.Text(attrState, feedDeleting)}
 	now := c.clock.Now()
-	first := Due{Task: TaskPurge, At: record.MicrosOf(now), Feed: f.Identity}
-	last := Due{Task: TaskPurge, At: record.MicrosOf(now.Add(IdempotencyWindow)), Feed: f.Identity}
+	first := Task{Kind: TaskPurge, At: record.MicrosOf(now), Feed: f.Identity}
+	last := Task{Kind: TaskPurge, At: record.MicrosOf(now.Add(IdempotencyWindow)), Feed: f.Identity}
 	mark := storage.Write{Op: storage.Put, Key: deletedKey(f.ID), Set: []storage.Attr{storage.Int(storage.ExpiresAttr, last.At.Time().Unix())}}
 	return c.transact(ctx, w, mark, first.put(), last.put(), remove(f.alarm().key()))
 }
 
 // FreeName removes a feed that is being deleted, once no stream of it can take an append.
 func (c *Catalog) FreeName(ctx context.Context, id Identity) error {
-	return allowRefusal(c.transact(ctx,
+	return ignoreConditionFailure(c.transact(ctx,
 		remove(feedKey(id.Name), storage.Is(storage.Text(attrID, string(id.ID))), storage.Is(storage.Text(attrState, feedDeleting))),
 		remove(directoryKey(id.Name))))
 }
 
-// ClearFeed deletes a removed feed's streams, pins, links and ancestors.
+// ClearFeed deletes a removed feed's streams, idempotency records, links and ancestors.
 func (c *Catalog) ClearFeed(ctx context.Context, id FeedID) error {
-	for _, partition := range []string{pinPartition(id), streamPartition(id), linkPartition(id), ancestorPartition(id)} {
+	for _, partition := range []string{idempotencyPartition(id), streamPartition(id), mergedPartition(id), ancestorPartition(id)} {
 		if err := c.clear(ctx, partition); err != nil {
 			return err
 		}

@@ -18,14 +18,14 @@ type Import struct {
 	IfHead *api.CommitNum `json:"if_head,omitempty"`
 }
 
-// The slash keeps it apart from the pins, with which it is cleared.
+// The slash keeps it apart from the idempotency records, with which it is cleared.
 func importKey(id FeedID, upload string) storage.Key {
-	key := pinKey(id, upload)
+	key := idempotencyKey(id, upload)
 	key.Sort = "import/" + key.Sort
 	return key
 }
 
-// Import gives what is stored for an upload, or nil.
+// Import returns what is stored for an upload, or nil.
 func (c *Catalog) Import(ctx context.Context, id FeedID, upload string) (*Import, error) {
 	item, err := c.get(ctx, importKey(id, upload))
 	if errors.Is(err, storage.ErrNotFound) {

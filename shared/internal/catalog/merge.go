@@ -27,9 +27,9 @@ type MergePlan struct {
 	Floors     [3]api.Offset      `json:"floors"`  // where each side's records started, since a trim changes the outcome
 }
 
-// MergeDue is the due that finishes filling a merge's stream, if the request that began it has not.
-func (s *Stream) MergeDue() Due {
-	return Due{Task: TaskMerge, At: s.Opened + record.Micros(time.Minute.Microseconds()), Feed: s.Feed, Stream: s.Number}
+// MergeTask is the task that finishes filling a merge's stream, if the request that began it has not.
+func (s *Stream) MergeTask() Task {
+	return Task{Kind: TaskMerge, At: s.Opened + record.Micros(time.Minute.Microseconds()), Feed: s.Feed, Stream: s.Number}
 }
 
 // Merged says that a feed has, since its commit Own, all that another had at some commit.
@@ -39,14 +39,14 @@ type Merged struct {
 	Own   api.CommitNum `json:"own"`
 }
 
-func linkPartition(id FeedID) string { return "merged/" + string(id) }
+func mergedPartition(id FeedID) string { return "merged/" + string(id) }
 
 func (m Merged) key(id FeedID) storage.Key {
-	return storage.Key{Partition: linkPartition(id), Sort: string(m.Other.ID)}
+	return storage.Key{Partition: mergedPartition(id), Sort: string(m.Other.ID)}
 }
 
-// Merges gives what had been merged into a feed as of one of its commits.
+// Merges returns what had been merged into a feed as of one of its commits.
 func (c *Catalog) Merges(ctx context.Context, id FeedID, at api.CommitNum) ([]Merged, error) {
-	all, err := queryAs(ctx, c, storage.Query{Partition: linkPartition(id)}, document[Merged])
+	all, err := queryAs(ctx, c, storage.Query{Partition: mergedPartition(id)}, document[Merged])
 	return slices.DeleteFunc(all, func(m Merged) bool { return m.Own > at }), err
 }

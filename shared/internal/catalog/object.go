@@ -15,32 +15,32 @@ type FeedID string
 
 var nonceEncoding = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567").WithPadding(base32.NoPadding)
 
-// Nonce gives a fresh name of 100 random bits.
+// Nonce returns a fresh name of 100 random bits.
 func (c *Catalog) Nonce() string {
 	bits := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, c.rand.Uint64()), c.rand.Uint64())
 	return nonceEncoding.EncodeToString(bits)[:20]
 }
 
 // Epoch dates an object's name. A feed or stream refuses to take up an object of an epoch before its
-// own, which is what makes it safe to delete the older objects that nothing names.
+// own, which is what makes it safe to delete the older objects that nothing references.
 type Epoch int64
 
 // EpochLength is how long an epoch lasts. A writer that stalls for longer may have to start again.
 const EpochLength = time.Hour
 
-// EpochAt gives the epoch of a time.
+// EpochAt returns the epoch of a time.
 func EpochAt(t time.Time) Epoch { return Epoch(t.Unix() / int64(EpochLength/time.Second)) }
 
 // Start is when the epoch begins.
 func (e Epoch) Start() time.Time { return time.Unix(int64(e)*int64(EpochLength/time.Second), 0) }
 
-// Epoch gives the epoch for an object written to a feed now. A slow clock does not hold it back.
+// Epoch returns the epoch for an object written to a feed now. A slow clock does not hold it back.
 func (c *Catalog) Epoch(f *Feed) Epoch { return max(EpochAt(c.clock.Now()), f.Epoch) }
 
-// NewLeaf gives a fresh last part of an object's name.
-func (c *Catalog) NewLeaf(epoch Epoch) string { return fmt.Sprintf("%d-%s", epoch, c.Nonce()) }
+// NewBaseName returns a fresh last part of an object's name.
+func (c *Catalog) NewBaseName(epoch Epoch) string { return fmt.Sprintf("%d-%s", epoch, c.Nonce()) }
 
-// EpochOf gives the epoch in an object's name, or false if Sealfeed did not name it.
+// EpochOf returns the epoch in an object's name, or false if Sealfeed did not name it.
 func EpochOf(object string) (Epoch, bool) {
 	digits, _, found := strings.Cut(path.Base(object), "-")
 	epoch, err := strconv.ParseInt(digits, 10, 64)

@@ -58,10 +58,10 @@ type Closing struct {
 
 // Batch is one append in its stream.
 type Batch struct {
-	ID      string // the same for every repeat under one idempotency key
-	Leaf    string // the last part of its WAL object's name
-	Records int64
-	Bytes   int64
+	ID       string // the same for every repeat under one idempotency key
+	BaseName string // the last part of its WAL object's name
+	Records  int64
+	Bytes    int64
 }
 
 const (
@@ -90,9 +90,9 @@ func (s *Stream) key() storage.Key { return streamKey(s.Feed.ID, s.Number) }
 func (s *Stream) Finished() bool { return s.State == api.StreamSealed || s.State == api.StreamAborted }
 
 // Object is the name of a batch's WAL object.
-func (s *Stream) Object(b Batch) string { return s.Feed.ID.WALPrefix() + b.Leaf }
+func (s *Stream) Object(b Batch) string { return s.Feed.ID.WALPrefix() + b.BaseName }
 
-// Objects gives the names of all the stream's WAL objects.
+// Objects returns the names of all the stream's WAL objects.
 func (s *Stream) Objects() []string {
 	names := make([]string, len(s.Batches))
 	for i, b := range s.Batches {
@@ -101,7 +101,7 @@ func (s *Stream) Objects() []string {
 	return names
 }
 
-// Find gives the batch with that id, and the seq of its first record.
+// Find returns the batch with that id, and the seq of its first record.
 func (s *Stream) Find(id string) (Batch, api.Seq, bool) {
 	var first api.Seq
 	for _, b := range s.Batches {
@@ -113,7 +113,7 @@ func (s *Stream) Find(id string) (Batch, api.Seq, bool) {
 	return Batch{}, 0, false
 }
 
-// API gives the stream as users see it.
+// API returns the stream as users see it.
 func (s *Stream) API() api.Stream {
 	out := api.Stream{Stream: s.Number, State: s.State, Auto: s.Auto, Records: s.Records, Bytes: s.Bytes}
 	if s.Commit != 0 {
@@ -122,18 +122,18 @@ func (s *Stream) API() api.Stream {
 	return out
 }
 
-// Due is the due that stands until the stream is finished and followed up. An auto stream has it
+// Task is the task that remains until the stream is finished and followed up. An auto stream has it
 // from the start, and an explicit one once it is closed.
-func (s *Stream) Due() Due {
+func (s *Stream) Task() Task {
 	if s.Auto {
-		return s.DueAt(s.Deadline)
+		return s.TaskAt(s.Deadline)
 	}
-	return s.DueAt(s.Closed)
+	return s.TaskAt(s.Closed)
 }
 
-// DueAt is a due for the stream at that time.
-func (s *Stream) DueAt(at record.Micros) Due {
-	return Due{Task: TaskStream, At: at, Feed: s.Feed, Stream: s.Number}
+// TaskAt is a task for the stream at that time.
+func (s *Stream) TaskAt(at record.Micros) Task {
+	return Task{Kind: TaskStream, At: at, Feed: s.Feed, Stream: s.Number}
 }
 
 func readStream(feed Identity, item storage.Item) (*Stream, error) {
@@ -161,7 +161,7 @@ func readStream(feed Identity, item storage.Item) (*Stream, error) {
 	return s, nil
 }
 
-// Stream gives a stream's item, or an error that is [storage.ErrNotFound].
+// Stream returns a stream's item, or an error that is [storage.ErrNotFound].
 func (c *Catalog) Stream(ctx context.Context, feed Identity, n api.StreamNum) (*Stream, error) {
 	item, err := c.get(ctx, streamKey(feed.ID, n))
 	if err != nil {
@@ -199,12 +199,12 @@ func (c *Catalog) unfinished(ctx context.Context, id FeedID, auto bool, first, l
 	return queryAs(ctx, c, storage.Query{Partition: from.Partition, From: from.Sort, To: to.Sort, Limit: limit}, document[Unfinished])
 }
 
-// UnfinishedBefore gives the unfinished auto streams that must commit before stream n, in order.
+// UnfinishedBefore returns the unfinished auto streams that must commit before stream n, in order.
 func (c *Catalog) UnfinishedBefore(ctx context.Context, id FeedID, n api.StreamNum) ([]Unfinished, error) {
 	return c.unfinished(ctx, id, true, 1, n-1, 0)
 }
 
-// Unfinished gives the first limit, or with 0 all, of the open and sealing streams numbered after after.
+// Unfinished returns the first limit, or with 0 all, of the open and sealing streams numbered after after.
 func (c *Catalog) Unfinished(ctx context.Context, id FeedID, after api.StreamNum, limit int) ([]Unfinished, error) {
 	var all []Unfinished
 	for _, auto := range []bool{true, false} {
@@ -240,7 +240,7 @@ func (c *Catalog) EachUnfinished(ctx context.Context, feed Identity, each func(*
 	return nil
 }
 
-func (b Batch) String() string { return fmt.Sprintf("%s %d %d", b.Leaf, b.Records, b.Bytes) }
+func (b Batch) String() string { return fmt.Sprintf("%s %d %d", b.BaseName, b.Records, b.Bytes) }
 
 func readBatches(ids, references []string) ([]Batch, error) {
 	if len(ids) != len(references) {
@@ -248,9 +248,9 @@ func readBatches(ids, references []string) ([]Batch, error) {
 	}
 	batches := make([]Batch, len(ids))
 	for i, reference := range references {
-		leaf, counts, _ := strings.Cut(reference, " ")
+		baseName, counts, _ := strings.Cut(reference, " ")
 		records, size, _ := strings.Cut(counts, " ")
-		b := Batch{ID: ids[i], Leaf: leaf}
+		b := Batch{ID: ids[i], BaseName: baseName}
 		var errRecords, errBytes error
 		b.Records, errRecords = strconv.ParseInt(records, 10, 64)
 		b.Bytes, errBytes = strconv.ParseInt(size, 10, 64)
@@ -262,8 +262,8 @@ func readBatches(ids, references []string) ([]Batch, error) {
 	return batches, nil
 }
 
-// Holds reports whether the stream has the batch with that id.
-func (s *Stream) Holds(id string) bool {
+// Contains reports whether the stream has the batch with that id.
+func (s *Stream) Contains(id string) bool {
 	_, _, found := s.Find(id)
 	return found
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
-// finishedLife is how long a finished stream's item is kept. It outlasts every pin to the stream,
+// finishedLife is how long a finished stream's item is kept. It outlasts every idempotency record to the stream,
 // with room for clocks to differ.
 const finishedLife = IdempotencyWindow + time.Hour
 
@@ -27,16 +27,16 @@ func flag(name string, on bool) storage.Attr {
 	return storage.Int(name, 0)
 }
 
-// PinChange stores New for an idempotency key in place of Old, as part of another write.
-type PinChange struct {
+// IdempotencyChange stores New for an idempotency key in place of Old, as part of another write.
+type IdempotencyChange struct {
 	Key      string
-	Old, New Pin
+	Old, New IdempotencyRecord
 }
 
 // OpenStream opens stream f.Streams+1. It is refused if that number is taken, or if f's epoch or
 // settings, which the stream inherits, are out of date. For an auto stream the caller has seen
 // f.Auto closed. pin may be nil.
-func (c *Catalog) OpenStream(ctx context.Context, f *Feed, opening Opening, pin *PinChange) (*Stream, error) {
+func (c *Catalog) OpenStream(ctx context.Context, f *Feed, opening Opening, remembered *IdempotencyChange) (*Stream, error) {
 	s := &Stream{Feed: f.Identity, Number: f.Streams + 1, Opening: opening, State: api.StreamOpen, Epoch: f.Epoch, SettingsRev: f.SettingsRev}
 	inherited := []storage.Attr{storage.Int(attrEpoch, int64(f.Epoch)), storage.Int(attrSettingsRev, f.SettingsRev)}
 
@@ -54,44 +54,44 @@ func (c *Catalog) OpenStream(ctx context.Context, f *Feed, opening Opening, pin 
 
 	writes := []storage.Write{feed, stream, put(unfinishedKey(f.ID, s.Auto, s.Number), Unfinished{s.Number, s.Opened})}
 	if s.Deadline != 0 {
-		writes = append(writes, s.DueAt(s.Deadline).put())
+		writes = append(writes, s.TaskAt(s.Deadline).put())
 	}
 	if s.Merge != nil {
-		writes = append(writes, s.MergeDue().put())
+		writes = append(writes, s.MergeTask().put())
 	}
-	if pin != nil {
-		writes = append(writes, pin.New.put(f.ID, pin.Key, pin.Old))
+	if remembered != nil {
+		writes = append(writes, remembered.New.put(f.ID, remembered.Key, remembered.Old))
 	}
 	return s, c.transact(ctx, writes...)
 }
 
-// Room is the most that a stream holds.
-type Room struct {
+// StreamLimits is the most that a stream holds.
+type StreamLimits struct {
 	Appends, Records, Bytes int64
 }
 
 // Fits reports whether a stream with this room can take a batch.
-func (r Room) Fits(s *Stream, b Batch) bool {
+func (r StreamLimits) Fits(s *Stream, b Batch) bool {
 	return int64(len(s.Batches)) < r.Appends && s.Records+b.Records <= r.Records && s.Bytes+b.Bytes <= r.Bytes
 }
 
-// Link asks for a batch, whose object is stored, to be added to a stream.
-type Link struct {
+// AttachRequest asks for a batch, whose object is stored, to be added to a stream.
+type AttachRequest struct {
 	Feed      *Feed // whose settings the batch was checked against
 	Stream    api.StreamNum
 	Auto      bool
 	Batch     Batch
 	Epoch     Epoch // of the batch's object
-	Room      Room
+	Limits    StreamLimits
 	ExpectSeq *api.Seq
 	ByServer  bool // the batch may go into a stream that the server owns
 }
 
-// Link is the commit point of an append. It gives the stream as it is afterwards, which holds the
+// AttachBatch is the commit point of an append. It returns the stream as it is afterwards, which holds the
 // batch if this or an earlier try was taken. The error for a missing stream is [storage.ErrNotFound].
 //
 // It is one update, not a compare-and-swap, so concurrent producers never make each other retry.
-func (c *Catalog) Link(ctx context.Context, l Link) (*Stream, error) {
+func (c *Catalog) AttachBatch(ctx context.Context, l AttachRequest) (*Stream, error) {
 	w := storage.Write{
 		Op: storage.Update, Key: streamKey(l.Feed.ID, l.Stream),
 		Add: []storage.Attr{
@@ -103,9 +103,9 @@ func (c *Catalog) Link(ctx context.Context, l Link) (*Stream, error) {
 			storage.Lacks(attrIDs, l.Batch.ID),
 			storage.AtMost(attrEpoch, int64(l.Epoch)),
 			storage.AtMost(attrSettingsRev, l.Feed.SettingsRev),
-			storage.AtMost(attrAppends, l.Room.Appends-1),
-			storage.AtMost(attrRecords, l.Room.Records-l.Batch.Records),
-			storage.AtMost(attrBytes, l.Room.Bytes-l.Batch.Bytes),
+			storage.AtMost(attrAppends, l.Limits.Appends-1),
+			storage.AtMost(attrRecords, l.Limits.Records-l.Batch.Records),
+			storage.AtMost(attrBytes, l.Limits.Bytes-l.Batch.Bytes),
 		},
 	}
 	if l.ExpectSeq != nil {
@@ -117,10 +117,10 @@ func (c *Catalog) Link(ctx context.Context, l Link) (*Stream, error) {
 	return c.updateStream(ctx, l.Feed.Identity, w)
 }
 
-// updateStream gives the stream as it is after a write, whether or not that was refused.
+// updateStream returns the stream as it is after a write, whether or not that was refused.
 func (c *Catalog) updateStream(ctx context.Context, feed Identity, w storage.Write) (*Stream, error) {
 	item, err := c.write(ctx, w)
-	if err := allowRefusal(err); err != nil {
+	if err := ignoreConditionFailure(err); err != nil {
 		return nil, err
 	}
 	if item.Attrs == nil {
@@ -129,7 +129,7 @@ func (c *Catalog) updateStream(ctx context.Context, feed Identity, w storage.Wri
 	return readStream(feed, item)
 }
 
-// Fence makes an open stream refuse appends from before f's epoch and settings. It gives the stream
+// Fence makes an open stream refuse appends from before f's epoch and settings. It returns the stream
 // with every batch that got in before that.
 func (c *Catalog) Fence(ctx context.Context, f *Feed, s *Stream) (*Stream, error) {
 	for s.State == api.StreamOpen && (s.Epoch < f.Epoch || s.SettingsRev < f.SettingsRev) {
@@ -147,7 +147,7 @@ func (c *Catalog) Fence(ctx context.Context, f *Feed, s *Stream) (*Stream, error
 	return s, nil
 }
 
-// CloseAuto freezes stream n's batch list if it is an open auto stream, and gives the stream.
+// CloseAuto freezes stream n's batch list if it is an open auto stream, and returns the stream.
 func (c *Catalog) CloseAuto(ctx context.Context, feed Identity, n api.StreamNum) (*Stream, error) {
 	return c.updateStream(ctx, feed, storage.Write{
 		Op: storage.Update, Key: streamKey(feed.ID, n),
@@ -156,7 +156,7 @@ func (c *Catalog) CloseAuto(ctx context.Context, feed Identity, n api.StreamNum)
 	})
 }
 
-// CloseExplicit freezes an explicit stream's batch list if it is open, and gives the stream.
+// CloseExplicit freezes an explicit stream's batch list if it is open, and returns the stream.
 // From here on the schedule seals it if the caller does not.
 func (c *Catalog) CloseExplicit(ctx context.Context, s *Stream, request api.SealRequest) (*Stream, error) {
 	closing := Closing{Closed: record.MicrosOf(c.clock.Now()), Message: request.Message, IfHead: request.IfHead}
@@ -164,8 +164,8 @@ func (c *Catalog) CloseExplicit(ctx context.Context, s *Stream, request api.Seal
 		Op: storage.Update, Key: s.key(),
 		Set: []storage.Attr{setState(api.StreamSealing), encode(attrClosing, closing)},
 		If:  []storage.Cond{inState(api.StreamOpen)},
-	}, s.DueAt(closing.Closed).put())
-	if err := allowRefusal(err); err != nil {
+	}, s.TaskAt(closing.Closed).put())
+	if err := ignoreConditionFailure(err); err != nil {
 		return nil, err
 	}
 	return c.Stream(ctx, s.Feed, s.Number)
@@ -180,22 +180,22 @@ func (c *Catalog) finish(s *Stream, state api.StreamState, set ...storage.Attr) 
 	}
 }
 
-// Abort aborts a stream if it is still in the state in which s has it, and gives the stream.
-// The stream's due sees to its WAL objects.
+// Abort aborts a stream if it is still in the state in which s has it, and returns the stream.
+// The stream's task handles its WAL objects.
 func (c *Catalog) Abort(ctx context.Context, s *Stream, headMoved bool) (*Stream, error) {
 	writes := c.finish(s, api.StreamAborted, flag(attrHeadMoved, headMoved))
 	if !s.Auto && s.State == api.StreamOpen {
 		closing := Closing{Closed: record.MicrosOf(c.clock.Now())}
 		writes[0].Set = append(writes[0].Set, encode(attrClosing, closing))
-		writes = append(writes, s.DueAt(closing.Closed).put())
+		writes = append(writes, s.TaskAt(closing.Closed).put())
 	}
-	if err := allowRefusal(c.transact(ctx, writes...)); err != nil {
+	if err := ignoreConditionFailure(c.transact(ctx, writes...)); err != nil {
 		return nil, err
 	}
 	return c.Stream(ctx, s.Feed, s.Number)
 }
 
-// ForceAbort aborts a stream whether it is open or sealing, and gives the stream.
+// ForceAbort aborts a stream whether it is open or sealing, and returns the stream.
 func (c *Catalog) ForceAbort(ctx context.Context, s *Stream) (*Stream, error) {
 	var err error
 	for err == nil && !s.Finished() { // Each refusal means that it has moved on a state.
@@ -204,9 +204,9 @@ func (c *Catalog) ForceAbort(ctx context.Context, s *Stream) (*Stream, error) {
 	return s, err
 }
 
-// Commit is the commit point of a seal: f's head moves on by one, the packs join the layout, and
+// Commit is the commit point of a seal: f's head moves on by one, the packs join the manifest, and
 // the stream is sealed. The packs hold the stream, relative to the start of a feed, in objects of
-// that epoch. With no packs, the stream is sealed and the head stays. It gives the sealed stream.
+// that epoch. With no packs, the stream is sealed and the head stays. It returns the sealed stream.
 func (c *Catalog) Commit(ctx context.Context, f *Feed, s *Stream, packs []Pack, epoch Epoch) (*Stream, error) {
 	sealed := *s
 	sealed.State = api.StreamSealed
@@ -225,18 +225,18 @@ func (c *Catalog) Commit(ctx context.Context, f *Feed, s *Stream, packs []Pack, 
 		writes[0].Set = []storage.Attr{encode(attrHead, head), storage.Int(attrCommit, int64(head.Commit)), storage.Text(attrError, "")}
 	}
 	if s.Merge != nil && s.Merge.Right.ID != f.ID {
-		link := Merged{Other: s.Merge.Right, Own: head.Commit}
-		writes = append(writes, put(link.key(f.ID), link))
+		merged := Merged{Other: s.Merge.Right, Own: head.Commit}
+		writes = append(writes, put(merged.key(f.ID), merged))
 	}
 	writes = append(writes, c.finish(s, api.StreamSealed, storage.Int(attrCommit, int64(sealed.Commit)), storage.Int(attrFirst, int64(sealed.First)))...)
 	return &sealed, c.transact(ctx, writes...)
 }
 
-// Forget deletes a finished stream's dues, once all that follows from it is done.
-func (c *Catalog) Forget(ctx context.Context, s *Stream) error {
+// DeleteStreamTasks deletes a finished stream's tasks, once all that follows from it is done.
+func (c *Catalog) DeleteStreamTasks(ctx context.Context, s *Stream) error {
 	var err error
 	if !s.Auto && s.Deadline != 0 {
-		err = c.Done(ctx, s.DueAt(s.Deadline))
+		err = c.DeleteTask(ctx, s.TaskAt(s.Deadline))
 	}
-	return errors.Join(err, c.Done(ctx, s.Due()))
+	return errors.Join(err, c.DeleteTask(ctx, s.Task()))
 }

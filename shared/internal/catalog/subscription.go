@@ -85,7 +85,7 @@ func ErrNoSubscription(name string) error {
 	return api.ErrSubscriptionNotFound.Withf("there is no subscription %q: check the name, or create it", name)
 }
 
-// SubscriptionSummary gives a subscription without its Acks. Its feed may have been deleted.
+// SubscriptionSummary returns a subscription without its Acks. Its feed may have been deleted.
 func (c *Catalog) SubscriptionSummary(ctx context.Context, name string) (*Subscription, error) {
 	item, err := c.get(ctx, subscriptionKey(name))
 	if errors.Is(err, storage.ErrNotFound) {
@@ -104,10 +104,10 @@ func readSubscription(item storage.Item) (*Subscription, error) {
 	return &s, err
 }
 
-// Subscription gives a whole subscription, as it was at one moment. Its feed may have been deleted.
+// Subscription returns a whole subscription, as it was at one moment. Its feed may have been deleted.
 func (c *Catalog) Subscription(ctx context.Context, name string) (s *Subscription, err error) {
 	// A query can show part of a transaction, but not the same part time after time.
-	const patience = 10
+	const tornReadLimit = 10
 	var torn []string
 	err = c.Retry(ctx, func() error {
 		items, err := c.query(ctx, storage.Query{Partition: subscriptionKey(name).Partition})
@@ -124,10 +124,10 @@ func (c *Catalog) Subscription(ctx context.Context, name string) (s *Subscriptio
 		if err = s.readAcks(items); err == nil {
 			return nil
 		}
-		if torn = append(torn, s.Changes[0]); len(torn) > patience && torn[len(torn)-1-patience] == s.Changes[0] {
+		if torn = append(torn, s.Changes[0]); len(torn) > tornReadLimit && torn[len(torn)-1-tornReadLimit] == s.Changes[0] {
 			return err
 		}
-		return ErrRefused
+		return ErrConditionFailed
 	})
 	return s, err
 }
@@ -150,7 +150,7 @@ func (s *Subscription) put(change string, condition storage.Cond) storage.Write 
 // refused if the name is taken.
 func (c *Catalog) CreateSubscription(ctx context.Context, f *Feed, s *Subscription) error {
 	entry := SubscriptionEntry{s.Name, s.Feed}
-	return c.transact(ctx, s.put(s.ID, storage.Absent()), put(s.entryKey(""), entry), put(s.entryKey(f.ID), entry), f.holdFloor())
+	return c.transact(ctx, s.put(s.ID, storage.Absent()), put(s.entryKey(""), entry), put(s.entryKey(f.ID), entry), f.guardFloor())
 }
 
 // ChangeSubscription replaces old with next, an edited copy of it, unless they are the same. If next
@@ -161,7 +161,7 @@ func (c *Catalog) ChangeSubscription(ctx context.Context, old, next *Subscriptio
 		return nil
 	}
 	if hold != nil {
-		writes = append(writes, hold.holdFloor())
+		writes = append(writes, hold.guardFloor())
 	}
 	item := next.put(change, old.unchanged())
 	if len(writes) == 0 {

@@ -37,12 +37,12 @@ func (c *Catalog) CreateToken(ctx context.Context, token Token) error {
 			w.Set = append(w.Set, storage.Int(storage.ExpiresAttr, token.Expires.Unix()+1))
 		}
 		item, err := c.write(ctx, w)
-		if !errors.Is(err, ErrRefused) {
+		if !errors.Is(err, ErrConditionFailed) {
 			return err
 		}
 		if len(item.Attrs) == 0 {
 			condition = storage.Absent()
-			return ErrRefused
+			return ErrConditionFailed
 		}
 		switch holder, err := document[Token](item); {
 		case err != nil:
@@ -53,11 +53,11 @@ func (c *Catalog) CreateToken(ctx context.Context, token Token) error {
 			return api.ErrTokenExists.Withf("there is already a token named %q: delete it, or choose another name", token.Name)
 		}
 		condition = storage.Is(item.Attr(attrDoc))
-		return ErrRefused
+		return ErrConditionFailed
 	})
 }
 
-// Token gives a token, even an expired one that the table has yet to drop.
+// Token returns a token, even an expired one that the table has yet to drop.
 func (c *Catalog) Token(ctx context.Context, name string) (Token, error) {
 	item, err := c.get(ctx, tokenKey(name))
 	if errors.Is(err, storage.ErrNotFound) {

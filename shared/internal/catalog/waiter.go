@@ -28,14 +28,14 @@ func (c *Catalog) Register(ctx context.Context, id FeedID, w Waiter) error {
 	return c.apply(ctx, write)
 }
 
-// Waiters gives a feed's waiters, with any expired ones that the table has yet to drop.
+// Waiters returns a feed's waiters, with any expired ones that the table has yet to drop.
 func (c *Catalog) Waiters(ctx context.Context, id FeedID) ([]Waiter, error) {
 	return queryAs(ctx, c, storage.Query{Partition: waiterPartition(id)}, document[Waiter])
 }
 
 // Unregister removes a waiter, unless it has been made to last longer since it was read.
 func (c *Catalog) Unregister(ctx context.Context, id FeedID, w Waiter) error {
-	return allowRefusal(c.apply(ctx, remove(w.key(id), storage.Is(storage.Int(storage.ExpiresAttr, w.Expires)))))
+	return ignoreConditionFailure(c.apply(ctx, remove(w.key(id), storage.Is(storage.Int(storage.ExpiresAttr, w.Expires)))))
 }
 
 // ClearWaiters removes all of a feed's waiters.
@@ -45,9 +45,9 @@ func (c *Catalog) ClearWaiters(ctx context.Context, id FeedID) error {
 
 // KeepQueue has the janitor delete a wake-up queue at until, and not at was, which is zero for a new queue.
 func (c *Catalog) KeepQueue(ctx context.Context, name string, was, until time.Time) error {
-	due := func(at time.Time) Due { return Due{Task: TaskQueue, At: record.MicrosOf(at), Name: name} }
+	task := func(at time.Time) Task { return Task{Kind: TaskQueue, At: record.MicrosOf(at), Name: name} }
 	if was.IsZero() {
-		return c.Schedule(ctx, due(until))
+		return c.PutTask(ctx, task(until))
 	}
-	return c.transact(ctx, due(until).put(), remove(due(was).key()))
+	return c.transact(ctx, task(until).put(), remove(task(was).key()))
 }

@@ -109,7 +109,7 @@ func (t slowTable) Transact(ctx context.Context, writes []storage.Write) error {
 	return t.Table.Transact(ctx, writes)
 }
 
-// billAfter gives a function that bills a write on the larger of the item as it is now and as it is then.
+// billAfter returns a function that bills a write on the larger of the item as it is now and as it is then.
 func (t slowTable) billAfter(ctx context.Context, key storage.Key, times float64) func() {
 	before, _ := t.Table.Get(ctx, key)
 	return func() {

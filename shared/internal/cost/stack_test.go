@@ -105,8 +105,8 @@ func (s *stack) trigger(function app.Function, queue storage.Address) {
 }
 
 func (s *stack) schedule(function app.Function) {
-	for ctx := s.t.Context(); (storage.SystemClock{}).Sleep(ctx, tasks.SweepEvery) == nil; {
-		s.invoke(ctx, function, workerGB, func(ctx context.Context, e *environment) error { return e.Sweep(ctx, function) })
+	for ctx := s.t.Context(); (storage.SystemClock{}).Sleep(ctx, tasks.ScheduleInterval) == nil; {
+		s.invoke(ctx, function, workerGB, func(ctx context.Context, e *environment) error { return e.RunSchedule(ctx, function) })
 	}
 }
 
@@ -148,7 +148,7 @@ func (s *stack) bill(more use) {
 	s.used.add(1, more)
 }
 
-// takeUse gives what has been used since it was last called.
+// takeUse returns what has been used since it was last called.
 func (s *stack) takeUse() (total use) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -156,7 +156,7 @@ func (s *stack) takeUse() (total use) {
 	return total
 }
 
-// produce makes so many appends at random moments, and gives how long each took. A record has the
+// produce makes so many appends at random moments, and returns how long each took. A record has the
 // time at which it was sent.
 func (s *stack) produce(appends int, perSecond float64, batch int) []time.Duration {
 	random, took := rand.New(rand.NewPCG(2, 2)), make([]time.Duration, appends)
@@ -190,8 +190,8 @@ func newRecord(random *rand.Rand, sent time.Time) api.Record {
 	return api.Record{Key: key, Form: api.JSON, Value: []byte(value)}
 }
 
-// consume starts a member of a subscription of its own. The function that it gives waits for so many
-// records, and gives how long each took to arrive.
+// consume starts a member of a subscription of its own. The function that it returns waits for so many
+// records, and returns how long each took to arrive.
 func (s *stack) consume(name string, records int) (wait func() []time.Duration) {
 	var took []time.Duration
 	var running sync.WaitGroup

@@ -84,7 +84,7 @@ func TestSealBudget(t *testing.T) {
 			}
 			job := w.backend.Queue.Drain(storage.SealJobs)[0].Body
 			w.restart()
-			cost := w.measure(func(ctx context.Context) error { return w.Jobs.Handle(ctx, job) })
+			cost := w.measure(func(ctx context.Context) error { return w.Tasks.Handle(ctx, job) })
 			w.within(fmt.Sprintf("seal of %d batches", batches), cost, cost.Rounds <= 8 && cost.BlobGet == batches && cost.BlobPut == 1)
 			if got := w.offsets("f", api.PageQuery{}); int64(len(got)) != batches || len(w.objects("/wal/")) > 0 {
 				t.Errorf("after the seal there are %d records, and WAL objects %v", len(got), w.objects("/wal/"))
@@ -101,8 +101,8 @@ func TestIdleFeedsCostNothing(t *testing.T) {
 	}
 	w.settle()
 	ctx, counts := meter.Start(t.Context())
-	w.ok(w.Jobs.Sweep(ctx, storage.SealJobs))
-	w.ok(w.Jobs.Sweep(ctx, storage.UpkeepJobs))
+	w.ok(w.Tasks.RunDue(ctx, storage.SealJobs))
+	w.ok(w.Tasks.RunDue(ctx, storage.UpkeepJobs))
 	if got := counts.Totals(); got.Calls() != 4 || got.TableRead != 4 {
 		t.Errorf("a minute of the schedule made %d calls (%s), want its 4 queries", got.Calls(), got)
 	}
@@ -116,7 +116,7 @@ func order(random *rand.Rand, keys int) api.Record {
 	return api.Record{Key: fmt.Sprintf("order-%07d", random.IntN(keys)), Version: random.Int64N(1000), HasVersion: true, Form: api.JSON, Value: value}
 }
 
-// grow commits to a feed as a live one would grow, with the janitor keeping up, and gives the bytes
+// grow commits to a feed as a live one would grow, with the janitor keeping up, and returns the bytes
 // that sealing and merging wrote.
 func (w *world) grow(feed string, commits, each int) (sealed, merged int64) {
 	random, seen := rand.New(rand.NewPCG(1, 2)), map[string]bool{}

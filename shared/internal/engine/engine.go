@@ -48,7 +48,7 @@ type Engine struct {
 	Reader  *query.Reader
 	Keeper  *upkeep.Keeper
 	Merger  *merge.Merger
-	Jobs    *tasks.Runner
+	Tasks   *tasks.Runner
 
 	Hub           *notify.Hub
 	Subscriptions *subscription.Manager
@@ -77,14 +77,14 @@ func New(ports storage.Ports, options Options) *Engine {
 	options.Upkeep.Hold, options.Upkeep.DropSubscriptions = e.Subscriptions.Hold, e.Subscriptions.Drop
 	e.Keeper = upkeep.New(e.Catalog, e.Store, ports, options.Upkeep)
 	e.Merger = merge.New(e.Catalog, e.Store, e.Writer, e.Reader.RangeRecords())
-	e.Jobs = tasks.New(e.Catalog, ports, options.TaskTimeout, tasks.Handlers{
-		catalog.TaskStream:  e.Sealer.Handle,
-		catalog.TaskTend:    e.Keeper.Tend,
-		catalog.TaskSweep:   e.Keeper.Sweep,
-		catalog.TaskCollect: e.Keeper.Collect,
-		catalog.TaskPurge:   e.Keeper.Purge,
-		catalog.TaskMerge:   e.Merger.Handle,
-		catalog.TaskQueue:   e.Hub.DeleteQueue,
+	e.Tasks = tasks.New(e.Catalog, ports, options.TaskTimeout, tasks.Handlers{
+		catalog.TaskStream:   e.Sealer.Handle,
+		catalog.TaskMaintain: e.Keeper.HandleMaintain,
+		catalog.TaskSweep:    e.Keeper.Sweep,
+		catalog.TaskCollect:  e.Keeper.Collect,
+		catalog.TaskPurge:    e.Keeper.Purge,
+		catalog.TaskMerge:    e.Merger.Handle,
+		catalog.TaskQueue:    e.Hub.DeleteQueue,
 	})
 	return e
 }

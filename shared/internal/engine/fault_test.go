@@ -19,7 +19,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/testing/storagetest"
 )
 
-// faulty gives a second process on the world's backend, whose calls meet a fault.
+// faulty returns a second process on the world's backend, whose calls meet a fault.
 func (w *world) faulty(fault storagetest.Fault) *engine.Engine {
 	return engine.New(storagetest.Inject(w.backend.Ports(), fault), w.options)
 }
@@ -158,7 +158,7 @@ func TestADamagedStreamIsReportedAndCanBeForcedOut(t *testing.T) {
 	object := w.objects("/wal/")[0].Name
 	w.backend.Blobs.Remove(object)
 	w.clock.Advance(time.Minute)
-	w.refused(w.Jobs.Sweep(t.Context(), storage.SealJobs), api.ErrCorrupt)
+	w.refused(w.Tasks.RunDue(t.Context(), storage.SealJobs), api.ErrCorrupt)
 	if feed, err := w.Reader.Feed(t.Context(), "f"); err != nil || !strings.Contains(feed.LastError, object) {
 		t.Errorf("last_error is %q (%v), which does not name %s", feed.LastError, err, object)
 	}
@@ -233,7 +233,7 @@ func TestTheSweepSparesAFeedThatHasLostAnItem(t *testing.T) {
 	w.restart()
 	for range 3 {
 		w.clock.Advance(3 * time.Hour)
-		w.refused(w.Jobs.Sweep(t.Context(), storage.UpkeepJobs), api.ErrCorrupt)
+		w.refused(w.Tasks.RunDue(t.Context(), storage.UpkeepJobs), api.ErrCorrupt)
 	}
 	if len(w.objects("/pack/")) != 1 || len(w.damage("f")) != 1 {
 		t.Errorf("the packs are %v, and verify finds %v", w.objects("/pack/"), w.damage("f"))
@@ -253,7 +253,7 @@ func TestAStuckFeedPilesUpNoPacksAndHoldsUpNoOther(t *testing.T) {
 		w.clock.Advance(time.Second)
 	}
 	w.clock.Advance(time.Minute)
-	w.refused(w.Jobs.Sweep(t.Context(), storage.SealJobs), api.ErrCorrupt)
+	w.refused(w.Tasks.RunDue(t.Context(), storage.SealJobs), api.ErrCorrupt)
 	if got := w.offsets("well", api.PageQuery{}); len(got) != 1 || len(w.objects("/pack/")) != 1 {
 		t.Errorf("the sound feed has %v, and there are %d packs", got, len(w.objects("/pack/")))
 	}

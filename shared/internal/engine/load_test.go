@@ -71,12 +71,12 @@ func TestMaintenanceKeepsUpWithAFeedThatNeverRests(t *testing.T) {
 		writeMore()
 	}})
 	for range 3 {
-		err := janitor.Keeper.Tend(t.Context(), catalog.Due{Task: catalog.TaskTend, Feed: w.identity("f")})
+		err := janitor.Keeper.HandleMaintain(t.Context(), catalog.Task{Kind: catalog.TaskMaintain, Feed: w.identity("f")})
 		if !errors.Is(err, catalog.ErrUnfinished) {
 			t.Fatalf("got %v, want a run that stops with work left", err)
 		}
 	}
-	layout, err := w.Catalog.Layout(t.Context(), w.identity("f").ID)
+	layout, err := w.Catalog.Manifest(t.Context(), w.identity("f").ID)
 	if w.ok(err); layout.Parts().Len() > 30 {
 		t.Errorf("after %d commits the feed still has %d packs", commits, layout.Parts().Len())
 	}
@@ -90,7 +90,7 @@ func TestAKindOfMaintenanceThatFailsBlocksNoOther(t *testing.T) {
 	}
 	tend := func() error {
 		janitor := w.faulty(storagetest.Before(errDown).On(storagetest.BlobPut))
-		return janitor.Keeper.Tend(t.Context(), catalog.Due{Task: catalog.TaskTend, Feed: w.identity("f")})
+		return janitor.Keeper.HandleMaintain(t.Context(), catalog.Task{Kind: catalog.TaskMaintain, Feed: w.identity("f")})
 	}
 	if err := tend(); !errors.Is(err, errDown) {
 		t.Fatalf("got %v, want the compaction's failure", err)
@@ -112,7 +112,7 @@ func TestATaskThatPanicsFailsAndIsRunEverLessOften(t *testing.T) {
 	janitor, failures := w.hooked(hookedBlobs{get: func() { panic("a bug") }}), 0
 	for range 6 * 60 {
 		w.clock.Advance(time.Minute)
-		if err := janitor.Jobs.Sweep(t.Context(), storage.UpkeepJobs); errors.Is(err, workgroup.ErrPanic) {
+		if err := janitor.Tasks.RunDue(t.Context(), storage.UpkeepJobs); errors.Is(err, workgroup.ErrPanic) {
 			failures++
 		} else {
 			w.ok(err)

@@ -15,7 +15,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/testing/storagetest"
 )
 
-// forked gives a world with feed "main" and its fork "fix", which both have a to e.
+// forked returns a world with feed "main" and its fork "fix", which both have a to e.
 func forked(t *testing.T) *world {
 	w := newWorld(t, engine.Options{})
 	w.create("main", api.SettingsPatch{})
@@ -168,10 +168,10 @@ func TestAMergeThatCanNeverFinishIsAbortedThoughTheFirstTryFails(t *testing.T) {
 	endsAStream := func(call storagetest.Call) bool {
 		return slices.ContainsFunc(call.Writes, func(write storage.Write) bool { return strings.HasPrefix(write.Key.Partition, "unfinished/") })
 	}
-	if w.faulty(down.When(endsAStream)).Jobs.Sweep(t.Context(), storage.UpkeepJobs) == nil {
+	if w.faulty(down.When(endsAStream)).Tasks.RunDue(t.Context(), storage.UpkeepJobs) == nil {
 		t.Error("the sweep hid that the abort failed")
 	}
-	w.ok(w.Jobs.Sweep(t.Context(), storage.UpkeepJobs))
+	w.ok(w.Tasks.RunDue(t.Context(), storage.UpkeepJobs))
 	stream, err := w.Catalog.Stream(t.Context(), w.identity("main"), result.Stream)
 	if w.ok(err); stream.State != api.StreamAborted {
 		t.Errorf("the merge's stream is %s", stream.State)

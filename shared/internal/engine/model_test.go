@@ -60,7 +60,7 @@ func (m *model) winners(lo, hi api.Offset) map[string]api.Record {
 	return winners
 }
 
-// read gives what a mode keeps of [lo, hi) when the records from since on compete.
+// read returns what a mode keeps of [lo, hi) when the records from since on compete.
 func (m *model) read(mode api.Mode, since, lo, hi api.Offset) (kept []api.Record) {
 	if mode == api.Changes {
 		since = 0

@@ -19,7 +19,7 @@ func TestARunThatEndsInsideAPackHidesNothing(t *testing.T) {
 		w.commit("f", put(fmt.Sprint("k", i), 0, fmt.Sprint("v", i)))
 	}
 	w.maintain("f")
-	layout, err := w.Catalog.Layout(t.Context(), w.identity("f").ID)
+	layout, err := w.Catalog.Manifest(t.Context(), w.identity("f").ID)
 	if w.ok(err); len(layout.Runs) == 0 {
 		t.Fatal("no runs were merged")
 	}

@@ -99,7 +99,7 @@ func (w *world) fill() (g given) {
 	w.ok(w.Keeper.Trim(ctx, "orders", "1"))
 	w.compact("orders", 4)
 	w.maintain("orders")
-	if layout, err := w.Catalog.Layout(ctx, w.identity("orders").ID); err != nil || len(layout.Runs) == 0 {
+	if layout, err := w.Catalog.Manifest(ctx, w.identity("orders").ID); err != nil || len(layout.Runs) == 0 {
 		w.t.Fatalf("there is no merged run in %+v: %v", layout, err)
 	}
 	w.ok(w.Keeper.Fork(ctx, "orders", api.ForkRequest{Name: "fix", At: "12"}))

@@ -32,7 +32,7 @@ func (b watchedListings) List(ctx context.Context, prefix, after string) ([]stor
 func (w *world) sweepWatched(name string, watch func(ctx context.Context, prefix, after string) error) error {
 	ports := w.backend.Ports()
 	ports.Blobs = watchedListings{ports.Blobs, watch}
-	due := catalog.Due{Task: catalog.TaskSweep, Feed: w.identity("f"), Name: name}
+	due := catalog.Task{Kind: catalog.TaskSweep, Feed: w.identity("f"), Name: name}
 	return engine.New(ports, w.options).Keeper.Sweep(w.t.Context(), due)
 }
 

@@ -32,7 +32,7 @@ func TestCompactionTrustsNoReadersFilter(t *testing.T) {
 	w := newWorld(t, engine.Options{})
 	w.create("f", api.SettingsPatch{})
 	w.commit("f", put("a", 1, "old"), put("a", 2, "new"), put("b", 1, "kept"))
-	stale := view.NewFilter()
+	stale := view.NewOffsetSet()
 	stale.Add(0)
 	w.Store.SaveFilter(t.Context(), view.FilterName(w.identity("f").ID, 0, cursor.Range{Mode: api.Latest, Hi: 3}, 0), stale)
 	w.compact("f", 1)

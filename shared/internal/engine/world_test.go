@@ -99,7 +99,7 @@ func (w *world) deliver() {
 		for _, queue := range []storage.Address{storage.SealJobs, storage.UpkeepJobs} {
 			for _, message := range w.backend.Queue.Drain(queue) {
 				more = true
-				w.ok(w.Jobs.Handle(w.t.Context(), message.Body))
+				w.ok(w.Tasks.Handle(w.t.Context(), message.Body))
 			}
 		}
 	}
@@ -112,7 +112,7 @@ func (w *world) pass(d time.Duration) {
 	w.backend.Table.Expire(w.clock.Now())
 	for _, queue := range []storage.Address{storage.SealJobs, storage.UpkeepJobs} {
 		w.backend.Queue.Drain(queue)
-		w.ok(w.Jobs.Sweep(w.t.Context(), queue))
+		w.ok(w.Tasks.RunDue(w.t.Context(), queue))
 	}
 }
 
@@ -168,7 +168,7 @@ func (w *world) verify(feed string) {
 	}
 }
 
-// objects gives the stored objects whose names contain part.
+// objects returns the stored objects whose names contain part.
 func (w *world) objects(part string) (objects []storage.Object) {
 	for _, object := range w.backend.Blobs.Objects() {
 		if strings.Contains(object.Name, part) {

@@ -7,9 +7,9 @@ import (
 	"sync"
 )
 
-// Turns has one lock for each key, which goroutines get in the order in which they asked for it.
+// Map has one lock for each key, which goroutines get in the order in which they asked for it.
 // The zero value is ready to use.
-type Turns[K comparable] struct {
+type Map[K comparable] struct {
 	mu    sync.Mutex
 	locks map[K]*lock
 }
@@ -19,9 +19,9 @@ type lock struct {
 	users int           // that hold it or wait for it
 }
 
-// Take waits for a key's lock, unless ctx ends first. The caller calls unlock once.
-func (t *Turns[K]) Take(ctx context.Context, key K) (unlock func(), err error) {
-	if unlock, ok := t.TryTake(key); ok {
+// Lock waits for a key's lock, unless ctx ends first. The caller calls unlock once.
+func (t *Map[K]) Lock(ctx context.Context, key K) (unlock func(), err error) {
+	if unlock, ok := t.TryLock(key); ok {
 		return unlock, nil
 	}
 	l := t.use(key)
@@ -34,8 +34,8 @@ func (t *Turns[K]) Take(ctx context.Context, key K) (unlock func(), err error) {
 	}
 }
 
-// TryTake takes a key's lock if it is free.
-func (t *Turns[K]) TryTake(key K) (unlock func(), ok bool) {
+// TryLock takes a key's lock if it is free.
+func (t *Map[K]) TryLock(key K) (unlock func(), ok bool) {
 	l := t.use(key)
 	select {
 	case l.held <- struct{}{}:
@@ -46,7 +46,7 @@ func (t *Turns[K]) TryTake(key K) (unlock func(), ok bool) {
 	}
 }
 
-func (t *Turns[K]) use(key K) *lock {
+func (t *Map[K]) use(key K) *lock {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.locks == nil {
@@ -61,12 +61,12 @@ func (t *Turns[K]) use(key K) *lock {
 	return l
 }
 
-func (t *Turns[K]) unlock(key K, l *lock) {
+func (t *Map[K]) unlock(key K, l *lock) {
 	<-l.held
 	t.leave(key, l)
 }
 
-func (t *Turns[K]) leave(key K, l *lock) {
+func (t *Map[K]) leave(key K, l *lock) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if l.users--; l.users == 0 {

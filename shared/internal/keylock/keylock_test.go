@@ -10,19 +10,19 @@ import (
 
 func TestWaitersGetTheLockInOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var locks keylock.Turns[string]
-		unlock, _ := locks.TryTake("key")
+		var locks keylock.Map[string]
+		unlock, _ := locks.TryLock("key")
 		var order []int
 		for i := range 5 {
 			go func() {
-				if unlock, err := locks.Take(t.Context(), "key"); err == nil {
+				if unlock, err := locks.Lock(t.Context(), "key"); err == nil {
 					order = append(order, i)
 					unlock()
 				}
 			}()
 			synctest.Wait()
 		}
-		if _, free := locks.TryTake("another key"); !free {
+		if _, free := locks.TryLock("another key"); !free {
 			t.Error("one key's lock blocks another's")
 		}
 		unlock()

@@ -16,7 +16,7 @@ type Blobs interface {
 	// Get reads length bytes (more than 0, or ToEnd) from offset, or as many as there are: none, if
 	// offset is at or past the end. The caller owns the result. A missing object is ErrNotFound.
 	Get(ctx context.Context, name string, offset, length int64) ([]byte, error)
-	// List gives the first objects, in name order, whose names start with prefix and sort after
+	// List returns the first objects, in name order, whose names start with prefix and sort after
 	// after. The prefix ends in a slash. An empty result means that there are no more.
 	List(ctx context.Context, prefix, after string) ([]Object, error)
 	// Delete removes any number of objects. One that is already gone is no error.

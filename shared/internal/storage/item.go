@@ -50,7 +50,7 @@ func List(name string, elements ...string) Attr {
 	return Attr{Name: name, Kind: KindList, List: elements}
 }
 
-// Attr gives the attribute of that name, or the zero Attr.
+// Attr returns the attribute of that name, or the zero Attr.
 func (it Item) Attr(name string) Attr {
 	for _, attr := range it.Attrs {
 		if attr.Name == name {

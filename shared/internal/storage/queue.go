@@ -25,7 +25,7 @@ type Queue interface {
 	// Send delivers body after delay, which SQS rounds up to whole seconds.
 	// A queue that is gone is ErrNotFound.
 	Send(ctx context.Context, to Address, body string, delay time.Duration) error
-	// Receive waits up to wait for messages, and removes those it gives. SQS rounds wait down to
+	// Receive waits up to wait for messages, and removes those it returns. SQS rounds wait down to
 	// whole seconds, and may lose a message to a receive whose ctx has ended.
 	// A queue that is gone is ErrNotFound.
 	Receive(ctx context.Context, from Address, wait time.Duration) ([]string, error)

@@ -44,7 +44,7 @@ type Clock interface {
 	Sleep(ctx context.Context, d time.Duration) error
 }
 
-// Rand gives random bits for names and jitter. It is safe for concurrent use.
+// Rand returns random bits for names and jitter. It is safe for concurrent use.
 type Rand interface {
 	Uint64() uint64
 }

@@ -17,12 +17,12 @@ const (
 
 // Table stores small items, and is where everything is decided. All reads are strongly consistent.
 type Table interface {
-	// Get gives an item, or ErrNotFound.
+	// Get returns an item, or ErrNotFound.
 	Get(ctx context.Context, key Key) (Item, error)
-	// Query gives one page of a partition, in byte order of the sort keys. It is not a snapshot: it
+	// Query returns one page of a partition, in byte order of the sort keys. It is not a snapshot: it
 	// may show a part of a transaction.
 	Query(ctx context.Context, q Query) (Page, error)
-	// Write applies one Put, Update or Delete if its conditions hold. For an Update it gives the
+	// Write applies one Put, Update or Delete if its conditions hold. For an Update it returns the
 	// item as it then is.
 	Write(ctx context.Context, w Write) (Item, error)
 	// Transact applies all the writes or none. Each is on an item of its own.

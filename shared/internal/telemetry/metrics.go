@@ -19,7 +19,7 @@ type Metrics struct {
 	ParkedPolls  int64 // at this moment; only a server that is scraped fills it in
 }
 
-// Metrics gives the totals so far.
+// Metrics returns the totals so far.
 func (o *Observer) Metrics() Metrics {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -22,12 +22,12 @@ func openBlocks(blocks []plannedBlock, scan Scan) error {
 	workers := min(runtime.GOMAXPROCS(0), len(blocks))
 	for first := range workers {
 		group.Go(func() (err error) {
-			var reused blockRoom
+			var reused blockBuffers
 			for i := first; i < len(blocks) && err == nil; i += workers {
 				if b := &blocks[i]; b.sparse {
 					err = b.pick(scan, &reused)
 				} else {
-					err = b.open(new(blockRoom))
+					err = b.open(new(blockBuffers))
 				}
 			}
 			return err
@@ -36,23 +36,23 @@ func openBlocks(blocks []plannedBlock, scan Scan) error {
 	return group.Wait()
 }
 
-// blockRoom is the memory that a block is decompressed into.
-type blockRoom struct{ identities, contents []byte }
+// blockBuffers is the memory that a block is decompressed into.
+type blockBuffers struct{ identities, contents []byte }
 
-func (b *plannedBlock) open(room *blockRoom) (err error) {
+func (b *plannedBlock) open(buffers *blockBuffers) (err error) {
 	block := &b.pack.Blocks[b.index]
-	if b.identities, err = frame.OpenIn(&room.identities, b.identities); err != nil {
+	if b.identities, err = frame.OpenIn(&buffers.identities, b.identities); err != nil {
 		return b.pack.corrupt(block.Identities, err)
 	}
-	if b.contents, err = frame.OpenIn(&room.contents, b.contents); err != nil {
+	if b.contents, err = frame.OpenIn(&buffers.contents, b.contents); err != nil {
 		return b.pack.corrupt(block.Contents, err)
 	}
 	return nil
 }
 
 // pick copies out a sparse block's records while its bytes are in the processor's cache, and is then done with the room.
-func (b *plannedBlock) pick(scan Scan, room *blockRoom) error {
-	if err := b.open(room); err != nil {
+func (b *plannedBlock) pick(scan Scan, buffers *blockBuffers) error {
+	if err := b.open(buffers); err != nil {
 		return err
 	}
 	block := &b.pack.Blocks[b.index]

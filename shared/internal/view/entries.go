@@ -16,18 +16,18 @@ func (v *View) RunEntries(ctx context.Context, run catalog.Run, order pack.Order
 		before := run.Shards[order][shards-1]
 		last = pack.Entry{Key: before.Last, Rank: before.LastRank}
 	}
-	w, err := v.Walk(ctx, order, v.RunStart(run), run.Hi, Keys{From: last.Key, packsOnly: packsOnly})
+	iter, err := v.NewIter(ctx, order, v.RunStart(run), run.Hi, Keys{From: last.Key, packsOnly: packsOnly})
 	if err != nil {
 		return err
 	}
-	for w.Next() {
-		for e := range w.Entries {
+	for iter.Next() {
+		for e := range iter.Entries {
 			if (shards == 0 || e.Compare(&last) > 0) && !yield(e) {
 				return nil
 			}
 		}
 	}
-	return w.Err()
+	return iter.Err()
 }
 
 // RunStart is the first offset for which a merged run counts. What is below the floor may be stale or missing.

@@ -41,12 +41,12 @@ func (p *Pack) weight() int {
 	return weight
 }
 
-// Open reads the pieces' directories, side by side.
-func (v *View) Open(ctx context.Context, pieces []Piece) ([]*Pack, error) {
-	return v.open(ctx, len(pieces), func(i int) (catalog.Blob, record.Mark) { return pieces[i].Blob, pieces[i].Base })
+// Open reads the slices' directories, side by side.
+func (v *View) Open(ctx context.Context, packSlices []PackSlice) ([]*Pack, error) {
+	return v.open(ctx, len(packSlices), func(i int) (catalog.Blob, record.CommitBoundary) { return packSlices[i].Blob, packSlices[i].Base })
 }
 
-func (v *View) open(ctx context.Context, n int, name func(int) (catalog.Blob, record.Mark)) ([]*Pack, error) {
+func (v *View) open(ctx context.Context, n int, name func(int) (catalog.Blob, record.CommitBoundary)) ([]*Pack, error) {
 	packs := make([]*Pack, n)
 	group, ctx := workgroup.WithContext(ctx)
 	group.SetLimit(parallelGets)
@@ -62,7 +62,7 @@ func (v *View) open(ctx context.Context, n int, name func(int) (catalog.Blob, re
 	return packs, group.Wait()
 }
 
-func (v *View) readDirectory(ctx context.Context, blob catalog.Blob, base record.Mark) (*Pack, error) {
+func (v *View) readDirectory(ctx context.Context, blob catalog.Blob, base record.CommitBoundary) (*Pack, error) {
 	length := blob.Tail
 	if blob.Size <= smallPack {
 		length = blob.Size
@@ -103,22 +103,22 @@ type frameName struct {
 
 // wanted is a frame to fetch, and where to put its content.
 type wanted struct {
-	pack *Pack
-	span pack.Span
-	into *[]byte
-	shut bool // put the frame itself there, for the caller to open
+	pack       *Pack
+	span       pack.Span
+	into       *[]byte
+	compressed bool // put the frame itself there, for the caller to open
 }
 
 // fetch reads and opens frames, side by side. Neighbours in the list that are neighbours in their
 // pack share a GET. A lookup keeps its frames in the cache; a scan would only flush it.
 func (v *View) fetch(ctx context.Context, frames []wanted, keep bool) error {
 	missing := frames[:0]
-	for _, w := range frames {
-		if !w.shut {
-			*w.into, _ = v.store.frames.GetIfPresent(frameName{w.pack.object, w.span.Offset})
+	for _, iter := range frames {
+		if !iter.compressed {
+			*iter.into, _ = v.store.frames.GetIfPresent(frameName{iter.pack.object, iter.span.Offset})
 		}
-		if *w.into == nil {
-			missing = append(missing, w)
+		if *iter.into == nil {
+			missing = append(missing, iter)
 		}
 	}
 	group, ctx := workgroup.WithContext(ctx)
@@ -147,15 +147,15 @@ func (v *View) fetchNeighbours(ctx context.Context, frames []wanted, keep bool) 
 			return err
 		}
 	}
-	for _, w := range frames {
-		if *w.into = data[w.span.Offset-start:][:w.span.Length]; w.shut {
+	for _, iter := range frames {
+		if *iter.into = data[iter.span.Offset-start:][:iter.span.Length]; iter.compressed {
 			continue
 		}
-		if *w.into, err = frame.Open(*w.into); err != nil {
-			return p.corrupt(w.span, err)
+		if *iter.into, err = frame.Open(*iter.into); err != nil {
+			return p.corrupt(iter.span, err)
 		}
 		if keep && p.whole == nil {
-			v.store.frames.Set(frameName{p.object, w.span.Offset}, bytes.Clone(*w.into))
+			v.store.frames.Set(frameName{p.object, iter.span.Offset}, bytes.Clone(*iter.into))
 		}
 	}
 	return ctx.Err() // Work on cached packs makes no call that would notice a deadline.

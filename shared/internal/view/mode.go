@@ -20,13 +20,15 @@ const (
 
 // Select works out which records of a range its mode keeps. It reads no payloads, and its memory
 // does not grow with the number of keys.
-func (v *View) Select(ctx context.Context, r cursor.Range) (*Filter, error) {
+func (v *View) Select(ctx context.Context, r cursor.Range) (*OffsetSet, error) {
 	order, rule := pack.ByKey, keepLatest
 	switch r.Mode {
 	case api.Dedup:
 		order, rule = pack.ByDigest, keepFirst
 	case api.Changes:
-		rule = func(w *Walk, lo api.Offset, f *Filter) { keepChanges(w, lo, f, v.Floor.Trimmed.Offset > 0) }
+		rule = func(iter *MergingIter, lo api.Offset, f *OffsetSet) {
+			keepChanges(iter, lo, f, v.Floor.Trimmed.Offset > 0)
+		}
 	default:
 	}
 	var keys Keys
@@ -36,26 +38,26 @@ func (v *View) Select(ctx context.Context, r cursor.Range) (*Filter, error) {
 			return nil, err
 		}
 	}
-	w, err := v.Walk(ctx, order, r.Since, r.Hi, keys)
+	iter, err := v.NewIter(ctx, order, r.Since, r.Hi, keys)
 	if err != nil {
 		return nil, err
 	}
-	filter := NewFilter()
-	for w.Next() {
-		if len(w.Key) == 0 {
-			keepAll(w, r.Lo, filter)
+	filter := NewOffsetSet()
+	for iter.Next() {
+		if len(iter.Key) == 0 {
+			keepAll(iter, r.Lo, filter)
 		} else {
-			rule(w, r.Lo, filter)
+			rule(iter, r.Lo, filter)
 		}
 	}
-	return filter, w.Err()
+	return filter, iter.Err()
 }
 
 // Each rule is given one key's entries, the winner first, and keeps some of those from offset lo on.
 // Where all versions are 0, as by digest and under the empty key, that is the newest first.
 
-func keepAll(w *Walk, lo api.Offset, f *Filter) {
-	for e := range w.Entries {
+func keepAll(iter *MergingIter, lo api.Offset, f *OffsetSet) {
+	for e := range iter.Entries {
 		if e.Offset < lo {
 			return
 		}
@@ -63,8 +65,8 @@ func keepAll(w *Walk, lo api.Offset, f *Filter) {
 	}
 }
 
-func keepLatest(w *Walk, lo api.Offset, f *Filter) {
-	for e := range w.Entries {
+func keepLatest(iter *MergingIter, lo api.Offset, f *OffsetSet) {
+	for e := range iter.Entries {
 		if e.Offset >= lo {
 			f.Add(e.Offset)
 		}
@@ -72,9 +74,9 @@ func keepLatest(w *Walk, lo api.Offset, f *Filter) {
 	}
 }
 
-func keepFirst(w *Walk, lo api.Offset, f *Filter) {
+func keepFirst(iter *MergingIter, lo api.Offset, f *OffsetSet) {
 	first := api.Offset(-1)
-	for e := range w.Entries {
+	for e := range iter.Entries {
 		if first = e.Offset; first < lo {
 			return
 		}
@@ -86,10 +88,10 @@ func keepFirst(w *Walk, lo api.Offset, f *Filter) {
 
 // keepChanges follows the key's successive winners back in time. An entry won on arrival if no
 // entry that outranks it came earlier, and the next such entry is the one that it replaced.
-func keepChanges(w *Walk, lo api.Offset, f *Filter, trimmed bool) {
+func keepChanges(iter *MergingIter, lo api.Offset, f *OffsetSet, trimmed bool) {
 	var later pack.Entry
 	found := false
-	for e := range w.Entries {
+	for e := range iter.Entries {
 		if found && e.Offset > later.Offset {
 			continue
 		}
@@ -105,15 +107,15 @@ func keepChanges(w *Walk, lo api.Offset, f *Filter, trimmed bool) {
 	}
 }
 
-// Touched gives the keys or digests of the records in [lo, hi), in order, if probing the runs of
-// [since, hi) for those is cheaper than reading the runs through. Otherwise it gives nil.
+// Touched returns the keys or digests of the records in [lo, hi), in order, if probing the runs of
+// [since, hi) for those is cheaper than reading the runs through. Otherwise it returns nil.
 func (v *View) Touched(ctx context.Context, order pack.Order, since, lo, hi api.Offset) ([][]byte, error) {
-	pieces, err := v.Between(ctx, since, hi)
+	packSlices, err := v.Between(ctx, since, hi)
 	if err != nil {
 		return nil, err
 	}
 	var entries int64
-	for _, p := range pieces {
+	for _, p := range packSlices {
 		entries += p.Records
 	}
 	if n := int64(hi - lo); n > maxProbes || n*probeGain > entries {
@@ -128,19 +130,19 @@ func (v *View) Touched(ctx context.Context, order pack.Order, since, lo, hi api.
 		slices.SortFunc(keys, bytes.Compare)
 		return slices.CompactFunc(keys, bytes.Equal), err
 	}
-	w, err := v.Walk(ctx, order, lo, hi, Keys{})
+	iter, err := v.NewIter(ctx, order, lo, hi, Keys{})
 	if err != nil {
 		return nil, err
 	}
-	for w.Next() {
-		if w.Winner(hi) != nil {
-			keys = append(keys, bytes.Clone(w.Key))
+	for iter.Next() {
+		if iter.Winner(hi) != nil {
+			keys = append(keys, bytes.Clone(iter.Key))
 		}
 	}
-	return keys, w.Err()
+	return keys, iter.Err()
 }
 
-// After gives the keys to visit on the page that follows the one that ended with last, or on the
+// After returns the keys to visit on the page that follows the one that ended with last, or on the
 // first page if that is empty. only is as [View.Touched] gives it. Records with no key are left out.
 func After(last []byte, only [][]byte) Keys {
 	from := append(bytes.Clone(last), 0)
@@ -167,12 +169,12 @@ func (v *View) CheckRange(ctx context.Context, lo, hi api.Offset, limit int64) e
 	if fits < v.Floor.Log.Offset {
 		return nil // What compaction kept cannot be read in parts, so it is taken whatever its size.
 	}
-	mark, err := v.MarkAt(ctx, fits)
+	boundary, err := v.BoundaryAt(ctx, fits)
 	if err != nil {
 		return err
 	}
-	to := api.AtCommit(mark.Commit)
-	if mark.Offset <= lo {
+	to := api.AtCommit(boundary.Commit)
+	if boundary.Offset <= lo {
 		to = api.AtOffset(fits)
 	}
 	return api.ErrTooLarge.Withf("the range has %d records, and at most %d are resolved at once: to=%s fits", held, limit, to)

@@ -15,10 +15,10 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 )
 
-// Search gives the mark of the last commit for which before holds, where it holds for the commits
-// up to some point and for none after. If it holds for none that has records left, it gives
+// Search returns the end of the last commit for which before holds, where it holds for the commits
+// up to some point and for none after. If it holds for none that has records left, it returns
 // Floor.Trimmed, or Floor.Log if it holds for that.
-func (v *View) Search(ctx context.Context, before func(record.Mark) bool) (record.Mark, error) {
+func (v *View) Search(ctx context.Context, before func(record.CommitBoundary) bool) (record.CommitBoundary, error) {
 	if before(v.Head) {
 		return v.Head, nil
 	}
@@ -26,41 +26,41 @@ func (v *View) Search(ctx context.Context, before func(record.Mark) bool) (recor
 	if before(v.Floor.Log) {
 		found, hi = v.Floor.Log, v.Head.Offset
 	}
-	pieces, err := v.Between(ctx, found.Offset, hi)
+	packSlices, err := v.Between(ctx, found.Offset, hi)
 	if err != nil {
 		return found, err
 	}
-	i := sort.Search(len(pieces), func(i int) bool { return !before(pieces[i].End) })
-	if i > 0 && pieces[i-1].End.Commit > found.Commit {
-		found = pieces[i-1].End
+	i := sort.Search(len(packSlices), func(i int) bool { return !before(packSlices[i].End) })
+	if i > 0 && packSlices[i-1].End.Commit > found.Commit {
+		found = packSlices[i-1].End
 	}
-	if i == len(pieces) || pieces[i].Commits <= 1 {
+	if i == len(packSlices) || packSlices[i].Commits <= 1 {
 		return found, nil
 	}
-	// A read from the mark may well run into the next pack, so save it a round.
-	packs, err := v.Open(ctx, pieces[i:min(i+2, len(pieces))])
+	// A read from the commit boundary may well run into the next pack, so save it a round.
+	packs, err := v.Open(ctx, packSlices[i:min(i+2, len(packSlices))])
 	if err != nil {
 		return found, err
 	}
-	commits := pieces[i].Own(packs[0])
+	commits := packSlices[i].Own(packs[0])
 	if n := sort.Search(len(commits), func(i int) bool { return !before(commits[i].End) }); n > 0 {
 		found = commits[n-1].End
 	}
 	return found, nil
 }
 
-// Own gives the commits in the piece's pack that have offsets in the piece.
-func (p Piece) Own(opened *Pack) []record.Commit {
+// Own returns the commits in the slice's pack that have offsets in the slice.
+func (p PackSlice) Own(opened *Pack) []record.Commit {
 	commits := opened.Commits[opened.CommitAt(p.From):]
 	return commits[:sort.Search(len(commits), func(i int) bool { return commits[i].First() >= p.To })]
 }
 
-// MarkAt gives the mark of the last commit that lies wholly before an offset.
-func (v *View) MarkAt(ctx context.Context, offset api.Offset) (record.Mark, error) {
-	return v.Search(ctx, func(m record.Mark) bool { return m.Offset <= offset })
+// BoundaryAt returns the end of the last commit that lies wholly before an offset.
+func (v *View) BoundaryAt(ctx context.Context, offset api.Offset) (record.CommitBoundary, error) {
+	return v.Search(ctx, func(m record.CommitBoundary) bool { return m.Offset <= offset })
 }
 
-// Cursor gives the plain cursor just before an offset, where commit is the last that lies wholly before it.
+// Cursor returns the plain cursor just before an offset, where commit is the last that lies wholly before it.
 func (v *View) Cursor(commit api.CommitNum, offset api.Offset) cursor.Cursor {
 	c := cursor.Cursor{Feed: string(v.ID), Commit: commit, Offset: offset}
 	if offset < v.Floor.Log.Offset {
@@ -69,8 +69,8 @@ func (v *View) Cursor(commit api.CommitNum, offset api.Offset) cursor.Cursor {
 	return c
 }
 
-// At gives the plain cursor at a mark.
-func (v *View) At(m record.Mark) cursor.Cursor { return v.Cursor(m.Commit, m.Offset) }
+// At returns the plain cursor at a commit boundary.
+func (v *View) At(m record.CommitBoundary) cursor.Cursor { return v.Cursor(m.Commit, m.Offset) }
 
 // Readable reports whether the feed still holds all that it held after the cursor when that was made.
 func (v *View) Readable(c cursor.Cursor) bool {
@@ -104,11 +104,11 @@ func (v *View) Resolve(ctx context.Context, position, fallback api.Position) (cu
 	case strings.EqualFold(text, string(api.Head)):
 		return v.At(v.Head), nil
 	case strings.HasPrefix(text, "offset:"):
-		return v.resolveNumber(ctx, "offset", text[len("offset:"):], func(m record.Mark) int64 { return int64(m.Offset) })
+		return v.resolveNumber(ctx, "offset", text[len("offset:"):], func(m record.CommitBoundary) int64 { return int64(m.Offset) })
 	case timePattern().MatchString(text):
 		return v.resolveTime(ctx, text)
 	case strings.Trim(text, "0123456789+-.eE") == "":
-		return v.resolveNumber(ctx, "commit", text, func(m record.Mark) int64 { return int64(m.Commit) })
+		return v.resolveNumber(ctx, "commit", text, func(m record.CommitBoundary) int64 { return int64(m.Commit) })
 	case strings.Contains(text, "@"):
 		return cursor.Cursor{}, api.ErrInvalidRequest.Withf(
 			"%.140q is not a position: only a merge takes FEED@COMMIT; here, give what follows the @ alone", text)
@@ -130,7 +130,7 @@ const shortestCursor = 16
 
 var timePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d{4}-\d\d-\d\d`) })
 
-func (v *View) resolveNumber(ctx context.Context, kind, digits string, of func(record.Mark) int64) (cursor.Cursor, error) {
+func (v *View) resolveNumber(ctx context.Context, kind, digits string, of func(record.CommitBoundary) int64) (cursor.Cursor, error) {
 	parsed, err := strconv.ParseUint(digits, 10, 63)
 	n := int64(parsed)
 	switch {
@@ -144,11 +144,11 @@ func (v *View) resolveNumber(ctx context.Context, kind, digits string, of func(r
 	case n < of(v.Floor.Log):
 		return cursor.Cursor{}, v.Truncated()
 	}
-	mark, err := v.Search(ctx, func(m record.Mark) bool { return of(m) <= n })
+	boundary, err := v.Search(ctx, func(m record.CommitBoundary) bool { return of(m) <= n })
 	if kind == "offset" {
-		mark.Offset = api.Offset(n)
+		boundary.Offset = api.Offset(n)
 	}
-	return v.At(mark), err
+	return v.At(boundary), err
 }
 
 func (v *View) resolveTime(ctx context.Context, text string) (cursor.Cursor, error) {
@@ -157,12 +157,12 @@ func (v *View) resolveTime(ctx context.Context, text string) (cursor.Cursor, err
 		return cursor.Cursor{}, api.ErrInvalidRequest.Withf(
 			"%.60q is not an RFC 3339 time such as 2026-01-31T09:00:00Z; in a URL, write + as %%2B", text)
 	}
-	before := func(m record.Mark) bool { return m.Commit == 0 || m.Time.Time().Before(t) }
+	before := func(m record.CommitBoundary) bool { return m.Commit == 0 || m.Time.Time().Before(t) }
 	if !before(v.Floor.Log) {
 		return cursor.Cursor{}, v.Truncated()
 	}
-	mark, err := v.Search(ctx, before)
-	return v.At(mark), err
+	boundary, err := v.Search(ctx, before)
+	return v.At(boundary), err
 }
 
 // ResolveState finds a position at which the keys' winners can be known: in the log, or before all
@@ -177,18 +177,18 @@ func (v *View) ResolveState(ctx context.Context, position, fallback api.Position
 }
 
 // ResolveCommit finds a position that must be the end of a commit of the log, or the floor.
-func (v *View) ResolveCommit(ctx context.Context, position, fallback api.Position) (record.Mark, error) {
+func (v *View) ResolveCommit(ctx context.Context, position, fallback api.Position) (record.CommitBoundary, error) {
 	c, err := v.Resolve(ctx, position, fallback)
 	if err != nil {
-		return record.Mark{}, err
+		return record.CommitBoundary{}, err
 	}
 	if c.Offset < v.Floor.Log.Offset {
-		return record.Mark{}, v.Truncated()
+		return record.CommitBoundary{}, v.Truncated()
 	}
-	mark, err := v.MarkAt(ctx, c.Offset)
-	if err == nil && mark.Offset != c.Offset {
+	boundary, err := v.BoundaryAt(ctx, c.Offset)
+	if err == nil && boundary.Offset != c.Offset {
 		err = api.ErrInvalidRequest.Withf("the position is inside commit %d, and this takes whole commits only: use %d or %d",
-			mark.Commit+1, mark.Commit, mark.Commit+1)
+			boundary.Commit+1, boundary.Commit, boundary.Commit+1)
 	}
-	return mark, err
+	return boundary, err
 }

@@ -9,10 +9,10 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/format/pack"
 )
 
-// PutBlob stores a pack under a fresh name. Nothing reads it until a table write names it; if none
+// PutBlob stores a pack under a fresh name. Nothing reads it until a table write references it; if none
 // does, the sweep deletes it once its epoch is no longer accepted.
 func (s *Store) PutBlob(ctx context.Context, feed catalog.FeedID, epoch catalog.Epoch, object pack.Object) (catalog.Blob, error) {
-	blob := catalog.Blob{Object: feed.PackPrefix() + s.catalog.NewLeaf(epoch), Size: int64(len(object.Data)), Tail: object.Tail}
+	blob := catalog.Blob{Object: feed.PackPrefix() + s.catalog.NewBaseName(epoch), Size: int64(len(object.Data)), Tail: object.Tail}
 	if err := s.blobs.Put(ctx, blob.Object, object.Data); err != nil {
 		return blob, fmt.Errorf("write %s: %w", blob.Object, err)
 	}

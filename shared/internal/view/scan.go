@@ -75,19 +75,19 @@ func (v *View) Scan(ctx context.Context, scan Scan, yield func(*api.Record, *rec
 			return err
 		}
 		var frames []wanted
-		shut := !keep && !scan.IdentityOnly
+		compressed := !keep && !scan.IdentityOnly
 		for i, b := range blocks {
-			frames = append(frames, wanted{pack: b.pack, span: b.pack.Blocks[b.index].Identities, into: &blocks[i].identities, shut: shut})
+			frames = append(frames, wanted{pack: b.pack, span: b.pack.Blocks[b.index].Identities, into: &blocks[i].identities, compressed: compressed})
 		}
 		for i, b := range blocks {
 			if !scan.IdentityOnly {
-				frames = append(frames, wanted{pack: b.pack, span: b.pack.Blocks[b.index].Contents, into: &blocks[i].contents, shut: shut})
+				frames = append(frames, wanted{pack: b.pack, span: b.pack.Blocks[b.index].Contents, into: &blocks[i].contents, compressed: compressed})
 			}
 		}
 		if err := v.fetch(ctx, frames, keep); err != nil {
 			return err
 		}
-		if shut {
+		if compressed {
 			if err := openBlocks(blocks, scan); err != nil {
 				return err
 			}
@@ -102,13 +102,13 @@ func (v *View) Scan(ctx context.Context, scan Scan, yield func(*api.Record, *rec
 	return nil
 }
 
-// planWave picks the next blocks to fetch, and gives the offset where the wave after starts.
+// planWave picks the next blocks to fetch, and returns the offset where the wave after starts.
 func (v *View) planWave(ctx context.Context, scan *Scan) ([]plannedBlock, api.Offset, error) {
 	candidates, err := v.Between(ctx, scan.Lo, scan.Hi)
 	if err != nil {
 		return nil, 0, err
 	}
-	var pieces []Piece
+	var packSlices []PackSlice
 	end, expected := scan.Hi, tally{scan: scan}
 	for _, p := range candidates {
 		if expected.enough() {
@@ -116,11 +116,11 @@ func (v *View) planWave(ctx context.Context, scan *Scan) ([]plannedBlock, api.Of
 			break
 		}
 		if n := scan.count(p.From, p.To, p.Records); n > 0 {
-			pieces = append(pieces, p)
+			packSlices = append(packSlices, p)
 			expected.add(n, p.Records, p.Bytes)
 		}
 	}
-	packs, err := v.Open(ctx, pieces)
+	packs, err := v.Open(ctx, packSlices)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -128,7 +128,7 @@ func (v *View) planWave(ctx context.Context, scan *Scan) ([]plannedBlock, api.Of
 	var unpacked int64
 	expected = tally{scan: scan}
 	for i, p := range packs {
-		from, to := max(pieces[i].From, scan.Lo), min(pieces[i].To, scan.Hi)
+		from, to := max(packSlices[i].From, scan.Lo), min(packSlices[i].To, scan.Hi)
 		for j := p.BlockAt(from); j < len(p.Blocks) && p.Blocks[j].First < to; j++ {
 			block := &p.Blocks[j]
 			if expected.enough() || unpacked >= waveBytes {
@@ -178,7 +178,7 @@ func (b *plannedBlock) read(scan *Scan, yield func(*api.Record, *record.Commit) 
 	return true, nil
 }
 
-// Records gives the records at those offsets, which are in order, as far as the feed holds them.
+// Records returns the records at those offsets, which are in order, as far as the feed holds them.
 func (v *View) Records(ctx context.Context, offsets []api.Offset, yield func(*api.Record, *record.Commit) bool) error {
 	if len(offsets) == 0 {
 		return nil

@@ -19,7 +19,7 @@ func SameContent(a, b *pack.Entry) bool {
 	return bytes.Equal(a.Fingerprint, b.Fingerprint)
 }
 
-// State gives a winner as a diff shows it: nil unless it is [Present].
+// State returns a winner as a diff shows it: nil unless it is [Present].
 func State(e *pack.Entry) *api.KeyState {
 	if !Present(e) {
 		return nil
@@ -32,7 +32,7 @@ type Room struct {
 	entries, bytes int
 }
 
-// NewRoom gives the room of an empty page of at most limit entries.
+// NewRoom returns the room of an empty page of at most limit entries.
 func NewRoom(limit int) Room {
 	const envelope = 4 << 10
 	return Room{entries: limit, bytes: api.MaxPageBytes - envelope}

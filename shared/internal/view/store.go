@@ -15,25 +15,25 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
-// Store gives views of feeds, and caches what does not change. It is safe for concurrent use.
+// Store returns views of feeds, and caches what does not change. It is safe for concurrent use.
 type Store struct {
 	catalog *catalog.Catalog
 	blobs   storage.Blobs
 
-	layouts *otter.Cache[catalog.FeedID, *arrangement]
-	packs   *otter.Cache[string, *Pack]
-	frames  *otter.Cache[frameName, []byte]
-	filters *otter.Cache[string, *Filter]
+	manifests *otter.Cache[catalog.FeedID, *sortedManifest]
+	packs     *otter.Cache[string, *Pack]
+	frames    *otter.Cache[frameName, []byte]
+	filters   *otter.Cache[string, *OffsetSet]
 }
 
 // NewStore makes a store whose caches hold about cacheBytes in all.
 func NewStore(cat *catalog.Catalog, blobs storage.Blobs, cacheBytes int64) *Store {
 	return &Store{
 		catalog: cat, blobs: blobs,
-		layouts: newCache[catalog.FeedID](cacheBytes/8, (*arrangement).weight),
-		packs:   newCache[string](cacheBytes/2, (*Pack).weight),
-		frames:  newCache[frameName](cacheBytes/4, func(b []byte) int { return len(b) }),
-		filters: newCache[string](cacheBytes/8, (*Filter).weight),
+		manifests: newCache[catalog.FeedID](cacheBytes/8, (*sortedManifest).weight),
+		packs:     newCache[string](cacheBytes/2, (*Pack).weight),
+		frames:    newCache[frameName](cacheBytes/4, func(b []byte) int { return len(b) }),
+		filters:   newCache[string](cacheBytes/8, (*OffsetSet).weight),
 	}
 }
 
@@ -49,14 +49,14 @@ func newCache[K comparable, V any](bytes int64, weight func(V) int) *otter.Cache
 // View is a feed as of one read of its item. It is for one goroutine.
 type View struct {
 	*catalog.Feed
-	store  *Store
-	layout *arrangement // once it is needed
-	pieces []Piece      // of layout, up to the head
-	fresh  bool         // do not trust a cached layout
+	store      *Store
+	manifest   *sortedManifest // once it is needed
+	packSlices []PackSlice     // of manifest, up to the head
+	fresh      bool            // do not trust a cached manifest
 }
 
-// View gives a view of a feed that the caller has read. [Store.Read] is the way to use one that
-// upkeep may overtake.
+// View returns a view of a feed that the caller has read. [Store.Read] is the way to use one that
+// maintenance may overtake.
 func (s *Store) View(f *catalog.Feed) *View { return &View{Feed: f, store: s} }
 
 // movedError is a pack that a view needs and cannot find. Upkeep has replaced it, or it is lost.
@@ -68,7 +68,7 @@ type movedError struct {
 
 func (e *movedError) Error() string { return fmt.Sprintf("%s: %v", e.object, e.cause) }
 
-// Read calls read with a view of the named feed, and again with a new one whenever upkeep takes
+// Read calls read with a view of the named feed, and again with a new one whenever maintenance takes
 // away a pack that it needs. Reads may nest, each on its own feed.
 func (s *Store) Read(ctx context.Context, name string, read func(*View) error) error {
 	misses := 0
@@ -83,18 +83,18 @@ func (s *Store) Read(ctx context.Context, name string, read func(*View) error) e
 		if !ok || moved.feed != f.ID {
 			return err
 		}
-		// It is damage only if nothing changed from before a fresh look at the layout until after it.
+		// It is damage only if nothing changed from before a fresh look at the manifest until after it.
 		// The first few looks may have caught a transaction half-way.
 		if misses++; misses > 3 {
-			now, err := s.catalog.Reread(ctx, f.Identity)
+			now, err := s.catalog.FeedByID(ctx, f.Identity)
 			if err != nil {
 				return err
 			}
-			if now.LayoutRev == f.LayoutRev {
+			if now.ManifestRev == f.ManifestRev {
 				return frame.Corrupt(moved.object, moved.cause)
 			}
 		}
-		return catalog.ErrRefused
+		return catalog.ErrConditionFailed
 	})
 }
 

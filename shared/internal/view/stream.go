@@ -11,7 +11,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
-// Stream gives a stream that has not left the log: from its item, or once that has expired, or if
+// Stream returns a stream that has not left the log: from its item, or once that has expired, or if
 // it came with a fork, from the commit that it made. Such a one has no batches.
 func (v *View) Stream(ctx context.Context, n api.StreamNum) (*catalog.Stream, error) {
 	s, err := v.store.catalog.Stream(ctx, v.Identity, n)
@@ -42,7 +42,7 @@ func (v *View) Stream(ctx context.Context, n api.StreamNum) (*catalog.Stream, er
 	return nil, truncated
 }
 
-// SealedStreams gives the streams numbered first through last that have commits in the log, in commit order.
+// SealedStreams returns the streams numbered first through last that have commits in the log, in commit order.
 func (v *View) SealedStreams(ctx context.Context, first, last api.StreamNum) ([]*catalog.Stream, error) {
 	var streams []*catalog.Stream
 	err := v.commitsOfStreams(ctx, first, last, func(c record.Commit) {
@@ -57,17 +57,17 @@ func (v *View) SealedStreams(ctx context.Context, first, last api.StreamNum) ([]
 }
 
 func (v *View) commitsOfStreams(ctx context.Context, first, last api.StreamNum, each func(record.Commit)) error {
-	pieces, err := v.Between(ctx, v.Floor.Log.Offset, v.Head.Offset)
+	packSlices, err := v.Between(ctx, v.Floor.Log.Offset, v.Head.Offset)
 	if err != nil {
 		return err
 	}
-	pieces = slices.DeleteFunc(slices.Clone(pieces), func(p Piece) bool { return p.LastStream < first || p.FirstStream > last })
-	packs, err := v.Open(ctx, pieces)
+	packSlices = slices.DeleteFunc(slices.Clone(packSlices), func(p PackSlice) bool { return p.LastStream < first || p.FirstStream > last })
+	packs, err := v.Open(ctx, packSlices)
 	if err != nil {
 		return err
 	}
 	for i, p := range packs {
-		for _, c := range pieces[i].Own(p) {
+		for _, c := range packSlices[i].Own(p) {
 			if c.Stream >= first && c.Stream <= last {
 				each(c)
 			}
@@ -76,7 +76,7 @@ func (v *View) commitsOfStreams(ctx context.Context, first, last api.StreamNum, 
 	return nil
 }
 
-// FirstStream gives the lowest stream that is unfinished or in the log, or else the next to be opened.
+// FirstStream returns the lowest stream that is unfinished or in the log, or else the next to be opened.
 func (v *View) FirstStream(ctx context.Context) (api.StreamNum, error) {
 	first := v.Streams + 1
 	unfinished, err := v.store.catalog.Unfinished(ctx, v.ID, 0, 1)
@@ -86,16 +86,16 @@ func (v *View) FirstStream(ctx context.Context) (api.StreamNum, error) {
 	if len(unfinished) > 0 {
 		first = unfinished[0].Stream
 	}
-	pieces, err := v.Between(ctx, v.Floor.Log.Offset, v.Head.Offset)
-	if err != nil || len(pieces) == 0 {
+	packSlices, err := v.Between(ctx, v.Floor.Log.Offset, v.Head.Offset)
+	if err != nil || len(packSlices) == 0 {
 		return first, err
 	}
 	// The answer is no higher than the highest stream of any one pack, so few need opening.
-	err = v.commitsOfStreams(ctx, 1, pieces[0].LastStream, func(c record.Commit) { first = min(first, c.Stream) })
+	err = v.commitsOfStreams(ctx, 1, packSlices[0].LastStream, func(c record.Commit) { first = min(first, c.Stream) })
 	return first, err
 }
 
-// NextUnfinished gives the first open or sealing stream numbered n or higher, or nil.
+// NextUnfinished returns the first open or sealing stream numbered n or higher, or nil.
 func (v *View) NextUnfinished(ctx context.Context, n api.StreamNum) (*catalog.Stream, error) {
 	marks, err := v.store.catalog.Unfinished(ctx, v.ID, n-1, 1)
 	if len(marks) == 0 {
@@ -103,7 +103,7 @@ func (v *View) NextUnfinished(ctx context.Context, n api.StreamNum) (*catalog.St
 	}
 	s, err := v.store.catalog.Stream(ctx, v.Identity, marks[0].Stream)
 	if errors.Is(err, storage.ErrNotFound) {
-		return nil, catalog.ErrRefused // It has gone since.
+		return nil, catalog.ErrConditionFailed // It has gone since.
 	}
 	return s, err
 }

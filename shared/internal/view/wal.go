@@ -16,7 +16,7 @@ import (
 // ScanStream calls yield with an unsealed stream's records from that seq on, until it returns
 // false. It fetches WAL objects side by side: about firstBytes of records at first, and then more.
 //
-// If an object is missing because the stream has finished meanwhile, the error is [catalog.ErrRefused].
+// If an object is missing because the stream has finished meanwhile, the error is [catalog.ErrConditionFailed].
 func (s *Store) ScanStream(ctx context.Context, stream *catalog.Stream, from api.Seq, firstBytes int64, yield func(*api.Record) bool) error {
 	batches, seq := stream.Batches, api.Seq(0)
 	for len(batches) > 0 && seq+api.Seq(batches[0].Records) <= from {
@@ -92,7 +92,7 @@ func (s *Store) readWAL(ctx context.Context, stream *catalog.Stream, batches []c
 	now, err := s.catalog.Stream(ctx, stream.Feed, stream.Number)
 	switch {
 	case errors.Is(err, storage.ErrNotFound) || err == nil && now.Finished():
-		return nil, catalog.ErrRefused
+		return nil, catalog.ErrConditionFailed
 	case err != nil:
 		return nil, err
 	}

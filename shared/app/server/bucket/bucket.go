@@ -18,7 +18,7 @@ import (
 
 const checkTimeout = 20 * time.Second
 
-// Open gives the backend on a bucket and a table, once it has read from both. An empty region is
+// Open returns the backend on a bucket and a table, once it has read from both. An empty region is
 // taken from the environment or the profile.
 func Open(ctx context.Context, bucket, table, region string) (app.Backend, error) {
 	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(region))

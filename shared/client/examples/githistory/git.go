@@ -25,7 +25,7 @@ func (r repository) git(ctx context.Context, args ...string) (string, error) {
 	return string(out), nil
 }
 
-// firstParents gives the empty tree, then the commits that lead to HEAD, oldest first.
+// firstParents returns the empty tree, then the commits that lead to HEAD, oldest first.
 func (r repository) firstParents(ctx context.Context) ([]string, error) {
 	commits, err := r.git(ctx, "rev-list", "--first-parent", "--reverse", "HEAD", "--")
 	if err != nil {
@@ -35,7 +35,7 @@ func (r repository) firstParents(ctx context.Context) ([]string, error) {
 	return strings.Fields(emptyTree + commits), err
 }
 
-// diff gives the paths that `git diff` shows between two revisions.
+// diff returns the paths that `git diff` shows between two revisions.
 func (r repository) diff(ctx context.Context, from, to string) ([]change, error) {
 	out, err := r.git(ctx, "diff", "--raw", "-z", "--no-renames", "--no-abbrev", "--no-relative", "--ignore-submodules=none", from, to, "--")
 	var changes []change
@@ -53,7 +53,7 @@ func (r repository) diff(ctx context.Context, from, to string) ([]change, error)
 	return changes, err
 }
 
-// tree gives the blob id of each path, as `git ls-tree -r` shows it.
+// tree returns the blob id of each path, as `git ls-tree -r` shows it.
 func (r repository) tree(ctx context.Context, revision string) (map[string]string, error) {
 	out, err := r.git(ctx, "ls-tree", "-r", "-z", "--full-tree", revision)
 	blobs := map[string]string{}

@@ -79,7 +79,7 @@ func run(ctx context.Context, feed *client.Feed, repo repository, out io.Writer)
 	return check(ctx, feed, repo, loaded, out)
 }
 
-// loadedRevisions gives the git revision of each of the feed's commits, which is its message.
+// loadedRevisions returns the git revision of each of the feed's commits, which is its message.
 // Commit 0, the start of the feed, is the empty tree.
 func loadedRevisions(ctx context.Context, feed *client.Feed, emptyTree string) ([]string, error) {
 	revisions := []string{emptyTree}

@@ -170,7 +170,7 @@ func (s *sheet) set(column int, cell []byte) {
 	s.cells[column] = cell
 }
 
-// spread gives each member a cell: a string's text, nothing for null, and anything else as JSON.
+// spread returns each member a cell: a string's text, nothing for null, and anything else as JSON.
 func (s *sheet) spread(object []byte) error {
 	s.input = *bytes.NewBuffer(object)
 	s.decoder.Reset(&s.input, jsontext.AllowDuplicateNames(true)) // It has been checked.

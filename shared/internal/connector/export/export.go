@@ -26,7 +26,7 @@ const (
 	Parquet Format = "parquet"
 )
 
-// ChooseFormat gives the format of that name, or if name is empty, that of the path's extension before any .gz.
+// ChooseFormat returns the format of that name, or if name is empty, that of the path's extension before any .gz.
 func ChooseFormat(name, path string) (Format, error) {
 	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
 	if slices.Contains([]string{".zst", ".zip", ".bz2", ".xz", ".lz4", ".7z", ".tgz", ".gzip"}, extension) {
@@ -47,7 +47,7 @@ func ChooseFormat(name, path string) (Format, error) {
 // Records is what is exported: sealed records with their payloads. An error ends the export.
 type Records = iter.Seq2[api.Record, error]
 
-// Write writes the records to w and gives their number. CSV waits in a file in scratchDir, or the
+// Write writes the records to w and returns their number. CSV waits in a file in scratchDir, or the
 // system's folder for that if it is empty, until its columns are known.
 func Write(ctx context.Context, w io.Writer, format Format, records Records, scratchDir string) (count int64, err error) {
 	each := func(add func(*api.Record) error) error {

@@ -22,7 +22,7 @@ type cellReader struct {
 	long  []byte // a line that is longer than in's buffer
 }
 
-// next gives the next row, which is good until the next call, and the line on which it starts.
+// next returns the next row, which is good until the next call, and the line on which it starts.
 func (c *cellReader) next() ([][]byte, int, error) {
 	rest, err := c.readLine()
 	if err != nil {
@@ -69,7 +69,7 @@ func (c *cellReader) literalQuote(rest []byte) bool {
 	return closed && len(bytes.TrimLeft(after, " ")) > 0
 }
 
-// quoted reads a cell from after its opening quote, and gives what follows its separator.
+// quoted reads a cell from after its opening quote, and returns what follows its separator.
 func (c *cellReader) quoted(rest []byte) (after []byte, more bool, err error) {
 	opened := c.line
 	for {
@@ -104,7 +104,7 @@ func (c *cellReader) quoted(rest []byte) (after []byte, more bool, err error) {
 	}
 }
 
-// readLine gives the next line without its end. It is good until the next call.
+// readLine returns the next line without its end. It is good until the next call.
 func (c *cellReader) readLine() ([]byte, error) {
 	line, err := c.in.ReadSlice('\n')
 	if errors.Is(err, bufio.ErrBufferFull) {

@@ -24,7 +24,7 @@ type Changes struct {
 type comparison interface {
 	// row says whether to write a record, and may raise its version.
 	row(r *api.Record, line int) (write bool, err error)
-	// finish gives the counts, and the tombstones to write after the rows.
+	// finish returns the counts, and the tombstones to write after the rows.
 	finish() (Changes, iter.Seq[api.Record])
 	// notes returns remarks beyond those on the counts, after finish.
 	notes() []string

@@ -49,7 +49,7 @@ func (f fields) all() []string {
 	return append(slices.Clip(f.key), f.version)
 }
 
-// locate gives the index in names of each of [fields.all]. The kind is "column" or "member".
+// locate returns the index in names of each of [fields.all]. The kind is "column" or "member".
 func (f fields) locate(names []string, kind string, line int) ([]int, error) {
 	var found []int
 	for _, want := range f.all() {

@@ -155,8 +155,8 @@ func NewReader(in io.Reader, options Options) (*Reader, error) {
 	return r, nil
 }
 
-// Next gives the next record, ready to append, and the line on which its row starts. After the
-// last it gives io.EOF, unless the file had no rows at all: that is what a failed export leaves.
+// Next returns the next record, ready to append, and the line on which its row starts. After the
+// last it returns io.EOF, unless the file had no rows at all: that is what a failed export leaves.
 func (r *Reader) Next() (api.Record, int, error) {
 	record, line, err := r.parser.next()
 	switch {

@@ -34,7 +34,7 @@ func readAll(in io.Reader, options Options) (records []api.Record, err error) {
 	return records, err
 }
 
-// show gives each record as "key@version payload".
+// show returns each record as "key@version payload".
 func show(records []api.Record) []string {
 	var lines []string
 	for _, r := range records {
@@ -274,7 +274,7 @@ func TestTheFirstAccentMayComeAtAnyDepth(t *testing.T) {
 	}
 }
 
-// endless gives its text over and over.
+// endless returns its text over and over.
 type endless struct {
 	text string
 	read int

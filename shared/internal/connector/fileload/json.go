@@ -49,7 +49,7 @@ func (m *meter) Read(p []byte) (n int, err error) {
 	return n, m.err
 }
 
-// next gives the next value, which is good until the next call, and the line on which it starts.
+// next returns the next value, which is good until the next call, and the line on which it starts.
 func (v *values) next() (jsontext.Value, int, error) {
 	if !v.started {
 		if v.started, v.array = true, v.decoder.PeekKind() == '['; v.array {
@@ -74,7 +74,7 @@ func (v *values) next() (jsontext.Value, int, error) {
 	return value, v.lineAt(0) - bytes.Count(value, newline), nil
 }
 
-// lineAt gives the line of the byte that is so far past the last value.
+// lineAt returns the line of the byte that is so far past the last value.
 func (v *values) lineAt(ahead int) int {
 	unread := v.decoder.UnreadBuffer()
 	return 1 + v.in.lines - bytes.Count(unread[min(max(ahead, 0), len(unread)):], newline)
@@ -149,7 +149,7 @@ func (f *objectFile) next() (api.Record, int, error) {
 // floatInteger matches 12.0 and 1.2e1, which would be other keys than the 12 that they stand for.
 var floatInteger = regexp.MustCompile(`\.0+$|[eE]`)
 
-// texts gives the row's key and version members as text.
+// texts returns the row's key and version members as text.
 func (f *objectFile) texts(line int) ([][]byte, error) {
 	if len(f.fields.key) == 0 {
 		return nil, nil

@@ -69,7 +69,7 @@ func Load(ctx context.Context, target Target, file io.Reader, job Job) (Result, 
 }
 
 // Stage does all of [Load] but the last step: it leaves the records in the open stream
-// Result.Stream, and gives the request that publishes them. With nothing to write it opens no
+// Result.Stream, and returns the request that publishes them. With nothing to write it opens no
 // stream. If it fails, it aborts the one that it opened.
 func Stage(ctx context.Context, target Target, file io.Reader, job Job) (Result, api.SealRequest, error) {
 	l := loader{target: target, job: job, seal: api.SealRequest{Message: job.Message}}
@@ -108,7 +108,7 @@ func Abort(ctx context.Context, target Target, stream api.StreamNum) error {
 	return target.Abort(ctx, stream)
 }
 
-// interruptible gives a reader that fails once ctx ends, even while in, such as a silent pipe, blocks.
+// interruptible returns a reader that fails once ctx ends, even while in, such as a silent pipe, blocks.
 func interruptible(ctx context.Context, in io.Reader) io.ReadCloser {
 	reader, writer := io.Pipe()
 	go func() {

@@ -59,7 +59,7 @@ func unpack(in io.Reader) (*bufio.Reader, error) {
 	return file, nil
 }
 
-// peek gives the next n bytes, or all that are left.
+// peek returns the next n bytes, or all that are left.
 func peek(in *bufio.Reader, n int) ([]byte, error) {
 	next, err := in.Peek(n)
 	if errors.Is(err, io.EOF) {

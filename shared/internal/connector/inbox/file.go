@@ -27,13 +27,13 @@ const (
 type File struct {
 	Key string // of the object: inbox/<feed>/…
 	ID  string // the same at each delivery of the upload's event, and different for a new upload
-	// Open reads that very upload, or gives [storage.ErrNotFound] if it is gone.
+	// Open reads that very upload, or returns [storage.ErrNotFound] if it is gone.
 	Open func(context.Context) (io.ReadCloser, error)
 }
 
 func (f File) upload() string { return f.Key + "\n" + f.ID }
 
-// File loads an upload as one commit. It gives nil once the file is loaded or, if it is refused,
+// File loads an upload as one commit. It returns nil once the file is loaded or, if it is refused,
 // reported. After any error the event should be delivered again.
 func (im *Importer) File(ctx context.Context, file File) error {
 	// Consoles mark a folder with an empty object, and Spark and Hadoop a finished job.
@@ -83,11 +83,11 @@ func (im *Importer) load(ctx context.Context, feed *catalog.Feed, file File) err
 			return err
 		}
 		// A deleted feed's purge may be over, and would miss what is written under its id now.
-		if _, err := im.engine.Catalog.Reread(ctx, feed.Identity); err != nil {
+		if _, err := im.engine.Catalog.FeedByID(ctx, feed.Identity); err != nil {
 			return err
 		}
 		mine = staged.Stream
-		if err := im.engine.Catalog.SetImport(ctx, feed.ID, file.upload(), chosen, staged); err != nil && !errors.Is(err, catalog.ErrRefused) {
+		if err := im.engine.Catalog.SetImport(ctx, feed.ID, file.upload(), chosen, staged); err != nil && !errors.Is(err, catalog.ErrConditionFailed) {
 			return err
 		}
 	}
@@ -124,7 +124,7 @@ func publish(ctx context.Context, target localFeed, file File, chosen catalog.Im
 	return err == nil, err
 }
 
-// refusalIn gives the reason, if err says that the file can never be loaded as things stand.
+// refusalIn returns the reason, if err says that the file can never be loaded as things stand.
 func refusalIn(err error) *fileload.Error {
 	if refusal, ok := errors.AsType[*fileload.Error](err); ok {
 		return refusal

@@ -33,14 +33,14 @@ func (f localFeed) Page(ctx context.Context, query api.PageQuery) (api.Page, err
 // confirm returns the error of a read by name, unless the feed is gone. Ids are never reused, so a feed
 // that has the name after the read also had it during the read.
 func (f localFeed) confirm(ctx context.Context, readErr error) error {
-	if _, err := f.engine.Catalog.Reread(ctx, f.id); err != nil {
+	if _, err := f.engine.Catalog.FeedByID(ctx, f.id); err != nil {
 		return err
 	}
 	return readErr
 }
 
 func (f localFeed) Open(ctx context.Context, request api.OpenRequest) (api.StreamNum, error) {
-	feed, err := f.engine.Catalog.Reread(ctx, f.id)
+	feed, err := f.engine.Catalog.FeedByID(ctx, f.id)
 	if err != nil {
 		return 0, err
 	}

@@ -57,7 +57,7 @@ func (w *Writer) Append(ctx context.Context, b Batch) (api.Receipt, error) {
 			}
 			if errors.Is(err, errStale) || now.ID != f.ID || now.SettingsRev != f.SettingsRev {
 				f = now
-				return catalog.ErrRefused
+				return catalog.ErrConditionFailed
 			}
 		}
 		return err
@@ -66,7 +66,7 @@ func (w *Writer) Append(ctx context.Context, b Batch) (api.Receipt, error) {
 }
 
 // admit refuses a batch that the feed does not take, unless the feed took it before its settings changed.
-func (a *appending) admit(ctx context.Context) error {
+func (a *appendAttempt) admit(ctx context.Context) error {
 	if a.FeedID != "" && a.FeedID != a.feed.ID {
 		return catalog.ErrNoFeed(a.Feed)
 	}
@@ -74,12 +74,12 @@ func (a *appending) admit(ctx context.Context) error {
 	if refusal == nil || a.Key == "" {
 		return refusal
 	}
-	pin, err := a.catalog.Pin(ctx, a.feed.ID, a.Key)
-	if err != nil || a.catalog.Expired(pin) || pin.Request != a.request() {
+	remembered, err := a.catalog.IdempotencyRecord(ctx, a.feed.ID, a.Key)
+	if err != nil || a.catalog.Expired(remembered) || remembered.Request != a.request() {
 		return cmp.Or(err, refusal)
 	}
-	s, err := a.catalog.Stream(ctx, a.feed.Identity, pin.Stream)
-	if errors.Is(err, storage.ErrNotFound) || err == nil && !s.Holds(pin.Batch) {
+	s, err := a.catalog.Stream(ctx, a.feed.Identity, remembered.Stream)
+	if errors.Is(err, storage.ErrNotFound) || err == nil && !s.Contains(remembered.Batch) {
 		return refusal
 	}
 	return err
@@ -97,18 +97,18 @@ func checkVersions(f *catalog.Feed, records []api.Record) error {
 	return nil
 }
 
-// run stores the batch in one feed, and sees to what follows.
-func (a *appending) run(ctx context.Context) (api.Receipt, error) {
-	stream, err := a.place(ctx)
+// run stores the batch in one feed, and handles what follows.
+func (a *appendAttempt) run(ctx context.Context) (api.Receipt, error) {
+	stream, err := a.store(ctx)
 	if a.opened != nil && (!a.Batch.Seal || err != nil || stream.Number != a.opened.Number) {
 		// Only now, or a stream that seals at once would close before its first batch is in.
-		a.catalog.Hasten(ctx, a.opened.Due())
+		a.catalog.Enqueue(ctx, a.opened.Task())
 	}
 	if err != nil {
 		return api.Receipt{}, err
 	}
 	stored, first, _ := stream.Find(a.batch.ID)
-	receipt := api.Receipt{Stream: stream.Number, FirstSeq: first, Count: int(stored.Records), Duplicate: stored.Leaf != a.batch.Leaf}
+	receipt := api.Receipt{Stream: stream.Number, FirstSeq: first, Count: int(stored.Records), Duplicate: stored.BaseName != a.batch.BaseName}
 	if receipt.Duplicate {
 		a.discard(ctx)
 	} else if a.appended != nil {
@@ -116,9 +116,9 @@ func (a *appending) run(ctx context.Context) (api.Receipt, error) {
 	}
 	if a.Batch.Seal && !stream.Finished() {
 		stream = a.sealNow(ctx, stream)
-	} else if a.Stream == 0 && !receipt.Duplicate && int64(len(stream.Batches)) == a.autoRoom.Appends {
+	} else if a.Stream == 0 && !receipt.Duplicate && int64(len(stream.Batches)) == a.autoLimits.Appends {
 		a.forgetAuto(a.feed.Identity, stream.Number)
-		a.catalog.Hasten(ctx, stream.DueAt(0))
+		a.catalog.Enqueue(ctx, stream.TaskAt(0))
 	}
 	if stream.State == api.StreamAborted {
 		return api.Receipt{}, errAborted(stream)
@@ -134,12 +134,12 @@ func (w *Writer) sealNow(ctx context.Context, stream *catalog.Stream) *catalog.S
 	if stream.Auto {
 		w.forgetAuto(stream.Feed, stream.Number)
 	}
-	patient, cancel := storage.Patience(ctx)
+	inline, cancel := storage.InlineTimeout(ctx)
 	defer cancel()
-	finished, err := w.sealer.Finish(patient, stream.Feed, stream.Number)
+	finished, err := w.sealer.Finish(inline, stream.Feed, stream.Number)
 	if err != nil {
 		telemetry.Ignore(ctx, telemetry.InlineSeal, err)
-		w.catalog.Hasten(ctx, stream.DueAt(0))
+		w.catalog.Enqueue(ctx, stream.TaskAt(0))
 	}
 	return cmp.Or(finished, stream)
 }

@@ -14,16 +14,16 @@ import (
 // overdue is how long past its time an open auto stream may be before its message counts as lost.
 const overdue = 2 * time.Second
 
-// autoStream gives an auto stream, numbered above closed, that is probably open. It opens one if need be.
-func (a *appending) autoStream(ctx context.Context, closed api.StreamNum) (api.StreamNum, error) {
+// autoStream returns an auto stream, numbered above closed, that is probably open. It opens one if need be.
+func (a *appendAttempt) autoStream(ctx context.Context, closed api.StreamNum) (api.StreamNum, error) {
 	if n := a.knownAuto(closed); n != 0 {
 		return n, nil
 	}
-	end, err := a.opening.Take(ctx, a.feed.ID)
+	unlock, err := a.opening.Lock(ctx, a.feed.ID)
 	if err != nil {
 		return 0, err
 	}
-	defer end()
+	defer unlock()
 	if n := a.knownAuto(closed); n != 0 {
 		return n, nil
 	}
@@ -37,10 +37,10 @@ func (a *appending) autoStream(ctx context.Context, closed api.StreamNum) (api.S
 	}
 	now, until := a.clock.Now(), s.Deadline.Time()
 	if now.Sub(until) > overdue {
-		a.catalog.Hasten(ctx, s.Due())
+		a.catalog.Enqueue(ctx, s.Task())
 		until = now.Add(overdue)
 	}
-	a.memory.change(a.Feed, func(k *known) {
+	a.cache.change(a.Feed, func(k *cachedFeed) {
 		if k.feed != nil && k.feed.ID == a.feed.ID {
 			k.auto, k.autoUntil = s.Number, until
 		}
@@ -48,22 +48,22 @@ func (a *appending) autoStream(ctx context.Context, closed api.StreamNum) (api.S
 	return s.Number, nil
 }
 
-func (a *appending) knownAuto(closed api.StreamNum) api.StreamNum {
-	if k := a.memory.get(a.Feed); k.auto > closed && k.feed.ID == a.feed.ID && !a.clock.Now().After(k.autoUntil) {
+func (a *appendAttempt) knownAuto(closed api.StreamNum) api.StreamNum {
+	if k := a.cache.get(a.Feed); k.auto > closed && k.feed.ID == a.feed.ID && !a.clock.Now().After(k.autoUntil) {
 		return k.auto
 	}
 	return 0
 }
 
 func (w *Writer) forgetAuto(feed catalog.Identity, n api.StreamNum) {
-	w.memory.change(feed.Name, func(k *known) {
+	w.cache.change(feed.Name, func(k *cachedFeed) {
 		if k.auto == n && k.feed.ID == feed.ID {
 			k.auto = 0
 		}
 	})
 }
 
-func (a *appending) findOrOpen(ctx context.Context) (*catalog.Stream, error) {
+func (a *appendAttempt) findOrOpen(ctx context.Context) (*catalog.Stream, error) {
 	f, err := a.freshFeed(ctx, a.Feed)
 	if err != nil {
 		return nil, err
@@ -73,7 +73,7 @@ func (a *appending) findOrOpen(ctx context.Context) (*catalog.Stream, error) {
 	}
 	if f.Auto != 0 {
 		s, err := a.catalog.Stream(ctx, f.Identity, f.Auto)
-		if err == nil && s.State == api.StreamOpen && int64(len(s.Batches)) >= a.autoRoom.Appends {
+		if err == nil && s.State == api.StreamOpen && int64(len(s.Batches)) >= a.autoLimits.Appends {
 			s, err = a.catalog.CloseAuto(ctx, f.Identity, f.Auto)
 		}
 		if err == nil && s.State == api.StreamOpen {
@@ -83,7 +83,7 @@ func (a *appending) findOrOpen(ctx context.Context) (*catalog.Stream, error) {
 		}
 	}
 	if a.opened != nil {
-		a.catalog.Hasten(ctx, a.opened.Due())
+		a.catalog.Enqueue(ctx, a.opened.Task())
 	}
 	now := a.clock.Now()
 	a.opened, err = a.catalog.OpenStream(ctx, f, catalog.Opening{
@@ -91,7 +91,7 @@ func (a *appending) findOrOpen(ctx context.Context) (*catalog.Stream, error) {
 		Deadline: record.MicrosOf(now.Add(time.Duration(f.Settings.SealAfterMS) * time.Millisecond)),
 	}, nil)
 	s := a.opened
-	if errors.Is(err, catalog.ErrRefused) {
+	if errors.Is(err, catalog.ErrConditionFailed) {
 		// Unless it was this writer's own first try, whoever won calls the sealer.
 		if won, err := a.catalog.Stream(ctx, f.Identity, s.Number); err != nil || won.Nonce != s.Nonce {
 			a.opened = nil

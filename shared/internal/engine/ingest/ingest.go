@@ -14,7 +14,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
-// Sealer takes a closed stream as far as it can go. It gives the stream if that is known, even beside an error.
+// Sealer takes a closed stream as far as it can go. It returns the stream if that is known, even beside an error.
 type Sealer interface {
 	Finish(ctx context.Context, feed catalog.Identity, n api.StreamNum) (*catalog.Stream, error)
 }
@@ -38,28 +38,28 @@ const (
 	maxKeyBytes = 1024 // of an idempotency key
 )
 
-var explicitRoom = catalog.Room{Appends: api.MaxStreamAppends, Records: api.MaxStreamRecords, Bytes: api.MaxStreamBytes}
+var explicitLimits = catalog.StreamLimits{Appends: api.MaxStreamAppends, Records: api.MaxStreamRecords, Bytes: api.MaxStreamBytes}
 
 // Writer takes appends. It is safe for concurrent use.
 type Writer struct {
 	catalog     *catalog.Catalog
-	store       *view.Store
+	views       *view.Store
 	blobs       storage.Blobs
 	clock       storage.Clock
 	sealer      Sealer
-	autoRoom    catalog.Room
+	autoLimits  catalog.StreamLimits
 	inlineBytes int64
 	plainWAL    bool
 	appended    func(bytes int64)
-	memory      memory
-	opening     keylock.Turns[catalog.FeedID]
+	cache       feedCache
+	opening     keylock.Map[catalog.FeedID]
 }
 
 // New makes a writer.
 func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, sealer Sealer, options Options) *Writer {
 	return &Writer{
-		catalog: cat, store: store, blobs: ports.Blobs, clock: ports.Clock, sealer: sealer,
-		autoRoom:    catalog.Room{Appends: cmp.Or(options.AutoAppends, autoAppends), Records: api.MaxStreamRecords, Bytes: autoBytes},
+		catalog: cat, views: store, blobs: ports.Blobs, clock: ports.Clock, sealer: sealer,
+		autoLimits:  catalog.StreamLimits{Appends: cmp.Or(options.AutoAppends, autoAppends), Records: api.MaxStreamRecords, Bytes: autoBytes},
 		inlineBytes: cmp.Or(options.InlineBytes, inlineBytes),
 		plainWAL:    options.PlainWAL,
 		appended:    options.Appended,
@@ -78,46 +78,46 @@ func errKeyReused() error {
 		"this Idempotency-Key was used in the last 24 hours for other records or another stream of the feed: use a new key for a new request")
 }
 
-// known is what a process remembers of a feed, so that a warm append reads nothing. It may be
-// stale: the link's conditions find that out.
-type known struct {
+// cachedFeed is what a process remembers of a feed, so that a warm append reads nothing. It may be
+// stale: the conditions on attaching find that out.
+type cachedFeed struct {
 	feed      *catalog.Feed
 	read      time.Time
 	auto      api.StreamNum // open, as far as is known, until autoUntil
 	autoUntil time.Time
 }
 
-// memoryLife is far shorter than a deleted feed's last purge, which therefore finds whatever a stale writer put.
+// cacheLife is far shorter than a deleted feed's last purge, which therefore finds whatever a stale writer put.
 const (
-	memoryLife  = 10 * time.Minute
-	memoryFeeds = 10_000
+	cacheLife  = 10 * time.Minute
+	cacheFeeds = 10_000
 )
 
-type memory struct {
+type feedCache struct {
 	mu    sync.Mutex
-	feeds map[string]known
+	feeds map[string]cachedFeed
 }
 
-func (m *memory) get(name string) known {
+func (m *feedCache) get(name string) cachedFeed {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.feeds[name]
 }
 
-func (m *memory) change(name string, change func(*known)) {
+func (m *feedCache) change(name string, change func(*cachedFeed)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.feeds == nil || len(m.feeds) > memoryFeeds {
-		m.feeds = map[string]known{}
+	if m.feeds == nil || len(m.feeds) > cacheFeeds {
+		m.feeds = map[string]cachedFeed{}
 	}
 	k := m.feeds[name]
 	change(&k)
 	m.feeds[name] = k
 }
 
-// feed gives a feed, from memory if it can.
+// feed returns a feed, from memory if it can.
 func (w *Writer) feed(ctx context.Context, name string) (*catalog.Feed, error) {
-	if k := w.memory.get(name); k.feed != nil && w.clock.Now().Sub(k.read) < memoryLife {
+	if k := w.cache.get(name); k.feed != nil && w.clock.Now().Sub(k.read) < cacheLife {
 		return k.feed, nil
 	}
 	return w.freshFeed(ctx, name)
@@ -126,9 +126,9 @@ func (w *Writer) feed(ctx context.Context, name string) (*catalog.Feed, error) {
 func (w *Writer) freshFeed(ctx context.Context, name string) (*catalog.Feed, error) {
 	now := w.clock.Now()
 	f, err := w.catalog.Feed(ctx, name)
-	w.memory.change(name, func(k *known) {
+	w.cache.change(name, func(k *cachedFeed) {
 		if f == nil || k.feed == nil || k.feed.ID != f.ID {
-			*k = known{}
+			*k = cachedFeed{}
 		}
 		k.feed, k.read = f, now
 	})

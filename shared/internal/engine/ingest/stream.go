@@ -33,7 +33,7 @@ func (w *Writer) Open(ctx context.Context, feed string, request api.OpenRequest,
 		return api.Stream{}, err
 	}
 	if ttl := time.Duration(request.TTLS) * time.Second; ttl > 0 && ttl <= storage.MaxDelay {
-		w.catalog.Hasten(ctx, s.DueAt(s.Deadline))
+		w.catalog.Enqueue(ctx, s.TaskAt(s.Deadline))
 	}
 	return s.API(), nil
 }
@@ -50,11 +50,11 @@ func (w *Writer) OpenIn(
 	}
 	request := fmt.Sprint("open ", ttl)
 
-	end, err := w.opening.Take(ctx, f.ID)
+	unlock, err := w.opening.Lock(ctx, f.ID)
 	if err != nil {
 		return nil, err
 	}
-	defer end()
+	defer unlock()
 	err = w.catalog.Retry(ctx, func() error {
 		if s != nil {
 			// The refusal may have been for this writer's own first try.
@@ -63,13 +63,13 @@ func (w *Writer) OpenIn(
 			} else if err != nil && !errors.Is(err, storage.ErrNotFound) {
 				return err
 			}
-			if f, err = w.catalog.Reread(ctx, f.Identity); err != nil {
+			if f, err = w.catalog.FeedByID(ctx, f.Identity); err != nil {
 				return err
 			}
 		}
-		var change *catalog.PinChange
+		var change *catalog.IdempotencyChange
 		if key != "" {
-			old, err := w.catalog.Pin(ctx, f.ID, key)
+			old, err := w.catalog.IdempotencyRecord(ctx, f.ID, key)
 			switch {
 			case err != nil:
 				return err
@@ -79,7 +79,7 @@ func (w *Writer) OpenIn(
 				s, err = w.catalog.Stream(ctx, f.Identity, old.Stream)
 				return err
 			}
-			change = &catalog.PinChange{Key: key, Old: old, New: w.catalog.NewPin(f.Streams+1, "", request)}
+			change = &catalog.IdempotencyChange{Key: key, Old: old, New: w.catalog.NewIdempotencyRecord(f.Streams+1, "", request)}
 		}
 		s, err = w.catalog.OpenStream(ctx, f, opening, change)
 		return err
@@ -88,7 +88,7 @@ func (w *Writer) OpenIn(
 }
 
 func (w *Writer) stream(ctx context.Context, feed string, n api.StreamNum) (*catalog.Stream, error) {
-	return view.Query(ctx, w.store, feed, func(v *view.View) (*catalog.Stream, error) {
+	return view.Query(ctx, w.views, feed, func(v *view.View) (*catalog.Stream, error) {
 		// A repeated seal gets its answer for as long as the item lasts, even if the commit has been trimmed.
 		s, err := w.catalog.Stream(ctx, v.Identity, n)
 		if errors.Is(err, storage.ErrNotFound) {
@@ -98,7 +98,7 @@ func (w *Writer) stream(ctx context.Context, feed string, n api.StreamNum) (*cat
 	})
 }
 
-// Seal closes a stream and publishes it. If that takes too long it gives the stream as sealing, and
+// Seal closes a stream and publishes it. If that takes too long it returns the stream as sealing, and
 // the sealer goes on.
 func (w *Writer) Seal(ctx context.Context, feed string, n api.StreamNum, request api.SealRequest) (api.Stream, error) {
 	switch {
@@ -150,10 +150,10 @@ func (w *Writer) SealStream(ctx context.Context, s *catalog.Stream, request api.
 // awaitSealer hands a large stream to the sealer, and watches it for a while.
 func (w *Writer) awaitSealer(ctx context.Context, s *catalog.Stream) *catalog.Stream {
 	// A repeat soon after must not set a second sealer on it; the schedule does that if the first has died.
-	if w.clock.Now().Sub(s.Due().At.Time()) < overdue || s.Auto {
-		w.catalog.Hasten(ctx, s.DueAt(0))
+	if w.clock.Now().Sub(s.Task().At.Time()) < overdue || s.Auto {
+		w.catalog.Enqueue(ctx, s.TaskAt(0))
 	}
-	ctx, cancel := storage.Patience(ctx)
+	ctx, cancel := storage.InlineTimeout(ctx)
 	defer cancel()
 	for looks := 0; !s.Finished() && looks < 200 && w.clock.Sleep(ctx, 100*time.Millisecond) == nil; looks++ {
 		if now, err := w.catalog.Stream(ctx, s.Feed, s.Number); err == nil {
@@ -190,6 +190,6 @@ func (w *Writer) AbortStream(ctx context.Context, s *catalog.Stream, force bool)
 	if s.State != api.StreamAborted {
 		return api.ErrStreamClosed.Withf("stream %d of feed %q is %s, and can no longer be aborted", s.Number, s.Feed.Name, s.State)
 	}
-	w.catalog.Hasten(ctx, s.DueAt(0))
+	w.catalog.Enqueue(ctx, s.TaskAt(0))
 	return nil
 }

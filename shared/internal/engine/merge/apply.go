@@ -21,16 +21,16 @@ const (
 	batchBytes = 8 << 20
 )
 
-// taking is one record that a merge writes.
-type taking struct {
+// mergedRecord is one record that a merge writes.
+type mergedRecord struct {
 	offset  api.Offset // on the right; -1 for a key that has no record there
 	version int64      // high enough to win on the left
 	key     string     // only without an offset
 }
 
-// takings gives what a merge writes, always in the same order, so that any worker can go on where another stopped.
-func (m *Merger) takings(ctx context.Context, c *comparison, policy api.ConflictPolicy) ([]taking, error) {
-	var taken []taking
+// recordsToMerge returns what a merge writes, always in the same order, so that any worker can go on where another stopped.
+func (m *Merger) recordsToMerge(ctx context.Context, c *comparison, policy api.ConflictPolicy) ([]mergedRecord, error) {
+	var taken []mergedRecord
 	var conflicts int
 	var firstConflict string
 	err := m.changes(ctx, c, nil, func(ch *change) bool {
@@ -43,7 +43,7 @@ func (m *Merger) takings(ctx context.Context, c *comparison, policy api.Conflict
 			}
 		}
 		if ch.take == api.Right {
-			t := taking{offset: -1, version: max(version(ch.left), version(ch.right), 0)}
+			t := mergedRecord{offset: -1, version: max(version(ch.left), version(ch.right), 0)}
 			if ch.right != nil {
 				t.offset = ch.right.Offset
 			} else {
@@ -65,7 +65,7 @@ func (m *Merger) takings(ctx context.Context, c *comparison, policy api.Conflict
 	case len(taken) > api.MaxStreamRecords:
 		return nil, api.ErrTooLarge.Withf("the merge takes %d keys, and a commit holds at most %d: merge an earlier commit of the right first", len(taken), api.MaxStreamRecords)
 	}
-	slices.SortStableFunc(taken, func(a, b taking) int { return cmp.Compare(a.offset, b.offset) })
+	slices.SortStableFunc(taken, func(a, b mergedRecord) int { return cmp.Compare(a.offset, b.offset) })
 	return taken, nil
 }
 
@@ -82,7 +82,7 @@ func (m *Merger) Apply(ctx context.Context, request api.MergeRequest) (result ap
 			return api.ErrHeadMoved.Withf("%s is not the head of its feed, which is commit %d: preview the merge again", label(c.left.tip()), c.left.Head.Commit)
 		}
 		result.Trimmed = c.trimmed()
-		taken, err := m.takings(ctx, c, policy)
+		taken, err := m.recordsToMerge(ctx, c, policy)
 		if err != nil || len(taken) == 0 && c.baseTip == c.right.tip() {
 			return err
 		}
@@ -94,16 +94,16 @@ func (m *Merger) Apply(ctx context.Context, request api.MergeRequest) (result ap
 		return result, err
 	}
 
-	patient, cancel := storage.Patience(ctx)
+	inline, cancel := storage.InlineTimeout(ctx)
 	defer cancel()
-	sealed, err := m.finish(patient, stream)
+	sealed, err := m.finish(inline, stream)
 	result.Applied = stream.Merge.Records
 	if isFinal(err) {
 		return api.MergeResult{}, err
 	}
 	if result.Commit = sealed.Commit; err != nil || sealed.State != api.StreamSealed {
 		result.Stream = stream.Number
-		m.catalog.Hasten(ctx, catalog.Due{Task: catalog.TaskMerge, Feed: stream.Feed, Stream: stream.Number})
+		m.catalog.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMerge, Feed: stream.Feed, Stream: stream.Number})
 	}
 	return result, nil
 }
@@ -115,8 +115,8 @@ func isFinal(err error) bool {
 }
 
 // Handle does a [catalog.TaskMerge].
-func (m *Merger) Handle(ctx context.Context, due catalog.Due) error {
-	stream, err := m.catalog.Stream(ctx, due.Feed, due.Stream)
+func (m *Merger) Handle(ctx context.Context, task catalog.Task) error {
+	stream, err := m.catalog.Stream(ctx, task.Feed, task.Stream)
 	if errors.Is(err, storage.ErrNotFound) || err == nil && (stream.State != api.StreamOpen || stream.Merge == nil) {
 		return nil
 	} else if err != nil {
@@ -126,7 +126,7 @@ func (m *Merger) Handle(ctx context.Context, due catalog.Due) error {
 	case errors.Is(err, api.ErrSeqMismatch) || errors.Is(err, api.ErrStreamClosed):
 		return catalog.ErrUnfinished // Another worker is ahead.
 	case isFinal(err):
-		return m.catalog.SetLastError(ctx, due.Feed, "the merge of "+label(stream.Merge.Right)+" was given up: "+err.Error())
+		return m.catalog.SetLastError(ctx, task.Feed, "the merge of "+label(stream.Merge.Right)+" was given up: "+err.Error())
 	}
 	return err
 }
@@ -142,7 +142,7 @@ func (m *Merger) finish(ctx context.Context, stream *catalog.Stream) (api.Stream
 			if c.left.tip() != plan.Left || c.right.tip() != plan.Right || c.base.tip() != plan.Base || c.floors() != plan.Floors {
 				return api.ErrHeadMoved.Withf("a feed of the merge was trimmed or replaced while it was being applied: try again")
 			}
-			taken, err := m.takings(ctx, c, plan.OnConflict)
+			taken, err := m.recordsToMerge(ctx, c, plan.OnConflict)
 			if err != nil {
 				return err
 			}
@@ -151,7 +151,7 @@ func (m *Merger) finish(ctx context.Context, stream *catalog.Stream) (api.Stream
 	}
 	if isFinal(err) {
 		if failed := m.writer.AbortStream(ctx, stream, false); failed != nil && !errors.Is(failed, api.ErrStreamClosed) {
-			err = failed // The merge is not over until its stream is, so its due must stand.
+			err = failed // The merge is not over until its stream is, so its task must remain.
 		}
 	}
 	if err != nil {
@@ -161,7 +161,7 @@ func (m *Merger) finish(ctx context.Context, stream *catalog.Stream) (api.Stream
 }
 
 // fill appends what is taken, from seq next on, and keeps that up to date.
-func (m *Merger) fill(ctx context.Context, right side, stream *catalog.Stream, taken []taking, next *api.Seq) error {
+func (m *Merger) fill(ctx context.Context, right side, stream *catalog.Stream, taken []mergedRecord, next *api.Seq) error {
 	for int(*next) < len(taken) {
 		rest := taken[*next:min(int(*next)+api.MaxAppendRecords, len(taken))]
 		var records []api.Record

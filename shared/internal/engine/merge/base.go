@@ -17,7 +17,7 @@ type ancestry struct {
 	merges []catalog.Merged
 }
 
-// history gives the feeds whose commits this one shares as of one of its own: itself, then its ancestors.
+// history returns the feeds whose commits this one shares as of one of its own: itself, then its ancestors.
 func (a ancestry) history(at api.CommitNum) []catalog.Tip {
 	tips := []catalog.Tip{{Name: a.side.Name, ID: a.side.ID, Commit: at}}
 	for _, ancestor := range a.side.ancestors {
@@ -26,7 +26,7 @@ func (a ancestry) history(at api.CommitNum) []catalog.Tip {
 	return tips
 }
 
-// knows gives the last commit of a feed that this one has taken in as of one of its own, or -1.
+// knows returns the last commit of a feed that this one has taken in as of one of its own, or -1.
 func (a ancestry) knows(at api.CommitNum, id catalog.FeedID) api.CommitNum {
 	last := shared(a.history(at), id)
 	for _, m := range a.merges {
@@ -125,13 +125,13 @@ func (m *Merger) ancestry(ctx context.Context, s side) (ancestry, error) {
 	}
 	slices.SortStableFunc(direct, func(a, b catalog.Merged) int { return cmp.Compare(b.Own, a.Own) })
 	all := slices.Clone(direct)
-	for _, link := range direct[:min(len(direct), followed)] {
-		theirs, err := m.catalog.Merges(ctx, link.Other.ID, link.Other.Commit)
+	for _, merged := range direct[:min(len(direct), followed)] {
+		theirs, err := m.catalog.Merges(ctx, merged.Other.ID, merged.Other.Commit)
 		if err != nil {
 			return ancestry{}, err
 		}
 		for _, indirect := range theirs {
-			all = append(all, catalog.Merged{Other: indirect.Other, Own: link.Own})
+			all = append(all, catalog.Merged{Other: indirect.Other, Own: merged.Own})
 		}
 	}
 	return ancestry{s, all}, nil

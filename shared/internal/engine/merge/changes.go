@@ -53,7 +53,7 @@ func (m *Merger) changes(ctx context.Context, c *comparison, after []byte, yield
 	if err != nil {
 		return err
 	}
-	var walks [3]sideWalk
+	var iters [3]sideIter
 	for i, s := range []side{c.left, c.right, c.base} {
 		start := s.Floor.Trimmed.Offset
 		if only == nil {
@@ -61,13 +61,13 @@ func (m *Merger) changes(ctx context.Context, c *comparison, after []byte, yield
 				return err
 			}
 		}
-		w, err := s.Walk(ctx, pack.ByKey, start, s.at.Offset, view.After(after, only))
+		w, err := s.NewIter(ctx, pack.ByKey, start, s.at.Offset, view.After(after, only))
 		if err != nil {
 			return err
 		}
-		walks[i] = sideWalk{Walk: w, end: s.at.Offset, more: w.Next()}
+		iters[i] = sideIter{MergingIter: w, end: s.at.Offset, more: w.Next()}
 	}
-	left, right, base := &walks[0], &walks[1], &walks[2]
+	left, right, base := &iters[0], &iters[1], &iters[2]
 	var ch change
 	for left.more || right.more {
 		next := left
@@ -86,15 +86,15 @@ func (m *Merger) changes(ctx context.Context, c *comparison, after []byte, yield
 	return cmp.Or(left.Err(), right.Err(), base.Err())
 }
 
-type sideWalk struct {
-	*view.Walk
+type sideIter struct {
+	*view.MergingIter
 	end    api.Offset
 	more   bool
 	winner pack.Entry
 }
 
-// take gives a key's winner, good until the next call, and moves past the key.
-func (w *sideWalk) take(key []byte) (winner *pack.Entry) {
+// take returns a key's winner, good until the next call, and moves past the key.
+func (w *sideIter) take(key []byte) (winner *pack.Entry) {
 	for w.more && bytes.Compare(w.Key, key) <= 0 {
 		if e := w.Winner(w.end); e != nil && bytes.Equal(w.Key, key) {
 			w.winner, winner = *e, &w.winner
@@ -104,8 +104,8 @@ func (w *sideWalk) take(key []byte) (winner *pack.Entry) {
 	return winner
 }
 
-// touched gives the only keys that can differ, if the tips share a history and have added few
-// records to it. Otherwise it gives nil.
+// touched returns the only keys that can differ, if the tips share a history and have added few
+// records to it. Otherwise it returns nil.
 func (c *comparison) touched(ctx context.Context) ([][]byte, error) {
 	parted := sharedEnd(c.left, c.right)
 	if c.left.Floor.Trimmed.Offset != c.right.Floor.Trimmed.Offset {

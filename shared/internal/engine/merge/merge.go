@@ -30,7 +30,7 @@ func New(cat *catalog.Catalog, store *view.Store, writer *ingest.Writer, rangeRe
 	return &Merger{catalog: cat, store: store, writer: writer, rangeRecords: rangeRecords}
 }
 
-// Feeds gives the names of the feeds that a request names: the left, the right, and the base if it has one.
+// Feeds returns the names of the feeds that a request names: the left, the right, and the base if it has one.
 func Feeds(request api.MergeRequest) []string {
 	var names []string
 	for i, tip := range []string{request.Left, request.Right, request.Base} {
@@ -44,7 +44,7 @@ func Feeds(request api.MergeRequest) []string {
 // side is a feed as of a commit.
 type side struct {
 	*view.View
-	at        record.Mark
+	at        record.CommitBoundary
 	ancestors []catalog.Ancestor // all of them, the parent first
 	hasBase   bool               // it has taken in the whole of the base, by forking or by merging
 }
@@ -68,7 +68,7 @@ func (c *comparison) floors() [3]api.Offset {
 	return [3]api.Offset{c.left.Floor.Trimmed.Offset, c.right.Floor.Trimmed.Offset, c.base.Floor.Trimmed.Offset}
 }
 
-// compare finds a request's sides and calls use with them, again whenever upkeep overtakes one.
+// compare finds a request's sides and calls use with them, again whenever maintenance overtakes one.
 func (m *Merger) compare(ctx context.Context, request api.MergeRequest, use func(*comparison) error) error {
 	if request.Left == "" || request.Right == "" {
 		return api.ErrInvalidRequest.Withf(`a merge needs left and right, each "feed" or "feed@commit"`)
@@ -127,14 +127,14 @@ func (m *Merger) resolve(ctx context.Context, v *view.View, tip string) (side, e
 func (m *Merger) Preview(ctx context.Context, request api.MergeRequest, q api.ListQuery) (preview api.MergePreview, err error) {
 	names := Feeds(request)
 	scope := strings.Join(names, " ")
-	var place cursor.Place
+	var position cursor.ListPosition
 	if q.After != "" {
-		if place, err = cursor.ParsePlace(q.After, cursor.KindMerge, scope, 4); err != nil {
+		if position, err = cursor.ParseListPosition(q.After, cursor.KindMerge, scope, 4); err != nil {
 			return preview, err
 		}
 		for i, tip := range []*string{&request.Left, &request.Right, &request.Base}[:len(names)] {
 			_, position, _ := strings.Cut(*tip, "@")
-			fixed := catalog.Tip{Name: names[i], Commit: api.CommitNum(place.Numbers[i])}
+			fixed := catalog.Tip{Name: names[i], Commit: api.CommitNum(position.Numbers[i])}
 			if err := cursor.CheckFixed("tip of "+fixed.Name, api.Position(position), fixed.Commit); err != nil {
 				return preview, err
 			}
@@ -150,14 +150,14 @@ func (m *Merger) Preview(ctx context.Context, request api.MergeRequest, q api.Li
 			Base: label(c.baseTip), Left: label(c.left.tip()), Right: label(c.right.tip()), Changes: []api.MergeChange{}, Trimmed: c.trimmed(),
 		}
 		identity := int64(crc32.ChecksumIEEE(fmt.Append(nil, c.left.ID, c.right.ID, c.baseTip, c.floors())))
-		if q.After != "" && place.Numbers[3] != identity {
+		if q.After != "" && position.Numbers[3] != identity {
 			return api.ErrInvalidCursor.Withf("a feed of the merge has been trimmed, merged or replaced since the first page: start again")
 		}
 		room := view.NewRoom(limit)
-		return m.changes(ctx, c, place.Key, func(ch *change) bool {
+		return m.changes(ctx, c, position.Key, func(ch *change) bool {
 			if !room.Take(ch.key, ch.base, ch.left, ch.right) {
 				numbers := []int64{int64(c.left.at.Commit), int64(c.right.at.Commit), int64(c.base.at.Commit), identity}
-				preview.Next = cursor.Place{Numbers: numbers, Key: []byte(preview.Changes[len(preview.Changes)-1].Key)}.Token(cursor.KindMerge, scope)
+				preview.Next = cursor.ListPosition{Numbers: numbers, Key: []byte(preview.Changes[len(preview.Changes)-1].Key)}.Token(cursor.KindMerge, scope)
 				return false
 			}
 			preview.Changes = append(preview.Changes, api.MergeChange{

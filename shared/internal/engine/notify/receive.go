@@ -49,7 +49,7 @@ func (h *Hub) setReceiving(to bool) bool {
 	defer h.mu.Unlock()
 	was := h.receiving
 	h.receiving = to
-	h.rouseAll()
+	h.wakeAll()
 	return was != to
 }
 
@@ -72,8 +72,8 @@ func (h *Hub) receiveInTurn(ctx context.Context, left time.Duration) {
 	}
 }
 
-// receive stirs the feeds that the next messages name. It forgets a queue that is gone, so that the
-// polls make another, and gives any other failure.
+// receive marks as changed the feeds that the next messages name. It forgets a queue that is gone, so that the
+// polls make another, and returns any other failure.
 func (h *Hub) receive(ctx context.Context, wait time.Duration) (heard bool, err error) {
 	h.mu.Lock()
 	from := h.queue
@@ -87,7 +87,7 @@ func (h *Hub) receive(ctx context.Context, wait time.Duration) (heard bool, err 
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, feed := range feeds {
-		h.stir(catalog.FeedID(feed))
+		h.markChanged(catalog.FeedID(feed))
 	}
 	if !errors.Is(err, storage.ErrNotFound) {
 		telemetry.Ignore(ctx, telemetry.WakeUp, err)
@@ -97,7 +97,7 @@ func (h *Hub) receive(ctx context.Context, wait time.Duration) (heard bool, err 
 	}
 	if h.queue.name == from.name {
 		h.queue = queue{}
-		h.rouseAll()
+		h.wakeAll()
 	}
 	return false, nil
 }

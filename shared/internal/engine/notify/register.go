@@ -17,7 +17,7 @@ const (
 
 	queueLife = time.Hour // after which the janitor deletes a queue, unless its owner has put that off
 
-	enlistTimeout = 3 * time.Second
+	registerTimeout = 3 * time.Second
 )
 
 // queue is the process's wake-up queue. It has no address until it has been made.
@@ -28,17 +28,17 @@ type queue struct {
 	until   time.Time // when the janitor deletes it
 }
 
-// enlist sees to it that the process has a queue, registered for the feed. If another poll is doing
-// either, it leaves that to the other, which rouses the rest when it is done.
-func (h *Hub) enlist(ctx context.Context, feed catalog.FeedID) error {
+// ensureRegistered makes sure that the process has a queue, registered for the feed. If another poll is doing
+// either, it leaves that to the other, which wakes the rest when it is done.
+func (h *Hub) ensureRegistered(ctx context.Context, feed catalog.FeedID) error {
 	now := h.clock.Now()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.released {
 		return nil
 	}
-	if !h.tending && (h.queue.address == "" || h.queue.until.Sub(now) < queueLife/2) {
-		if err := h.tendQueue(ctx, now); err != nil {
+	if !h.renewing && (h.queue.address == "" || h.queue.until.Sub(now) < queueLife/2) {
+		if err := h.renewQueue(ctx, now); err != nil {
 			return err
 		}
 	}
@@ -60,7 +60,7 @@ func (h *Hub) enlist(ctx context.Context, feed catalog.FeedID) error {
 // onBehalf makes calls that other polls depend on, so the caller's client does not end them by
 // hanging up. It gives up the lock meanwhile.
 func (h *Hub) onBehalf(ctx context.Context, calls func(context.Context) error) (err error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), enlistTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), registerTimeout)
 	defer cancel()
 	h.unlocked(func() { err = calls(ctx) })
 	return err
@@ -75,21 +75,21 @@ func (h *Hub) register(ctx context.Context, feed catalog.FeedID, in *interest, n
 		return err
 	}
 	// A commit may have gone by unannounced, unless this only lengthened a registration that was in force.
-	if in.queue != waiter.Queue || in.until.Sub(now) <= enlistTimeout {
-		h.stir(feed)
+	if in.queue != waiter.Queue || in.until.Sub(now) <= registerTimeout {
+		h.markChanged(feed)
 	}
 	in.queue, in.until = waiter.Queue, time.Unix(waiter.Expires, 0)
 	return nil
 }
 
-// tendQueue makes the queue, or puts off its deletion. The deletion is scheduled first, so that no
+// renewQueue makes the queue, or puts off its deletion. The deletion is scheduled first, so that no
 // crash leaves a queue behind.
-func (h *Hub) tendQueue(ctx context.Context, now time.Time) error {
+func (h *Hub) renewQueue(ctx context.Context, now time.Time) error {
 	q := h.queue
 	if !now.Before(q.until) {
 		q = queue{} // SQS keeps a deleted name blocked for a while, so none is used twice.
 	}
-	h.tending = true
+	h.renewing = true
 	err := h.onBehalf(ctx, func(ctx context.Context) (err error) {
 		if q.name == "" {
 			q.name = h.catalog.Nonce()
@@ -106,9 +106,9 @@ func (h *Hub) tendQueue(ctx context.Context, now time.Time) error {
 		}
 		return err
 	})
-	h.tending = false
+	h.renewing = false
 	if q.address != h.queue.address {
-		h.rouseAll()
+		h.wakeAll()
 	}
 	h.queue = q
 	return err

@@ -32,9 +32,9 @@ type Hub struct {
 	mu        sync.Mutex // never held across a call to a port
 	queue     queue
 	feeds     map[catalog.FeedID]*interest
-	stirs     uint64     // counts the reasons that any poll has had to look again
+	changes   uint64     // counts the reasons that any poll has had to look again
 	sleepers  []*sleeper // in order of arrival
-	tending   bool       // a poll is making the queue, or putting off its deletion
+	renewing  bool       // a poll is making the queue, or putting off its deletion
 	receiving bool       // a poll is, or Run
 	released  bool
 	work      chan struct{} // tells Run that a poll has parked
@@ -45,12 +45,12 @@ type interest struct {
 	queue       string    // that is registered for it
 	until       time.Time // when that registration ends
 	registering bool
-	stirred     uint64 // Hub.stirs, when its polls last had a reason to look again
+	changed     uint64 // Hub.changes, when its polls last had a reason to look again
 }
 
 type sleeper struct {
-	feed  catalog.FeedID
-	rouse context.CancelFunc
+	feed catalog.FeedID
+	wake context.CancelFunc
 }
 
 // New makes a hub. It makes no queue until a poll parks.
@@ -75,14 +75,14 @@ const (
 // Watch is one poll's place in the hub. It holds nothing, so it needs no closing.
 type Watch struct {
 	hub  *Hub
-	seen uint64 // Hub.stirs, from before the poll last looked
+	seen uint64 // Hub.changes, from before the poll last looked
 }
 
 // Watch starts a poll. Call it before the first look at the feed.
 func (h *Hub) Watch() *Watch {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return &Watch{hub: h, seen: h.stirs}
+	return &Watch{hub: h, seen: h.changes}
 }
 
 // Park waits until the poll should look at its feed again. A look that came before the registration
@@ -95,7 +95,7 @@ func (w *Watch) Park(ctx context.Context, feed catalog.FeedID, deadline time.Tim
 	}
 	for healthy := true; ctx.Err() == nil; {
 		if healthy { // After a failure, the next try waits for the re-check.
-			err := h.enlist(ctx, feed)
+			err := h.ensureRegistered(ctx, feed)
 			telemetry.Ignore(ctx, telemetry.WakeUp, err)
 			healthy = err == nil
 		}
@@ -106,8 +106,8 @@ func (w *Watch) Park(ctx context.Context, feed catalog.FeedID, deadline time.Tim
 	return 0, ctx.Err()
 }
 
-// pause gives the cause to look again if there is one. Otherwise it receives or sleeps, for no longer
-// than is left, and gives 0.
+// pause returns the cause to look again if there is one. Otherwise it receives or sleeps, for no longer
+// than is left, and returns 0.
 func (w *Watch) pause(ctx context.Context, feed catalog.FeedID, left time.Duration, then Cause) Cause {
 	h := w.hub
 	h.mu.Lock()
@@ -115,8 +115,8 @@ func (w *Watch) pause(ctx context.Context, feed catalog.FeedID, left time.Durati
 	switch in := h.feeds[feed]; {
 	case h.released:
 		return Released
-	case in != nil && in.stirred > w.seen:
-		w.seen = h.stirs
+	case in != nil && in.changed > w.seen:
+		w.seen = h.changes
 		return Woken
 	case left <= 0:
 		return then
@@ -124,7 +124,7 @@ func (w *Watch) pause(ctx context.Context, feed catalog.FeedID, left time.Durati
 		h.receiving = true
 		h.unlocked(func() { h.receiveInTurn(ctx, left) })
 		h.receiving = false
-		h.rouseAll() // for one of them to take over
+		h.wakeAll() // for one of them to take over
 	default:
 		h.sleep(ctx, feed, left)
 	}
@@ -138,11 +138,11 @@ func (h *Hub) unlocked(do func()) {
 	do()
 }
 
-// sleep gives up the lock until d has passed, ctx ends or the poll is roused.
+// sleep gives up the lock until d has passed, ctx ends or the poll is woken.
 func (h *Hub) sleep(ctx context.Context, feed catalog.FeedID, d time.Duration) {
-	ctx, rouse := context.WithCancel(ctx)
-	defer rouse()
-	self := &sleeper{feed, rouse}
+	ctx, wake := context.WithCancel(ctx)
+	defer wake()
+	self := &sleeper{feed, wake}
 	h.sleepers = append(h.sleepers, self)
 	select {
 	case h.work <- struct{}{}:
@@ -154,31 +154,31 @@ func (h *Hub) sleep(ctx context.Context, feed catalog.FeedID, d time.Duration) {
 	}
 }
 
-// stir makes a feed's polls look again, both those that are parked and those that are about to.
-func (h *Hub) stir(feed catalog.FeedID) {
+// markChanged makes a feed's polls look again, both those that are parked and those that are about to.
+func (h *Hub) markChanged(feed catalog.FeedID) {
 	in := h.feeds[feed]
 	if in == nil {
 		return
 	}
-	h.stirs++
-	in.stirred = h.stirs
+	h.changes++
+	in.changed = h.changes
 	h.sleepers = slices.DeleteFunc(h.sleepers, func(s *sleeper) bool {
 		if s.feed == feed {
-			s.rouse()
+			s.wake()
 		}
 		return s.feed == feed
 	})
 }
 
-// rouseAll makes the sleeping polls think again about how to wait. It costs them no look at their feeds.
-func (h *Hub) rouseAll() {
+// wakeAll makes the sleeping polls think again about how to wait. It costs them no look at their feeds.
+func (h *Hub) wakeAll() {
 	for _, s := range h.sleepers {
-		s.rouse()
+		s.wake()
 	}
 	h.sleepers = nil
 }
 
-// Parked gives the number of polls that are waiting for another to receive, or for [Hub.Run].
+// Parked returns the number of polls that are waiting for another to receive, or for [Hub.Run].
 func (h *Hub) Parked() int {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -190,5 +190,5 @@ func (h *Hub) Release() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.released = true
-	h.rouseAll()
+	h.wakeAll()
 }

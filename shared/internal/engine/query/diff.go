@@ -28,7 +28,7 @@ func (r *Reader) Diff(ctx context.Context, feed string, from, to api.Position, q
 		if err != nil {
 			return api.Diff{}, err
 		}
-		w, err := v.Walk(ctx, pack.ByKey, c.start, hi, view.After(c.last, touched))
+		w, err := v.NewIter(ctx, pack.ByKey, c.start, hi, view.After(c.last, touched))
 		if err != nil {
 			return api.Diff{}, err
 		}
@@ -52,14 +52,14 @@ func startComparison(ctx context.Context, v *view.View, from, to api.Position, a
 		}
 		return c, err
 	}
-	place, err := cursor.ParsePlace(after, cursor.KindDiff, c.feed, 5)
+	position, err := cursor.ParseListPosition(after, cursor.KindDiff, c.feed, 5)
 	if err != nil {
 		return c, err
 	}
-	n := place.Numbers
+	n := position.Numbers
 	c.from = cursor.Cursor{Commit: api.CommitNum(n[0]), Offset: api.Offset(n[1])}
 	c.to = cursor.Cursor{Commit: api.CommitNum(n[2]), Offset: api.Offset(n[3])}
-	c.last = place.Key
+	c.last = position.Key
 	if err := cmp.Or(cursor.CheckFixed("from", from, c.from.Commit), cursor.CheckFixed("to", to, c.to.Commit)); err != nil {
 		return c, err
 	}
@@ -76,10 +76,10 @@ func startComparison(ctx context.Context, v *view.View, from, to api.Position, a
 
 func (c comparison) token() string {
 	numbers := []int64{int64(c.from.Commit), int64(c.from.Offset), int64(c.to.Commit), int64(c.to.Offset), int64(c.start)}
-	return cursor.Place{Numbers: numbers, Key: c.last}.Token(cursor.KindDiff, c.feed)
+	return cursor.ListPosition{Numbers: numbers, Key: c.last}.Token(cursor.KindDiff, c.feed)
 }
 
-func (c comparison) page(w *view.Walk, limit int) (api.Diff, error) {
+func (c comparison) page(w *view.MergingIter, limit int) (api.Diff, error) {
 	diff := api.Diff{
 		From: c.from.Commit, To: c.to.Commit, Trimmed: c.start > 0,
 		Added: []api.DiffEntry{}, Updated: []api.DiffEntry{}, Deleted: []api.DiffEntry{},

@@ -89,7 +89,7 @@ func errAfter(after string) error {
 	return api.ErrInvalidCursor.Withf("after=%.80q is not the next of an earlier page of this list", after)
 }
 
-// Head gives the end of a feed.
+// Head returns the end of a feed.
 func (r *Reader) Head(ctx context.Context, feed string) (api.FeedHead, error) {
 	return view.Query(ctx, r.store, feed, func(v *view.View) (api.FeedHead, error) {
 		return api.FeedHead{Commit: v.Head.Commit, Cursor: v.At(v.Head).Position(), NextOffset: v.Head.Offset, Floor: v.Floor.Log.Commit}, nil
@@ -115,19 +115,19 @@ func (r *Reader) Log(ctx context.Context, feed string, from api.Position, q api.
 
 // readLog lists the commits after one, which ends at or before that offset.
 func readLog(ctx context.Context, v *view.View, after api.CommitNum, offset api.Offset, limit int) (api.Log, error) {
-	pieces, err := v.Between(ctx, offset, v.Head.Offset)
+	packSlices, err := v.Between(ctx, offset, v.Head.Offset)
 	if err != nil {
 		return api.Log{}, err
 	}
 	last := min(after+api.CommitNum(limit), v.Head.Commit)
-	pieces = pieces[:slices.IndexFunc(pieces, func(p view.Piece) bool { return p.End.Commit >= last })+1]
-	packs, err := v.Open(ctx, pieces)
+	packSlices = packSlices[:slices.IndexFunc(packSlices, func(p view.PackSlice) bool { return p.End.Commit >= last })+1]
+	packs, err := v.Open(ctx, packSlices)
 	if err != nil {
 		return api.Log{}, err
 	}
 	log, room := api.Log{Commits: []api.Commit{}}, api.MaxPageBytes
 	for i, p := range packs {
-		for _, commit := range pieces[i].Own(p) {
+		for _, commit := range packSlices[i].Own(p) {
 			if commit.End.Commit != after+1 || after == last {
 				continue
 			}

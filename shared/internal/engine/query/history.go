@@ -24,7 +24,7 @@ func (r *Reader) History(ctx context.Context, feed, key string, q api.ListQuery)
 		if err != nil {
 			return api.History{}, err
 		}
-		s := newSheet(api.PageQuery{Limit: q.Limit}, 128+2*len(key))
+		s := newPageBuilder(api.PageQuery{Limit: q.Limit}, 128+2*len(key))
 		var offsets []api.Offset
 		if q.After == "" {
 			offsets, err = newestOffsets(ctx, v, key, at.before, s.limit+1)
@@ -58,25 +58,25 @@ func parseHistoryPosition(v *view.View, key, after string) (historyPosition, err
 	if after == "" {
 		return at, nil
 	}
-	place, err := cursor.ParsePlace(after, cursor.KindLongHistory, string(v.ID), 2)
+	position, err := cursor.ParseListPosition(after, cursor.KindLongHistory, string(v.ID), 2)
 	if err == nil {
-		at.filterEnd = min(api.Offset(place.Numbers[1]), v.Head.Offset)
-	} else if place, err = cursor.ParsePlace(after, cursor.KindHistory, string(v.ID), 1); err != nil {
+		at.filterEnd = min(api.Offset(position.Numbers[1]), v.Head.Offset)
+	} else if position, err = cursor.ParseListPosition(after, cursor.KindHistory, string(v.ID), 1); err != nil {
 		return at, err
 	}
-	if string(place.Key) != key {
+	if string(position.Key) != key {
 		return at, api.ErrInvalidCursor.Withf("after continues the history of another key: leave it out to start a new list")
 	}
-	at.before = min(at.before, api.Offset(place.Numbers[0]))
+	at.before = min(at.before, api.Offset(position.Numbers[0]))
 	return at, nil
 }
 
 func (at historyPosition) token(v *view.View) string {
-	place, kind := cursor.Place{Numbers: []int64{int64(at.before)}, Key: []byte(at.key)}, cursor.KindHistory
+	position, kind := cursor.ListPosition{Numbers: []int64{int64(at.before)}, Key: []byte(at.key)}, cursor.KindHistory
 	if at.filterEnd != 0 {
-		place.Numbers, kind = append(place.Numbers, int64(at.filterEnd)), cursor.KindLongHistory
+		position.Numbers, kind = append(position.Numbers, int64(at.filterEnd)), cursor.KindLongHistory
 	}
-	return place.Token(kind, string(v.ID))
+	return position.Token(kind, string(v.ID))
 }
 
 // olderOffsets returns the last n offsets of a key before a position, in order. If it saves a filter
@@ -93,11 +93,11 @@ func (r *Reader) olderOffsets(ctx context.Context, v *view.View, at *historyPosi
 			return filter.TakeBefore(at.before, n), nil
 		}
 	}
-	w, err := walkKey(ctx, v, at.key, v.Floor.Trimmed.Offset, end)
+	w, err := seekKey(ctx, v, at.key, v.Floor.Trimmed.Offset, end)
 	if err != nil {
 		return nil, err
 	}
-	filter := view.NewFilter()
+	filter := view.NewOffsetSet()
 	for e := range w.Entries {
 		filter.Add(e.Offset)
 	}
@@ -111,13 +111,13 @@ func (r *Reader) olderOffsets(ctx context.Context, v *view.View, at *historyPosi
 	return filter.TakeBefore(at.before, n), nil
 }
 
-// newestOffsets gives the last n offsets of a key before that one, in order. It looks ever further
+// newestOffsets returns the last n offsets of a key before that one, in order. It looks ever further
 // back, so that a page of a busy key's history does not cost all of it.
 func newestOffsets(ctx context.Context, v *view.View, key string, before api.Offset, n int) ([]api.Offset, error) {
 	var offsets []api.Offset
 	for reach := api.Offset(1 << 20); before > v.Floor.Trimmed.Offset && len(offsets) < n; reach *= 16 {
 		lo := max(before-reach, v.Floor.Trimmed.Offset)
-		w, err := walkKey(ctx, v, key, lo, before)
+		w, err := seekKey(ctx, v, key, lo, before)
 		if err != nil {
 			return nil, err
 		}
@@ -138,9 +138,9 @@ func newestOffsets(ctx context.Context, v *view.View, key string, before api.Off
 	return offsets, nil
 }
 
-// fillBackwards puts the records at those offsets on a sheet, the last first, as far as they fit.
+// fillBackwards puts the records at those offsets on a page, the last first, as far as they fit.
 // Packs are read forwards, so it takes a few at a time to bound what it holds.
-func fillBackwards(ctx context.Context, v *view.View, offsets []api.Offset, s *sheet) error {
+func fillBackwards(ctx context.Context, v *view.View, offsets []api.Offset, s *pageBuilder) error {
 	for step := 32; len(offsets) > 0; {
 		cut := max(len(offsets)-step, 0)
 		var records []api.Record

@@ -10,7 +10,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
-// Record gives the record at an offset, with or without its payload.
+// Record returns the record at an offset, with or without its payload.
 func (r *Reader) Record(ctx context.Context, feed string, offset api.Offset, payload bool) (api.Record, error) {
 	return view.Query(ctx, r.store, feed, func(v *view.View) (api.Record, error) {
 		if offset < 0 || offset >= v.Head.Offset {
@@ -38,9 +38,9 @@ func recordAt(ctx context.Context, v *view.View, offset api.Offset, payload bool
 	return found, api.ErrCorrupt.Withf("no pack of feed %q has offset %d; `sealfeed verify` names the damage", v.Name, offset)
 }
 
-// walkKey starts a walk of one key's entries in [lo, hi), and moves it to the key.
-func walkKey(ctx context.Context, v *view.View, key string, lo, hi api.Offset) (*view.Walk, error) {
-	w, err := v.Walk(ctx, pack.ByKey, lo, hi, view.Keys{Only: [][]byte{[]byte(key)}})
+// seekKey starts an iterator of one key's entries in [lo, hi), and moves it to the key.
+func seekKey(ctx context.Context, v *view.View, key string, lo, hi api.Offset) (*view.MergingIter, error) {
+	w, err := v.NewIter(ctx, pack.ByKey, lo, hi, view.Keys{Only: [][]byte{[]byte(key)}})
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func checkKey(v *view.View, what, key string) error {
 	return v.RequireKeyed(what)
 }
 
-// Latest gives a key's winning record at a position, by default the head.
+// Latest returns a key's winning record at a position, by default the head.
 func (r *Reader) Latest(ctx context.Context, feed, key string, at api.Position) (api.Record, error) {
 	return view.Query(ctx, r.store, feed, func(v *view.View) (api.Record, error) {
 		if err := checkKey(v, "latest", key); err != nil {
@@ -68,7 +68,7 @@ func (r *Reader) Latest(ctx context.Context, feed, key string, at api.Position) 
 		if err != nil {
 			return api.Record{}, err
 		}
-		w, err := walkKey(ctx, v, key, v.Floor.Trimmed.Offset, end.Offset)
+		w, err := seekKey(ctx, v, key, v.Floor.Trimmed.Offset, end.Offset)
 		if err != nil {
 			return api.Record{}, err
 		}

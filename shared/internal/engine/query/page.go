@@ -38,35 +38,35 @@ type Narrowing struct {
 	Reserve int
 }
 
-// PageFrom reads one page of a view from a cursor, which stands for q.From. It also gives the page's
+// PageFrom reads one page of a view from a cursor, which stands for q.From. It also returns the page's
 // End, decoded.
 func (r *Reader) PageFrom(ctx context.Context, v *view.View, from cursor.Cursor, q api.PageQuery, narrow Narrowing) (api.Page, cursor.Cursor, error) {
 	p := pager{Reader: r, view: v, query: q, keep: narrow.Keep, at: from}
-	p.at.Note = nil
+	p.at.SubscriptionState = nil
 	if err := p.start(ctx); err != nil {
 		return api.Page{}, from, err
 	}
-	p.sheet = newSheet(q, p.envelope()+narrow.Reserve)
+	p.builder = newPageBuilder(q, p.envelope()+narrow.Reserve)
 	// Only the rest of a range can be empty with more to come, so this goes round twice at most.
-	for gaveUp := false; p.at.Offset < p.to.Offset && len(p.sheet.records) == 0 && !gaveUp; {
+	for gaveUp := false; p.at.Offset < p.to.Offset && len(p.builder.records) == 0 && !gaveUp; {
 		var err error
 		if gaveUp, err = p.readRange(ctx); err != nil {
 			return api.Page{}, from, err
 		}
 	}
-	page := api.Page{Records: p.sheet.records, End: p.at.Position(), Commit: p.at.Commit, Head: v.Head.Commit, More: p.at.Offset < p.to.Offset}
+	page := api.Page{Records: p.builder.records, End: p.at.Position(), Commit: p.at.Commit, Head: v.Head.Commit, More: p.at.Offset < p.to.Offset}
 	return page, p.at, nil
 }
 
 // pager fills one page.
 type pager struct {
 	*Reader
-	view   *view.View
-	query  api.PageQuery
-	keep   func(*api.Record) bool
-	at, to cursor.Cursor
-	since  api.Offset // -1 unless the query has one that counts
-	sheet  *sheet
+	view    *view.View
+	query   api.PageQuery
+	keep    func(*api.Record) bool
+	at, to  cursor.Cursor
+	since   api.Offset // -1 unless the query has one that counts
+	builder *pageBuilder
 }
 
 // start checks the request, and finds its positions.
@@ -150,7 +150,7 @@ func (p *pager) envelope() int {
 	return len(`{"records":[],"end":"","commit":,"head":,"more":false}`) + len(longest.Position()) + 2*len(api.AtCommit(head.Commit))
 }
 
-// readRange reads on in the cursor's range, or in a new one, until the sheet is full or the range
+// readRange reads on in the cursor's range, or in a new one, until the page is full or the range
 // ends, and moves the cursor there. It reports whether it stopped short of both.
 func (p *pager) readRange(ctx context.Context) (gaveUp bool, err error) {
 	filter, err := p.filter(ctx)
@@ -162,17 +162,17 @@ func (p *pager) readRange(ctx context.Context) (gaveUp bool, err error) {
 		end = cursor.Cursor{Commit: r.HiCommit, Offset: r.Hi}
 	}
 	skipped, skippedBytes := 0, 0
-	err = scanKept(ctx, p.view, filter, p.at.Offset, end.Offset, p.sheet, func(r *api.Record, commit *record.Commit) bool {
+	err = scanKept(ctx, p.view, filter, p.at.Offset, end.Offset, p.builder, func(r *api.Record, commit *record.Commit) bool {
 		if p.keep != nil && !p.keep(r) {
 			skipped, skippedBytes = skipped+1, skippedBytes+len(r.Value)
 			if gaveUp = skipped > mostSkipped || skippedBytes > mostSkippedBytes; !gaveUp {
 				return true
 			}
-		} else if p.sheet.add(r) {
+		} else if p.builder.add(r) {
 			return true
 		}
 		end = cursor.Cursor{Commit: r.Commit - 1, Offset: r.Offset}
-		if p.sheet.dropCommit(r.Commit) {
+		if p.builder.dropCommit(r.Commit) {
 			end.Offset = commit.First()
 		}
 		return false
@@ -189,8 +189,8 @@ func (p *pager) readRange(ctx context.Context) (gaveUp bool, err error) {
 	return gaveUp, nil
 }
 
-// filter gives the filter of the cursor's range, and starts a range if it has none. RAW has neither.
-func (p *pager) filter(ctx context.Context) (*view.Filter, error) {
+// filter returns the filter of the cursor's range, and starts a range if it has none. RAW has neither.
+func (p *pager) filter(ctx context.Context) (*view.OffsetSet, error) {
 	v := p.view
 	if p.query.Mode == api.Raw {
 		return nil, nil
@@ -206,15 +206,15 @@ func (p *pager) filter(ctx context.Context) (*view.Filter, error) {
 	return p.resumeRange(ctx, v, p.at.Range, p.at.Gen)
 }
 
-func (r *Reader) selectRange(ctx context.Context, v *view.View, span cursor.Range) (*view.Filter, error) {
+func (r *Reader) selectRange(ctx context.Context, v *view.View, span cursor.Range) (*view.OffsetSet, error) {
 	if err := v.CheckRange(ctx, span.Lo, span.Hi, r.options.RangeRecords); err != nil {
 		return nil, err
 	}
 	return v.Select(ctx, span)
 }
 
-// resumeRange gives the filter of a range that was fixed under that generation of the floor.
-func (r *Reader) resumeRange(ctx context.Context, v *view.View, span cursor.Range, gen int64) (*view.Filter, error) {
+// resumeRange returns the filter of a range that was fixed under that generation of the floor.
+func (r *Reader) resumeRange(ctx context.Context, v *view.View, span cursor.Range, gen int64) (*view.OffsetSet, error) {
 	filter, err := r.store.LoadFilter(ctx, view.FilterName(v.ID, 0, span, gen))
 	if filter != nil || err != nil {
 		return filter, err
@@ -228,8 +228,8 @@ func (r *Reader) resumeRange(ctx context.Context, v *view.View, span cursor.Rang
 }
 
 // scanKept yields the records in [lo, hi) that a filter keeps, or all if it is nil. It fetches at
-// first what it takes to fill the sheet.
-func scanKept(ctx context.Context, v *view.View, filter *view.Filter, lo, hi api.Offset, s *sheet, yield func(*api.Record, *record.Commit) bool) error {
+// first what it takes to fill the page.
+func scanKept(ctx context.Context, v *view.View, filter *view.OffsetSet, lo, hi api.Offset, s *pageBuilder, yield func(*api.Record, *record.Commit) bool) error {
 	scan := view.Scan{Lo: lo, Hi: hi}
 	scan.Records, scan.Bytes = s.wants()
 	s.records = slices.Grow(s.records, int(min(int64(s.limit), v.Held(lo, hi))))

@@ -35,7 +35,7 @@ func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, options O
 // RangeRecords is the most records that one request resolves.
 func (r *Reader) RangeRecords() int64 { return r.options.RangeRecords }
 
-// pageLimit gives how many entries a page has at most.
+// pageLimit returns how many entries a page has at most.
 func pageLimit(asked int) int {
 	if asked <= 0 {
 		return api.DefaultPageRecords

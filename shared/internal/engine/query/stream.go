@@ -70,7 +70,7 @@ func (r *Reader) Streams(ctx context.Context, feed string, state api.StreamState
 	})
 }
 
-// anyStreams gives, in order, the streams among the next n numbers, and the last number that it looked at.
+// anyStreams returns, in order, the streams among the next n numbers, and the last number that it looked at.
 func (r *Reader) anyStreams(ctx context.Context, v *view.View, after api.StreamNum, n int) ([]*catalog.Stream, api.StreamNum, error) {
 	streams, err := r.catalog.Streams(ctx, v.Identity, after, n)
 	if err != nil {

@@ -21,28 +21,28 @@ func (r *Reader) StreamPage(ctx context.Context, feed string, n api.StreamNum, q
 		return api.StreamPage{}, err
 	}
 	return view.Query(ctx, r.store, feed, func(v *view.View) (api.StreamPage, error) {
-		p := streamPager{Reader: r, view: v, mode: mode, sheet: newSheet(q, streamEnvelope)}
+		p := streamPager{Reader: r, view: v, mode: mode, builder: newPageBuilder(q, streamEnvelope)}
 		if err := p.start(ctx, n, q.From); err != nil {
 			return api.StreamPage{}, err
 		}
 		end := api.Seq(p.stream.Records)
-		for p.at.Seq < end && len(p.sheet.records) == 0 {
+		for p.at.Seq < end && len(p.builder.records) == 0 {
 			if err := p.readRange(ctx); err != nil {
 				return api.StreamPage{}, err
 			}
 		}
-		return api.StreamPage{Records: p.sheet.records, End: p.at.Position(), More: p.at.Seq < end, State: p.stream.State}, nil
+		return api.StreamPage{Records: p.builder.records, End: p.at.Position(), More: p.at.Seq < end, State: p.stream.State}, nil
 	})
 }
 
 // streamPager fills one page of a stream.
 type streamPager struct {
 	*Reader
-	view   *view.View
-	mode   api.Mode
-	stream *catalog.Stream
-	at     cursor.Stream
-	sheet  *sheet
+	view    *view.View
+	mode    api.Mode
+	stream  *catalog.Stream
+	at      cursor.Stream
+	builder *pageBuilder
 }
 
 func (p *streamPager) start(ctx context.Context, n api.StreamNum, from api.Position) (err error) {
@@ -59,7 +59,7 @@ func (p *streamPager) start(ctx context.Context, n api.StreamNum, from api.Posit
 	case p.stream.State == api.StreamAborted:
 		return api.ErrStreamAborted.Withf("stream %d of feed %q was aborted, and its records are gone", n, v.Name)
 	case p.stream.Commit > v.Head.Commit:
-		return catalog.ErrRefused // It sealed after the view was taken.
+		return catalog.ErrConditionFailed // It sealed after the view was taken.
 	case p.mode == api.Changes && !p.stream.Finished():
 		return api.ErrInvalidRequest.Withf("what stream %d changes is not known until it is sealed: read it as RAW, DEDUP or LATEST", n)
 	}
@@ -78,7 +78,7 @@ func (p *streamPager) start(ctx context.Context, n api.StreamNum, from api.Posit
 	return nil
 }
 
-// readRange reads on in the cursor's range, or in a new one, until the sheet is full or the range ends.
+// readRange reads on in the cursor's range, or in a new one, until the page is full or the range ends.
 func (p *streamPager) readRange(ctx context.Context) (err error) {
 	span, resumed := p.at.Range, true
 	if span.Mode == "" {
@@ -87,7 +87,7 @@ func (p *streamPager) readRange(ctx context.Context) (err error) {
 	}
 	next := api.Seq(span.Hi)
 	add := func(r *api.Record) bool {
-		if p.sheet.add(r) {
+		if p.builder.add(r) {
 			return true
 		}
 		next = r.Seq
@@ -110,7 +110,7 @@ func (p *streamPager) readRange(ctx context.Context) (err error) {
 
 // readPacks and readWAL yield what is left of a range of seqs, and give its filter and that one's name.
 
-func (p *streamPager) readPacks(ctx context.Context, seqs cursor.Range, resumed bool, yield func(*api.Record) bool) (name string, filter *view.Filter, err error) {
+func (p *streamPager) readPacks(ctx context.Context, seqs cursor.Range, resumed bool, yield func(*api.Record) bool) (name string, filter *view.OffsetSet, err error) {
 	v, first := p.view, p.stream.First
 	span := cursor.Range{Mode: seqs.Mode, Since: first + seqs.Lo, Lo: first + seqs.Lo, Hi: first + seqs.Hi}
 	if p.mode == api.Changes {
@@ -122,12 +122,12 @@ func (p *streamPager) readPacks(ctx context.Context, seqs cursor.Range, resumed 
 		filter, err = p.selectRange(ctx, v, span)
 	}
 	if err == nil {
-		err = scanKept(ctx, v, filter, first+api.Offset(p.at.Seq), span.Hi, p.sheet, func(r *api.Record, _ *record.Commit) bool { return yield(r) })
+		err = scanKept(ctx, v, filter, first+api.Offset(p.at.Seq), span.Hi, p.builder, func(r *api.Record, _ *record.Commit) bool { return yield(r) })
 	}
 	return view.FilterName(v.ID, 0, span, v.Floor.Gen), filter, err
 }
 
-func (p *streamPager) readWAL(ctx context.Context, seqs cursor.Range, resumed bool, yield func(*api.Record) bool) (name string, filter *view.Filter, err error) {
+func (p *streamPager) readWAL(ctx context.Context, seqs cursor.Range, resumed bool, yield func(*api.Record) bool) (name string, filter *view.OffsetSet, err error) {
 	name = view.FilterName(p.view.ID, p.stream.Number, seqs, 0)
 	if resumed {
 		filter, err = p.store.LoadFilter(ctx, name)
@@ -139,7 +139,7 @@ func (p *streamPager) readWAL(ctx context.Context, seqs cursor.Range, resumed bo
 		return name, nil, err
 	}
 	from := p.at.Seq
-	records, _ := p.sheet.wants()
+	records, _ := p.builder.wants()
 	var kept []api.Offset
 	if filter != nil {
 		if kept = filter.Take(api.Offset(from), records); len(kept) == 0 {
@@ -162,8 +162,8 @@ func (p *streamPager) readWAL(ctx context.Context, seqs cursor.Range, resumed bo
 
 // selectWAL works out which seqs DEDUP or LATEST keeps. An unsealed stream has no sorted runs, so
 // this holds a digest of each key or fingerprint in memory, which a stream's limits bound.
-func (p *streamPager) selectWAL(ctx context.Context, seqs cursor.Range) (*view.Filter, error) {
-	filter, best := view.NewFilter(), map[[16]byte]record.Rank{}
+func (p *streamPager) selectWAL(ctx context.Context, seqs cursor.Range) (*view.OffsetSet, error) {
+	filter, best := view.NewOffsetSet(), map[[16]byte]record.Rank{}
 	var identity []byte
 	err := p.store.ScanStream(ctx, p.stream, api.Seq(seqs.Lo), p.stream.Bytes, func(r *api.Record) bool {
 		rank := record.Rank{Version: r.Version, Offset: api.Offset(r.Seq)}

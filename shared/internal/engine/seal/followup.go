@@ -16,10 +16,10 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
-// tendEvery is after how many commits the janitor is asked to merge packs without waiting for the schedule.
-const tendEvery = 8
+// maintainEvery is after how many commits the janitor is asked to merge packs without waiting for the schedule.
+const maintainEvery = 8
 
-// followUp does what is left once a stream is sealed or aborted. The stream's due goes last, so
+// followUp does what is left once a stream is sealed or aborted. The stream's task goes last, so
 // after a crash the schedule does all of it again.
 func (s *Sealer) followUp(ctx context.Context, stream *catalog.Stream, feedLives bool) error {
 	group := workgroup.New()
@@ -32,7 +32,7 @@ func (s *Sealer) followUp(ctx context.Context, stream *catalog.Stream, feedLives
 		})
 	}
 	if feedLives {
-		group.Go(func() error { return s.askForUpkeep(ctx, stream) })
+		group.Go(func() error { return s.requestMaintenance(ctx, stream) })
 	}
 	if stream.Commit != 0 && s.options.Wake != nil {
 		group.Go(func() error {
@@ -51,20 +51,20 @@ func (s *Sealer) followUp(ctx context.Context, stream *catalog.Stream, feedLives
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return s.catalog.Forget(ctx, stream)
+	return s.catalog.DeleteStreamTasks(ctx, stream)
 }
 
-// followUpLate is for a due that has outlasted its stream's item, after a day in which no sealer got
+// followUpLate is for a task that has outlasted its stream's item, after a day in which no sealer got
 // to it. The packs still tell of the commit, and the sweep finds the WAL objects.
-func (s *Sealer) followUpLate(ctx context.Context, due catalog.Due) error {
-	if pending, err := s.catalog.Pending(ctx, due); !pending {
+func (s *Sealer) followUpLate(ctx context.Context, task catalog.Task) error {
+	if pending, err := s.catalog.TaskExists(ctx, task); !pending {
 		return err
 	}
-	sealed, err := view.Query(ctx, s.store, due.Feed.Name, func(v *view.View) ([]*catalog.Stream, error) {
-		if v.ID != due.Feed.ID {
-			return nil, catalog.ErrNoFeed(due.Feed.Name)
+	sealed, err := view.Query(ctx, s.store, task.Feed.Name, func(v *view.View) ([]*catalog.Stream, error) {
+		if v.ID != task.Feed.ID {
+			return nil, catalog.ErrNoFeed(task.Feed.Name)
 		}
-		return v.SealedStreams(ctx, due.Stream, due.Stream)
+		return v.SealedStreams(ctx, task.Stream, task.Stream)
 	})
 	if len(sealed) > 0 {
 		return s.followUp(ctx, sealed[0], true)
@@ -74,40 +74,40 @@ func (s *Sealer) followUpLate(ctx context.Context, due catalog.Due) error {
 	return err
 }
 
-func (s *Sealer) askForUpkeep(ctx context.Context, stream *catalog.Stream) error {
-	if stream.Commit != 0 && stream.Commit%tendEvery == 0 {
-		s.catalog.Hasten(ctx, catalog.Due{Task: catalog.TaskTend, Feed: stream.Feed})
+func (s *Sealer) requestMaintenance(ctx context.Context, stream *catalog.Stream) error {
+	if stream.Commit != 0 && stream.Commit%maintainEvery == 0 {
+		s.catalog.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMaintain, Feed: stream.Feed})
 	}
-	due := s.catalog.NextTend(stream.Feed)
-	// A due that is well in the future, by any clock, cannot have been done yet.
-	if due.At.Time().Sub(s.catalog.Now()) > 5*time.Second && s.tended.has(due) {
+	task := s.catalog.NextMaintenance(stream.Feed)
+	// A task that is well in the future, by any clock, cannot have been done yet.
+	if task.At.Time().Sub(s.catalog.Now()) > 5*time.Second && s.scheduled.has(task) {
 		return nil
 	}
-	if err := s.catalog.Schedule(ctx, due); err != nil {
+	if err := s.catalog.PutTask(ctx, task); err != nil {
 		return err
 	}
-	s.tended.add(due)
+	s.scheduled.add(task)
 	return nil
 }
 
-// tendMemo is the feeds for which this process has scheduled the next minute's upkeep.
-type tendMemo struct {
+// maintenanceMemo is the feeds for which this process has scheduled the next minute's maintenance.
+type maintenanceMemo struct {
 	mu    sync.Mutex
 	at    record.Micros
 	feeds map[catalog.FeedID]bool
 }
 
-func (m *tendMemo) has(due catalog.Due) bool {
+func (m *maintenanceMemo) has(task catalog.Task) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.at == due.At && m.feeds[due.Feed.ID]
+	return m.at == task.At && m.feeds[task.Feed.ID]
 }
 
-func (m *tendMemo) add(due catalog.Due) {
+func (m *maintenanceMemo) add(task catalog.Task) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.at != due.At {
-		m.at, m.feeds = due.At, map[catalog.FeedID]bool{}
+	if m.at != task.At {
+		m.at, m.feeds = task.At, map[catalog.FeedID]bool{}
 	}
-	m.feeds[due.Feed.ID] = true
+	m.feeds[task.Feed.ID] = true
 }

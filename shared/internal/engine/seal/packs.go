@@ -24,8 +24,8 @@ const (
 )
 
 // writePacks stores the stream's records as if it were the first commit of a feed. A crash leaves
-// objects that nothing names, which the sweep deletes.
-func (j *sealing) writePacks(ctx context.Context) ([]catalog.Pack, error) {
+// objects that nothing references, which the sweep deletes.
+func (j *sealAttempt) writePacks(ctx context.Context) ([]catalog.Pack, error) {
 	s := j.stream
 	if s.Bytes > smallBytes {
 		if err := j.packing.Acquire(ctx, min(s.Bytes, packBytes)); err != nil {
@@ -34,7 +34,7 @@ func (j *sealing) writePacks(ctx context.Context) ([]catalog.Pack, error) {
 		defer j.packing.Release(min(s.Bytes, packBytes))
 	}
 	commit := record.Commit{
-		End:    record.Mark{Commit: 1, Offset: api.Offset(s.Records), Bytes: s.Bytes},
+		End:    record.CommitBoundary{Commit: 1, Offset: api.Offset(s.Records), Bytes: s.Bytes},
 		Stream: s.Number, Auto: s.Auto, Records: s.Records, Bytes: s.Bytes, Message: s.Message,
 	}
 	var (
@@ -48,10 +48,10 @@ func (j *sealing) writePacks(ctx context.Context) ([]catalog.Pack, error) {
 			writer.Expect(min(int64(commit.End.Offset-r.Offset), j.options.PackRecords))
 		}
 		writer.Add(r, &commit)
-		end := r.Offset + 1
-		if end == commit.End.Offset || writer.Records() >= j.options.PackRecords || writer.Bytes() >= packBytes {
+		unlock := r.Offset + 1
+		if unlock == commit.End.Offset || writer.Records() >= j.options.PackRecords || writer.Bytes() >= packBytes {
 			var p catalog.Pack
-			p, putErr = j.store.PutPack(ctx, j.id.ID, j.epoch, writer.Finish(), end-api.Offset(writer.Records()), end)
+			p, putErr = j.store.PutPack(ctx, j.id.ID, j.epoch, writer.Finish(), unlock-api.Offset(writer.Records()), unlock)
 			packs, writer = append(packs, p), pack.NewWriter(j.feed.Settings.Keyed)
 		}
 		return putErr == nil

@@ -1,7 +1,7 @@
 // Package seal turns a closed stream into a commit.
 //
 // Any number of sealers may work on one stream, and any may stop at any point: the one transaction
-// in [catalog.Catalog.Commit] decides, and the stream's due stands until all that follows is done.
+// in [catalog.Catalog.Commit] decides, and the stream's task remains until all that follows is done.
 package seal
 
 import (
@@ -35,14 +35,14 @@ type Options struct {
 
 // Sealer seals streams. It is safe for concurrent use.
 type Sealer struct {
-	catalog *catalog.Catalog
-	store   *view.Store
-	blobs   storage.Blobs
-	options Options
-	turns   keylock.Turns[streamName]
-	heads   keylock.Turns[catalog.FeedID] // held while a commit is tried
-	tended  tendMemo
-	packing *semaphore.Weighted // the bytes of large streams that are being made into packs
+	catalog     *catalog.Catalog
+	store       *view.Store
+	blobs       storage.Blobs
+	options     Options
+	streamLocks keylock.Map[streamName]
+	headLocks   keylock.Map[catalog.FeedID] // held while a commit is tried
+	scheduled   maintenanceMemo
+	packing     *semaphore.Weighted // the bytes of large streams that are being made into packs
 }
 
 type streamName struct {
@@ -59,32 +59,32 @@ func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, options O
 }
 
 // Handle does a [catalog.TaskStream].
-func (s *Sealer) Handle(ctx context.Context, due catalog.Due) error {
-	_, err := s.Finish(ctx, due.Feed, due.Stream)
+func (s *Sealer) Handle(ctx context.Context, task catalog.Task) error {
+	_, err := s.Finish(ctx, task.Feed, task.Stream)
 	if errors.Is(err, storage.ErrNotFound) {
-		return s.followUpLate(ctx, due) // The stream ended long ago, or its feed did.
+		return s.followUpLate(ctx, task) // The stream ended long ago, or its feed did.
 	}
 	return err
 }
 
-// Finish takes a stream as far as it can go, and gives it. An auto stream is closed. An explicit one
+// Finish takes a stream as far as it can go, and returns it. An auto stream is closed. An explicit one
 // that is open stays so, unless it has expired. If there is a stream beside an error, only what
-// follows the commit has failed, and its due will see to that.
+// follows the commit has failed, and its task will handle that.
 func (s *Sealer) Finish(ctx context.Context, feed catalog.Identity, n api.StreamNum) (*catalog.Stream, error) {
-	end, err := s.turns.Take(ctx, streamName{feed.ID, n})
+	unlock, err := s.streamLocks.Lock(ctx, streamName{feed.ID, n})
 	if err != nil {
 		return nil, err
 	}
-	defer end()
+	defer unlock()
 
-	job := sealing{Sealer: s, id: feed, number: n}
-	if err := job.look(ctx); err != nil {
+	job := sealAttempt{Sealer: s, id: feed, number: n}
+	if err := job.read(ctx); err != nil {
 		return nil, err
 	}
 	stream := job.stream
 	switch {
 	case stream.Finished():
-		if pending, err := s.catalog.Pending(ctx, stream.Due()); !pending {
+		if pending, err := s.catalog.TaskExists(ctx, stream.Task()); !pending {
 			return stream, err
 		}
 	case stream.State == api.StreamOpen && job.feed != nil:
@@ -97,7 +97,7 @@ func (s *Sealer) Finish(ctx context.Context, feed catalog.Identity, n api.Stream
 	default:
 		err := job.run(ctx)
 		if s.options.Lag != nil {
-			s.options.Lag(ctx, max(s.catalog.Now().Sub(stream.Due().At.Time()), 0))
+			s.options.Lag(ctx, max(s.catalog.Now().Sub(stream.Task().At.Time()), 0))
 		}
 		if err != nil {
 			return nil, err
@@ -110,8 +110,8 @@ func (s *Sealer) Finish(ctx context.Context, feed catalog.Identity, n api.Stream
 // blocked is how late an auto stream may be and still write its packs while earlier ones finish.
 const blocked = 10 * time.Second
 
-// sealing is one attempt to seal one stream.
-type sealing struct {
+// sealAttempt is one attempt to seal one stream.
+type sealAttempt struct {
 	*Sealer
 	id      catalog.Identity
 	number  api.StreamNum
@@ -122,8 +122,8 @@ type sealing struct {
 	epoch   catalog.Epoch // of packs
 }
 
-// look closes the stream if it is an auto stream, and reads all that a seal depends on, in one round.
-func (j *sealing) look(ctx context.Context) error {
+// read closes the stream if it is an auto stream, and reads all that a seal depends on, in one round.
+func (j *sealAttempt) read(ctx context.Context) error {
 	group := workgroup.New()
 	group.Go(func() (err error) {
 		if j.stream == nil {
@@ -134,7 +134,7 @@ func (j *sealing) look(ctx context.Context) error {
 		return err
 	})
 	group.Go(func() (err error) {
-		if j.feed, err = j.catalog.Reread(ctx, j.id); errors.Is(err, api.ErrFeedNotFound) {
+		if j.feed, err = j.catalog.FeedByID(ctx, j.id); errors.Is(err, api.ErrFeedNotFound) {
 			return nil
 		}
 		return err
@@ -147,14 +147,14 @@ func (j *sealing) look(ctx context.Context) error {
 }
 
 // run finishes a closed stream. Losing the race for a commit number repeats only the transaction.
-func (j *sealing) run(ctx context.Context) error {
+func (j *sealAttempt) run(ctx context.Context) error {
 	return j.catalog.Retry(ctx, func() error {
 		if j.stream.Finished() {
 			return nil
 		}
 		err := j.try(ctx)
-		if errors.Is(err, catalog.ErrRefused) {
-			if err := j.look(ctx); err != nil {
+		if errors.Is(err, catalog.ErrConditionFailed) {
+			if err := j.read(ctx); err != nil {
 				return err
 			}
 		}
@@ -162,7 +162,7 @@ func (j *sealing) run(ctx context.Context) error {
 	})
 }
 
-func (j *sealing) try(ctx context.Context) (err error) {
+func (j *sealAttempt) try(ctx context.Context) (err error) {
 	switch {
 	case j.feed == nil:
 		j.stream, err = j.catalog.ForceAbort(ctx, j.stream)
@@ -189,24 +189,24 @@ func (j *sealing) try(ctx context.Context) (err error) {
 				return err
 			}
 		}
-		return catalog.ErrRefused // The head has moved.
+		return catalog.ErrConditionFailed // The head has moved.
 	}
 	return j.commit(ctx)
 }
 
 // commit tries the transaction. The sealers of one process queue for that, since in a free race for
 // the next commit number, one that has lost and paused could lose for ever.
-func (j *sealing) commit(ctx context.Context) error {
-	unlock, err := j.heads.Take(ctx, j.id.ID)
+func (j *sealAttempt) commit(ctx context.Context) error {
+	unlock, err := j.headLocks.Lock(ctx, j.id.ID)
 	if err != nil {
 		return err
 	}
 	defer unlock()
 	sealed, err := j.catalog.Commit(ctx, j.feed, j.stream, j.packs, j.epoch)
-	if errors.Is(err, catalog.ErrRefused) && j.stream.IfHead == nil {
+	if errors.Is(err, catalog.ErrConditionFailed) && j.stream.IfHead == nil {
 		// Most likely the head moved while this sealer wrote its packs or waited. The transaction's
 		// conditions cover all else that may have changed.
-		if feed, readErr := j.catalog.Reread(ctx, j.id); readErr == nil {
+		if feed, readErr := j.catalog.FeedByID(ctx, j.id); readErr == nil {
 			sealed, err = j.catalog.Commit(ctx, feed, j.stream, j.packs, j.epoch)
 		}
 	}

@@ -16,12 +16,12 @@ import (
 // acks is a set of offsets, as ranges in order of which none touches the next. Its methods never edit it.
 type acks []api.OffsetRange
 
-// search gives the index of the first range that ends at or after an offset.
+// search returns the index of the first range that ends at or after an offset.
 func (a acks) search(offset api.Offset) int {
 	return sort.Search(len(a), func(i int) bool { return a[i][1] >= offset })
 }
 
-// next gives the first offset from that one on that is not in the set.
+// next returns the first offset from that one on that is not in the set.
 func (a acks) next(offset api.Offset) api.Offset {
 	if i := a.search(offset); i < len(a) && a[i][0] <= offset {
 		return a[i][1] + 1
@@ -69,7 +69,7 @@ func (m *Manager) Ack(ctx context.Context, ref Ref, req api.AckRequest) (api.Sub
 			return api.ErrPositionAhead.Withf("offset %d cannot be acknowledged: the next offset of feed %q is %d", highest, s.view.Name, head)
 		}
 		s.acks = s.acks.with(ranges)
-		if err := s.settle(ctx); err != nil || len(s.acks) <= catalog.MaxAckRanges {
+		if err := s.advanceOverAcks(ctx); err != nil || len(s.acks) <= catalog.MaxAckRanges {
 			return err
 		}
 		return api.ErrTooLarge.Withf("this would leave %d gaps between acknowledged records, and the limit is %d: acknowledge or advance past the oldest first",
@@ -89,19 +89,19 @@ func (s *state) fence(ctx context.Context, end api.Position) error {
 	return s.requireOwner(p.epoch, p.segments)
 }
 
-// settle moves each position over the acknowledged offsets that start at it, and forgets those that
+// advanceOverAcks moves each position over the acknowledged offsets that start at it, and forgets those that
 // every segment has passed.
-func (s *state) settle(ctx context.Context) error {
+func (s *state) advanceOverAcks(ctx context.Context) error {
 	if len(s.acks) == 0 {
 		return nil
 	}
 	for _, c := range s.positions.cohorts(allSegments) {
-		offset, err := s.firstUnacked(ctx, c.place)
+		offset, err := s.firstUnacked(ctx, c.point)
 		if err != nil {
 			return err
 		}
 		if offset > c.offset {
-			to, err := s.stepTo(ctx, c.place, offset)
+			to, err := s.stepTo(ctx, c.point, offset)
 			if err != nil {
 				return err
 			}
@@ -113,7 +113,7 @@ func (s *state) settle(ctx context.Context) error {
 }
 
 // firstUnacked also passes the offsets that compaction has removed, since nobody will acknowledge those.
-func (s *state) firstUnacked(ctx context.Context, from place) (api.Offset, error) {
+func (s *state) firstUnacked(ctx context.Context, from point) (api.Offset, error) {
 	v, offset := s.view, s.acks.next(from.offset)
 	if offset >= v.Floor.Log.Offset || !v.Readable(from.cursor(v.ID)) {
 		return offset, nil
@@ -130,11 +130,11 @@ func (s *state) firstUnacked(ctx context.Context, from place) (api.Offset, error
 }
 
 // stepTo moves a place to a later offset. It keeps its range until that ends.
-func (s *state) stepTo(ctx context.Context, from place, offset api.Offset) (place, error) {
+func (s *state) stepTo(ctx context.Context, from point, offset api.Offset) (point, error) {
 	v, to := s.view, from
 	to.offset = offset
 	if offset >= v.Floor.Trimmed.Offset {
-		mark, err := v.MarkAt(ctx, offset)
+		mark, err := v.BoundaryAt(ctx, offset)
 		if err != nil {
 			return from, err
 		}
@@ -143,7 +143,7 @@ func (s *state) stepTo(ctx context.Context, from place, offset api.Offset) (plac
 	if to.inRange() && offset < to.span.Hi {
 		return to, nil
 	}
-	plain := placeOf(v.Cursor(to.commit, offset))
+	plain := pointOf(v.Cursor(to.commit, offset))
 	if offset < v.Floor.Log.Offset {
 		plain.gen = from.gen // If it was truncated, it still is.
 	}

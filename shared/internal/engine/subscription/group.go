@@ -35,7 +35,7 @@ func (s *state) find(id string) (int, bool) {
 	return slices.BinarySearchFunc(s.members, id, func(m member, id string) int { return strings.Compare(m.id, id) })
 }
 
-// member gives a member of the group, or says that its lease is lost.
+// member returns a member of the group, or says that its lease is lost.
 func (s *state) member(id string) (*member, error) {
 	i, found := s.find(id)
 	if !found {
@@ -44,7 +44,7 @@ func (s *state) member(id string) (*member, error) {
 	return &s.members[i], nil
 }
 
-// memberOf gives the member that joined with that epoch, or nil.
+// memberOf returns the member that joined with that epoch, or nil.
 func (s *state) memberOf(epoch int64) *member {
 	if i := slices.IndexFunc(s.members, func(m member) bool { return m.epoch == epoch }); i >= 0 {
 		return &s.members[i]
@@ -104,7 +104,7 @@ func (m *Manager) Leave(ctx context.Context, ref Ref, id string) error {
 		return nil
 	})
 	if err == nil && len(s.members) > 0 {
-		m.nudge(ctx, s.view.ID)
+		m.notify(ctx, s.view.ID)
 	}
 	return err
 }
@@ -118,7 +118,7 @@ func (s *state) renew(m *member, busy bool) {
 	s.share(m)
 }
 
-// share gives the segments that nobody owns to the members that are short of an even share. It takes
+// share returns the segments that nobody owns to the members that are short of an even share. It takes
 // segments only from idle, which may be nil: any other member may be at work on their records.
 func (s *state) share(idle *member) {
 	// Where the segments do not divide evenly, those who have most keep the odd ones, so that fewest move.

@@ -82,7 +82,7 @@ func (m *Manager) each(ctx context.Context, entries []catalog.SubscriptionEntry,
 	return reads.Wait()
 }
 
-// Hold gives the lowest offset that any of a feed's subscriptions still needs, leaving out those that
+// Hold returns the lowest offset that any of a feed's subscriptions still needs, leaving out those that
 // are truncated already. Whatever lowers that after the view was taken also moves the feed's HoldRev.
 func (m *Manager) Hold(ctx context.Context, v *view.View) (lowest api.Offset, held bool, err error) {
 	entries, err := m.catalog.Subscriptions(ctx, v.ID, "", 0)
@@ -116,6 +116,6 @@ func (m *Manager) Drop(ctx context.Context, feed catalog.FeedID) error {
 	if err != nil {
 		return err
 	}
-	m.nudge(ctx, feed)
+	m.notify(ctx, feed)
 	return m.catalog.ClearWaiters(ctx, feed)
 }

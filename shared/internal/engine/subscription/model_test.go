@@ -59,7 +59,7 @@ func (m *model) grow() {
 	m.head += api.Offset(len(records))
 }
 
-// owed gives, for each of some segments, what a reader of the feed would get from that segment's position.
+// owed returns, for each of some segments, what a reader of the feed would get from that segment's position.
 func (m *model) owed(segments string) (bySegment [api.SegmentCount][]api.Offset) {
 	wanted := expand(segments)
 	for _, at := range m.describe().Segments {

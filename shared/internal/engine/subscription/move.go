@@ -55,7 +55,7 @@ func (s *state) advance(ctx context.Context, req api.AdvanceRequest, moving segm
 	if err := s.setProperties(req.Properties); err != nil {
 		return err
 	}
-	return s.settle(ctx)
+	return s.advanceOverAcks(ctx)
 }
 
 func (s *state) requireExpected(ctx context.Context, expect api.Position, at api.Offset) error {
@@ -91,7 +91,7 @@ func (m *Manager) Seek(ctx context.Context, ref Ref, to api.Position) (api.Subsc
 		return s.moveAll(ctx, to)
 	})
 	if err == nil {
-		m.nudge(ctx, s.view.ID)
+		m.notify(ctx, s.view.ID)
 	}
 	return described(s, err)
 }
@@ -102,9 +102,9 @@ func (s *state) moveAll(ctx context.Context, to api.Position) error {
 	if err != nil {
 		return err
 	}
-	if placeOf(c).truncated(s.view) {
+	if pointOf(c).truncated(s.view) {
 		return s.view.Truncated()
 	}
-	s.positions.set(allSegments, placeOf(c))
+	s.positions.set(allSegments, pointOf(c))
 	return nil
 }

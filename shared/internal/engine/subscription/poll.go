@@ -78,7 +78,7 @@ func (m *Manager) PollFeed(ctx context.Context, feed string, q api.PageQuery, wa
 	})
 }
 
-// pin gives a position that stays where one that follows the head is now.
+// pin returns a position that stays where one that follows the head is now.
 func pin(ctx context.Context, v *view.View, position api.Position) (api.Position, error) {
 	if c, err := v.Resolve(ctx, position, ""); err == nil && c.Offset == v.Head.Offset {
 		return c.Position(), nil
@@ -93,7 +93,7 @@ func (m *Manager) Poll(ctx context.Context, ref Ref, q api.SubscriptionQuery, wa
 	return m.await(ctx, wait, func(p *poll, cause notify.Cause) error {
 		// A member's last look is a full one, since it may have been given segments meanwhile.
 		if cause == notify.Routine || cause == notify.Timeout && q.Member == "" {
-			if f, err := m.catalog.Reread(ctx, p.feed); err == nil && f.Head.Commit == p.page.Head {
+			if f, err := m.catalog.FeedByID(ctx, p.feed); err == nil && f.Head.Commit == p.page.Head {
 				return nil
 			}
 		}
@@ -106,7 +106,7 @@ func (m *Manager) Poll(ctx context.Context, ref Ref, q api.SubscriptionQuery, wa
 		if q.Member == "" {
 			return m.open(ctx, ref, m.catalog.Subscription, read)
 		}
-		s, err := m.attend(ctx, ref, q.Member, cause == 0)
+		s, err := m.heartbeat(ctx, ref, q.Member, cause == 0)
 		if err != nil {
 			return err
 		}
@@ -114,9 +114,9 @@ func (m *Manager) Poll(ctx context.Context, ref Ref, q api.SubscriptionQuery, wa
 	})
 }
 
-// attend takes up the segments of members that have lapsed. Only as it arrives does a poll show that its
+// heartbeat takes up the segments of members that have lapsed. Only as it arrives does a poll show that its
 // member is alive and idle: later on, the client may have given up on it and be at work on another's page.
-func (m *Manager) attend(ctx context.Context, ref Ref, id string, arriving bool) (*state, error) {
+func (m *Manager) heartbeat(ctx context.Context, ref Ref, id string, arriving bool) (*state, error) {
 	if err := api.CheckName("member", id); err != nil {
 		return nil, err
 	}

@@ -67,7 +67,7 @@ func (p *poller) restart(fault storagetest.Fault) {
 	}
 }
 
-// prepare catches up with the head, and gives a poll from there.
+// prepare catches up with the head, and returns a poll from there.
 func (p *poller) prepare() func(context.Context, time.Duration) (api.Page, error) {
 	head, subs := must(p.advance(api.Head))(p).Position, p.waiter.Subscriptions
 	return func(ctx context.Context, wait time.Duration) (api.Page, error) {
@@ -78,7 +78,7 @@ func (p *poller) prepare() func(context.Context, time.Duration) (api.Page, error
 	}
 }
 
-// delay parks a poll, runs meanwhile, commits, and gives the time from then until the poll has the record.
+// delay parks a poll, runs meanwhile, commits, and returns the time from then until the poll has the record.
 func (p *poller) delay(meanwhile func()) time.Duration {
 	p.Helper()
 	poll, answer := p.prepare(), make(chan api.Page)
@@ -99,7 +99,7 @@ func (p *poller) delay(meanwhile func()) time.Duration {
 
 func after(d time.Duration) func() { return func() { time.Sleep(d) } }
 
-// queues gives the wake-up queues that have been registered and still exist.
+// queues returns the wake-up queues that have been registered and still exist.
 func (w *world) queues() (names []string) {
 	for _, item := range w.backend.Table.Items() {
 		if strings.HasPrefix(item.Partition, "waiter/") && w.backend.Queue.Send(w.Context(), storage.Address("wake/"+item.Sort), "probe", 0) == nil {
@@ -231,7 +231,7 @@ func TestADeletedQueueIsMadeAnew(t *testing.T) {
 
 func TestTheJanitorDeletesOnlyAbandonedQueues(t *testing.T) {
 	everyPoller(t, func(p *poller) {
-		sweep := func() { p.ok(p.engine.Jobs.Sweep(p.Context(), storage.UpkeepJobs)) }
+		sweep := func() { p.ok(p.engine.Tasks.RunDue(p.Context(), storage.UpkeepJobs)) }
 		p.delay(after(0))
 		kept := p.queues()
 		for range 10 {

@@ -11,42 +11,42 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
-// place is where a segment stands: a cursor, less what would keep two from being compared.
-type place struct {
+// point is where a segment stands: a cursor, less what would keep two from being compared.
+type point struct {
 	commit api.CommitNum
 	offset api.Offset
 	gen    int64
 	span   cursor.Range
 }
 
-func placeOf(c cursor.Cursor) place { return place{c.Commit, c.Offset, c.Gen, c.Range} }
+func pointOf(c cursor.Cursor) point { return point{c.Commit, c.Offset, c.Gen, c.Range} }
 
-func (p place) cursor(feed catalog.FeedID) cursor.Cursor {
+func (p point) cursor(feed catalog.FeedID) cursor.Cursor {
 	return cursor.Cursor{Feed: string(feed), Commit: p.commit, Offset: p.offset, Gen: p.gen, Range: p.span}
 }
 
-func (p place) inRange() bool { return p.span.Mode != "" }
+func (p point) inRange() bool { return p.span.Mode != "" }
 
 // truncated reports whether records that the place still needs have left the feed.
-func (p place) truncated(v *view.View) bool {
+func (p point) truncated(v *view.View) bool {
 	return !query.CanRead(v, p.cursor(v.ID), cmp.Or(p.span.Mode, api.Raw))
 }
 
 // positions is each segment's place.
-type positions [api.SegmentCount]place
+type positions [api.SegmentCount]point
 
 // cohort is segments that stand at the same place.
 type cohort struct {
-	place
+	point
 	segments segments
 }
 
 // cohorts sorts some segments by their places, slowest first.
 func (ps *positions) cohorts(of segments) (all []cohort) {
 	for n := range of.each() {
-		i := slices.IndexFunc(all, func(c cohort) bool { return c.place == ps[n] })
+		i := slices.IndexFunc(all, func(c cohort) bool { return c.point == ps[n] })
 		if i < 0 {
-			i, all = len(all), append(all, cohort{place: ps[n]})
+			i, all = len(all), append(all, cohort{point: ps[n]})
 		}
 		all[i].segments.add(n)
 	}
@@ -54,14 +54,14 @@ func (ps *positions) cohorts(of segments) (all []cohort) {
 	return all
 }
 
-func (ps *positions) set(some segments, to place) {
+func (ps *positions) set(some segments, to point) {
 	for n := range some.each() {
 		ps[n] = to
 	}
 }
 
 // advance moves those of some segments that are behind a place to it.
-func (ps *positions) advance(some segments, to place) {
+func (ps *positions) advance(some segments, to point) {
 	for n := range some.each() {
 		if ps[n].offset < to.offset {
 			ps[n] = to
@@ -69,7 +69,7 @@ func (ps *positions) advance(some segments, to place) {
 	}
 }
 
-// needs gives the lowest offset that a segment still needs, of those that are not truncated.
+// needs returns the lowest offset that a segment still needs, of those that are not truncated.
 func (ps *positions) needs(v *view.View) (lowest api.Offset, held bool) {
 	for _, c := range ps.cohorts(allSegments) {
 		need := c.offset

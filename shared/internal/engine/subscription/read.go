@@ -41,7 +41,7 @@ func (m *Manager) page(ctx context.Context, s *state, q api.SubscriptionQuery) (
 	}
 	page = api.Page{Records: []api.Record{}, Head: s.view.Head.Commit}
 	if r.segments.empty() {
-		page.End, page.Commit = s.token(progress{epoch: r.epoch, slowest: placeOf(s.view.At(s.view.Head))}), page.Head
+		page.End, page.Commit = s.token(progress{epoch: r.epoch, slowest: pointOf(s.view.At(s.view.Head))}), page.Head
 		return page, nil
 	}
 	to, err := s.view.ResolveState(ctx, q.To, api.Head)
@@ -127,11 +127,11 @@ func (r *reading) pass(ctx context.Context) (_ []api.Record, more bool, err erro
 	cohorts := r.at.cohorts(r.segments)
 	lead, riding := cohorts[0], r.segments
 	for _, c := range cohorts[1:] {
-		if !r.sameAnswer(lead.place, c.place) {
+		if !r.sameAnswer(lead.point, c.point) {
 			riding = riding.without(c.segments)
 		}
 	}
-	narrow := query.Narrowing{Reserve: r.noteBytes(len(cohorts))}
+	narrow := query.Narrowing{Reserve: r.stateBytes(len(cohorts))}
 	if lead.segments != allSegments || len(r.acks) > 0 {
 		narrow.Keep = func(record *api.Record) bool {
 			n := segmentOf(record)
@@ -142,12 +142,12 @@ func (r *reading) pass(ctx context.Context) (_ []api.Record, more bool, err erro
 	if err != nil {
 		return nil, false, err
 	}
-	r.at.advance(riding, placeOf(end))
+	r.at.advance(riding, pointOf(end))
 	return page.Records, page.More, nil
 }
 
 // sameAnswer reports whether a read from lead keeps, from other on, just what a read from other would.
-func (r *reading) sameAnswer(lead, other place) bool {
+func (r *reading) sameAnswer(lead, other point) bool {
 	mode := r.query.Mode
 	switch {
 	case other.inRange():
@@ -162,13 +162,13 @@ func (r *reading) sameAnswer(lead, other place) bool {
 	return true
 }
 
-// noteBytes is the most that the note adds to a cursor, when the segments stand in so many cohorts.
-func (r *reading) noteBytes(cohorts int) int {
+// stateBytes is the most that the note adds to a cursor, when the segments stand in so many cohorts.
+func (r *reading) stateBytes(cohorts int) int {
 	const fixed, each = 21 + 2*9 + len(segments{}), len(segments{}) + 7*9 + 1
 	return base64.RawURLEncoding.EncodedLen(fixed+(cohorts-1)*each) + 1
 }
 
-// progress gives how far the segments have been read.
+// progress returns how far the segments have been read.
 func (r *reading) progress() progress {
 	cohorts := r.at.cohorts(r.segments)
 	unmoved := func(c cohort) bool {
@@ -179,5 +179,5 @@ func (r *reading) progress() progress {
 		}
 		return true
 	}
-	return progress{segments: r.segments, epoch: r.epoch, slowest: cohorts[0].place, ahead: slices.DeleteFunc(cohorts[1:], unmoved)}
+	return progress{segments: r.segments, epoch: r.epoch, slowest: cohorts[0].point, ahead: slices.DeleteFunc(cohorts[1:], unmoved)}
 }

@@ -97,7 +97,7 @@ func (s segments) each() iter.Seq[int] {
 	}
 }
 
-// first gives the lowest segment, or -1 if there is none.
+// first returns the lowest segment, or -1 if there is none.
 func (s segments) first() int {
 	for n := range s.each() {
 		return n

@@ -39,7 +39,7 @@ func newState(stored *catalog.Subscription, v *view.View, now time.Time) (*state
 		if err != nil {
 			return damaged(err)
 		}
-		s.positions.set(some, placeOf(c))
+		s.positions.set(some, pointOf(c))
 	}
 	for _, m := range stored.Members {
 		owned, err := parseSegments(m.Segments)
@@ -53,7 +53,7 @@ func newState(stored *catalog.Subscription, v *view.View, now time.Time) (*state
 	return s, nil
 }
 
-// edited gives the subscription as it is to be stored.
+// edited returns the subscription as it is to be stored.
 func (s *state) edited() *catalog.Subscription {
 	next := *s.stored
 	next.Seeks, next.Joins, next.Acks, next.Properties = s.seeks, s.joins, s.acks, s.properties
@@ -69,7 +69,7 @@ func (s *state) edited() *catalog.Subscription {
 	return &next
 }
 
-// describe gives the subscription as users see it. It needs no more than a summary.
+// describe returns the subscription as users see it. It needs no more than a summary.
 func (s *state) describe() api.Subscription {
 	cohorts := s.positions.cohorts(allSegments)
 	slowest := cohorts[0]

@@ -25,7 +25,7 @@ type Manager struct {
 	store   *view.Store
 	reader  *query.Reader
 	hub     *notify.Hub
-	turns   keylock.Turns[string] // to change the subscription of that name
+	locks   keylock.Map[string] // to change the subscription of that name
 }
 
 // New makes a manager.
@@ -48,7 +48,7 @@ func (r Ref) allow(feed string) error {
 	return r.Allow(feed)
 }
 
-// inspect calls do with a stored subscription's state, and again if upkeep overtakes it. A
+// inspect calls do with a stored subscription's state, and again if maintenance overtakes it. A
 // subscription whose feed has been deleted is not found.
 func (m *Manager) inspect(ctx context.Context, stored *catalog.Subscription, do func(*state) error) error {
 	err := m.store.Read(ctx, stored.Feed.Name, func(v *view.View) error {
@@ -92,7 +92,7 @@ func (m *Manager) open(ctx context.Context, ref Ref, load loader, do func(*state
 
 // change edits a subscription and stores the outcome, starting again whenever another change comes first.
 func (m *Manager) change(ctx context.Context, ref Ref, edit func(*state) error) (s *state, err error) {
-	end, err := m.turns.Take(ctx, ref.Name)
+	end, err := m.locks.Lock(ctx, ref.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -122,13 +122,13 @@ func (m *Manager) change(ctx context.Context, ref Ref, edit func(*state) error) 
 	return s, err
 }
 
-// nudge has a feed's parked polls look at their subscriptions again. If it fails, their next polls do.
-func (m *Manager) nudge(ctx context.Context, feed catalog.FeedID) {
+// notify has a feed's parked polls look at their subscriptions again. If it fails, their next polls do.
+func (m *Manager) notify(ctx context.Context, feed catalog.FeedID) {
 	_, err := m.hub.Notify(ctx, feed)
 	telemetry.Ignore(ctx, telemetry.WakeUp, err)
 }
 
-// Describe gives a subscription.
+// Describe returns a subscription.
 func (m *Manager) Describe(ctx context.Context, ref Ref) (out api.Subscription, err error) {
 	err = m.open(ctx, ref, m.catalog.SubscriptionSummary, func(s *state) error {
 		out = s.describe()
@@ -161,7 +161,7 @@ func (m *Manager) Bind(ctx context.Context, name, feed string, from api.Position
 	return out, created, err
 }
 
-// holder gives the subscription that has a name, or nil. It removes one whose feed has been deleted, and
+// holder returns the subscription that has a name, or nil. It removes one whose feed has been deleted, and
 // refuses one of another feed without naming that feed, which the caller may have no right to know.
 func (m *Manager) holder(ctx context.Context, name, feed string) (s *state, err error) {
 	stored, err := m.catalog.SubscriptionSummary(ctx, name)
@@ -217,7 +217,7 @@ func (m *Manager) Delete(ctx context.Context, ref Ref) error {
 		return m.catalog.DeleteSubscription(ctx, found)
 	})
 	if err == nil {
-		m.nudge(ctx, target.Feed.ID)
+		m.notify(ctx, target.Feed.ID)
 	}
 	return err
 }

@@ -216,7 +216,7 @@ func TestNothingOfADeletedFeedReadsItsSuccessor(t *testing.T) {
 	stored := w.backend.Table.Items()
 
 	w.ok(w.engine.Keeper.Delete(ctx, "f"))
-	w.ok(w.engine.Jobs.Sweep(ctx, storage.UpkeepJobs))
+	w.ok(w.engine.Tasks.RunDue(ctx, storage.UpkeepJobs))
 	equal(t, "items left", w.items("subscription")+w.items("waiter"), 0)
 	for _, item := range stored { // as if the janitor had not come yet
 		if strings.HasPrefix(item.Partition, "subscription") {

@@ -91,7 +91,7 @@ func (w *world) commit(records ...api.Record) {
 	}
 }
 
-// keyless gives records whose segments follow from their offsets.
+// keyless returns records whose segments follow from their offsets.
 func keyless(n int) []api.Record { return slices.Repeat([]api.Record{{Value: []byte("v")}}, n) }
 
 func keyed(keys ...string) (records []api.Record) {

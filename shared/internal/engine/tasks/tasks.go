@@ -1,5 +1,5 @@
 // Package tasks runs background work: from a queue's messages, which make it prompt, and from the
-// table's dues, which make it certain.
+// table's tasks, which make it certain.
 package tasks
 
 import (
@@ -20,10 +20,10 @@ import (
 
 // Handlers has the function that does each task. One that gives [catalog.ErrUnfinished] is called
 // again by a later sweep.
-type Handlers map[catalog.Task]func(context.Context, catalog.Due) error
+type Handlers map[catalog.TaskKind]func(context.Context, catalog.Task) error
 
-// SweepEvery is how often the schedule runs.
-const SweepEvery = time.Minute
+// ScheduleInterval is how often the schedule runs.
+const ScheduleInterval = time.Minute
 
 // The longest pauses before a task that keeps failing is run again. Readers are waiting for a seal.
 const (
@@ -31,7 +31,7 @@ const (
 	longestSealBackoff = 5 * time.Minute
 )
 
-// parallel is how many dues a sweep works on at once. Each may hold a pack in memory.
+// parallel is how many tasks a sweep works on at once. Each may hold a pack in memory.
 const parallel = 3
 
 // Runner runs tasks. It is safe for concurrent use.
@@ -49,18 +49,18 @@ func New(cat *catalog.Catalog, ports storage.Ports, timeout time.Duration, handl
 
 // Handle does the job in one message.
 func (r *Runner) Handle(ctx context.Context, body string) error {
-	due, err := catalog.ParseMessage(body)
+	task, err := catalog.ParseMessage(body)
 	if err != nil {
 		return err
 	}
-	if err := r.run(ctx, due); !errors.Is(err, catalog.ErrUnfinished) {
+	if err := r.run(ctx, task); !errors.Is(err, catalog.ErrUnfinished) {
 		return err
 	}
 	return nil
 }
 
-// Sweep does all of a queue's work that is due, and gives the failures, none of which holds up other work.
-func (r *Runner) Sweep(ctx context.Context, queue storage.Address) error {
+// RunDue does all of a queue's work that is due, and returns the failures, none of which holds up other work.
+func (r *Runner) RunDue(ctx context.Context, queue storage.Address) error {
 	var mu sync.Mutex
 	var failures []error
 	fail := func(err error) {
@@ -72,27 +72,27 @@ func (r *Runner) Sweep(ctx context.Context, queue storage.Address) error {
 	}
 	now, until := r.catalog.Now(), r.catalog.Now()
 	if queue == storage.SealJobs {
-		until = now.Add(SweepEvery)
+		until = now.Add(ScheduleInterval)
 	}
-	dues, err := r.catalog.Dues(ctx, queue, until, fail)
+	tasks, err := r.catalog.DueTasks(ctx, queue, until, fail)
 	if err != nil {
 		return err
 	}
 	// Work that always runs out of time must not always be first.
-	for i := range dues {
+	for i := range tasks {
 		j := r.rand.Uint64() % uint64(i+1)
-		dues[i], dues[j] = dues[j], dues[i]
+		tasks[i], tasks[j] = tasks[j], tasks[i]
 	}
 	group := workgroup.New()
 	group.SetLimit(parallel)
-	for _, alike := range groupAlike(dues) {
+	for _, alike := range groupAlike(tasks) {
 		if ctx.Err() != nil {
 			break
 		}
 		group.Go(func() error {
-			if due := alike[0]; due.At > record.MicrosOf(now) {
+			if task := alike[0]; task.At > record.MicrosOf(now) {
 				// Its message may be lost, as all are when the embedded server restarts.
-				r.catalog.Hasten(ctx, due)
+				r.catalog.Enqueue(ctx, task)
 			} else {
 				fail(r.runStored(ctx, alike))
 			}
@@ -103,78 +103,78 @@ func (r *Runner) Sweep(ctx context.Context, queue storage.Address) error {
 	return errors.Join(failures...)
 }
 
-// runStored runs dues that are alike once, and deletes them. If that fails it keeps one, for later.
-func (r *Runner) runStored(ctx context.Context, alike []catalog.Due) error {
+// runStored runs tasks that are alike once, and deletes them. If that fails it keeps one, for later.
+func (r *Runner) runStored(ctx context.Context, alike []catalog.Task) error {
 	err := r.run(ctx, alike[0])
 	if errors.Is(err, catalog.ErrUnfinished) || err != nil && errors.Is(ctx.Err(), context.Canceled) {
 		return err
 	}
 	if err != nil {
-		slices.SortStableFunc(alike, func(a, b catalog.Due) int { return b.Failures - a.Failures })
+		slices.SortStableFunc(alike, func(a, b catalog.Task) int { return b.Failures - a.Failures })
 		r.postpone(ctx, alike[0])
 		alike = alike[1:]
 	}
-	for _, due := range alike {
-		err = errors.Join(err, r.catalog.Done(ctx, due))
+	for _, task := range alike {
+		err = errors.Join(err, r.catalog.DeleteTask(ctx, task))
 	}
 	return err
 }
 
 // postpone doubles the pause before a failing task's next run. The first failure adds none.
-func (r *Runner) postpone(ctx context.Context, due catalog.Due) {
+func (r *Runner) postpone(ctx context.Context, task catalog.Task) {
 	longest := LongestBackoff
-	if due.Task == catalog.TaskStream {
+	if task.Kind == catalog.TaskStream {
 		longest = longestSealBackoff
 	}
-	pause := min(SweepEvery<<min(due.Failures, 10)-SweepEvery, longest)
+	pause := min(ScheduleInterval<<min(task.Failures, 10)-ScheduleInterval, longest)
 	// The task may have failed by running out of time.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	telemetry.Ignore(ctx, telemetry.Cleanup, r.catalog.Postpone(ctx, due, r.catalog.Now().Add(pause)))
+	telemetry.Ignore(ctx, telemetry.Cleanup, r.catalog.PostponeTask(ctx, task, r.catalog.Now().Add(pause)))
 }
 
-// groupAlike puts together the dues that one run settles. A feed gets a due to tend it in every
+// groupAlike puts together the tasks that one run settles. A feed gets a task to maintain it in every
 // minute with a commit, and side by side all but one would yield, so a backlog would never shrink.
-func groupAlike(dues []catalog.Due) (groups [][]catalog.Due) {
+func groupAlike(tasks []catalog.Task) (groups [][]catalog.Task) {
 	type tending struct {
 		feed catalog.FeedID
 		name string
 	}
 	places := map[tending]int{}
-	for _, due := range dues {
-		if due.Task == catalog.TaskTend {
-			if i, ok := places[tending{due.Feed.ID, due.Name}]; ok {
-				groups[i] = append(groups[i], due)
+	for _, task := range tasks {
+		if task.Kind == catalog.TaskMaintain {
+			if i, ok := places[tending{task.Feed.ID, task.Name}]; ok {
+				groups[i] = append(groups[i], task)
 				continue
 			}
-			places[tending{due.Feed.ID, due.Name}] = len(groups)
+			places[tending{task.Feed.ID, task.Name}] = len(groups)
 		}
-		groups = append(groups, []catalog.Due{due})
+		groups = append(groups, []catalog.Task{task})
 	}
 	return groups
 }
 
-func (r *Runner) run(ctx context.Context, due catalog.Due) error {
-	handle, ok := r.handlers[due.Task]
+func (r *Runner) run(ctx context.Context, task catalog.Task) error {
+	handle, ok := r.handlers[task.Kind]
 	if !ok {
-		return fmt.Errorf("this release has no task %q", due.Task)
+		return fmt.Errorf("this release has no task %q", task.Kind)
 	}
 	if r.timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, r.timeout)
 		defer cancel()
 	}
-	err := workgroup.Call(func() error { return handle(ctx, due) })
+	err := workgroup.Call(func() error { return handle(ctx, task) })
 	if err == nil || errors.Is(err, catalog.ErrUnfinished) {
 		return err
 	}
 	// Damage needs a person, so it is shown on the feed. Anything else is likely to pass.
-	if problem, ok := errors.AsType[*api.Error](err); ok && problem.Code == api.ErrCorrupt && due.Feed.ID != "" {
+	if problem, ok := errors.AsType[*api.Error](err); ok && problem.Code == api.ErrCorrupt && task.Feed.ID != "" {
 		what := "upkeep"
-		if due.Task == catalog.TaskStream {
-			what = fmt.Sprint("sealing stream ", due.Stream)
+		if task.Kind == catalog.TaskStream {
+			what = fmt.Sprint("sealing stream ", task.Stream)
 		}
-		err = errors.Join(err, r.catalog.SetLastError(ctx, due.Feed, what+": "+problem.Detail))
+		err = errors.Join(err, r.catalog.SetLastError(ctx, task.Feed, what+": "+problem.Detail))
 	}
-	return fmt.Errorf("%s of feed %s: %w", due.Task, due.Feed.Name, err)
+	return fmt.Errorf("%s of feed %s: %w", task.Kind, task.Feed.Name, err)
 }

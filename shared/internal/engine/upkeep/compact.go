@@ -40,20 +40,20 @@ func (k *Keeper) Compact(ctx context.Context, feed string, through api.Position)
 		if err := v.RequireKeyed("compaction"); err != nil {
 			return err
 		}
-		mark, err := v.ResolveCommit(ctx, through, "")
+		boundary, err := v.ResolveCommit(ctx, through, "")
 		floor := v.Floor
 		if errors.Is(err, api.ErrCommitTruncated) {
 			return nil // It has been done.
-		} else if err != nil || mark.Commit <= max(floor.Log.Commit, floor.Wanted) {
+		} else if err != nil || boundary.Commit <= max(floor.Log.Commit, floor.Wanted) {
 			return err
 		}
-		floor.Wanted, through = mark.Commit, api.AtCommit(mark.Commit)
+		floor.Wanted, through = boundary.Commit, api.AtCommit(boundary.Commit)
 		return (&step{run: &run{Keeper: k}, View: v}).setFloor(ctx, floor)
 	})
 	if err != nil {
 		return false, err
 	}
-	done, err = k.tendNow(ctx, id, "", func(r *run, ctx context.Context) error {
+	done, err = k.runInline(ctx, id, "", func(r *run, ctx context.Context) error {
 		return r.repeat(ctx, func(s *step) error {
 			if s.Floor.Wanted == 0 {
 				return nil
@@ -62,7 +62,7 @@ func (k *Keeper) Compact(ctx context.Context, feed string, through api.Position)
 		})
 	})
 	if done {
-		k.catalog.Hasten(ctx, catalog.Due{Task: catalog.TaskTend, Feed: id})
+		k.catalog.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMaintain, Feed: id})
 	}
 	return done, err
 }
@@ -80,10 +80,10 @@ func (s *step) startCompaction(ctx context.Context) error {
 	floor := s.Floor
 	through, err := s.policyThrough(ctx)
 	if err == nil && floor.Wanted > max(through.Commit, floor.Log.Commit) {
-		through, err = s.Search(ctx, func(m record.Mark) bool { return m.Commit <= floor.Wanted })
+		through, err = s.Search(ctx, func(m record.CommitBoundary) bool { return m.Commit <= floor.Wanted })
 	}
 	if most := floor.Log.Offset + longestCompaction; err == nil && through.Offset > most {
-		through, err = s.MarkAt(ctx, most) // The rest goes in further rounds.
+		through, err = s.BoundaryAt(ctx, most) // The rest goes in further rounds.
 	}
 	if err == nil && through.Commit > floor.Log.Commit {
 		through, err = s.allowed(ctx, through)
@@ -92,7 +92,7 @@ func (s *step) startCompaction(ctx context.Context) error {
 	case err != nil:
 		return err
 	case through.Commit > floor.Log.Commit:
-		kept := catalog.Kept{ID: s.LayoutRev + 1, At: record.MicrosOf(s.catalog.Now())}
+		kept := catalog.Kept{ID: s.ManifestRev + 1, At: record.MicrosOf(s.catalog.Now())}
 		floor.Plan = catalog.Plan{Kept: kept, Through: through, Next: floor.Trimmed.Offset}
 	case floor.Wanted != 0:
 		floor.Wanted = 0 // It is done, or a subscription stops it here.
@@ -102,15 +102,15 @@ func (s *step) startCompaction(ctx context.Context) error {
 	return s.setFloor(ctx, floor)
 }
 
-// policyThrough gives the last commit that the policy wants compacted now.
-func (s *step) policyThrough(ctx context.Context) (record.Mark, error) {
+// policyThrough returns the last commit that the policy wants compacted now.
+func (s *step) policyThrough(ctx context.Context) (record.CommitBoundary, error) {
 	policy, floor := s.Settings.Compaction, s.Floor
 	if policy == (api.Compaction{}) {
 		return floor.Log, nil
 	}
 	age, now := time.Duration(policy.AfterS)*time.Second, s.catalog.Now()
-	notNewest := func(m record.Mark) bool { return int64(s.Head.Commit-m.Commit) >= policy.KeepCommits }
-	through, err := s.Search(ctx, func(m record.Mark) bool {
+	notNewest := func(m record.CommitBoundary) bool { return int64(s.Head.Commit-m.Commit) >= policy.KeepCommits }
+	through, err := s.Search(ctx, func(m record.CommitBoundary) bool {
 		return m.Commit <= floor.Log.Commit || notNewest(m) && (age == 0 || now.Sub(m.Time.Time()) > age)
 	})
 	if err != nil {

@@ -20,7 +20,7 @@ func override[T any](setting, given *T) {
 	}
 }
 
-// patched gives settings with a patch applied, if the result makes sense.
+// patched returns settings with a patch applied, if the result makes sense.
 func patched(s api.Settings, p api.SettingsPatch) (api.Settings, error) {
 	override(&s.Keyed, p.Keyed)
 	override(&s.RequireVersion, p.RequireVersion)
@@ -72,14 +72,14 @@ func (k *Keeper) Create(ctx context.Context, name string, patch api.SettingsPatc
 	return created, err
 }
 
-// holder gives the feed that has a name, or nil. If one is half deleted, it finishes that first.
+// holder returns the feed that has a name, or nil. If one is half deleted, it finishes that first.
 func (k *Keeper) holder(ctx context.Context, name string) (*catalog.Feed, error) {
 	f, err := k.catalog.AnyFeed(ctx, name)
 	switch {
 	case errors.Is(err, api.ErrFeedNotFound):
 		return nil, nil
 	case err == nil && f.Deleting:
-		return nil, k.shut(ctx, f.Identity)
+		return nil, k.abortStreams(ctx, f.Identity)
 	}
 	return f, err
 }
@@ -98,14 +98,14 @@ func (k *Keeper) Update(ctx context.Context, name string, patch api.SettingsPatc
 		if err != nil || settings == f.Settings {
 			return err
 		}
-		return cmp.Or(k.catalog.SetSettings(ctx, f, settings), catalog.ErrRefused) // Go round again to read it back.
+		return cmp.Or(k.catalog.SetSettings(ctx, f, settings), catalog.ErrConditionFailed) // Go round again to read it back.
 	})
 	if err != nil {
 		return err
 	}
 	return k.catalog.EachUnfinished(ctx, f.Identity, func(s *catalog.Stream) error {
 		if waits := s.Deadline.Time().Sub(s.Opened.Time()); s.Auto && waits.Milliseconds() > f.Settings.SealAfterMS {
-			k.catalog.Hasten(ctx, s.DueAt(0))
+			k.catalog.Enqueue(ctx, s.TaskAt(0))
 		}
 		_, err := k.catalog.Fence(ctx, f, s)
 		return err
@@ -119,10 +119,10 @@ func (k *Keeper) Delete(ctx context.Context, name string) error {
 		return err
 	}
 	id := f.Identity
-	purge := catalog.Due{Task: catalog.TaskPurge, Feed: id}
+	purge := catalog.Task{Kind: catalog.TaskPurge, Feed: id}
 	err = k.catalog.Retry(ctx, func() error {
 		if f == nil {
-			if f, err = k.catalog.Reread(ctx, id); err != nil {
+			if f, err = k.catalog.FeedByID(ctx, id); err != nil {
 				return err
 			}
 		}
@@ -135,19 +135,19 @@ func (k *Keeper) Delete(ctx context.Context, name string) error {
 	if err != nil && !errors.Is(err, api.ErrFeedNotFound) {
 		return err
 	}
-	defer k.catalog.Hasten(ctx, purge)
-	return k.shut(ctx, id)
+	defer k.catalog.Enqueue(ctx, purge)
+	return k.abortStreams(ctx, id)
 }
 
-// shut aborts the streams of a feed that is marked as deleted, and only then frees its name, so that
+// abortStreams aborts the streams of a feed that is marked as deleted, and only then frees its name, so that
 // a writer that remembers the old feed can never be acknowledged into it once there is a new one.
-func (k *Keeper) shut(ctx context.Context, id catalog.Identity) error {
+func (k *Keeper) abortStreams(ctx context.Context, id catalog.Identity) error {
 	err := k.catalog.EachUnfinished(ctx, id, func(s *catalog.Stream) error {
 		s, err := k.catalog.ForceAbort(ctx, s)
 		if err != nil || s.State != api.StreamAborted {
 			return err
 		}
-		return k.catalog.Forget(ctx, s) // The purge deletes its objects.
+		return k.catalog.DeleteStreamTasks(ctx, s) // The purge deletes its objects.
 	})
 	if err != nil {
 		return err

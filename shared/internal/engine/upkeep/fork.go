@@ -30,9 +30,9 @@ func (k *Keeper) Fork(ctx context.Context, feed string, request api.ForkRequest)
 		return err
 	}
 	if err = k.fill(ctx, parent, id, request.At, purge); err != nil {
-		// Its hold keeps the family's garbage from being collected, so do not wait for the due.
+		// Its marker keeps the family's garbage from being collected, so do not wait for the task.
 		purge.At = 0
-		k.catalog.Hasten(ctx, purge)
+		k.catalog.Enqueue(ctx, purge)
 	}
 	return err
 }
@@ -41,15 +41,15 @@ func errTaken(name string) error {
 	return api.ErrFeedExists.Withf("feed %q exists: a fork needs a new name", name)
 }
 
-// fill copies what the parent names now that the hold stands, and makes the fork appear.
-func (k *Keeper) fill(ctx context.Context, parent, id catalog.Identity, at api.Position, purge catalog.Due) error {
+// fill copies what the parent names now that the fork marker exists, and makes the fork appear.
+func (k *Keeper) fill(ctx context.Context, parent, id catalog.Identity, at api.Position, purge catalog.Task) error {
 	var fork *catalog.Feed
 	var parts catalog.Parts
 	err := k.store.Read(ctx, parent.Name, func(v *view.View) error {
 		if v.ID != parent.ID {
 			return catalog.ErrNoFeed(parent.Name)
 		}
-		v.Distrust()
+		v.Invalidate()
 		head, err := v.ResolveCommit(ctx, at, api.Head)
 		if err != nil {
 			return err
@@ -65,11 +65,11 @@ func (k *Keeper) fill(ctx context.Context, parent, id catalog.Identity, at api.P
 	if err != nil {
 		return err
 	}
-	links, err := k.catalog.Merges(ctx, parent.ID, fork.Head.Commit)
+	merges, err := k.catalog.Merges(ctx, parent.ID, fork.Head.Commit)
 	if err != nil {
 		return err
 	}
-	if err := k.catalog.FinishFork(ctx, fork, parts, links, purge); !errors.Is(err, catalog.ErrRefused) {
+	if err := k.catalog.FinishFork(ctx, fork, parts, merges, purge); !errors.Is(err, catalog.ErrConditionFailed) {
 		return err
 	}
 	switch f, err := k.catalog.Feed(ctx, id.Name); {
@@ -81,9 +81,9 @@ func (k *Keeper) fill(ctx context.Context, parent, id catalog.Identity, at api.P
 	return nil
 }
 
-func forkOf(parent *catalog.Feed, ancestors []catalog.Ancestor, id catalog.Identity, head record.Mark) *catalog.Feed {
+func forkOf(parent *catalog.Feed, ancestors []catalog.Ancestor, id catalog.Identity, head record.CommitBoundary) *catalog.Feed {
 	fork := &catalog.Feed{
-		Identity: id, Settings: parent.Settings, Head: head, Streams: parent.Streams, Floor: parent.Floor, LayoutRev: parent.LayoutRev,
+		Identity: id, Settings: parent.Settings, Head: head, Streams: parent.Streams, Floor: parent.Floor, ManifestRev: parent.ManifestRev,
 		Lineage: []catalog.Ancestor{{ID: parent.ID, Name: parent.Name, Commit: head.Commit, Offset: head.Offset}},
 	}
 	fork.Floor.Plan, fork.Floor.Wanted = catalog.Plan{}, 0
@@ -94,13 +94,13 @@ func forkOf(parent *catalog.Feed, ancestors []catalog.Ancestor, id catalog.Ident
 	return fork
 }
 
-// partsThrough gives a view's packs and runs, cut off at a mark.
-func partsThrough(ctx context.Context, v *view.View, end record.Mark) (parts catalog.Parts, err error) {
-	pieces, err := v.Between(ctx, v.Floor.Trimmed.Offset, end.Offset)
+// partsThrough returns a view's packs and runs, cut off at a commit boundary.
+func partsThrough(ctx context.Context, v *view.View, end record.CommitBoundary) (parts catalog.Parts, err error) {
+	packSlices, err := v.Between(ctx, v.Floor.Trimmed.Offset, end.Offset)
 	if err != nil {
 		return parts, err
 	}
-	for _, p := range pieces {
+	for _, p := range packSlices {
 		if p.Hi > end.Offset {
 			p.Hi, p.End = end.Offset, end
 		}

@@ -18,49 +18,49 @@ import (
 const filterLife = 24 * time.Hour
 
 // Collect does a [catalog.TaskCollect].
-func (k *Keeper) Collect(ctx context.Context, due catalog.Due) error {
-	return k.collect(ctx, due.Feed.Family, due.Objects)
+func (k *Keeper) Collect(ctx context.Context, task catalog.Task) error {
+	return k.collect(ctx, task.Feed.Family, task.Objects)
 }
 
-// collect deletes those of some packs that no feed of the family names. None of them can be
+// collect deletes those of some packs that no feed of the family references. None of them can be
 // published any more, so only a fork could come to name one, by copying it from a feed that does.
 func (k *Keeper) collect(ctx context.Context, family catalog.FeedID, packs []string) error {
 	if len(packs) == 0 {
 		return nil
 	}
-	named, err := k.named(ctx, family)
+	referenced, err := k.referenced(ctx, family)
 	if err != nil {
 		return err
 	}
-	return k.delete(ctx, slices.DeleteFunc(slices.Clone(packs), func(name string) bool { return named[name] }))
+	return k.delete(ctx, slices.DeleteFunc(slices.Clone(packs), func(name string) bool { return referenced[name] }))
 }
 
-// named gives the objects that the feeds of a family name, having read them all with no fork under way.
-func (k *Keeper) named(ctx context.Context, id catalog.FeedID) (map[string]bool, error) {
+// referenced returns the objects that the feeds of a family reference, having read them all with no fork under way.
+func (k *Keeper) referenced(ctx context.Context, id catalog.FeedID) (map[string]bool, error) {
 	before, err := k.catalog.Family(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	named := map[string]bool{}
+	referenced := map[string]bool{}
 	for _, member := range before.Members {
 		if member != id {
-			if held, err := k.catalog.Held(ctx, member); held || err != nil {
+			if held, err := k.catalog.ForkInProgress(ctx, member); held || err != nil {
 				return nil, cmp.Or(err, catalog.ErrUnfinished)
 			}
 		}
-		layout, err := k.catalog.Layout(ctx, member)
+		manifest, err := k.catalog.Manifest(ctx, member)
 		if err != nil {
 			return nil, err
 		}
-		for _, name := range layout.Parts().Objects() {
-			named[name] = true
+		for _, name := range manifest.Parts().Objects() {
+			referenced[name] = true
 		}
 	}
 	after, err := k.catalog.Family(ctx, id)
 	if err == nil && after.Rev != before.Rev {
 		err = catalog.ErrUnfinished
 	}
-	return named, err
+	return referenced, err
 }
 
 func (k *Keeper) delete(ctx context.Context, names []string) error {
@@ -73,7 +73,7 @@ func (k *Keeper) delete(ctx context.Context, names []string) error {
 	return nil
 }
 
-// list gives the names under a prefix that pick accepts.
+// list returns the names under a prefix that pick accepts.
 func (k *Keeper) list(ctx context.Context, prefix string, pick func(storage.Object) bool) (names []string, err error) {
 	for after := ""; ; {
 		page, err := k.blobs.List(ctx, prefix, after)
@@ -95,7 +95,7 @@ func (k *Keeper) list(ctx context.Context, prefix string, pick func(storage.Obje
 func (k *Keeper) retire(ctx context.Context, id catalog.Identity, packs []string) error {
 	at := record.MicrosOf(k.catalog.Now().Add(k.options.Grace))
 	for some := range slices.Chunk(packs, storage.MaxListObjects) {
-		if err := k.catalog.Schedule(ctx, catalog.Due{Task: catalog.TaskCollect, At: at, Feed: id, Name: k.catalog.Nonce(), Objects: some}); err != nil {
+		if err := k.catalog.PutTask(ctx, catalog.Task{Kind: catalog.TaskCollect, At: at, Feed: id, Name: k.catalog.Nonce(), Objects: some}); err != nil {
 			return err
 		}
 	}
@@ -109,15 +109,15 @@ func (k *Keeper) ExpireFilters(ctx context.Context) error {
 }
 
 // Purge does a [catalog.TaskPurge].
-func (k *Keeper) Purge(ctx context.Context, due catalog.Due) error {
-	id := due.Feed
-	if err := k.catalog.DropHold(ctx, id.ID); err != nil {
+func (k *Keeper) Purge(ctx context.Context, task catalog.Task) error {
+	id := task.Feed
+	if err := k.catalog.CancelFork(ctx, id.ID); err != nil {
 		return err
 	}
-	if _, err := k.catalog.Reread(ctx, id); !errors.Is(err, api.ErrFeedNotFound) {
+	if _, err := k.catalog.FeedByID(ctx, id); !errors.Is(err, api.ErrFeedNotFound) {
 		return err // If there is none, it is a fork that appeared after all.
 	}
-	if err := k.shut(ctx, id); err != nil {
+	if err := k.abortStreams(ctx, id); err != nil {
 		return err
 	}
 	if k.options.DropSubscriptions != nil {
@@ -125,12 +125,12 @@ func (k *Keeper) Purge(ctx context.Context, due catalog.Due) error {
 			return err
 		}
 	}
-	layout, err := k.catalog.Layout(ctx, id.ID)
+	manifest, err := k.catalog.Manifest(ctx, id.ID)
 	if err != nil {
 		return err
 	}
-	for _, parts := range layout.Parts().Batches() {
-		if err := k.catalog.DropLayout(ctx, id, parts); err != nil {
+	for _, parts := range manifest.Parts().Batches() {
+		if err := k.catalog.DropFromManifest(ctx, id, parts); err != nil {
 			return err
 		}
 	}

@@ -51,9 +51,9 @@ func (s *step) mergePacks(ctx context.Context) error {
 	return s.repack(ctx, inputs)
 }
 
-// neighbours gives the oldest, and then the longest, row of two or more packs that fit in one and are
+// neighbours returns the oldest, and then the longest, row of two or more packs that fit in one and are
 // worth merging. A row is closed if it can never grow, since the next pack does not fit.
-func (s *step) neighbours(log []view.Piece, worth func(n int, largest, total float64, closed bool) bool) []view.Piece {
+func (s *step) neighbours(log []view.PackSlice, worth func(n int, largest, total float64, closed bool) bool) []view.PackSlice {
 	for start := range log {
 		row := log[start:]
 		best, largest, total := 0, 0.0, 0.0
@@ -74,18 +74,18 @@ func (s *step) neighbours(log []view.Piece, worth func(n int, largest, total flo
 	return nil
 }
 
-// wasteful gives a pack of which the floor has passed half, or for a thorough step, any.
-func (s *step) wasteful(ctx context.Context) ([]view.Piece, error) {
-	pieces, err := s.Pieces(ctx)
-	for i, p := range pieces {
+// wasteful returns a pack of which the floor has passed half, or for a thorough step, any.
+func (s *step) wasteful(ctx context.Context) ([]view.PackSlice, error) {
+	packSlices, err := s.Slices(ctx)
+	for i, p := range packSlices {
 		if dead := p.From - p.Lo; dead > 0 && p.To == p.Hi && (s.thorough || dead >= p.To-p.From) {
-			return pieces[i : i+1], nil
+			return packSlices[i : i+1], nil
 		}
 	}
 	return nil, err
 }
 
-func (s *step) repack(ctx context.Context, inputs []view.Piece) error {
+func (s *step) repack(ctx context.Context, inputs []view.PackSlice) error {
 	first, last := inputs[0], inputs[len(inputs)-1]
 	writer, records := pack.NewWriter(s.Settings.Keyed), int64(0)
 	for _, p := range inputs {

@@ -65,12 +65,12 @@ func (s *step) startRunMerge(ctx context.Context) error {
 
 // mergeRunMore writes the next shard of a planned run. With the last, it replaces the runs that it covers.
 func (s *step) mergeRunMore(ctx context.Context) error {
-	spare, err := s.Spare(ctx)
-	i := slices.IndexFunc(spare.Runs, func(r catalog.Run) bool { return r.Pending > 0 })
+	unreferenced, err := s.Unreferenced(ctx)
+	i := slices.IndexFunc(unreferenced.Runs, func(r catalog.Run) bool { return r.Pending > 0 })
 	if i < 0 {
 		return err
 	}
-	run := spare.Runs[i]
+	run := unreferenced.Runs[i]
 	order := pack.Order(len(run.Shards) - run.Pending)
 
 	var writer pack.RunWriter

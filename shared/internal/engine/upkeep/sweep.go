@@ -28,16 +28,16 @@ const (
 // Every deleted object leaves a marker in a versioned bucket, and markers slow a listing down, so a
 // sweep starts where the last one ended. A stalled writer can still put an object behind that place,
 // and die before it deletes it. A daily recheck looks for those.
-func (k *Keeper) Sweep(ctx context.Context, due catalog.Due) error {
-	if err := k.catalog.RaiseEpoch(ctx, due.Feed, catalog.EpochAt(k.catalog.Now())-1); err != nil {
+func (k *Keeper) Sweep(ctx context.Context, task catalog.Task) error {
+	if err := k.catalog.RaiseEpoch(ctx, task.Feed, catalog.EpochAt(k.catalog.Now())-1); err != nil {
 		return err
 	}
-	// If the layout has a gap, a pack that it should name would look like an orphan.
-	f, err := view.Query(ctx, k.store, due.Feed.Name, func(v *view.View) (*catalog.Feed, error) {
-		_, err := v.Pieces(ctx)
+	// If the manifest has a gap, a pack that it should name would look like an orphan.
+	f, err := view.Query(ctx, k.store, task.Feed.Name, func(v *view.View) (*catalog.Feed, error) {
+		_, err := v.Slices(ctx)
 		return v.Feed, err
 	})
-	if errors.Is(err, api.ErrFeedNotFound) || (f != nil && f.ID != due.Feed.ID) {
+	if errors.Is(err, api.ErrFeedNotFound) || (f != nil && f.ID != task.Feed.ID) {
 		return nil
 	} else if err != nil {
 		return err
@@ -47,7 +47,7 @@ func (k *Keeper) Sweep(ctx context.Context, due catalog.Due) error {
 		return err
 	}
 	s := &sweep{keeper: k, feed: f, live: live}
-	if due.Name == recheckName {
+	if task.Name == recheckName {
 		return s.recheck(ctx)
 	}
 	return s.resume(ctx)
@@ -55,7 +55,7 @@ func (k *Keeper) Sweep(ctx context.Context, due catalog.Due) error {
 
 // liveObjects fences a feed's open streams, and returns the objects that they and the feed's family reference.
 func (k *Keeper) liveObjects(ctx context.Context, f *catalog.Feed) (map[string]bool, error) {
-	live, err := k.named(ctx, f.Family)
+	live, err := k.referenced(ctx, f.Family)
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +113,7 @@ func (s *sweep) resume(ctx context.Context) error {
 		}
 	}
 	at := record.MicrosOf(s.keeper.catalog.Now().Truncate(recheckEvery).Add(recheckEvery))
-	return s.keeper.catalog.Schedule(ctx, catalog.Due{Task: catalog.TaskSweep, At: at, Feed: s.feed.Identity, Name: recheckName})
+	return s.keeper.catalog.PutTask(ctx, catalog.Task{Kind: catalog.TaskSweep, At: at, Feed: s.feed.Identity, Name: recheckName})
 }
 
 // recheck searches from the start. To run out of time is no failure: another try would do the same.

@@ -26,15 +26,15 @@ func (k *Keeper) Trim(ctx context.Context, feed string, through api.Position) er
 			return catalog.ErrNoFeed(feed)
 		}
 		s := &step{run: &run{Keeper: k}, View: v}
-		mark, err := s.resolveTrim(ctx, through)
+		boundary, err := s.resolveTrim(ctx, through)
 		if err != nil {
 			return err
 		}
-		id, through = v.Identity, api.AtCommit(mark.Commit) // A second try must not take a later head.
-		return s.trim(ctx, mark)
+		id, through = v.Identity, api.AtCommit(boundary.Commit) // A second try must not take a later head.
+		return s.trim(ctx, boundary)
 	})
 	if err == nil {
-		k.catalog.Hasten(ctx, catalog.Due{Task: catalog.TaskTend, Feed: id})
+		k.catalog.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMaintain, Feed: id})
 	}
 	return err
 }
@@ -44,22 +44,22 @@ func errNoThrough() error {
 }
 
 // resolveTrim also finds commits below the floor, of which compaction may have kept something.
-func (s *step) resolveTrim(ctx context.Context, through api.Position) (record.Mark, error) {
-	mark, err := s.ResolveCommit(ctx, through, "")
+func (s *step) resolveTrim(ctx context.Context, through api.Position) (record.CommitBoundary, error) {
+	boundary, err := s.ResolveCommit(ctx, through, "")
 	if !errors.Is(err, api.ErrCommitTruncated) {
-		return mark, err
+		return boundary, err
 	}
 	if n, notNumber := strconv.ParseInt(string(through), 10, 64); notNumber == nil {
-		return s.Search(ctx, func(m record.Mark) bool { return int64(m.Commit) <= n })
+		return s.Search(ctx, func(m record.CommitBoundary) bool { return int64(m.Commit) <= n })
 	}
 	if s.Floor.Kept.ID == 0 || through == api.Earliest {
 		return s.Floor.Trimmed, nil
 	}
-	return mark, err
+	return boundary, err
 }
 
-// allowed gives the last mark, no later than the one wanted, to which subscriptions let the floor rise.
-func (s *step) allowed(ctx context.Context, wanted record.Mark) (record.Mark, error) {
+// allowed returns the last commit boundary, no later than the one wanted, to which subscriptions let the floor rise.
+func (s *step) allowed(ctx context.Context, wanted record.CommitBoundary) (record.CommitBoundary, error) {
 	if !s.Settings.HoldForSubscriptions || s.options.Hold == nil {
 		return wanted, nil
 	}
@@ -71,7 +71,7 @@ func (s *step) allowed(ctx context.Context, wanted record.Mark) (record.Mark, er
 	if needed < s.Floor.Log.Offset {
 		return s.Floor.Trimmed, nil // It is reading what compaction kept, so none of that may change.
 	}
-	return s.MarkAt(ctx, needed)
+	return s.BoundaryAt(ctx, needed)
 }
 
 func (s *step) wakeAt(t time.Time) {
@@ -80,7 +80,7 @@ func (s *step) wakeAt(t time.Time) {
 	}
 }
 
-func (s *step) trim(ctx context.Context, through record.Mark) (err error) {
+func (s *step) trim(ctx context.Context, through record.CommitBoundary) (err error) {
 	floor := s.Floor
 	if through.Offset <= floor.Trimmed.Offset {
 		return nil
@@ -103,8 +103,8 @@ func (s *step) trim(ctx context.Context, through record.Mark) (err error) {
 
 // uncount takes the compacted records before an offset off the count of those that are kept.
 func (s *step) uncount(ctx context.Context, kept *catalog.Kept, end api.Offset) error {
-	pieces, err := s.Between(ctx, s.Floor.Trimmed.Offset, end)
-	for _, p := range pieces {
+	packSlices, err := s.Between(ctx, s.Floor.Trimmed.Offset, end)
+	for _, p := range packSlices {
 		if p.From == p.Lo && p.To <= end {
 			kept.Records, kept.Bytes = kept.Records-p.Records, kept.Bytes-p.Bytes
 			continue
@@ -128,7 +128,7 @@ func (s *step) retain(ctx context.Context) error {
 	}
 	age, now := time.Duration(policy.MaxAgeS)*time.Second, s.catalog.Now()
 	reached := func(limit, left int64) bool { return limit > 0 && left >= limit }
-	through, err := s.Search(ctx, func(m record.Mark) bool {
+	through, err := s.Search(ctx, func(m record.CommitBoundary) bool {
 		// The counts are the log's, so they drop what compaction kept only when the log is enough by itself.
 		return age > 0 && now.Sub(m.Time.Time()) > age || m.Commit >= s.Floor.Log.Commit &&
 			(reached(policy.MaxCommits, int64(s.Head.Commit-m.Commit)) ||
@@ -148,18 +148,18 @@ func (s *step) retain(ctx context.Context) error {
 	return err
 }
 
-// commitAfter gives the end of the first commit that has records at or after an offset.
-func (s *step) commitAfter(ctx context.Context, offset api.Offset) (record.Mark, bool, error) {
-	pieces, err := s.Between(ctx, offset, s.Head.Offset)
-	for _, p := range pieces {
-		packs, err := s.Open(ctx, []view.Piece{p})
+// commitAfter returns the end of the first commit that has records at or after an offset.
+func (s *step) commitAfter(ctx context.Context, offset api.Offset) (record.CommitBoundary, bool, error) {
+	packSlices, err := s.Between(ctx, offset, s.Head.Offset)
+	for _, p := range packSlices {
+		packs, err := s.Open(ctx, []view.PackSlice{p})
 		if err != nil {
-			return record.Mark{}, false, err
+			return record.CommitBoundary{}, false, err
 		}
 		p.From = max(p.From, offset)
 		if commits := p.Own(packs[0]); len(commits) > 0 {
 			return commits[0].End, true, nil
 		}
 	}
-	return record.Mark{}, false, err
+	return record.CommitBoundary{}, false, err
 }

@@ -1,5 +1,5 @@
 // Package upkeep looks after feeds: it creates, forks and deletes them, merges their packs, raises
-// their floors, and deletes what nothing names.
+// their floors, and deletes what nothing references.
 //
 // All of it goes in short steps, each decided by one conditional write, so it can stop anywhere and
 // be taken up by any other process.
@@ -19,7 +19,7 @@ import (
 
 // Options tunes a Keeper, and connects it to subscriptions. A zero field takes its default.
 type Options struct {
-	// Hold gives the lowest offset that a subscription of the feed still needs, if there is one.
+	// Hold returns the lowest offset that a subscription of the feed still needs, if there is one.
 	Hold func(context.Context, *view.View) (offset api.Offset, held bool, err error)
 	// DropSubscriptions removes all that subscriptions and waiters keep about a deleted feed.
 	DropSubscriptions func(context.Context, catalog.FeedID) error
@@ -35,7 +35,7 @@ type Keeper struct {
 	store   *view.Store
 	blobs   storage.Blobs
 	options Options
-	tending keylock.Turns[catalog.FeedID]
+	locks   keylock.Map[catalog.FeedID]
 }
 
 // New makes a keeper.

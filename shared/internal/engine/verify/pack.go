@@ -35,7 +35,7 @@ type object struct {
 	data []byte
 }
 
-func read(ctx context.Context, v *view.View, blob catalog.Blob, base record.Mark) (object, error) {
+func read(ctx context.Context, v *view.View, blob catalog.Blob, base record.CommitBoundary) (object, error) {
 	data, err := v.Get(ctx, blob.Object, pack.Span{Length: blob.Size})
 	if err != nil {
 		return object{}, err
@@ -117,9 +117,9 @@ func (o object) tallyRecords(keyed bool) (runs [2]tally, bytes int64, err error)
 	return runs, bytes, nil
 }
 
-// checkPiece checks a pack against itself, its reference and the pack before it.
-func checkPiece(ctx context.Context, v *view.View, pieces []view.Piece, i int) error {
-	p := pieces[i]
+// checkSlice checks a pack against itself, its reference and the pack before it.
+func checkSlice(ctx context.Context, v *view.View, packSlices []view.PackSlice, i int) error {
+	p := packSlices[i]
 	o, err := read(ctx, v, p.Blob, p.Base)
 	if err != nil {
 		return err
@@ -127,7 +127,7 @@ func checkPiece(ctx context.Context, v *view.View, pieces []view.Piece, i int) e
 	if err = o.checkContents(p, v.Settings.Keyed); err == nil && p.Compaction == 0 {
 		before := v.Floor.Log
 		if p.From > before.Offset {
-			before = pieces[i-1].End
+			before = packSlices[i-1].End
 		}
 		err = checkCommits(p.Own(&view.Pack{Directory: o.Directory}), before, p, v.Head)
 	}
@@ -137,7 +137,7 @@ func checkPiece(ctx context.Context, v *view.View, pieces []view.Piece, i int) e
 	return nil
 }
 
-func (o object) checkContents(p view.Piece, keyed bool) error {
+func (o object) checkContents(p view.PackSlice, keyed bool) error {
 	expected, bytes, err := o.tallyRecords(keyed)
 	if err != nil {
 		return err
@@ -161,8 +161,8 @@ func (o object) checkContents(p view.Piece, keyed bool) error {
 	return nil
 }
 
-// checkCommits checks that a piece's commits follow on from a mark without a gap.
-func checkCommits(commits []record.Commit, before record.Mark, p view.Piece, head record.Mark) error {
+// checkCommits checks that a slice's commits follow on from a commit boundary without a gap.
+func checkCommits(commits []record.Commit, before record.CommitBoundary, p view.PackSlice, head record.CommitBoundary) error {
 	for i, c := range commits {
 		goesOn := i == 0 && c.End == before // It began in the pack before.
 		if !goesOn && (c.End.Commit != before.Commit+1 || c.First() != before.Offset || c.End.Bytes-c.Bytes != before.Bytes || c.End.Time < before.Time) {
@@ -179,7 +179,7 @@ func checkCommits(commits []record.Commit, before record.Mark, p view.Piece, hea
 // checkShard checks a shard of a merged run against the packs' own runs.
 func checkShard(ctx context.Context, v *view.View, run catalog.Run, order pack.Order, i int) error {
 	shard := run.Shards[order][i]
-	o, err := read(ctx, v, shard.Blob, record.Mark{})
+	o, err := read(ctx, v, shard.Blob, record.CommitBoundary{})
 	if err != nil {
 		return err
 	}

@@ -28,9 +28,9 @@ const (
 	phaseDone
 )
 
-// place is how far a verification has come. It counts in offsets and stream numbers, which upkeep
+// position is how far a verification has come. It counts in offsets and stream numbers, which maintenance
 // does not change, so a feed can be verified while it is in use.
-type place struct {
+type position struct {
 	phase   int64
 	at      int64 // the next offset, the start of the run, or the stream
 	part    int64 // the next shard of that run, or batch of that stream
@@ -43,13 +43,13 @@ type unit struct {
 	object string
 	size   int64
 	check  func(context.Context) error
-	next   place
+	next   position
 }
 
 // Step checks the next part of a feed. after is the Next of the step before.
 func Step(ctx context.Context, store *view.Store, feed, after string) (api.Verification, error) {
 	var id catalog.FeedID
-	var p place
+	var p position
 	result := api.Verification{Problems: []api.Damage{}}
 	for objects, bytes := 0, int64(0); p.phase != phaseDone && objects < stepObjects && bytes < stepBytes; objects++ {
 		var u unit
@@ -62,7 +62,7 @@ func Step(ctx context.Context, store *view.Store, feed, after string) (api.Verif
 			} else if id != v.ID {
 				return catalog.ErrNoFeed(feed)
 			}
-			u = unit{object: "the layout of feed " + feed, next: place{phase: phaseDone}}
+			u = unit{object: "the layout of feed " + feed, next: position{phase: phaseDone}}
 			if result.Total, err = total(ctx, v); err != nil {
 				return err
 			}
@@ -86,29 +86,29 @@ func Step(ctx context.Context, store *view.Store, feed, after string) (api.Verif
 	if result.Checked = min(p.checked, result.Total); p.phase == phaseDone {
 		result.Checked = result.Total
 	} else {
-		result.Next = cursor.Place{Numbers: []int64{p.phase, p.at, p.part, p.checked, p.end}}.Token(cursor.KindVerify, string(id))
+		result.Next = cursor.ListPosition{Numbers: []int64{p.phase, p.at, p.part, p.checked, p.end}}.Token(cursor.KindVerify, string(id))
 	}
 	return result, nil
 }
 
-func start(v *view.View, after string) (place, error) {
+func start(v *view.View, after string) (position, error) {
 	if after == "" {
-		return place{end: int64(v.Head.Offset)}, nil
+		return position{end: int64(v.Head.Offset)}, nil
 	}
-	token, err := cursor.ParsePlace(after, cursor.KindVerify, string(v.ID), 5)
+	token, err := cursor.ParseListPosition(after, cursor.KindVerify, string(v.ID), 5)
 	if err != nil {
-		return place{}, err
+		return position{}, err
 	}
 	n := token.Numbers
-	return place{min(n[0], phaseDone), n[1], n[2], n[3], n[4]}, nil
+	return position{min(n[0], phaseDone), n[1], n[2], n[3], n[4]}, nil
 }
 
 func total(ctx context.Context, v *view.View) (size int64, err error) {
-	pieces, err := v.Pieces(ctx)
+	packSlices, err := v.Slices(ctx)
 	if err != nil {
 		return 0, err
 	}
-	for _, p := range pieces {
+	for _, p := range packSlices {
 		size += p.Size
 	}
 	runs, err := v.Runs(ctx)
@@ -120,17 +120,17 @@ func total(ctx context.Context, v *view.View) (size int64, err error) {
 	return size, err
 }
 
-// find gives the unit at a place, or one with nothing to check that leads to the next phase.
-func find(ctx context.Context, store *view.Store, v *view.View, p place) (unit, error) {
-	skip := unit{next: place{phase: p.phase + 1}}
+// find returns the unit at a place, or one with nothing to check that leads to the next phase.
+func find(ctx context.Context, store *view.Store, v *view.View, p position) (unit, error) {
+	skip := unit{next: position{phase: p.phase + 1}}
 	switch p.phase {
 	case phasePacks:
-		pieces, err := v.Pieces(ctx)
-		i := slices.IndexFunc(pieces, func(piece view.Piece) bool { return int64(piece.To) > p.at })
+		packSlices, err := v.Slices(ctx)
+		i := slices.IndexFunc(packSlices, func(slice view.PackSlice) bool { return int64(slice.To) > p.at })
 		if i < 0 || p.at >= p.end {
 			return skip, err
 		}
-		return unit{pieces[i].Object, pieces[i].Size, func(ctx context.Context) error { return checkPiece(ctx, v, pieces, i) }, place{at: int64(pieces[i].To)}}, nil
+		return unit{packSlices[i].Object, packSlices[i].Size, func(ctx context.Context) error { return checkSlice(ctx, v, packSlices, i) }, position{at: int64(packSlices[i].To)}}, nil
 
 	case phaseRuns:
 		runs, err := v.Runs(ctx)
@@ -142,7 +142,7 @@ func find(ctx context.Context, store *view.Store, v *view.View, p place) (unit, 
 			if int64(run.Lo) < p.at || part >= byKey+len(run.Shards[pack.ByDigest]) {
 				continue
 			}
-			next, order := place{phase: phaseRuns, at: int64(run.Lo), part: int64(part) + 1}, pack.ByKey
+			next, order := position{phase: phaseRuns, at: int64(run.Lo), part: int64(part) + 1}, pack.ByKey
 			if part >= byKey {
 				part, order = part-byKey, pack.ByDigest
 			}
@@ -161,11 +161,11 @@ func find(ctx context.Context, store *view.Store, v *view.View, p place) (unit, 
 			part = int(p.part)
 		}
 		if part >= len(s.Batches) {
-			return unit{next: place{phase: phaseStreams, at: int64(s.Number) + 1}}, nil
+			return unit{next: position{phase: phaseStreams, at: int64(s.Number) + 1}}, nil
 		}
 		batch := s.Batches[part]
 		check := func(ctx context.Context) error { return store.CheckBatch(ctx, s, batch) }
-		return unit{s.Object(batch), batch.Bytes, check, place{phase: phaseStreams, at: int64(s.Number), part: int64(part) + 1}}, nil
+		return unit{s.Object(batch), batch.Bytes, check, position{phase: phaseStreams, at: int64(s.Number), part: int64(part) + 1}}, nil
 	}
-	return unit{next: place{phase: phaseDone}}, nil
+	return unit{next: position{phase: phaseDone}}, nil
 }

@@ -28,7 +28,7 @@ const (
 	KindLongHistory
 )
 
-// modes gives each mode its stored number. RAW has no ranges, so 0 means none.
+// modes returns each mode its stored number. RAW has no ranges, so 0 means none.
 var modes = []api.Mode{api.Raw, api.Dedup, api.Latest, api.Changes}
 
 // Cursor is a position in a feed.
@@ -38,9 +38,9 @@ type Cursor struct {
 	Offset api.Offset    // of the next record
 	// Gen is the floor's generation, for a cursor inside a range or among compacted records, whose
 	// meaning depends on what the feed held when it was made. Otherwise it is 0.
-	Gen   int64
-	Range Range  // zero, unless the cursor is in the middle of one
-	Note  []byte // what a subscription adds to its pages' cursors; a feed read ignores it
+	Gen               int64
+	Range             Range  // zero, unless the cursor is in the middle of one
+	SubscriptionState []byte // what a subscription adds to its pages' cursors; a feed read ignores it
 }
 
 // Range is what the first page of a read in a mode other than RAW fixed.
@@ -54,12 +54,12 @@ type Range struct {
 // InRange reports whether the cursor is in the middle of a range.
 func (c Cursor) InRange() bool { return c.Range.Mode != "" }
 
-// Position gives the cursor as a token.
+// Position returns the cursor as a token.
 func (c Cursor) Position() api.Position {
-	return api.Position(finish(append(AppendPoint(start(KindFeed, c.Feed), c), c.Note...)))
+	return api.Position(finish(append(AppendPoint(start(KindFeed, c.Feed), c), c.SubscriptionState...)))
 }
 
-// AppendPoint appends all of a cursor but its Feed and Note.
+// AppendPoint appends all of a cursor but its Feed and SubscriptionState.
 func AppendPoint(b []byte, c Cursor) []byte {
 	return c.Range.append(frame.AppendInt(frame.AppendInt(frame.AppendInt(b, c.Commit), c.Offset), c.Gen))
 }
@@ -80,7 +80,7 @@ func Parse(token api.Position, feed string) (Cursor, error) {
 	c := ReadPoint(&in)
 	c.Feed = feed
 	if in.More() {
-		c.Note = in.Rest()
+		c.SubscriptionState = in.Rest()
 	}
 	return c, closeToken(&in)
 }
@@ -93,7 +93,7 @@ type Stream struct {
 	Range  Range
 }
 
-// Position gives the cursor as a token.
+// Position returns the cursor as a token.
 func (s Stream) Position() api.Position {
 	b := frame.AppendInt(frame.AppendInt(start(KindStream, s.Feed), s.Stream), s.Seq)
 	return api.Position(finish(s.Range.append(b)))
@@ -113,14 +113,14 @@ func ParseStream(token api.Position, feed string, n api.StreamNum) (Stream, erro
 	return s, closeToken(&in)
 }
 
-// Place is where a paged list goes on: the numbers that its first page fixed, and the last key given.
-type Place struct {
+// ListPosition is where a paged list goes on: the numbers that its first page fixed, and the last key given.
+type ListPosition struct {
 	Numbers []int64
 	Key     []byte
 }
 
-// Token gives the place as the "next" of a list of that kind, in the feed with that id.
-func (p Place) Token(kind Kind, feed string) string {
+// Token returns the place as the "next" of a list of that kind, in the feed with that id.
+func (p ListPosition) Token(kind Kind, feed string) string {
 	b := start(kind, feed)
 	for _, n := range p.Numbers {
 		b = frame.AppendInt(b, n)
@@ -128,13 +128,13 @@ func (p Place) Token(kind Kind, feed string) string {
 	return finish(append(b, p.Key...))
 }
 
-// ParsePlace reads what [Place.Token] wrote for a place with that many numbers.
-func ParsePlace(token string, kind Kind, feed string, numbers int) (Place, error) {
+// ParseListPosition reads what [ListPosition.Token] wrote for a place with that many numbers.
+func ParseListPosition(token string, kind Kind, feed string, numbers int) (ListPosition, error) {
 	in, err := open(token, kind, feed)
 	if err != nil {
-		return Place{}, err
+		return ListPosition{}, err
 	}
-	p := Place{Numbers: make([]int64, numbers)}
+	p := ListPosition{Numbers: make([]int64, numbers)}
 	for i := range p.Numbers {
 		p.Numbers[i] = in.Int()
 	}

@@ -20,7 +20,7 @@ func TestRoundTripAndDamage(t *testing.T) {
 		number := rapid.Int64Range(0, 1<<62)
 		want := cursor.Cursor{
 			Feed: "feed", Commit: api.CommitNum(number.Draw(t, "commit")), Offset: api.Offset(number.Draw(t, "offset")),
-			Gen: number.Draw(t, "gen"), Note: rapid.SliceOf(rapid.Byte()).Draw(t, "note"),
+			Gen: number.Draw(t, "gen"), SubscriptionState: rapid.SliceOf(rapid.Byte()).Draw(t, "note"),
 		}
 		if mode := rapid.SampledFrom([]api.Mode{"", api.Dedup, api.Latest, api.Changes}).Draw(t, "mode"); mode != "" {
 			want.Range = cursor.Range{Mode: mode, Since: want.Offset / 3, Lo: want.Offset / 2, Hi: want.Offset + 1, HiCommit: 4}
@@ -46,7 +46,7 @@ func TestATokenWorksOnlyWhereItWasGiven(t *testing.T) {
 	_, otherFeed := cursor.Parse(feed, "two")
 	_, otherRoute := cursor.Parse(stream, "one")
 	_, otherStream := cursor.ParseStream(stream, "one", 4)
-	_, otherList := cursor.ParsePlace(cursor.Place{}.Token(cursor.KindDiff, "one"), cursor.KindHistory, "one", 0)
+	_, otherList := cursor.ParseListPosition(cursor.ListPosition{}.Token(cursor.KindDiff, "one"), cursor.KindHistory, "one", 0)
 	for _, err := range []error{otherFeed, otherRoute, otherStream, otherList} {
 		if !errors.Is(err, api.ErrInvalidCursor) {
 			t.Errorf("got %v, want invalid_cursor", err)

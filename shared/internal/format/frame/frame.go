@@ -66,7 +66,7 @@ func Append(b, content []byte, effort Effort) []byte {
 	return AppendChecksum(append(append(b[:start], codecPlain), content...), start)
 }
 
-// Open checks a whole frame and gives its content, which may share the frame's memory.
+// Open checks a whole frame and returns its content, which may share the frame's memory.
 func Open(frame []byte) ([]byte, error) { return OpenIn(new([]byte), frame) }
 
 // OpenIn is [Open] that decompresses into *room, and replaces that if it is too small.

@@ -26,7 +26,7 @@ type Reader struct {
 	bad  bool
 }
 
-// NewReader reads b. What it gives shares b's memory.
+// NewReader reads b. What it returns shares b's memory.
 func NewReader(b []byte) Reader { return Reader{rest: b} }
 
 // Byte reads one byte.

@@ -30,7 +30,7 @@ func (d *Directory) ReadBlock(i int, identities, contents []byte) BlockReader {
 	}
 }
 
-// Next moves to the next record. When it gives false, see Err.
+// Next moves to the next record. When it returns false, see Err.
 func (b *BlockReader) Next() bool {
 	if b.unread {
 		b.identity.ReadContent(&b.contents, nil)
@@ -69,7 +69,7 @@ func (b *BlockReader) Record(r *api.Record) error {
 	return b.Err()
 }
 
-// Commit gives the present record's commit.
+// Commit returns the present record's commit.
 func (b *BlockReader) Commit() *record.Commit { return &b.commits[0] }
 
 // Err reports a block that does not decode.

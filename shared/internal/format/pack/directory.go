@@ -110,7 +110,7 @@ func bit(on bool) int64 {
 // ReadDirectory decodes the directory from the last bytes of a pack of that size, which must reach
 // back to the directory's start. A new pack is written before its place in the feed is known, so
 // its marks and offsets are relative to base.
-func ReadDirectory(tail []byte, size int64, base record.Mark) (*Directory, error) {
+func ReadDirectory(tail []byte, size int64, base record.CommitBoundary) (*Directory, error) {
 	end := len(tail) - footerSize
 	if end < 0 {
 		return nil, errors.New("it is too short for a pack")
@@ -140,7 +140,7 @@ func ReadDirectory(tail []byte, size int64, base record.Mark) (*Directory, error
 	return d, nil
 }
 
-func (d *Directory) readCommits(in *frame.Reader, base record.Mark) {
+func (d *Directory) readCommits(in *frame.Reader, base record.CommitBoundary) {
 	d.Commits = make([]record.Commit, in.Count())
 	c := record.Commit{End: base}
 	for i := range d.Commits {
@@ -182,7 +182,7 @@ func (d *Directory) readRuns(in *frame.Reader) {
 	}
 }
 
-// Spans gives every frame before the directory, in the order in which they are stored.
+// Spans returns every frame before the directory, in the order in which they are stored.
 func (d *Directory) Spans(yield func(*Span) bool) {
 	for i := range d.Blocks {
 		if !yield(&d.Blocks[i].Contents) {
@@ -203,7 +203,7 @@ func (d *Directory) Spans(yield func(*Span) bool) {
 	}
 }
 
-// place works out each frame's offset from the lengths. It gives where they end, or -1 if that is past size.
+// place works out each frame's offset from the lengths. It returns where they end, or -1 if that is past size.
 func (d *Directory) place(size int64) int64 {
 	var at int64
 	for span := range d.Spans {
@@ -216,12 +216,12 @@ func (d *Directory) place(size int64) int64 {
 	return at
 }
 
-// CommitAt gives the index of the first commit that ends after that offset, or len(d.Commits).
+// CommitAt returns the index of the first commit that ends after that offset, or len(d.Commits).
 func (d *Directory) CommitAt(o api.Offset) int {
 	return sort.Search(len(d.Commits), func(i int) bool { return d.Commits[i].End.Offset > o })
 }
 
-// BlockAt gives the index of the first block that reaches that offset, or len(d.Blocks).
+// BlockAt returns the index of the first block that reaches that offset, or len(d.Blocks).
 func (d *Directory) BlockAt(o api.Offset) int {
 	return sort.Search(len(d.Blocks), func(i int) bool { return d.Blocks[i].Last >= o })
 }

@@ -25,7 +25,7 @@ type contents struct {
 }
 
 // decode reads all of a pack.
-func decode(data []byte, base record.Mark) (c contents, err error) {
+func decode(data []byte, base record.CommitBoundary) (c contents, err error) {
 	d, err := pack.ReadDirectory(data, int64(len(data)), base)
 	if err != nil {
 		return c, err
@@ -58,7 +58,7 @@ func decode(data []byte, base record.Mark) (c contents, err error) {
 
 func TestRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		base := record.Mark{Commit: 5, Offset: api.Offset(rapid.Int64Range(0, 1e12).Draw(t, "base")), Bytes: 9, Time: 9}
+		base := record.CommitBoundary{Commit: 5, Offset: api.Offset(rapid.Int64Range(0, 1e12).Draw(t, "base")), Bytes: 9, Time: 9}
 		writer, want := pack.NewWriter(true), contents{}
 		var commit record.Commit
 		for _, batch := range rapid.SliceOfN(rapid.SliceOfN(recordtest.Records(), 1, 8), 0, 5).Draw(t, "commits") {
@@ -102,7 +102,7 @@ func (c *contents) add(r api.Record) {
 
 func sample() pack.Object {
 	writer := pack.NewWriter(true)
-	commit := record.Commit{End: record.Mark{Commit: 1, Offset: 3}, Stream: 1, Records: 3, Message: "m"}
+	commit := record.Commit{End: record.CommitBoundary{Commit: 1, Offset: 3}, Stream: 1, Records: 3, Message: "m"}
 	for i, key := range []string{"b", "a", ""} {
 		writer.Add(&api.Record{Key: key, Offset: api.Offset(i), Value: []byte("value"), Headers: map[string]string{"h": "v"}}, &commit)
 	}
@@ -115,7 +115,7 @@ func TestEveryByteIsUnderAChecksum(t *testing.T) {
 		flipped := slices.Clone(data)
 		flipped[i] ^= 1
 		for _, damaged := range [][]byte{flipped, data[:i], slices.Delete(slices.Clone(data), i, i+1)} {
-			if _, err := decode(damaged, record.Mark{}); err == nil {
+			if _, err := decode(damaged, record.CommitBoundary{}); err == nil {
 				t.Fatalf("damage at byte %d of %d went unnoticed", i, len(data))
 			}
 		}
@@ -135,7 +135,7 @@ func TestFindKeyGivesTheBlockWhereAKeyStarts(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	object := sample()
 	frames := object.Data[:int64(len(object.Data))-object.Tail]
-	good, err := pack.ReadDirectory(object.Data, int64(len(object.Data)), record.Mark{})
+	good, err := pack.ReadDirectory(object.Data, int64(len(object.Data)), record.CommitBoundary{})
 	if err != nil {
 		f.Fatal(err)
 	}
@@ -149,7 +149,7 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, content []byte) {
 		directory := frame.Append(nil, content, frame.Plain)
 		data := binary.LittleEndian.AppendUint32(slices.Concat(frames, directory), uint32(len(directory)))
-		if got, _ := decode(frame.AppendStamp(data, "SFPK"), record.Mark{}); len(got.Records) > 3 {
+		if got, _ := decode(frame.AppendStamp(data, "SFPK"), record.CommitBoundary{}); len(got.Records) > 3 {
 			t.Fatalf("a directory made %d records out of 3", len(got.Records))
 		}
 		block := good.ReadBlock(0, content, content)

@@ -33,7 +33,7 @@ type Entry struct {
 	Fingerprint []byte // only by key, and only for a record that has a key
 }
 
-// Compare gives the order of a run.
+// Compare returns the order of a run.
 func (e *Entry) Compare(other *Entry) int {
 	if c := bytes.Compare(e.Key, other.Key); c != 0 {
 		return c
@@ -41,7 +41,7 @@ func (e *Entry) Compare(other *Entry) int {
 	return e.Rank.Compare(other.Rank)
 }
 
-// Digest gives the 128 bits under which a fingerprint is sorted. Fingerprints of any length get
+// Digest returns the 128 bits under which a fingerprint is sorted. Fingerprints of any length get
 // the same size, and cost half the space of a SHA-256.
 func Digest(fingerprint []byte) [16]byte { return xxh3.Hash128(fingerprint).Bytes() }
 
@@ -105,7 +105,7 @@ func (w *RunWriter) flush() {
 // Size is about how large the pack would be now.
 func (w *RunWriter) Size() int64 { return int64(len(w.out) + len(w.pending)) }
 
-// Finish gives the pack, with the entries as its run in that order.
+// Finish returns the pack, with the entries as its run in that order.
 func (w *RunWriter) Finish(order Order) Object {
 	w.flush()
 	var d Directory
@@ -126,7 +126,7 @@ func (r *RunReader) Reset(d *Directory, block []byte) {
 	r.in, r.shift, r.Entry.Key = frame.NewReader(block), d.shift, r.Entry.Key[:0]
 }
 
-// Next moves to the next entry. When it gives false, see Err.
+// Next moves to the next entry. When it returns false, see Err.
 func (r *RunReader) Next() bool {
 	if !r.in.More() {
 		return false
@@ -152,7 +152,7 @@ func (r *RunReader) Next() bool {
 // Err reports a block that does not decode.
 func (r *RunReader) Err() error { return r.in.Err() }
 
-// FindKey gives the index of the block in which a key's entries start if it has any, or -1 if it
+// FindKey returns the index of the block in which a key's entries start if it has any, or -1 if it
 // sorts before them all.
 func FindKey(run []RunBlock, key []byte) int {
 	i := sort.Search(len(run), func(i int) bool { return bytes.Compare(run[i].First, key) >= 0 })

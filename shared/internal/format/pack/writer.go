@@ -145,7 +145,7 @@ func (w *Writer) Size() int64 {
 		len(w.arena) + keyEntry*len(w.keys) + digestEntry*len(w.digests))
 }
 
-// Finish gives the pack. Nothing can be added afterwards.
+// Finish returns the pack. Nothing can be added afterwards.
 func (w *Writer) Finish() Object {
 	size := int(w.Size())
 	w.flushBlock()

@@ -60,7 +60,7 @@ func (id *Identity) Read(in *frame.Reader) {
 	}
 }
 
-// Record gives the record with this identity, as yet without content.
+// Record returns the record with this identity, as yet without content.
 func (id *Identity) Record() api.Record {
 	return api.Record{Key: string(id.Key), Version: id.Version, HasVersion: len(id.Key) > 0, Form: id.Form, Fingerprint: id.Fingerprint}
 }

@@ -12,12 +12,12 @@ type Micros int64
 // MicrosOf rounds t down to a stored time.
 func MicrosOf(t time.Time) Micros { return Micros(t.UnixMicro()) }
 
-// Time gives the time in UTC.
+// Time returns the time in UTC.
 func (m Micros) Time() time.Time { return time.UnixMicro(int64(m)).UTC() }
 
-// Mark is a feed as it stands just after a commit. The zero Mark is the start.
+// CommitBoundary is a feed as it stands just after a commit. The zero Mark is the start.
 // Every field grows from one commit to the next, so marks can be searched by any of them.
-type Mark struct {
+type CommitBoundary struct {
 	Commit api.CommitNum `json:"commit,omitzero"`
 	Offset api.Offset    `json:"offset,omitzero"` // of the next record
 	Bytes  int64         `json:"bytes,omitzero"`  // of all the commits so far
@@ -26,7 +26,7 @@ type Mark struct {
 
 // Commit is a sealed stream's place in its feed.
 type Commit struct {
-	End     Mark
+	End     CommitBoundary
 	Stream  api.StreamNum
 	Auto    bool // it was an auto stream
 	Records int64
@@ -37,7 +37,7 @@ type Commit struct {
 // First is the offset of the commit's first record.
 func (c Commit) First() api.Offset { return c.End.Offset - api.Offset(c.Records) }
 
-// API gives the commit as the log shows it.
+// API returns the commit as the log shows it.
 func (c Commit) API() api.Commit {
 	return api.Commit{
 		Commit: c.End.Commit, Stream: c.Stream, FirstOffset: c.First(),
@@ -46,6 +46,6 @@ func (c Commit) API() api.Commit {
 }
 
 // Plus moves a mark that is relative to base to where it is in the feed.
-func (m Mark) Plus(base Mark) Mark {
-	return Mark{Commit: m.Commit + base.Commit, Offset: m.Offset + base.Offset, Bytes: m.Bytes + base.Bytes, Time: m.Time + base.Time}
+func (m CommitBoundary) Plus(base CommitBoundary) CommitBoundary {
+	return CommitBoundary{Commit: m.Commit + base.Commit, Offset: m.Offset + base.Offset, Bytes: m.Bytes + base.Bytes, Time: m.Time + base.Time}
 }

@@ -36,7 +36,7 @@ func NewBatch(at record.Micros, records []api.Record) Batch {
 // Digest identifies the batch's records, whenever and in whatever encoding they were sent.
 func (b Batch) Digest() [sha256.Size]byte { return sha256.Sum256(b.content[b.records:]) }
 
-// Object gives the bytes to store.
+// Object returns the bytes to store.
 func (b Batch) Object() []byte { return b.object(len(b.content)/2, frame.Fast) }
 
 // PlainObject is Object without compression.
@@ -46,7 +46,7 @@ func (b Batch) object(size int, effort frame.Effort) []byte {
 	return frame.Append(frame.AppendStamp(make([]byte, 0, size+64), magic), b.content, effort)
 }
 
-// Decode gives an object's records, with their times. They may share the object's memory.
+// Decode returns an object's records, with their times. They may share the object's memory.
 func Decode(object []byte) ([]api.Record, error) {
 	body, err := frame.CutStamp(object, magic)
 	if err != nil {

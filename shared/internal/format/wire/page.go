@@ -60,7 +60,7 @@ func appendPageRecord(b []byte, r *api.Record) []byte {
 	return b
 }
 
-// extrasOf gives the flags for what appendExtras writes.
+// extrasOf returns the flags for what appendExtras writes.
 func extrasOf(r *api.Record) byte {
 	return flagIf(len(r.Fingerprint) > 0, pageFingerprint) | flagIf(len(r.Headers) > 0, pageHeaders)
 }
@@ -132,7 +132,7 @@ func StartPage(body []byte) (StartedPage, error) {
 	return StartedPage{page, in}, in.Err()
 }
 
-// Finish gives the page with its records.
+// Finish returns the page with its records.
 func (p StartedPage) Finish() (api.Page, error) {
 	page, in := p.Page, p.records
 	if !in.More() {

@@ -36,7 +36,7 @@ type Resources struct {
 	Queues Queues
 }
 
-// New gives the backend, with the system's clock and randomness.
+// New returns the backend, with the system's clock and randomness.
 func New(cfg aws.Config, r Resources) storage.Ports {
 	return storage.Ports{
 		Blobs: NewBlobs(cfg, r.Bucket),
@@ -47,7 +47,7 @@ func New(cfg aws.Config, r Resources) storage.Ports {
 	}
 }
 
-// Tune gives cfg with short retries and time limits, for a service whose calls are small and quick.
+// Tune returns cfg with short retries and time limits, for a service whose calls are small and quick.
 func Tune(cfg aws.Config) aws.Config { return tune(cfg, replyTimeout, replyTimeout) }
 
 // tune limits the wait for a reply to begin, and the whole of each try.

@@ -138,7 +138,7 @@ func (b *Blobs) Delete(ctx context.Context, names []string) error {
 	return nil
 }
 
-// optional gives nil for "", which the SDK then leaves out.
+// optional returns nil for "", which the SDK then leaves out.
 func optional(s string) *string {
 	if s == "" {
 		return nil

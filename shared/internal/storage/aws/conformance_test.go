@@ -24,7 +24,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/testing/storagetest"
 )
 
-// emulator gives the configuration for the server at AWS_ENDPOINT_URL, and a name that is new to it.
+// emulator returns the configuration for the server at AWS_ENDPOINT_URL, and a name that is new to it.
 func emulator(t *testing.T) (aws.Config, string) {
 	endpoint := os.Getenv("AWS_ENDPOINT_URL")
 	u, err := url.Parse(endpoint)

@@ -108,7 +108,7 @@ func (d *download) Read(p []byte) (n int, err error) {
 	return n, d.err
 }
 
-// resume gives nil if reading can go on after cause, and otherwise the reader's last word.
+// resume returns nil if reading can go on after cause, and otherwise the reader's last word.
 func (d *download) resume(cause error) error {
 	if d.left == 0 && errors.Is(cause, io.EOF) {
 		return io.EOF

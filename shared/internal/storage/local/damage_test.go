@@ -50,7 +50,7 @@ func TestADamagedKeyIsNeverTakenForAbsence(t *testing.T) {
 	}
 }
 
-// findAll gives an error unless each read finds all that it should, or reports damage.
+// findAll returns an error unless each read finds all that it should, or reports damage.
 func findAll(t *testing.T, b *Backend, writes []storage.Write) error {
 	for i, w := range writes {
 		if _, err := b.table.Get(t.Context(), w.Key); err != nil && !errors.Is(err, storage.ErrDamaged) {

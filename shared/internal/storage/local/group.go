@@ -18,7 +18,7 @@ type batch[T any] struct {
 	err     error
 }
 
-// join adds member to the next batch, and gives that batch's result. Its first member's run is used.
+// join adds member to the next batch, and returns that batch's result. Its first member's run is used.
 func (g *group[T]) join(member T, run func([]T) error) error {
 	g.mu.Lock()
 	leads := g.next == nil

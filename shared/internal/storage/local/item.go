@@ -79,7 +79,7 @@ func checkItem(key, value []byte) error {
 	return nil
 }
 
-// decodeAttrs gives attributes that share no memory with value, which bbolt owns.
+// decodeAttrs returns attributes that share no memory with value, which bbolt owns.
 func decodeAttrs(key, value []byte) ([]storage.Attr, error) {
 	if err := checkItem(key, value); err != nil {
 		return nil, err

@@ -90,7 +90,7 @@ func checkTableIsThere(dir string) error {
 	return nil
 }
 
-// Ports gives the backend as the logic sees it, with the system's clock and randomness.
+// Ports returns the backend as the logic sees it, with the system's clock and randomness.
 func (b *Backend) Ports() storage.Ports {
 	blobs := inlineBlobs{files: b.blobs, table: b.table, shortLived: isWAL}
 	return storage.Ports{Blobs: blobs, Table: b.table, Queue: b.queue, Clock: storage.SystemClock{}, Rand: storage.SystemRand{}}
@@ -108,5 +108,5 @@ func (b *Backend) Warning() string { return b.table.warning }
 // DiskFull reports whether appends are being refused for lack of room.
 func (b *Backend) DiskFull() bool { return b.table.reserve.admitAppend() != nil }
 
-// NewQueue gives queues that need no folder. They keep delays exactly, and end with the process.
+// NewQueue returns queues that need no folder. They keep delays exactly, and end with the process.
 func NewQueue() storage.Queue { return memqueue.New(storage.SystemClock{}) }

@@ -54,7 +54,7 @@ func TestTheIdempotencyWindowTakesLittleRoom(t *testing.T) {
 		}
 	}
 	must(t, clock.Sleep(ctx, time.Hour))
-	must(t, e.Jobs.Sweep(ctx, storage.UpkeepJobs)) // It deletes the trimmed packs, and the tasks that list them.
+	must(t, e.Tasks.RunDue(ctx, storage.UpkeepJobs)) // It deletes the trimmed packs, and the tasks that list them.
 	if size := pageBytes(t, b) / commits; size > 300 {
 		t.Errorf("the table has %d bytes a commit, want at most 300", size)
 	}

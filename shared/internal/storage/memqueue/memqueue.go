@@ -149,7 +149,7 @@ func (q *Queue) Delete(ctx context.Context, name string) error {
 	return nil
 }
 
-// Pending gives a queue's messages, due or not, in order of delivery, and leaves them there.
+// Pending returns a queue's messages, due or not, in order of delivery, and leaves them there.
 func (q *Queue) Pending(address storage.Address) []Message {
 	q.mu.Lock()
 	defer q.mu.Unlock()

@@ -14,7 +14,7 @@ const (
 	writeUnitBytes = 1 << 10
 )
 
-// Meter gives ports that count each call for its context: see [Start]. Metering them again changes nothing.
+// Meter returns ports that count each call for its context: see [Start]. Metering them again changes nothing.
 func Meter(ports storage.Ports) storage.Ports {
 	if _, ok := ports.Blobs.(blobs); !ok {
 		ports.Blobs = blobs{ports.Blobs}

@@ -16,11 +16,11 @@ type Totals struct {
 
 	// DynamoDB's units, as far as a caller can see them. It bills a write on the larger of the old
 	// and the new item. So WriteUnits is too low where an item of over 1 KB is deleted, shrinks, or
-	// is updated or checked in a transaction, which gives no item back.
+	// is updated or checked in a transaction, which returns no item back.
 	ReadUnits, WriteUnits int64
 }
 
-// String gives the value of the Sealfeed-Usage header.
+// String returns the value of the Sealfeed-Usage header.
 func (t Totals) String() string {
 	return fmt.Sprintf("blob_get=%d, blob_put=%d, blob_bytes=%d, table_read=%d, table_write=%d, queue=%d",
 		t.BlobGet, t.BlobPut, t.BlobBytes, t.TableRead, t.TableWrite, t.Queue)
@@ -65,14 +65,14 @@ func Start(ctx context.Context) (context.Context, *Counts) {
 	return context.WithValue(ctx, countsKey{}, counts), counts
 }
 
-// Totals gives the count so far.
+// Totals returns the count so far.
 func (c *Counts) Totals() Totals {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.totals
 }
 
-// String gives the value of the Sealfeed-Usage header.
+// String returns the value of the Sealfeed-Usage header.
 func (c *Counts) String() string { return c.Totals().String() }
 
 // WithGate makes metered ports run gate before each call with the new context.

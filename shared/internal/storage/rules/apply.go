@@ -14,7 +14,7 @@ type Change struct {
 	Old, New *storage.Item
 }
 
-// Load gives the stored item, or nil if there is none.
+// Load returns the stored item, or nil if there is none.
 type Load func(storage.Key) (*storage.Item, error)
 
 // Plan works out what checked writes would do, without doing it. There is one change for each write
@@ -123,7 +123,7 @@ func cloneAttr(attr storage.Attr) storage.Attr {
 	return attr
 }
 
-// Expiry gives an item's time to live in Unix seconds, or 0 if it is nil or has none.
+// Expiry returns an item's time to live in Unix seconds, or 0 if it is nil or has none.
 func Expiry(item *storage.Item) int64 {
 	if item == nil {
 		return 0

@@ -50,7 +50,7 @@ func CheckGet(name string, offset, length int64) error {
 	return CheckObjectName(name)
 }
 
-// Clip gives the half-open range that a checked Get reads from an object of that size.
+// Clip returns the half-open range that a checked Get reads from an object of that size.
 func Clip(size, offset, length int64) (start, end int64) {
 	start = min(offset, size)
 	if length == storage.ToEnd {

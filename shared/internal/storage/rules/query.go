@@ -6,7 +6,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
-// Start gives the least sort key that q can match.
+// Start returns the least sort key that q can match.
 func Start(q storage.Query) string {
 	if q.After != "" && q.After >= q.From {
 		return q.After + "\x00"

@@ -74,7 +74,7 @@ func (b *Blobs) Delete(ctx context.Context, names []string) error {
 	return nil
 }
 
-// Objects gives every object, in name order.
+// Objects returns every object, in name order.
 func (b *Blobs) Objects() []storage.Object { return b.list("", "") }
 
 // Remove loses an object, and reports whether there was one.

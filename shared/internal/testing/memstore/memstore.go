@@ -34,7 +34,7 @@ func New(clock storage.Clock, rand storage.Rand) *Backend {
 	}
 }
 
-// Ports gives the backend as the logic sees it.
+// Ports returns the backend as the logic sees it.
 func (b *Backend) Ports() storage.Ports {
 	return storage.Ports{Blobs: b.Blobs, Table: b.Table, Queue: b.Queue, Clock: b.clock, Rand: b.rand}
 }

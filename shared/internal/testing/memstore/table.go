@@ -72,7 +72,7 @@ func (t *Table) Transact(ctx context.Context, writes []storage.Write) error {
 	return err
 }
 
-// Items gives every item, in key order.
+// Items returns every item, in key order.
 func (t *Table) Items() (all []storage.Item) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -84,7 +84,7 @@ func (t *Table) Items() (all []storage.Item) {
 	return all
 }
 
-// Expire deletes the items whose time to live is now or earlier, and gives their number.
+// Expire deletes the items whose time to live is now or earlier, and returns their number.
 func (t *Table) Expire(now time.Time) (deleted int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -120,7 +120,7 @@ func (t *Table) commit(writes []storage.Write, transaction bool) ([]rules.Change
 	return changes, err
 }
 
-// find gives key's partition, and the place in it where the key is or would be.
+// find returns key's partition, and the place in it where the key is or would be.
 func (t *Table) find(key storage.Key) (items []storage.Item, i int, found bool) {
 	items = t.partitions[key.Partition]
 	i, found = slices.BinarySearchFunc(items, key.Sort, func(item storage.Item, sort string) int {

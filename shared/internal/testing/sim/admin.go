@@ -119,11 +119,11 @@ func (a *actor) meddle(feed string) {
 	}
 }
 
-// sweep is one run of the sealer's and the janitor's schedules.
-func (a *actor) sweep() {
+// runSchedule is one run of the sealer's and the janitor's schedules.
+func (a *actor) runSchedule() {
 	for _, queue := range []storage.Address{storage.SealJobs, storage.UpkeepJobs} {
 		a.spawn(a.upTo(50*time.Millisecond), func(a *actor) {
-			_ = tell(a, "sweep "+string(queue), func(ctx context.Context, e *engine.Engine) error { return e.Jobs.Sweep(paced{ctx}, queue) })
+			_ = tell(a, "sweep "+string(queue), func(ctx context.Context, e *engine.Engine) error { return e.Tasks.RunDue(paced{ctx}, queue) })
 		})
 	}
 }

@@ -8,12 +8,12 @@ import (
 
 // What reads should give, worked out the slow and plain way from a list of records.
 
-// between gives the records with offsets in [lo, hi).
+// between returns the records with offsets in [lo, hi).
 func between(records []api.Record, lo, hi api.Offset) []api.Record {
 	return slices.DeleteFunc(slices.Clone(records), func(r api.Record) bool { return r.Offset < lo || r.Offset >= hi })
 }
 
-// winner gives the record of a key that has the highest version and then offset, or nil.
+// winner returns the record of a key that has the highest version and then offset, or nil.
 func winner(records []api.Record, key string) (best *api.Record) {
 	for i := range records {
 		if r := &records[i]; r.Key == key && (best == nil || r.Version >= best.Version) {
@@ -31,7 +31,7 @@ func content(r *api.Record) string {
 	return string(r.Value)
 }
 
-// keep gives what a mode keeps of some records, which a trim may have come before.
+// keep returns what a mode keeps of some records, which a trim may have come before.
 func keep(mode api.Mode, records []api.Record, trimmed bool) (kept []api.Record) {
 	for i := range records {
 		r, keeps := &records[i], true
@@ -78,7 +78,7 @@ func (r reading) truncated(at moment) bool {
 	return r.from != earliest && r.from < at.floor.Log.Commit && !winnersKept
 }
 
-// answer gives all that the read gives at a moment, or false if it would be refused.
+// answer returns all that the read gives at a moment, or false if it would be refused.
 func (r reading) answer(at moment) ([]api.Record, bool) {
 	if r.from > at.head || r.truncated(at) {
 		return nil, false

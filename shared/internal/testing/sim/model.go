@@ -63,17 +63,17 @@ func newModel(w *world, eye *engine.Engine) *model {
 
 func (f *feed) state() state { return f.states[len(f.states)-1] }
 
-// live gives the feeds that have not been deleted.
+// live returns the feeds that have not been deleted.
 func (m *model) live() []*feed {
 	return slices.DeleteFunc(slices.Clone(m.feeds), func(f *feed) bool { return f.deleted != never })
 }
 
-// holders gives the feeds that have had a name at some time since then.
+// holders returns the feeds that have had a name at some time since then.
 func (m *model) holders(name string, since time.Duration) []*feed {
 	return slices.DeleteFunc(slices.Clone(m.feeds), func(f *feed) bool { return f.Name != name || f.freed < since })
 }
 
-// current gives the live feed of that name, or nil.
+// current returns the live feed of that name, or nil.
 func (m *model) current(name string) *feed {
 	for _, f := range m.feeds {
 		if f.Name == name && f.deleted == never {
@@ -96,7 +96,7 @@ type moment struct {
 	state
 }
 
-// moments gives every state in which a request that began then may have found the feed of that name.
+// moments returns every state in which a request that began then may have found the feed of that name.
 func (m *model) moments(name string, since time.Duration) (all []moment) {
 	for _, f := range m.holders(name, since) {
 		for i, s := range f.states {
@@ -193,14 +193,14 @@ func (m *model) beforeDelete(objects []string) {
 	}
 	m.count("packs are collected")
 	for _, f := range m.live() {
-		for _, name := range m.layout(f).Parts().Objects() {
+		for _, name := range m.manifest(f).Parts().Objects() {
 			m.require(!slices.Contains(objects, name), "%s is deleted while feed %s names it", name, f.Name)
 		}
 	}
 }
 
-func (m *model) layout(f *feed) catalog.Layout {
-	layout, err := m.eye.Catalog.Layout(always, f.ID)
+func (m *model) manifest(f *feed) catalog.Manifest {
+	layout, err := m.eye.Catalog.Manifest(always, f.ID)
 	m.require(err == nil, "read the layout of feed %s: %v", f.Name, err)
 	return layout
 }

@@ -65,7 +65,7 @@ func newPlan(seed uint64) plan {
 	for _, role := range []func(*actor){
 		(*actor).produce, (*actor).fillStream, (*actor).read, (*actor).read, (*actor).readStream, (*actor).lookUp, (*actor).poll,
 		(*actor).consume, (*actor).seek, (*actor).raiseFloor, (*actor).maintain, (*actor).configure,
-		(*actor).fork, (*actor).merge, (*actor).recreate, (*actor).sweep,
+		(*actor).fork, (*actor).merge, (*actor).recreate, (*actor).runSchedule,
 	} {
 		for range pick(d, 0, 1, 1, 2) {
 			p.roles = append(p.roles, role)
@@ -74,7 +74,7 @@ func newPlan(seed uint64) plan {
 	return p
 }
 
-// stall gives how long something is held up: a moment, or until a later burst, which may be hours away.
+// stall returns how long something is held up: a moment, or until a later burst, which may be hours away.
 func (p *plan) stall(d dice, now time.Duration) time.Duration {
 	return max(pick(d, p.bursts...)-now, 0) + d.upTo(p.span)
 }

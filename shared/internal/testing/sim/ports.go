@@ -109,7 +109,7 @@ func (q queue) Send(ctx context.Context, to storage.Address, body string, delay 
 		for range copies {
 			if after := delay + d.upTo(lateness); to == storage.SealJobs || to == storage.UpkeepJobs {
 				q.spawn(after, func(a *actor) {
-					_ = tell(a, "handle "+body, func(ctx context.Context, e *engine.Engine) error { return e.Jobs.Handle(ctx, body) })
+					_ = tell(a, "handle "+body, func(ctx context.Context, e *engine.Engine) error { return e.Tasks.Handle(ctx, body) })
 				})
 			} else {
 				err = q.backend.Queue.Send(always, to, body, min(after, storage.MaxDelay))

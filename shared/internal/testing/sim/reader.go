@@ -57,10 +57,10 @@ func (a *actor) read() {
 func (a *actor) checkTruncation(feed string, r reading, first []moment, err error) {
 	if errors.Is(err, api.ErrCommitTruncated) {
 		a.count("a read is told of truncation")
-		due := slices.ContainsFunc(a.model.moments(feed, a.began), func(m moment) bool {
+		task := slices.ContainsFunc(a.model.moments(feed, a.began), func(m moment) bool {
 			return r.truncated(m) || len(first) > 0 && (m.feed != first[0].feed || m.floor.Gen != first[0].floor.Gen)
 		})
-		a.require(due, "a read of feed %s, %+v: %v", feed, r, err)
+		a.require(task, "a read of feed %s, %+v: %v", feed, r, err)
 	}
 }
 
@@ -165,7 +165,7 @@ func (a *actor) poll() {
 	a.pollFrom(feed, a.head(feed), pick(a.dice, time.Second, 7*time.Second))
 }
 
-// pollFrom waits for what follows a commit, and gives the number of records that came.
+// pollFrom waits for what follows a commit, and returns the number of records that came.
 func (a *actor) pollFrom(feed string, from api.CommitNum, wait time.Duration) int {
 	r := reading{mode: api.Raw, from: from}
 	page, err := ask(a, fmt.Sprint("poll ", feed, " from ", from), func(ctx context.Context, e *engine.Engine) (api.Page, error) {

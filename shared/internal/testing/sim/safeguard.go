@@ -14,21 +14,21 @@ type Safeguard string
 // The safeguards.
 const (
 	HeadCondition       Safeguard = "head-condition"        // a commit needs the head that it read
-	Pin                 Safeguard = "pin"                   // an idempotency key stays with its stream
+	IdempotencyRecord   Safeguard = "pin"                   // an idempotency key stays with its stream
 	EpochCheck          Safeguard = "epoch-check"           // an object that may have been swept cannot become live
 	RegisterBeforeCheck Safeguard = "register-before-check" // a poll is registered by the time that it looks
 	HoldCondition       Safeguard = "hold-condition"        // the floor rises only if no subscription has moved back
-	LayoutCondition     Safeguard = "layout-condition"      // a step of upkeep needs the layout that it read
+	ManifestCondition   Safeguard = "layout-condition"      // a step of maintenance needs the manifest that it read
 	BatchCondition      Safeguard = "batch-condition"       // a stream takes each batch once
 	OwnerCondition      Safeguard = "owner-condition"       // a client cannot append to a stream that the server is filling
 )
 
 // Safeguards lists them all.
 var Safeguards = []Safeguard{
-	HeadCondition, Pin, EpochCheck, RegisterBeforeCheck, HoldCondition, LayoutCondition, BatchCondition, OwnerCondition,
+	HeadCondition, IdempotencyRecord, EpochCheck, RegisterBeforeCheck, HoldCondition, ManifestCondition, BatchCondition, OwnerCondition,
 }
 
-// weaken gives a write without the conditions that are the safeguard.
+// weaken returns a write without the conditions that are the safeguard.
 func (s Safeguard) weaken(w storage.Write) storage.Write {
 	if s == "" {
 		return w
@@ -37,13 +37,13 @@ func (s Safeguard) weaken(w storage.Write) storage.Write {
 		switch s {
 		case HeadCondition:
 			return c.Attr.Name == "commit"
-		case Pin:
+		case IdempotencyRecord:
 			return strings.HasPrefix(w.Key.Partition, "pin/")
 		case EpochCheck:
 			return c.Attr.Name == "epoch"
 		case HoldCondition:
 			return c.Attr.Name == "hold_rev"
-		case LayoutCondition:
+		case ManifestCondition:
 			return c.Attr.Name == "layout_rev"
 		case BatchCondition:
 			return c.Attr.Name == "ids"

@@ -34,11 +34,11 @@ func (a *actor) storm() {
 	a.quiesce()
 	a.faulty = true
 	for _, at := range a.plan.bursts {
-		// The schedule runs only a few times between bursts: enough to tend, then sweep, then collect.
+		// The schedule runs only a few times between bursts: enough to maintain, then sweep, then collect.
 		for _, part := range []time.Duration{50, 2, 2} {
 			if gap := at - a.now(); gap > time.Minute && at != a.plan.bursts[0] {
 				a.sleep(max(gap/part, time.Minute))
-				a.sweep()
+				a.runSchedule()
 			}
 		}
 		a.sleep(max(at-a.now(), 0))
@@ -63,7 +63,7 @@ func (a *actor) quiesce() {
 func (a *actor) schedule(pauses ...time.Duration) {
 	for _, pause := range pauses {
 		a.sleep(pause)
-		a.sweep()
+		a.runSchedule()
 		a.quiesce()
 	}
 }
@@ -123,7 +123,7 @@ func (a *actor) drain(f *feed, ref subscription.Ref) {
 	a.require(err == nil && shown.Backlog == 0 && shown.NextOffset == f.Head.Offset, "subscription %s has not caught up: %+v, %v", ref.Name, shown, err)
 }
 
-// checkStored lets upkeep finish, and checks with cold caches that each feed has all that it should and nothing else.
+// checkStored lets maintenance finish, and checks with cold caches that each feed has all that it should and nothing else.
 func (a *actor) checkStored() {
 	// Tend, sweep, look again for what stalled writers put behind the sweep, and collect.
 	a.schedule(time.Minute, 3*time.Hour+a.plan.skew, 24*time.Hour, 20*time.Minute)
@@ -144,7 +144,7 @@ func (a *actor) checkStored() {
 			forgotten := a.plan.outage && commit <= f.Floor.Log.Commit // by its stream's item and by the log
 			a.require(a.model.announced[event] || forgotten, "commit %d of feed %s was never announced", commit, f.Name)
 		}
-		layout := a.model.layout(f)
+		layout := a.model.manifest(f)
 		for _, name := range layout.Parts().Objects() {
 			named[name] = true
 		}
@@ -160,10 +160,10 @@ func (a *actor) checkStored() {
 	}
 }
 
-// retiring reports whether a due is going to collect an object.
+// retiring reports whether a task is going to collect an object.
 func (a *actor) retiring(object string) bool {
-	dues, err := a.model.eye.Catalog.Dues(always, catalog.TaskCollect.Queue(), time.Now().Add(time.Hour), func(error) {})
-	return err == nil && slices.ContainsFunc(dues, func(due catalog.Due) bool { return slices.Contains(due.Objects, object) })
+	tasks, err := a.model.eye.Catalog.DueTasks(always, catalog.TaskCollect.Queue(), time.Now().Add(time.Hour), func(error) {})
+	return err == nil && slices.ContainsFunc(tasks, func(task catalog.Task) bool { return slices.Contains(task.Objects, object) })
 }
 
 // checkNothingLeft deletes every feed, lets every window pass, and wants an empty backend.

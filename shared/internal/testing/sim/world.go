@@ -95,7 +95,7 @@ func (w *world) now() time.Duration { return time.Since(w.start) }
 
 func (w *world) failed() bool { return w.result.Violation != "" }
 
-// require records a violation unless ok, which it gives back. After one, the run winds down.
+// require records a violation unless ok, which it returns back. After one, the run winds down.
 func (w *world) require(ok bool, format string, args ...any) bool {
 	if !ok && !w.failed() {
 		w.result.Violation = fmt.Sprintf("at %v: ", w.now()) + fmt.Sprintf(format, args...)
@@ -120,7 +120,7 @@ func (w *world) hash(actor uint64, label string) uint64 {
 	return rand.NewPCG(h.Sum64()^w.Seed<<32, uint64(w.now())^actor<<52).Uint64()
 }
 
-// dice gives randomness that depends only on the seed, the moment and its arguments.
+// dice returns randomness that depends only on the seed, the moment and its arguments.
 func (w *world) dice(actor uint64, label string) dice {
 	return newDice(w.hash(actor, label), actor)
 }

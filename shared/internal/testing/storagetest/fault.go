@@ -95,7 +95,7 @@ func (f Fault) Nth(n int64) Fault {
 	return f.When(func(Call) bool { return seen.Add(1) == n })
 }
 
-// Inject gives ports whose every call goes through the fault. Inject again to add another.
+// Inject returns ports whose every call goes through the fault. Inject again to add another.
 func Inject(ports storage.Ports, fault Fault) storage.Ports {
 	ports.Blobs = faultyBlobs{ports.Blobs, fault}
 	ports.Table = faultyTable{ports.Table, fault}

@@ -56,7 +56,7 @@ func race(n int, contender func(i int) error) []error {
 	return errs
 }
 
-// numbered gives n names that sort in the order of their numbers.
+// numbered returns n names that sort in the order of their numbers.
 func numbered(prefix string, n int) []string {
 	names := make([]string, n)
 	for i := range names {

@@ -69,7 +69,7 @@ func (p partition) wantNone(sort string) {
 	wantError(p.T, "item "+sort, err, storage.ErrNotFound)
 }
 
-// pages follows a query to its end, and gives the sort keys of each page.
+// pages follows a query to its end, and returns the sort keys of each page.
 func (p partition) pages(q storage.Query) (pages [][]string) {
 	p.Helper()
 	q.Partition = p.Name()

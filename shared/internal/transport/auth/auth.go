@@ -46,7 +46,7 @@ func New(cat *catalog.Catalog, clock storage.Clock, root Hash) *Authority {
 	return &Authority{catalog: cat, clock: clock, root: root, trusted: map[Hash]trust{}}
 }
 
-// Check gives a token's grant, or [api.ErrUnauthorized].
+// Check returns a token's grant, or [api.ErrUnauthorized].
 func (a *Authority) Check(ctx context.Context, token string) (Grant, error) {
 	hash := sha256.Sum256([]byte(token))
 	if subtle.ConstantTimeCompare(hash[:], a.root[:]) == 1 {

@@ -28,7 +28,7 @@ func newWorld() world {
 	return world{memstore.New(clock, memstore.NewRand(1)), clock}
 }
 
-// process gives an authority with a cache of its own.
+// process returns an authority with a cache of its own.
 func (w world) process() *auth.Authority {
 	return auth.New(catalog.New(meter.Meter(w.Ports())), w.clock, sha256.Sum256([]byte("root")))
 }

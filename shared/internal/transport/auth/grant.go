@@ -15,7 +15,7 @@ type Grant struct {
 	scopes []api.Scope
 }
 
-// Root gives the grant that allows everything.
+// Root returns the grant that allows everything.
 func Root() Grant { return Grant{root: true} }
 
 // TokenName names the scoped token behind the grant, if there is one.

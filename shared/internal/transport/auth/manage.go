@@ -67,7 +67,7 @@ func checkRequest(req api.TokenRequest) error {
 	return nil
 }
 
-// List gives a page of the tokens that have not expired, without their secrets.
+// List returns a page of the tokens that have not expired, without their secrets.
 func (a *Authority) List(ctx context.Context, q api.ListQuery) (api.TokenList, error) {
 	if q.After != "" && api.CheckName("token", q.After) != nil {
 		return api.TokenList{}, api.ErrInvalidCursor.Withf("after must be the next of an earlier page of tokens")

@@ -27,8 +27,8 @@ import (
 	"github.com/chromedp/chromedp/kb"
 )
 
-// patience bounds each wait. Only a failing test uses it up.
-const patience = 90 * time.Second
+// waitTimeout bounds each wait. Only a failing test uses it up.
+const waitTimeout = 90 * time.Second
 
 // chromium is the browser that all the tests share.
 var chromium context.Context
@@ -39,7 +39,7 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.NoFirstRun, chromedp.WSURLReadTimeout(patience),
+		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.NoFirstRun, chromedp.WSURLReadTimeout(waitTimeout),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // It will not start as root with its sandbox.
 		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("disable-sync", true), chromedp.Flag("disable-quic", true),
@@ -129,7 +129,7 @@ func (b *tab) requested(text string) bool {
 
 func run[T any](b *tab, action chromedp.Action[T]) T {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, waitTimeout)
 	defer cancel()
 	result, err := chromedp.Run(ctx, action)
 	if err != nil {
@@ -138,7 +138,7 @@ func run[T any](b *tab, action chromedp.Action[T]) T {
 	return result
 }
 
-// eval gives the value of a JavaScript expression, whose verbs are filled in with the arguments as JSON.
+// eval returns the value of a JavaScript expression, whose verbs are filled in with the arguments as JSON.
 func eval[T any](b *tab, expression string, args ...any) T {
 	b.t.Helper()
 	for i, arg := range args {
@@ -150,7 +150,7 @@ func eval[T any](b *tab, expression string, args ...any) T {
 // until waits for the check to have no complaint.
 func (b *tab) until(check func() (complaint string)) {
 	b.t.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitTimeout)
 	for complaint := check(); complaint != ""; complaint = check() {
 		if time.Now().After(deadline) {
 			b.t.Fatalf("%s\nat %s the page reads:\n%.1500s", complaint, b.hash(), eval[string](b, "document.body.innerText"))
@@ -168,7 +168,7 @@ func (b *tab) open(hash string) {
 
 func (b *tab) hash() string { return eval[string](b, "location.hash") }
 
-// texts gives the text of each match, with a row's cells parted by " | ". It gives none while a view loads.
+// texts returns the text of each match, with a row's cells parted by " | ". It returns none while a view loads.
 func (b *tab) texts(selector string) []string {
 	b.t.Helper()
 	return eval[[]string](b, `document.querySelector("main[aria-busy=false]") ? Array.from(document.querySelectorAll(%s),

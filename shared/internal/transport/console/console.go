@@ -36,7 +36,7 @@ type File struct {
 	Body        []byte
 }
 
-// Open gives the file of that name, if there is one.
+// Open returns the file of that name, if there is one.
 func Open(name string) (File, bool) {
 	body, err := static.ReadFile("static/" + name)
 	if err != nil {

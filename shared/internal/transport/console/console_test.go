@@ -13,7 +13,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/testing/memstore"
 )
 
-// readFunction gives a way to call the read function of a stack that needs a token, without one.
+// readFunction returns a way to call the read function of a stack that needs a token, without one.
 func readFunction(t *testing.T) func(path, ifNoneMatch string) *httptest.ResponseRecorder {
 	a, err := app.New(memstore.New(storage.SystemClock{}, memstore.NewRand(1)).Ports(), app.Config{RootTokenSHA256: app.HashToken("root")})
 	if err != nil {

@@ -86,7 +86,7 @@ func decode[T any](s *site, answer []byte) (v T) {
 	return v
 }
 
-// fill opens a stream, appends the records, and gives the stream's path.
+// fill opens a stream, appends the records, and returns the stream's path.
 func (s *site) fill(feed string, records ...string) string {
 	s.t.Helper()
 	stream := decode[api.Stream](s, s.call("POST feeds/"+feed+"/streams", ""))

@@ -36,7 +36,7 @@ type Config struct {
 	Metrics func(io.Writer)
 }
 
-// New gives the handler of one function's routes, or of all of them.
+// New returns the handler of one function's routes, or of all of them.
 func New(config Config, function Function) http.Handler {
 	served := routes()
 	if function != All {

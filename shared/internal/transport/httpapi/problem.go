@@ -21,7 +21,7 @@ type panicError struct {
 
 func (e *panicError) Error() string { return fmt.Sprintf("panic: %v\n%s", e.cause, e.stack) }
 
-// explain gives what a client is told of an error. Only an [*api.Error] is meant for its eyes: any
+// explain returns what a client is told of an error. Only an [*api.Error] is meant for its eyes: any
 // other may name buckets, paths or accounts, and goes to the log.
 func explain(err error, requestID string) *api.Error {
 	const retry = "try again, and repeat an append under its Idempotency-Key, as it may have landed"

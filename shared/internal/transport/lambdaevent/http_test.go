@@ -21,7 +21,7 @@ import (
 
 type event = events.APIGatewayV2HTTPRequest
 
-// serve sends h a GET of /, as changed by edit, and gives the answer with its body decoded.
+// serve sends h a GET of /, as changed by edit, and returns the answer with its body decoded.
 func serve(ctx context.Context, t *testing.T, edit func(*event), h http.HandlerFunc) events.APIGatewayV2HTTPResponse {
 	t.Helper()
 	e := event{Version: "2.0", RawPath: "/"}

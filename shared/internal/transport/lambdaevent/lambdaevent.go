@@ -15,13 +15,13 @@ const (
 	answerMargin = 2 * time.Second
 )
 
-// Handler takes an event and gives the answer, both as JSON. It is a lambda.Handler.
+// Handler takes an event and returns the answer, both as JSON. It is a lambda.Handler.
 type Handler func(ctx context.Context, event []byte) ([]byte, error)
 
 // Invoke calls h.
 func (h Handler) Invoke(ctx context.Context, event []byte) ([]byte, error) { return h(ctx, event) }
 
-// withMargin gives a context that ends answerMargin before ctx does.
+// withMargin returns a context that ends answerMargin before ctx does.
 func withMargin(ctx context.Context) (context.Context, context.CancelFunc) {
 	deadline, ok := ctx.Deadline()
 	if !ok {

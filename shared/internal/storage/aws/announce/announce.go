@@ -21,7 +21,7 @@ const (
 	DetailType = "Commit"
 )
 
-// New gives a function that puts one event on the bus of that name or ARN. An event may arrive twice.
+// New returns a function that puts one event on the bus of that name or ARN. An event may arrive twice.
 func New(cfg aws.Config, bus string) func(context.Context, api.CommitEvent) error {
 	client := eventbridge.NewFromConfig(awsstorage.Tune(cfg))
 	return func(ctx context.Context, event api.CommitEvent) error {

@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// Patience bounds work that a request does itself but may leave to the background. It ends after
+// InlineTimeout bounds work that a request does itself but may leave to the background. It ends after
 // 20 s, or sooner if the request needs the time to answer.
-func Patience(ctx context.Context) (context.Context, context.CancelFunc) {
+func InlineTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
 	limit := 20 * time.Second
 	if deadline, ok := ctx.Deadline(); ok {
 		limit = min(limit, time.Until(deadline)*4/5)

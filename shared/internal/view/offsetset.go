@@ -19,20 +19,20 @@ import (
 
 const filterMagic = "SFFL"
 
-// Filter is the offsets that a read mode keeps of a range.
-type Filter struct {
+// OffsetSet is the offsets that a read mode keeps of a range.
+type OffsetSet struct {
 	set   *roaring64.Bitmap
 	saved bool // once it is, other requests share it and it does not change
 }
 
-// NewFilter makes a filter that keeps nothing.
-func NewFilter() *Filter { return &Filter{set: roaring64.New()} }
+// NewOffsetSet makes a filter that keeps nothing.
+func NewOffsetSet() *OffsetSet { return &OffsetSet{set: roaring64.New()} }
 
 // Add keeps an offset.
-func (f *Filter) Add(o api.Offset) { f.set.Add(uint64(o)) }
+func (f *OffsetSet) Add(o api.Offset) { f.set.Add(uint64(o)) }
 
-// Take gives the first n offsets that are kept from that one on. The result is not nil.
-func (f *Filter) Take(from api.Offset, n int) []api.Offset {
+// Take returns the first n offsets that are kept from that one on. The result is not nil.
+func (f *OffsetSet) Take(from api.Offset, n int) []api.Offset {
 	offsets := make([]api.Offset, 0, min(uint64(n), f.set.GetCardinality()))
 	it := f.set.Iterator()
 	for it.AdvanceIfNeeded(uint64(from)); it.HasNext() && len(offsets) < n; {
@@ -42,7 +42,7 @@ func (f *Filter) Take(from api.Offset, n int) []api.Offset {
 }
 
 // TakeBefore returns the last n offsets that are kept before that one, in order.
-func (f *Filter) TakeBefore(end api.Offset, n int) []api.Offset {
+func (f *OffsetSet) TakeBefore(end api.Offset, n int) []api.Offset {
 	if end == 0 {
 		return nil
 	}
@@ -55,9 +55,9 @@ func (f *Filter) TakeBefore(end api.Offset, n int) []api.Offset {
 }
 
 // Len is how many offsets are kept.
-func (f *Filter) Len() int { return int(f.set.GetCardinality()) }
+func (f *OffsetSet) Len() int { return int(f.set.GetCardinality()) }
 
-func (f *Filter) weight() int { return int(f.set.GetSizeInBytes()) }
+func (f *OffsetSet) weight() int { return int(f.set.GetSizeInBytes()) }
 
 // FilterName names the filter of a range that was fixed under that generation of the floor.
 // For a range of seqs in an unsealed stream, stream is its number; otherwise 0.
@@ -79,7 +79,7 @@ func KeyFilterName(feed catalog.FeedID, key string, hi api.Offset, gen int64) st
 
 // SaveFilter keeps a filter for the later pages of its range, which any process may serve. If that
 // fails they work it out again, so there is no error to handle.
-func (s *Store) SaveFilter(ctx context.Context, name string, f *Filter) {
+func (s *Store) SaveFilter(ctx context.Context, name string, f *OffsetSet) {
 	if f.saved {
 		return
 	}
@@ -93,8 +93,8 @@ func (s *Store) SaveFilter(ctx context.Context, name string, f *Filter) {
 	telemetry.Ignore(ctx, telemetry.FilterSave, err)
 }
 
-// LoadFilter gives a saved filter, or nil if it has expired or is damaged.
-func (s *Store) LoadFilter(ctx context.Context, name string) (*Filter, error) {
+// LoadFilter returns a saved filter, or nil if it has expired or is damaged.
+func (s *Store) LoadFilter(ctx context.Context, name string) (*OffsetSet, error) {
 	if f, ok := s.filters.GetIfPresent(name); ok {
 		return f, nil
 	}
@@ -111,12 +111,12 @@ func (s *Store) LoadFilter(ctx context.Context, name string) (*Filter, error) {
 	return f, nil
 }
 
-func decodeFilter(object []byte) *Filter {
+func decodeFilter(object []byte) *OffsetSet {
 	content, err := frame.CutStamp(object, filterMagic)
 	if err == nil {
 		content, err = frame.Open(content)
 	}
-	f := &Filter{set: roaring64.New(), saved: true}
+	f := &OffsetSet{set: roaring64.New(), saved: true}
 	if err != nil || f.set.UnmarshalBinary(content) != nil {
 		return nil
 	}

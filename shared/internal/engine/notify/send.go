@@ -18,7 +18,7 @@ const (
 	mostUnregistered = 4
 )
 
-// Notify wakes a feed's parked polls, in every process, and gives the number of messages that it
+// Notify wakes a feed's parked polls, in every process, and returns the number of messages that it
 // sent. Call it after the change that they are to see. One queue's failure holds up no other.
 func (h *Hub) Notify(ctx context.Context, feed catalog.FeedID) (int, error) {
 	waiters, err := h.catalog.Waiters(ctx, feed)
@@ -53,12 +53,12 @@ func (h *Hub) Notify(ctx context.Context, feed catalog.FeedID) (int, error) {
 
 // DeleteQueue does a [catalog.TaskQueue]: it deletes a queue whose owner has stopped putting that off.
 // It does so again a day later, since an owner that stalled may only now be making the queue.
-func (h *Hub) DeleteQueue(ctx context.Context, due catalog.Due) error {
+func (h *Hub) DeleteQueue(ctx context.Context, task catalog.Task) error {
 	const again = "/again"
-	name, last := strings.CutSuffix(due.Name, again)
+	name, last := strings.CutSuffix(task.Name, again)
 	if err := h.queues.Delete(ctx, name); err != nil || last {
 		return err
 	}
-	due.Name, due.At = name+again, record.MicrosOf(due.At.Time().Add(catalog.IdempotencyWindow))
-	return h.catalog.Schedule(ctx, due)
+	task.Name, task.At = name+again, record.MicrosOf(task.At.Time().Add(catalog.IdempotencyWindow))
+	return h.catalog.PutTask(ctx, task)
 }

@@ -14,10 +14,10 @@ import (
 // Floor says what has left a feed's log. Everything through Trimmed is gone. Of the commits from
 // there through Log, only what compaction kept is left, in packs of their own.
 type Floor struct {
-	Gen     int64       `json:"gen,omitzero"` // moves whenever records leave
-	Trimmed record.Mark `json:"trimmed,omitzero"`
-	Log     record.Mark `json:"log,omitzero"`
-	Kept    Kept        `json:"kept,omitzero"`
+	Gen     int64                 `json:"gen,omitzero"` // moves whenever records leave
+	Trimmed record.CommitBoundary `json:"trimmed,omitzero"`
+	Log     record.CommitBoundary `json:"log,omitzero"`
+	Kept    Kept                  `json:"kept,omitzero"`
 
 	Wanted api.CommitNum `json:"wanted,omitzero"` // a user asked for compaction through here
 	Plan   Plan          `json:"plan,omitzero"`
@@ -31,11 +31,11 @@ type Kept struct {
 	At      record.Micros `json:"at"` // when it began
 }
 
-// Plan is a compaction under way, whose packs are in the layout but not yet read.
+// Plan is a compaction under way, whose packs are in the manifest but not yet read.
 type Plan struct {
-	Kept    Kept        `json:"kept"`
-	Through record.Mark `json:"through"`
-	Next    api.Offset  `json:"next"` // where its packs end so far
+	Kept    Kept                  `json:"kept"`
+	Through record.CommitBoundary `json:"through"`
+	Next    api.Offset            `json:"next"` // where its packs end so far
 }
 
 // Blob names an object in the pack format.
@@ -48,11 +48,11 @@ type Blob struct {
 // Pack is a feed's reference to a pack. The object may hold more than [Lo, Hi), if the feed is a fork.
 type Pack struct {
 	Blob
-	Lo         api.Offset  `json:"lo"`
-	Hi         api.Offset  `json:"hi"`
-	Compaction int64       `json:"compaction,omitzero"` // 0 for a pack of the log
-	Base       record.Mark `json:"base,omitzero"`       // what the object's marks are relative to
-	End        record.Mark `json:"end"`                 // of the last commit that has records here
+	Lo         api.Offset            `json:"lo"`
+	Hi         api.Offset            `json:"hi"`
+	Compaction int64                 `json:"compaction,omitzero"` // 0 for a pack of the log
+	Base       record.CommitBoundary `json:"base,omitzero"`       // what the object's commit boundaries are relative to
+	End        record.CommitBoundary `json:"end"`                 // of the last commit that has records here
 
 	// Of the whole object.
 	Commits     int           `json:"commits"`
@@ -79,8 +79,8 @@ type Shard struct {
 	LastRank record.Rank `json:"last_rank"`
 }
 
-// Layout is the packs and merged runs that a feed names, each list in order of Lo.
-type Layout struct {
+// Manifest is the packs and merged runs that a feed references, each list in order of Lo.
+type Manifest struct {
 	Log  []Pack
 	Kept []Pack // of any compactions, by Compaction first
 	Runs []Run
@@ -92,41 +92,41 @@ const (
 	sortRun  = "run/"
 )
 
-func layoutPartition(id FeedID) string { return "layout/" + string(id) }
+func manifestPartition(id FeedID) string { return "layout/" + string(id) }
 
 func (p Pack) key(id FeedID) storage.Key {
 	if p.Compaction != 0 {
-		return storage.Key{Partition: layoutPartition(id), Sort: sortKept + sortable(p.Compaction) + "/" + sortable(p.Lo)}
+		return storage.Key{Partition: manifestPartition(id), Sort: sortKept + sortable(p.Compaction) + "/" + sortable(p.Lo)}
 	}
-	return storage.Key{Partition: layoutPartition(id), Sort: sortLog + sortable(p.Lo)}
+	return storage.Key{Partition: manifestPartition(id), Sort: sortLog + sortable(p.Lo)}
 }
 
 func (r Run) key(id FeedID) storage.Key {
-	return storage.Key{Partition: layoutPartition(id), Sort: sortRun + sortable(r.Lo) + "/" + sortable(r.Hi)}
+	return storage.Key{Partition: manifestPartition(id), Sort: sortRun + sortable(r.Lo) + "/" + sortable(r.Hi)}
 }
 
-// Layout reads all that a feed names. It is not a snapshot: if upkeep runs meanwhile, packs may be
-// missing or overlap. What the feed named throughout is there.
-func (c *Catalog) Layout(ctx context.Context, id FeedID) (Layout, error) {
-	items, err := c.query(ctx, storage.Query{Partition: layoutPartition(id)})
+// Manifest reads all that a feed references. It is not a snapshot: if maintenance runs meanwhile, packs may be
+// missing or overlap. What the feed referenced throughout is there.
+func (c *Catalog) Manifest(ctx context.Context, id FeedID) (Manifest, error) {
+	items, err := c.query(ctx, storage.Query{Partition: manifestPartition(id)})
 	if err != nil {
-		return Layout{}, err
+		return Manifest{}, err
 	}
-	var layout Layout
+	var manifest Manifest
 	for _, item := range items {
 		switch {
 		case strings.HasPrefix(item.Sort, sortLog):
-			err = appendDocument(&layout.Log, item)
+			err = appendDocument(&manifest.Log, item)
 		case strings.HasPrefix(item.Sort, sortKept):
-			err = appendDocument(&layout.Kept, item)
+			err = appendDocument(&manifest.Kept, item)
 		default:
-			err = appendDocument(&layout.Runs, item)
+			err = appendDocument(&manifest.Runs, item)
 		}
 		if err != nil {
-			return Layout{}, err
+			return Manifest{}, err
 		}
 	}
-	return layout, nil
+	return manifest, nil
 }
 
 func appendDocument[T any](list *[]T, item storage.Item) error {
@@ -137,7 +137,7 @@ func appendDocument[T any](list *[]T, item storage.Item) error {
 
 // LogFrom reads the log's packs that start at that offset or later.
 func (c *Catalog) LogFrom(ctx context.Context, id FeedID, from api.Offset) ([]Pack, error) {
-	q := storage.Query{Partition: layoutPartition(id), From: sortLog + sortable(from), To: sortLog + "~"}
+	q := storage.Query{Partition: manifestPartition(id), From: sortLog + sortable(from), To: sortLog + "~"}
 	return queryAs(ctx, c, q, document[Pack])
 }
 
@@ -150,8 +150,8 @@ type Parts struct {
 // MaxParts is how many parts one change may add and drop in all: a transaction's worth, with room to spare.
 const MaxParts = 91
 
-// Parts gives all of the layout.
-func (l Layout) Parts() Parts { return Parts{Packs: slices.Concat(l.Kept, l.Log), Runs: l.Runs} }
+// Parts returns all of the manifest.
+func (l Manifest) Parts() Parts { return Parts{Packs: slices.Concat(l.Kept, l.Log), Runs: l.Runs} }
 
 // Len is how many parts there are.
 func (p Parts) Len() int { return len(p.Packs) + len(p.Runs) }
@@ -168,7 +168,7 @@ func (p Parts) Batches() []Parts {
 	return batches
 }
 
-// Objects gives the name of every object of the parts.
+// Objects returns the name of every object of the parts.
 func (p Parts) Objects() []string {
 	var names []string
 	for _, pack := range p.Packs {
@@ -194,7 +194,7 @@ func (p Parts) puts(id FeedID) []storage.Write {
 }
 
 // replace is the writes that put add in the place of drop, and retire the objects that leave.
-func (c *Catalog) replace(feed Identity, drop, add Parts, grace time.Duration) (writes []storage.Write, collect Due) {
+func (c *Catalog) replace(feed Identity, drop, add Parts, grace time.Duration) (writes []storage.Write, collect Task) {
 	writes = add.puts(feed.ID)
 	added := len(writes)
 	for _, old := range drop.puts(feed.ID) {
@@ -206,25 +206,25 @@ func (c *Catalog) replace(feed Identity, drop, add Parts, grace time.Duration) (
 	retired := slices.DeleteFunc(drop.Objects(), func(name string) bool { return slices.Contains(staying, name) })
 	if len(retired) > 0 {
 		at := record.MicrosOf(c.clock.Now().Add(grace))
-		collect = Due{Task: TaskCollect, At: at, Feed: feed, Name: c.Nonce(), Objects: retired}
+		collect = Task{Kind: TaskCollect, At: at, Feed: feed, Name: c.Nonce(), Objects: retired}
 		writes = append(writes, collect.put())
 	}
 	return writes, collect
 }
 
-// Change is one step of upkeep.
-type Change struct {
+// ManifestEdit is one step of maintenance.
+type ManifestEdit struct {
 	Floor     Floor // as it is to be
 	Add, Drop Parts
 	Epoch     Epoch         // of the new objects in Add
 	Grace     time.Duration // how long readers get to finish with the objects in Drop
 }
 
-// ChangeLayout is the commit point of all upkeep. It is refused if any other step has been taken
+// EditManifest is the commit point of all maintenance. It is refused if any other step has been taken
 // since f was read, so steps need not be safe to combine. Commits may have come in between.
-func (c *Catalog) ChangeLayout(ctx context.Context, f *Feed, change Change) error {
-	feed := f.update(storage.Is(storage.Int(attrLayoutRev, f.LayoutRev)))
-	feed.Set = []storage.Attr{encode(attrFloor, change.Floor), storage.Int(attrLayoutRev, f.LayoutRev+1)}
+func (c *Catalog) EditManifest(ctx context.Context, f *Feed, change ManifestEdit) error {
+	feed := f.update(storage.Is(storage.Int(attrManifestRev, f.ManifestRev)))
+	feed.Set = []storage.Attr{encode(attrFloor, change.Floor), storage.Int(attrManifestRev, f.ManifestRev+1)}
 	if change.Add.Len() > 0 {
 		feed.If = append(feed.If, storage.AtMost(attrEpoch, int64(change.Epoch)))
 	}
@@ -239,17 +239,17 @@ func (c *Catalog) ChangeLayout(ctx context.Context, f *Feed, change Change) erro
 	}
 	writes = append([]storage.Write{feed}, writes...)
 	if change.Floor != f.Floor { // A new floor or plan leaves work, which must outlive the caller.
-		writes = append(writes, c.NextTend(f.Identity).put())
+		writes = append(writes, c.NextMaintenance(f.Identity).put())
 	}
 	err := c.transact(ctx, writes...)
 	if err == nil && len(collect.Objects) > 0 && change.Grace < time.Minute { // The schedule is soon enough for a longer one.
-		c.Hasten(ctx, collect)
+		c.Enqueue(ctx, collect)
 	}
 	return err
 }
 
-// DropLayout removes parts from the layout of a feed that is gone, and retires their objects.
-func (c *Catalog) DropLayout(ctx context.Context, feed Identity, parts Parts) error {
+// DropFromManifest removes parts from the manifest of a feed that is gone, and retires their objects.
+func (c *Catalog) DropFromManifest(ctx context.Context, feed Identity, parts Parts) error {
 	writes, _ := c.replace(feed, parts, Parts{}, 0)
 	return c.transact(ctx, writes...)
 }

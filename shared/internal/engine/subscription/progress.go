@@ -13,7 +13,7 @@ import (
 type progress struct {
 	segments segments // that were read
 	epoch    int64    // of the member that read them; 0 for none
-	slowest  place
+	slowest  point
 	ahead    []cohort // those that were read further than both that and their saved positions
 }
 
@@ -21,18 +21,18 @@ type progress struct {
 func (p progress) moveOn(ps *positions, some segments) {
 	some = some.among(p.segments)
 	for _, c := range p.ahead {
-		ps.advance(some.among(c.segments), c.place)
+		ps.advance(some.among(c.segments), c.point)
 	}
 	ps.advance(some, p.slowest)
 }
 
-// token gives progress as a cursor.
+// token returns progress as a cursor.
 func (s *state) token(p progress) api.Position {
 	c := p.slowest.cursor(s.view.ID)
-	c.Note = frame.AppendInt(frame.AppendInt(frame.AppendBytes(nil, s.stored.ID), s.seeks), p.epoch)
-	c.Note = append(c.Note, p.segments[:]...)
+	c.SubscriptionState = frame.AppendInt(frame.AppendInt(frame.AppendBytes(nil, s.stored.ID), s.seeks), p.epoch)
+	c.SubscriptionState = append(c.SubscriptionState, p.segments[:]...)
 	for _, other := range p.ahead {
-		c.Note = cursor.AppendPoint(append(c.Note, other.segments[:]...), other.cursor(s.view.ID))
+		c.SubscriptionState = cursor.AppendPoint(append(c.SubscriptionState, other.segments[:]...), other.cursor(s.view.ID))
 	}
 	return c.Position()
 }
@@ -41,18 +41,18 @@ func (s *state) token(p progress) api.Position {
 // been overruled: by a seek, or by its member's losing its lease.
 func (s *state) progress(ctx context.Context, position api.Position) (progress, error) {
 	c, err := s.view.Resolve(ctx, position, "")
-	p := progress{segments: allSegments, slowest: placeOf(c)}
-	if err != nil || len(c.Note) == 0 {
+	p := progress{segments: allSegments, slowest: pointOf(c)}
+	if err != nil || len(c.SubscriptionState) == 0 {
 		return p, err
 	}
-	in := frame.NewReader(c.Note)
+	in := frame.NewReader(c.SubscriptionState)
 	id, seeks := string(in.Bytes()), in.Int()
 	p.epoch = in.Int()
 	copy(p.segments[:], in.Take(int64(len(p.segments))))
 	for in.More() {
 		var other cohort
 		copy(other.segments[:], in.Take(int64(len(other.segments))))
-		other.place = placeOf(cursor.ReadPoint(&in))
+		other.point = pointOf(cursor.ReadPoint(&in))
 		if len(p.ahead) == api.SegmentCount || max(other.offset, other.span.Hi) > s.view.Head.Offset {
 			in.Fail()
 		}

@@ -6,25 +6,25 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 )
 
-// sheet collects the records of a page for as long as they fit.
-type sheet struct {
+// pageBuilder collects the records of a page for as long as they fit.
+type pageBuilder struct {
 	records   []api.Record
 	limit     int
 	room      int // bytes of JSON that are left
 	noPayload bool
 }
 
-// newSheet starts a page whose JSON has at most envelope bytes besides its records.
-func newSheet(q api.PageQuery, envelope int) *sheet {
+// newPageBuilder starts a page whose JSON has at most envelope bytes besides its records.
+func newPageBuilder(q api.PageQuery, envelope int) *pageBuilder {
 	room := api.MaxPageBytes
 	if q.MaxBytes > 0 {
 		room = min(room, q.MaxBytes)
 	}
-	return &sheet{records: []api.Record{}, limit: pageLimit(q.Limit), room: room - envelope, noPayload: q.NoPayload}
+	return &pageBuilder{records: []api.Record{}, limit: pageLimit(q.Limit), room: room - envelope, noPayload: q.NoPayload}
 }
 
 // add takes a record if it fits. The first always does.
-func (s *sheet) add(r *api.Record) bool {
+func (s *pageBuilder) add(r *api.Record) bool {
 	if len(s.records) == s.limit {
 		return false
 	}
@@ -39,8 +39,8 @@ func (s *sheet) add(r *api.Record) bool {
 	return true
 }
 
-// wants is how many more records, and bytes, it takes to fill the sheet and see one that does not fit.
-func (s *sheet) wants() (records int, bytes int64) {
+// wants is how many more records, and bytes, it takes to fill the page and see one that does not fit.
+func (s *pageBuilder) wants() (records int, bytes int64) {
 	if records = s.limit - len(s.records) + 1; s.noPayload {
 		return records, 0
 	}
@@ -48,7 +48,7 @@ func (s *sheet) wants() (records int, bytes int64) {
 }
 
 // dropCommit takes a commit's records off the end again, unless they are all that there is.
-func (s *sheet) dropCommit(commit api.CommitNum) (dropped bool) {
+func (s *pageBuilder) dropCommit(commit api.CommitNum) (dropped bool) {
 	if len(s.records) == 0 || s.records[0].Commit == commit {
 		return false
 	}

@@ -15,12 +15,12 @@ import (
 const (
 	probeBatch   = 256  // keys whose blocks are fetched in one round
 	lookupKeys   = 16   // the most for which fetched blocks are worth caching
-	aheadBlocks  = 8192 // that a walk holds for all its runs together
+	aheadBlocks  = 8192 // that an iterator holds for all its runs together
 	firstWindow  = 4
 	widestWindow = 512
 )
 
-// Keys says which keys a walk visits: those in Only, or if that is nil every key from From on.
+// Keys says which keys an iterator visits: those in Only, or if that is nil every key from From on.
 type Keys struct {
 	From []byte
 	Only [][]byte // in order
@@ -28,22 +28,22 @@ type Keys struct {
 	packsOnly bool // use no merged run
 }
 
-// source is one stored run, and the offsets [lo, hi) for which a walk relies on it.
+// source is one stored run, and the offsets [lo, hi) for which an iterator relies on it.
 type source struct {
 	blob   catalog.Blob
-	base   record.Mark
+	base   record.CommitBoundary
 	lo, hi api.Offset
 	last   []byte // the last key of a shard; nil for a pack's own run
 }
 
 // sources picks runs that have each offset of [lo, hi) exactly once.
 func (v *View) sources(ctx context.Context, order pack.Order, lo, hi api.Offset, keys Keys) ([]source, error) {
-	pieces, err := v.Between(ctx, lo, hi)
+	packSlices, err := v.Between(ctx, lo, hi)
 	if err != nil {
 		return nil, err
 	}
 	var sources []source
-	for _, p := range pieces {
+	for _, p := range packSlices {
 		// A run may end inside a pack, if the packs on both sides of its end have been merged since.
 		for lo = max(lo, p.From); lo < min(p.To, hi); {
 			run, ok := v.runAt(lo, hi, keys.Only != nil)
@@ -64,7 +64,7 @@ func (v *View) sources(ctx context.Context, order pack.Order, lo, hi api.Offset,
 
 // runAt finds a merged run that has offset lo. Reading all of one is a waste if little of it is before hi.
 func (v *View) runAt(lo, hi api.Offset, probing bool) (catalog.Run, bool) {
-	for _, run := range v.layout.runs {
+	for _, run := range v.manifest.runs {
 		if run.Lo <= lo && lo < run.Hi && (probing || 2*(min(run.Hi, hi)-lo) >= run.Hi-run.Lo) {
 			return run, true
 		}
@@ -80,10 +80,10 @@ func (k Keys) meet(shard catalog.Shard) bool {
 	return i < len(k.Only) && bytes.Compare(k.Only[i], shard.Last) <= 0
 }
 
-// Walk goes through many sorted runs as if they were one: key by key, and within a key from the
+// MergingIter goes through many sorted runs as if they were one: key by key, and within a key from the
 // winner down. It fetches only the blocks that it is asked about, so a key with a million
 // versions costs no more than another as long as the caller stops early.
-type Walk struct {
+type MergingIter struct {
 	Key []byte // that Next moved to; the next call overwrites it
 
 	ctx     context.Context
@@ -97,87 +97,87 @@ type Walk struct {
 	err     error
 }
 
-// Walk starts a walk of the entries with offsets in [lo, hi).
-func (v *View) Walk(ctx context.Context, order pack.Order, lo, hi api.Offset, keys Keys) (*Walk, error) {
+// NewIter starts an iterator of the entries with offsets in [lo, hi).
+func (v *View) NewIter(ctx context.Context, order pack.Order, lo, hi api.Offset, keys Keys) (*MergingIter, error) {
 	sources, err := v.sources(ctx, order, lo, hi, keys)
 	if err != nil {
 		return nil, err
 	}
-	packs, err := v.open(ctx, len(sources), func(i int) (catalog.Blob, record.Mark) { return sources[i].blob, sources[i].base })
+	packs, err := v.open(ctx, len(sources), func(i int) (catalog.Blob, record.CommitBoundary) { return sources[i].blob, sources[i].base })
 	if err != nil {
 		return nil, err
 	}
-	w := &Walk{Key: bytes.Clone(keys.From), ctx: ctx, view: v, probing: keys.Only != nil, probes: keys.Only}
-	w.keep = w.probing && len(keys.Only) <= lookupKeys
+	iter := &MergingIter{Key: bytes.Clone(keys.From), ctx: ctx, view: v, probing: keys.Only != nil, probes: keys.Only}
+	iter.keep = iter.probing && len(keys.Only) <= lookupKeys
 	for i, p := range packs {
 		if run := p.Runs[order]; len(run) > 0 {
-			w.heap = append(w.heap, &runCursor{source: sources[i], pack: p, run: run, window: firstWindow, blocks: map[int]*[]byte{}})
+			iter.heap = append(iter.heap, &runCursor{source: sources[i], pack: p, run: run, window: firstWindow, blocks: map[int]*[]byte{}})
 		}
 	}
-	slices.SortFunc(w.heap, (*runCursor).compare) // A sorted list is a heap.
-	return w, nil
+	slices.SortFunc(iter.heap, (*runCursor).compare) // A sorted list is a heap.
+	return iter, nil
 }
 
-// Next moves to the next key, which may turn out to have no entries. When it gives false, see Err.
-func (w *Walk) Next() bool {
-	if w.probing {
-		return w.nextProbe()
+// Next moves to the next key, which may turn out to have no entries. When it returns false, see Err.
+func (iter *MergingIter) Next() bool {
+	if iter.probing {
+		return iter.nextProbe()
 	}
-	if w.started {
-		w.Key = append(w.Key, 0) // The least key that sorts after it.
+	if iter.started {
+		iter.Key = append(iter.Key, 0) // The least key that sorts after it.
 	} else {
-		w.started = true
+		iter.started = true
 		var frames []wanted
-		for _, c := range w.heap {
-			first := max(pack.FindKey(c.run, w.Key), 0)
+		for _, c := range iter.heap {
+			first := max(pack.FindKey(c.run, iter.Key), 0)
 			frames = c.want(frames, first, first+firstWindow)
 		}
-		w.err = w.view.fetch(w.ctx, frames, false)
+		iter.err = iter.view.fetch(iter.ctx, frames, false)
 	}
-	if w.seek(); w.err != nil || len(w.heap) == 0 {
+	if iter.seek(); iter.err != nil || len(iter.heap) == 0 {
 		return false
 	}
-	w.Key = append(w.Key[:0], w.heap[0].key()...)
+	iter.Key = append(iter.Key[:0], iter.heap[0].key()...)
 	return true
 }
 
-func (w *Walk) nextProbe() bool {
-	if len(w.probes) == 0 || w.err != nil {
+func (iter *MergingIter) nextProbe() bool {
+	if len(iter.probes) == 0 || iter.err != nil {
 		return false
 	}
-	if w.fetched == 0 {
-		w.fetched = min(len(w.probes), probeBatch)
+	if iter.fetched == 0 {
+		iter.fetched = min(len(iter.probes), probeBatch)
 		var frames []wanted
-		for _, c := range w.heap {
-			for _, key := range w.probes[:w.fetched] {
+		for _, c := range iter.heap {
+			for _, key := range iter.probes[:iter.fetched] {
 				if i := pack.FindKey(c.run, key); i >= 0 && !c.endsBefore(key) {
 					frames = c.want(frames, i, i+1)
 				}
 			}
 		}
-		w.err = w.view.fetch(w.ctx, frames, w.keep)
+		iter.err = iter.view.fetch(iter.ctx, frames, iter.keep)
 	}
-	w.Key = append(w.Key[:0], w.probes[0]...)
-	w.probes, w.fetched = w.probes[1:], w.fetched-1
-	w.seek()
-	return w.err == nil
+	iter.Key = append(iter.Key[:0], iter.probes[0]...)
+	iter.probes, iter.fetched = iter.probes[1:], iter.fetched-1
+	iter.seek()
+	return iter.err == nil
 }
 
 // Entries yields the present key's entries that it has not passed yet. An entry is good until the next.
-func (w *Walk) Entries(yield func(*pack.Entry) bool) {
-	for w.err == nil && len(w.heap) > 0 && bytes.Equal(w.heap[0].key(), w.Key) {
-		c := w.heap[0]
+func (iter *MergingIter) Entries(yield func(*pack.Entry) bool) {
+	for iter.err == nil && len(iter.heap) > 0 && bytes.Equal(iter.heap[0].key(), iter.Key) {
+		c := iter.heap[0]
 		if e := &c.reader.Entry; c.open && e.Offset >= c.lo && e.Offset < c.hi && !yield(e) {
 			return
 		}
-		w.step(c)
-		w.settle()
+		iter.step(c)
+		iter.fixHeap()
 	}
 }
 
-// Winner gives the first of Entries that has an offset below hi, or nil. It does not pass it.
-func (w *Walk) Winner(hi api.Offset) *pack.Entry {
-	for e := range w.Entries {
+// Winner returns the first of Entries that has an offset below hi, or nil. It does not pass it.
+func (iter *MergingIter) Winner(hi api.Offset) *pack.Entry {
+	for e := range iter.Entries {
 		if e.Offset < hi {
 			return e
 		}
@@ -185,26 +185,26 @@ func (w *Walk) Winner(hi api.Offset) *pack.Entry {
 	return nil
 }
 
-// Err reports why the walk ended early.
-func (w *Walk) Err() error { return w.err }
+// Err reports why the iterator ended early.
+func (iter *MergingIter) Err() error { return iter.err }
 
 // seek brings every run to w.Key or past it.
-func (w *Walk) seek() {
-	for w.err == nil && len(w.heap) > 0 && bytes.Compare(w.heap[0].key(), w.Key) < 0 {
-		c := w.heap[0]
-		c.skipBlocks(w.Key)
-		for w.err == nil && !c.done() && bytes.Compare(c.key(), w.Key) < 0 {
-			w.step(c)
+func (iter *MergingIter) seek() {
+	for iter.err == nil && len(iter.heap) > 0 && bytes.Compare(iter.heap[0].key(), iter.Key) < 0 {
+		c := iter.heap[0]
+		c.skipBlocks(iter.Key)
+		for iter.err == nil && !c.done() && bytes.Compare(c.key(), iter.Key) < 0 {
+			iter.step(c)
 		}
-		w.settle()
+		iter.fixHeap()
 	}
 }
 
 // step moves a cursor to its next entry, or to the edge of its next block.
-func (w *Walk) step(c *runCursor) {
+func (iter *MergingIter) step(c *runCursor) {
 	if !c.open {
 		if c.blocks[c.at] == nil {
-			if w.err = w.view.fetch(w.ctx, w.readAhead(c), w.keep); w.err != nil {
+			if iter.err = iter.view.fetch(iter.ctx, iter.readAhead(c), iter.keep); iter.err != nil {
 				return
 			}
 		}
@@ -215,18 +215,18 @@ func (w *Walk) step(c *runCursor) {
 		return
 	}
 	if err := c.reader.Err(); err != nil {
-		w.err = c.pack.corrupt(c.run[c.at].Span, err)
+		iter.err = c.pack.corrupt(c.run[c.at].Span, err)
 	}
 	c.moveTo(c.at + 1)
 }
 
 // readAhead picks the blocks to fetch when a cursor has run dry: ever more, the longer it goes on.
 // In a scan the runs advance together, so those that will soon be dry share the round.
-func (w *Walk) readAhead(dry *runCursor) []wanted {
-	widest := min(max(aheadBlocks/len(w.heap), firstWindow), widestWindow)
+func (iter *MergingIter) readAhead(dry *runCursor) []wanted {
+	widest := min(max(aheadBlocks/len(iter.heap), firstWindow), widestWindow)
 	var frames []wanted
-	for _, c := range w.heap {
-		if c == dry || !w.probing && c.busy && len(c.blocks) <= c.window/2 {
+	for _, c := range iter.heap {
+		if c == dry || !iter.probing && c.busy && len(c.blocks) <= c.window/2 {
 			frames = c.want(frames, c.at, c.at+c.window)
 			c.window, c.busy = min(2*c.window, widest), false
 		}
@@ -234,13 +234,13 @@ func (w *Walk) readAhead(dry *runCursor) []wanted {
 	return frames
 }
 
-// settle restores the heap after its top has moved.
-func (w *Walk) settle() {
-	h := w.heap
+// fixHeap restores the heap after its top has moved.
+func (iter *MergingIter) fixHeap() {
+	h := iter.heap
 	if h[0].done() {
 		h[0] = h[len(h)-1]
 		h = h[:len(h)-1]
-		w.heap = h
+		iter.heap = h
 	}
 	for parent := 0; ; {
 		child := 2*parent + 1

@@ -17,13 +17,13 @@ import (
 // runTimeLimit is how long the janitor starts new steps on one feed before it lets other tasks run.
 const runTimeLimit = 15 * time.Second
 
-// Tend does a [catalog.TaskTend]. If another worker is at it, it leaves the work to that one.
-func (k *Keeper) Tend(ctx context.Context, due catalog.Due) error {
-	end, ok := k.tending.TryTake(due.Feed.ID)
+// HandleMaintain does a [catalog.TaskMaintain]. If another worker is at it, it leaves the work to that one.
+func (k *Keeper) HandleMaintain(ctx context.Context, task catalog.Task) error {
+	end, ok := k.locks.TryLock(task.Feed.ID)
 	if !ok {
 		return catalog.ErrUnfinished
 	}
-	r := run{Keeper: k, feed: due.Feed, thorough: due.Name == thoroughDue, yield: true, deadline: k.catalog.Now().Add(runTimeLimit)}
+	r := run{Keeper: k, feed: task.Feed, thorough: task.Name == thoroughTask, yield: true, deadline: k.catalog.Now().Add(runTimeLimit)}
 	err := func() error {
 		defer end()
 		return r.all(ctx)
@@ -32,14 +32,14 @@ func (k *Keeper) Tend(ctx context.Context, due catalog.Due) error {
 	case errors.Is(err, api.ErrFeedNotFound):
 		return nil
 	case errors.Is(err, errOutOfTime):
-		k.catalog.Hasten(ctx, catalog.Due{Task: catalog.TaskTend, Feed: due.Feed, Name: due.Name})
+		k.catalog.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMaintain, Feed: task.Feed, Name: task.Name})
 		return catalog.ErrUnfinished
 	}
 	return err
 }
 
-// thoroughDue names the due that goes on with a Maintain.
-const thoroughDue = "maintain"
+// thoroughTask names the task that goes on with a Maintain.
+const thoroughTask = "maintain"
 
 // Maintain applies a feed's policies and merges its small packs. If that takes too long it reports
 // that it is not done, and the janitor goes on.
@@ -48,31 +48,31 @@ func (k *Keeper) Maintain(ctx context.Context, feed string) (done bool, err erro
 	if err != nil {
 		return false, err
 	}
-	return k.tendNow(ctx, f.Identity, thoroughDue, (*run).all)
+	return k.runInline(ctx, f.Identity, thoroughTask, (*run).all)
 }
 
-// tendNow works within a request, and hands what is left to the janitor under a due of that name.
-func (k *Keeper) tendNow(ctx context.Context, id catalog.Identity, dueName string, work func(*run, context.Context) error) (bool, error) {
-	patient, cancel := storage.Patience(ctx)
+// runInline works within a request, and hands what is left to the janitor under a task of that name.
+func (k *Keeper) runInline(ctx context.Context, id catalog.Identity, taskName string, work func(*run, context.Context) error) (bool, error) {
+	inline, cancel := storage.InlineTimeout(ctx)
 	defer cancel()
 	err := func() error {
-		end, err := k.tending.Take(patient, id.ID)
+		end, err := k.locks.Lock(inline, id.ID)
 		if err != nil {
 			return err
 		}
 		defer end()
-		return work(&run{Keeper: k, feed: id, thorough: dueName == thoroughDue}, patient)
+		return work(&run{Keeper: k, feed: id, thorough: taskName == thoroughTask}, inline)
 	}()
-	if err == nil || patient.Err() == nil {
+	if err == nil || inline.Err() == nil {
 		return err == nil, err
 	}
-	due := k.catalog.NextTend(id)
-	due.Name = dueName
-	if err := k.catalog.Schedule(ctx, due); err != nil {
+	task := k.catalog.NextMaintenance(id)
+	task.Name = taskName
+	if err := k.catalog.PutTask(ctx, task); err != nil {
 		return false, err
 	}
-	due.At = 0
-	k.catalog.Hasten(ctx, due)
+	task.At = 0
+	k.catalog.Enqueue(ctx, task)
 	return false, nil
 }
 
@@ -129,7 +129,7 @@ func (r *run) repeat(ctx context.Context, take func(*step) error) error {
 			s := &step{run: r, View: v, epoch: r.catalog.Epoch(v.Feed)}
 			err := take(s)
 			moved = s.taken
-			if r.yield && errors.Is(err, catalog.ErrRefused) {
+			if r.yield && errors.Is(err, catalog.ErrConditionFailed) {
 				return catalog.ErrUnfinished
 			}
 			return err
@@ -156,12 +156,12 @@ type step struct {
 // order returns the kinds in the order in which this step asks them for work.
 //
 // Dropping comes first: it is quick, frees space, and cannot go on for ever by itself. The others can,
-// on a busy feed, so they are shuffled for each step. The seed is the layout's revision, so that all
+// on a busy feed, so they are shuffled for each step. The seed is the manifest's revision, so that all
 // workers pick the same step, and small steps cannot keep overtaking a large one.
 func (s *step) order() []kind {
 	kinds := []kind{dropping, retention, compaction, packMerging, runMerging}
 	rest := kinds[1:]
-	rand.New(rand.NewPCG(uint64(s.LayoutRev), 0)).Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
+	rand.New(rand.NewPCG(uint64(s.ManifestRev), 0)).Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
 	return slices.DeleteFunc(kinds, func(k kind) bool { return slices.Contains(s.failed, k) })
 }
 
@@ -201,12 +201,12 @@ func (s *step) take(ctx context.Context, k kind) error {
 	}
 }
 
-// publish is the step's commit point. A crash before it leaves objects that nothing names, which the sweep deletes.
+// publish is the step's commit point. A crash before it leaves objects that nothing references, which the sweep deletes.
 func (s *step) publish(ctx context.Context, floor catalog.Floor, add, drop catalog.Parts) error {
 	s.taken = true
-	err := s.catalog.ChangeLayout(ctx, s.Feed, catalog.Change{Floor: floor, Add: add, Drop: drop, Epoch: s.epoch, Grace: s.options.Grace})
-	if errors.Is(err, catalog.ErrRefused) {
-		s.Distrust()
+	err := s.catalog.EditManifest(ctx, s.Feed, catalog.ManifestEdit{Floor: floor, Add: add, Drop: drop, Epoch: s.epoch, Grace: s.options.Grace})
+	if errors.Is(err, catalog.ErrConditionFailed) {
+		s.Invalidate()
 	}
 	return err
 }
@@ -218,19 +218,19 @@ func (s *step) setFloor(ctx context.Context, floor catalog.Floor) error {
 // dropDead retires packs and runs that lie wholly below the floor, or belong to a compaction that
 // was replaced or given up.
 func (s *step) dropDead(ctx context.Context) error {
-	spare, err := s.Spare(ctx)
+	unreferenced, err := s.Unreferenced(ctx)
 	if err != nil {
 		return err
 	}
 	floor := s.Floor
 	dead := catalog.Parts{
-		Packs: slices.DeleteFunc(slices.Clone(spare.Packs), func(p catalog.Pack) bool {
+		Packs: slices.DeleteFunc(slices.Clone(unreferenced.Packs), func(p catalog.Pack) bool {
 			if p.Compaction == 0 {
 				return p.Hi > floor.Log.Offset
 			}
 			return p.Compaction == floor.Plan.Kept.ID || p.Compaction == floor.Kept.ID && p.Hi > floor.Trimmed.Offset
 		}),
-		Runs: slices.DeleteFunc(slices.Clone(spare.Runs), func(r catalog.Run) bool { return r.Hi > floor.Log.Offset }),
+		Runs: slices.DeleteFunc(slices.Clone(unreferenced.Runs), func(r catalog.Run) bool { return r.Hi > floor.Log.Offset }),
 	}
 	if dead.Len() == 0 {
 		return nil

@@ -18,49 +18,49 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
-// appending is one attempt to get a batch into a stream of one feed.
-type appending struct {
+// appendAttempt is one attempt to get a batch into a stream of one feed.
+type appendAttempt struct {
 	*Writer
 	*Batch
-	feed    *catalog.Feed
-	encoded wal.Batch
-	epoch   catalog.Epoch
-	batch   catalog.Batch
-	target  api.StreamNum   // where to link next
-	pin     catalog.Pin     // with an idempotency key
-	opened  *catalog.Stream // an auto stream that this append opened, whose sealer it must call
+	feed       *catalog.Feed
+	encoded    wal.Batch
+	epoch      catalog.Epoch
+	batch      catalog.Batch
+	target     api.StreamNum             // where to attach next
+	remembered catalog.IdempotencyRecord // with an idempotency key
+	opened     *catalog.Stream           // an auto stream that this append opened, whose sealer it must call
 }
 
-func (w *Writer) newAppend(f *catalog.Feed, b *Batch, encoded wal.Batch) *appending {
-	a := &appending{Writer: w, Batch: b, feed: f, encoded: encoded, epoch: w.catalog.Epoch(f), target: b.Stream}
-	a.batch = catalog.Batch{ID: w.catalog.Nonce(), Leaf: w.catalog.NewLeaf(a.epoch), Records: int64(len(b.Records))}
+func (w *Writer) newAppend(f *catalog.Feed, b *Batch, encoded wal.Batch) *appendAttempt {
+	a := &appendAttempt{Writer: w, Batch: b, feed: f, encoded: encoded, epoch: w.catalog.Epoch(f), target: b.Stream}
+	a.batch = catalog.Batch{ID: w.catalog.Nonce(), BaseName: w.catalog.NewBaseName(a.epoch), Records: int64(len(b.Records))}
 	for i := range b.Records {
 		a.batch.Bytes += record.Bytes(&b.Records[i])
 	}
 	return a
 }
 
-func (a *appending) object() string { return a.feed.ID.WALPrefix() + a.batch.Leaf }
+func (a *appendAttempt) object() string { return a.feed.ID.WALPrefix() + a.batch.BaseName }
 
-// discard deletes the object. The caller knows that no link of it can land any more.
-func (a *appending) discard(ctx context.Context) {
+// discard deletes the object. The caller knows that no try to attach it can succeed any more.
+func (a *appendAttempt) discard(ctx context.Context) {
 	if err := a.blobs.Delete(ctx, []string{a.object()}); err != nil {
 		telemetry.Ignore(ctx, telemetry.Cleanup, err)
 		a.leaveToSweep(ctx)
 	}
 }
 
-// leaveToSweep has the object deleted later, unless a link of it lands after all. A feed is
+// leaveToSweep has the object deleted later, unless a try to attach it succeeds after all. A feed is
 // otherwise swept only after a commit, which an idle one may never have.
-func (a *appending) leaveToSweep(ctx context.Context) {
+func (a *appendAttempt) leaveToSweep(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
 	telemetry.Ignore(ctx, telemetry.Cleanup, a.catalog.ScheduleSweep(ctx, a.feed.Identity))
 }
 
-// place puts the object and links it, and gives the stream that holds the batch.
-// A crash between the two leaves an object that nothing names, which the sweep deletes.
-func (a *appending) place(ctx context.Context) (stream *catalog.Stream, err error) {
+// store puts the object and attaches it, and returns the stream that holds the batch.
+// A crash between the two leaves an object that nothing references, which the sweep deletes.
+func (a *appendAttempt) store(ctx context.Context) (stream *catalog.Stream, err error) {
 	group := workgroup.New()
 	group.Go(func() error {
 		encode := a.encoded.Object
@@ -72,10 +72,10 @@ func (a *appending) place(ctx context.Context) (stream *catalog.Stream, err erro
 		}
 		return nil
 	})
-	err = a.aim(ctx, 0)
+	err = a.chooseStream(ctx, 0)
 	if err = cmp.Or(group.Wait(), err); err == nil {
 		err = a.catalog.Retry(ctx, func() error {
-			stream, err = a.linkSomewhere(ctx)
+			stream, err = a.attachToOpenStream(ctx)
 			return err
 		})
 	}
@@ -87,7 +87,7 @@ func (a *appending) place(ctx context.Context) (stream *catalog.Stream, err erro
 	return stream, err
 }
 
-// After these errors the batch can never be linked, so its WAL object is deleted. It is kept after
+// After these errors the batch can never be attached, so its WAL object is deleted. It is kept after
 // seq_mismatch, for one: a delayed retry could still succeed.
 var finalRefusals = []error{
 	errStale, api.ErrIdempotencyConflict, api.ErrStreamClosed, api.ErrStreamAborted, api.ErrStreamFull, api.ErrFeedNotFound,
@@ -96,22 +96,22 @@ var finalRefusals = []error{
 // errNextStream means that the auto stream closed without the batch, and that the next one is now the target.
 var errNextStream = errors.New("the auto stream has closed")
 
-// linkSomewhere follows the auto stream until it takes the batch. It must not pause on the way: where
+// attachToOpenStream follows the auto stream until it takes the batch. It must not pause on the way: where
 // every append seals, a stream is open for less time than a pause, and the writer would never get in.
-func (a *appending) linkSomewhere(ctx context.Context) (*catalog.Stream, error) {
+func (a *appendAttempt) attachToOpenStream(ctx context.Context) (*catalog.Stream, error) {
 	const mostStreams = 100
 	for range mostStreams {
-		if stream, err := a.link(ctx); !errors.Is(err, errNextStream) {
+		if stream, err := a.attach(ctx); !errors.Is(err, errNextStream) {
 			return stream, err
 		}
 	}
-	return nil, catalog.ErrRefused
+	return nil, catalog.ErrConditionFailed
 }
 
-// aim picks the stream to link to, other than one that was found closed without the batch. An
-// idempotency key is pinned to it first. A pin only ever moves off such a stream, so all repeats of
+// chooseStream picks the stream to attach to, other than one that was found closed without the batch. An
+// idempotency key is tied to it first. An idempotency record only ever moves off such a stream, so all repeats of
 // a request meet in the one stream that can hold the batch.
-func (a *appending) aim(ctx context.Context, closed api.StreamNum) (err error) {
+func (a *appendAttempt) chooseStream(ctx context.Context, closed api.StreamNum) (err error) {
 	if a.Stream == 0 {
 		if a.target, err = a.autoStream(ctx, closed); err != nil {
 			return err
@@ -120,40 +120,40 @@ func (a *appending) aim(ctx context.Context, closed api.StreamNum) (err error) {
 	if a.Key == "" {
 		return nil
 	}
-	request := a.pin.Request
+	request := a.remembered.Request
 	if request == "" {
 		request = a.request()
 	}
-	if a.pin, err = a.catalog.SetPin(ctx, a.feed.ID, a.Key, a.pin, a.catalog.NewPin(a.target, a.batch.ID, request)); err != nil {
+	if a.remembered, err = a.catalog.SetIdempotencyRecord(ctx, a.feed.ID, a.Key, a.remembered, a.catalog.NewIdempotencyRecord(a.target, a.batch.ID, request)); err != nil {
 		return err
 	}
-	if a.pin.Request != request {
+	if a.remembered.Request != request {
 		return errKeyReused()
 	}
-	a.target, a.batch.ID = a.pin.Stream, a.pin.Batch
+	a.target, a.batch.ID = a.remembered.Stream, a.remembered.Batch
 	return nil
 }
 
 // request is what tells a repeat from another use of its idempotency key.
-func (a *appending) request() string {
+func (a *appendAttempt) request() string {
 	digest := a.encoded.Digest()
 	return fmt.Sprintf("%d %s", a.Stream, base64.RawURLEncoding.EncodeToString(digest[:18]))
 }
 
-// link tries the target once. [catalog.ErrRefused] asks for another try.
-func (a *appending) link(ctx context.Context) (*catalog.Stream, error) {
-	l := catalog.Link{
+// attach tries the target once. [catalog.ErrConditionFailed] asks for another try.
+func (a *appendAttempt) attach(ctx context.Context) (*catalog.Stream, error) {
+	l := catalog.AttachRequest{
 		Feed: a.feed, Stream: a.target, Auto: a.Stream == 0, Batch: a.batch, Epoch: a.epoch,
-		Room: explicitRoom, ExpectSeq: a.ExpectSeq, ByServer: a.ByServer,
+		Limits: explicitLimits, ExpectSeq: a.ExpectSeq, ByServer: a.ByServer,
 	}
 	if l.Auto {
-		l.Room = a.autoRoom
+		l.Limits = a.autoLimits
 	}
-	s, err := a.catalog.Link(ctx, l)
-	if err == nil && l.Auto && s.State == api.StreamOpen && !s.Holds(a.batch.ID) && !l.Room.Fits(s, a.batch) {
+	s, err := a.catalog.AttachBatch(ctx, l)
+	if err == nil && l.Auto && s.State == api.StreamOpen && !s.Contains(a.batch.ID) && !l.Limits.Fits(s, a.batch) {
 		// Another repeat may get in until it is closed, so only the closed stream can be trusted.
 		if s, err = a.catalog.CloseAuto(ctx, s.Feed, s.Number); err == nil {
-			a.catalog.Hasten(ctx, s.DueAt(0))
+			a.catalog.Enqueue(ctx, s.TaskAt(0))
 		}
 	}
 	switch {
@@ -161,12 +161,12 @@ func (a *appending) link(ctx context.Context) (*catalog.Stream, error) {
 		return nil, a.explainMissing(ctx)
 	case err != nil:
 		return nil, err
-	case s.Holds(a.batch.ID) && s.State != api.StreamAborted:
+	case s.Contains(a.batch.ID) && s.State != api.StreamAborted:
 		return s, nil
-	case s.State == api.StreamAborted && (!l.Auto || s.Holds(a.batch.ID)):
+	case s.State == api.StreamAborted && (!l.Auto || s.Contains(a.batch.ID)):
 		return nil, errAborted(s)
 	case l.Auto && s.State != api.StreamOpen:
-		return nil, cmp.Or(a.aim(ctx, s.Number), errNextStream)
+		return nil, cmp.Or(a.chooseStream(ctx, s.Number), errNextStream)
 	case s.Auto != l.Auto || s.State != api.StreamOpen:
 		return nil, errClosed(s)
 	case s.ServerOwned() && !a.ByServer:
@@ -175,15 +175,15 @@ func (a *appending) link(ctx context.Context) (*catalog.Stream, error) {
 		return nil, errStale
 	case a.ExpectSeq != nil && int64(*a.ExpectSeq) != s.Records:
 		return nil, api.ErrSeqMismatch.Withf("expect_seq is %d, but the next seq of stream %d is %d", *a.ExpectSeq, s.Number, s.Records)
-	case !l.Room.Fits(s, a.batch):
+	case !l.Limits.Fits(s, a.batch):
 		return nil, api.ErrStreamFull.Withf("stream %d has %d appends, %d records and %d bytes; the limits are %d, %d and %d (1 GiB): seal it and open another",
-			s.Number, len(s.Batches), s.Records, s.Bytes, l.Room.Appends, l.Room.Records, l.Room.Bytes)
+			s.Number, len(s.Batches), s.Records, s.Bytes, l.Limits.Appends, l.Limits.Records, l.Limits.Bytes)
 	}
-	return nil, catalog.ErrRefused
+	return nil, catalog.ErrConditionFailed
 }
 
 // explainMissing says why the target has no item.
-func (a *appending) explainMissing(ctx context.Context) error {
+func (a *appendAttempt) explainMissing(ctx context.Context) error {
 	f, err := a.freshFeed(ctx, a.Feed)
 	switch {
 	case err != nil:
@@ -195,12 +195,12 @@ func (a *appending) explainMissing(ctx context.Context) error {
 		a.forgetAuto(f.Identity, a.target)
 		return api.ErrUnavailable.Withf("the append took so long that its outcome is unknown")
 	}
-	s, err := a.store.View(f).Stream(ctx, a.Stream)
+	s, err := a.views.View(f).Stream(ctx, a.Stream)
 	if err != nil {
 		return err
 	}
 	if s.State == api.StreamOpen {
-		return catalog.ErrRefused // It has been opened since.
+		return catalog.ErrConditionFailed // It has been opened since.
 	}
 	return errClosed(s)
 }

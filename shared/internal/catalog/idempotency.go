@@ -1,0 +1,81 @@
+package catalog
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"time"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+)
+
+// IdempotencyWindow is how long an idempotency key is remembered.
+const IdempotencyWindow = 24 * time.Hour
+
+// IdempotencyRecord ties an idempotency key to the one stream in which its batch can be.
+type IdempotencyRecord struct {
+	Stream  api.StreamNum `json:"stream"`
+	Batch   string        `json:"batch"`   // the id under which every repeat attaches the batch
+	Request string        `json:"request"` // a digest of what was asked
+	Expires int64         `json:"expires"` // Unix seconds
+}
+
+func idempotencyPartition(id FeedID) string { return "pin/" + string(id) }
+
+func idempotencyKey(id FeedID, key string) storage.Key {
+	sum := sha256.Sum256([]byte(key))
+	return storage.Key{Partition: idempotencyPartition(id), Sort: base64.RawURLEncoding.EncodeToString(sum[:18])}
+}
+
+// put stores the idempotency record in place of old, or of none if that is zero.
+func (p IdempotencyRecord) put(id FeedID, key string, old IdempotencyRecord) storage.Write {
+	w := put(idempotencyKey(id, key), p, storage.Absent())
+	if old != (IdempotencyRecord{}) {
+		w.If = []storage.Cond{storage.Is(encode(attrDoc, old))}
+	}
+	w.Set = append(w.Set, storage.Int(storage.ExpiresAttr, p.Expires))
+	return w
+}
+
+// NewIdempotencyRecord makes an idempotency record that lasts the window from now.
+func (c *Catalog) NewIdempotencyRecord(stream api.StreamNum, batch, request string) IdempotencyRecord {
+	return IdempotencyRecord{Stream: stream, Batch: batch, Request: request, Expires: c.clock.Now().Add(IdempotencyWindow).Unix() + 1}
+}
+
+// Expired reports whether an idempotency record's key is free to be used again. The zero Pin is expired.
+func (c *Catalog) Expired(p IdempotencyRecord) bool { return p.Expires <= c.clock.Now().Unix() }
+
+// SetIdempotencyRecord stores next in place of old, which is zero for a new key, and returns the idempotency record that is in
+// force afterwards: another request's, if that one came first.
+func (c *Catalog) SetIdempotencyRecord(ctx context.Context, id FeedID, key string, old, next IdempotencyRecord) (stored IdempotencyRecord, err error) {
+	err = c.Retry(ctx, func() error {
+		item, err := c.write(ctx, next.put(id, key, old))
+		if !errors.Is(err, ErrConditionFailed) {
+			stored = next
+			return err
+		}
+		if stored = (IdempotencyRecord{}); item.Attrs != nil {
+			if stored, err = document[IdempotencyRecord](item); err != nil {
+				return err
+			}
+		}
+		if old = stored; c.Expired(stored) && stored != next {
+			return ErrConditionFailed
+		}
+		return nil
+	})
+	return stored, err
+}
+
+// IdempotencyRecord returns a key's idempotency record, expired or not, or the zero Pin.
+func (c *Catalog) IdempotencyRecord(ctx context.Context, id FeedID, key string) (IdempotencyRecord, error) {
+	item, err := c.get(ctx, idempotencyKey(id, key))
+	if errors.Is(err, storage.ErrNotFound) {
+		return IdempotencyRecord{}, nil
+	} else if err != nil {
+		return IdempotencyRecord{}, err
+	}
+	return document[IdempotencyRecord](item)
+}

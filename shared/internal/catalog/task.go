@@ -1,0 +1,178 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"time"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
+)
+
+// TaskKind is a kind of background work. Each may be done any number of times.
+type TaskKind string
+
+// The tasks. The sealer does the first, and the janitor the rest.
+const (
+	TaskStream   TaskKind = "stream"  // do whatever a stream still needs: expire, seal, follow up
+	TaskMaintain TaskKind = "tend"    // apply a feed's policies and merge its packs
+	TaskSweep    TaskKind = "sweep"   // find a feed's objects that never became live
+	TaskCollect  TaskKind = "collect" // delete packs unless a feed references them
+	TaskPurge    TaskKind = "purge"   // remove what a deleted feed or an abandoned fork left
+	TaskMerge    TaskKind = "merge"   // finish filling a large merge's stream
+	TaskQueue    TaskKind = "queue"   // delete a wake-up queue that its process has abandoned
+)
+
+// Queue is the job queue of the function that does the task.
+func (t TaskKind) Queue() storage.Address {
+	if t == TaskStream {
+		return storage.SealJobs
+	}
+	return storage.UpkeepJobs
+}
+
+// Task is work that must be done at some time. As an item, the schedule finds it whatever else is
+// lost. As a message, it gets done sooner.
+type Task struct {
+	Kind    TaskKind      `json:"task"`
+	At      record.Micros `json:"at,omitzero"`
+	Feed    Identity      `json:"feed,omitzero"`
+	Stream  api.StreamNum `json:"stream,omitzero"`
+	Name    string        `json:"name,omitzero"` // tells apart tasks that are otherwise alike
+	Objects []string      `json:"objects,omitempty"`
+	// Rev differs each time the same task is scheduled, so that finishing it once does not cancel a
+	// request made in the meantime.
+	Rev string `json:"rev,omitzero"`
+
+	Failures int `json:"-"` // how many times in a row the schedule has run it and failed
+}
+
+// ErrUnfinished means that a task has more to do, and that its task must remain. It is no failure.
+var ErrUnfinished = errors.New("the work is not finished yet")
+
+// taskShards spreads each queue's tasks over partitions. Every one costs a query a minute.
+const taskShards = 2
+
+const (
+	attrTaskRev  = "rev"
+	attrFailures = "failures"
+	attrRetryAt  = "retry_at"
+)
+
+func taskPartition(queue storage.Address, shard uint32) string {
+	return fmt.Sprintf("due/%s/%d", queue, shard)
+}
+
+func (d Task) key() storage.Key {
+	what := fmt.Sprintf("%s/%s/%d/%s", d.Kind, d.Feed.ID, d.Stream, d.Name)
+	return storage.Key{
+		Partition: taskPartition(d.Kind.Queue(), crc32.ChecksumIEEE([]byte(what))%taskShards),
+		Sort:      sortable(d.At) + "/" + what,
+	}
+}
+
+func (d Task) put() storage.Write {
+	w := put(d.key(), d)
+	w.Set = append(w.Set, storage.Text(attrTaskRev, d.Rev))
+	return w
+}
+
+// PutTask stores a task. Tasks that are alike and have the same time become one.
+func (c *Catalog) PutTask(ctx context.Context, d Task) error {
+	d.Rev = c.Nonce()
+	return c.apply(ctx, d.put())
+}
+
+// ScheduleSweep has a feed swept once the present epoch is no longer needed. An hour's requests share one task.
+func (c *Catalog) ScheduleSweep(ctx context.Context, id Identity) error {
+	at := (EpochAt(c.clock.Now()) + 2).Start()
+	return c.PutTask(ctx, Task{Kind: TaskSweep, At: record.MicrosOf(at), Feed: id})
+}
+
+// PostponeTask counts a failure of a task, and hides it from [Catalog.Tasks] until a time. Its key stays
+// the same, since other code finds it by that. Scheduling it again starts afresh.
+func (c *Catalog) PostponeTask(ctx context.Context, d Task, until time.Time) error {
+	return ignoreConditionFailure(c.apply(ctx, storage.Write{
+		Op: storage.Update, Key: d.key(), If: []storage.Cond{storage.Is(storage.Text(attrTaskRev, d.Rev))},
+		Set: []storage.Attr{storage.Int(attrFailures, int64(d.Failures+1)), storage.Int(attrRetryAt, int64(record.MicrosOf(until)))},
+	}))
+}
+
+// TaskExists reports whether a task is still stored.
+func (c *Catalog) TaskExists(ctx context.Context, d Task) (bool, error) {
+	return c.exists(ctx, d.key())
+}
+
+// DeleteTask deletes a task, unless it has been scheduled again since it was read.
+func (c *Catalog) DeleteTask(ctx context.Context, d Task) error {
+	return ignoreConditionFailure(c.apply(ctx, remove(d.key(), storage.Is(storage.Text(attrTaskRev, d.Rev)))))
+}
+
+// DueTasks returns a queue's tasks up to that time: of each feed and task, the oldest few hundred, so that
+// one whose work keeps failing crowds out no other. A task that cannot be read goes to bad.
+func (c *Catalog) DueTasks(ctx context.Context, queue storage.Address, until time.Time, bad func(error)) ([]Task, error) {
+	const most = 250 // from one shard; the next sweep takes more
+	type kind struct {
+		task TaskKind
+		feed FeedID
+	}
+	var tasks []Task
+	for shard := range uint32(taskShards) {
+		taken := map[kind]int{}
+		q := storage.Query{Partition: taskPartition(queue, shard), To: sortable(record.MicrosOf(until) + 1)}
+		for more := true; more; more = q.After != "" {
+			page, err := c.table.Query(ctx, q)
+			if err != nil {
+				return nil, fmt.Errorf("query %s: %w", q.Partition, err)
+			}
+			for _, item := range page.Items {
+				task, err := document[Task](item)
+				if err != nil {
+					bad(err)
+					continue
+				}
+				task.Failures = int(item.Attr(attrFailures).Int)
+				postponed := record.Micros(item.Attr(attrRetryAt).Int) > record.MicrosOf(until)
+				if k := (kind{task.Kind, task.Feed.ID}); !postponed && taken[k] < most {
+					tasks, taken[k] = append(tasks, task), taken[k]+1
+				}
+			}
+			q.After = page.Next
+		}
+	}
+	return tasks, nil
+}
+
+type message struct {
+	Format int64 `json:"format"`
+	Task
+}
+
+// Enqueue sends a task as a message that arrives at its time. A message is only a hint, so the caller
+// has no failure to handle, and it is sent even if the caller's own client has hung up.
+func (c *Catalog) Enqueue(ctx context.Context, d Task) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	delay := min(max(d.At.Time().Sub(c.clock.Now()), 0), storage.MaxDelay)
+	err := c.queue.Send(ctx, d.Kind.Queue(), encode("", message{frame.Version, d}).Text, delay)
+	telemetry.Ignore(ctx, telemetry.TaskMessage, err)
+}
+
+// ParseMessage reads what [Catalog.Enqueue] sent.
+func ParseMessage(body string) (Task, error) {
+	var m message
+	err := json.Unmarshal([]byte(body), &m)
+	if err == nil {
+		err = frame.CheckVersion(m.Format)
+	}
+	if err != nil {
+		return Task{}, fmt.Errorf("the message is not a job: %w", err)
+	}
+	return m.Task, nil
+}
