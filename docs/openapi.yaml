@@ -1345,4 +1345,4 @@ components:
             subscription_not_found, token_not_found, route_not_found, method_not_allowed, feed_exists,
             subscription_exists, token_exists, stream_closed, stream_full, seq_mismatch, head_moved,
             idempotency_conflict, position_conflict, lease_lost, merge_conflict, commit_truncated,
-            stream_truncated, stream_aborted, too_large, throttled, unavailable, corrupt]
+            stream_truncated, stream_aborted, too_large, throttled, unavailable, corrupt, upgrade_required]

@@ -46,6 +46,7 @@ const (
 	ErrThrottled            Code = "throttled"
 	ErrUnavailable          Code = "unavailable"
 	ErrCorrupt              Code = "corrupt"
+	ErrUpgradeRequired      Code = "upgrade_required"
 )
 
 func (c Code) Error() string { return string(c) }
@@ -75,6 +76,8 @@ func (c Code) Status() int {
 		return http.StatusTooManyRequests
 	case ErrUnavailable:
 		return http.StatusServiceUnavailable
+	case ErrUpgradeRequired:
+		return http.StatusNotImplemented
 	default:
 		return http.StatusInternalServerError
 	}

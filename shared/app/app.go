@@ -15,8 +15,8 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/compact"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
-	"github.com/sealfeed/sealfeed/shared/internal/engine/upkeep"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/meter"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
@@ -63,8 +63,8 @@ type Backend struct {
 
 // Tuning fits the engine to a backend. The zero value suits AWS.
 type Tuning struct {
-	Ingest ingest.Options
-	Upkeep upkeep.Options
+	Ingest  ingest.Options
+	Compact compact.Options
 }
 
 // Config is an app's settings.
@@ -123,12 +123,12 @@ func New(ports storage.Ports, config Config) (*App, error) {
 	}
 	observer := telemetry.New(telemetry.Options{Log: config.Log, CloudWatch: config.MetricsOut, Stack: config.Stack})
 	e := engine.New(meter.Meter(ports), engine.Options{
-		CacheBytes: config.CacheBytes, Announce: config.Announce, Observer: observer, Ingest: config.Tuning.Ingest, Upkeep: config.Tuning.Upkeep,
+		CacheBytes: config.CacheBytes, Announce: config.Announce, Observer: observer, Ingest: config.Tuning.Ingest, Compact: config.Tuning.Compact,
 		TaskTimeout: taskTimeout,
 	})
 	a := &App{Engine: e, Observer: observer}
 	a.http = httpapi.Config{
-		Engine: e, Authority: auth.New(e.Catalog, ports.Clock, root), Observer: observer,
+		Engine: e, Authority: auth.New(e.Catalog, ports, root), Observer: observer,
 		Version: Version(), Backend: config.Backend, Open: config.Open, Origins: origins,
 	}
 	if config.MaxInFlightBytes > 0 {

@@ -79,7 +79,7 @@ func ReadConfig(getenv func(string) string, out io.Writer) (Config, error) {
 	}
 	if c.MemoryBytes > 0 && c.MemoryBytes < 1<<30 { // The defaults assume 1 GiB or more.
 		c.App.CacheBytes = c.MemoryBytes / 16
-		c.App.Tuning.Upkeep.PackBytes = c.MemoryBytes / 16
+		c.App.Tuning.Compact.PackBytes = c.MemoryBytes / 16
 	}
 	if bus := getenv("SEALFEED_EVENT_BUS"); bus != "" {
 		c.App.Announce = announce.New(c.AWS, bus)

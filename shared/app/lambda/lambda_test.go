@@ -59,9 +59,9 @@ func TestASmallFunctionKeepsLessInMemory(t *testing.T) {
 	const useDefault = 0
 	for megabytes, want := range map[string]int64{"512": 32 << 20, "1024": useDefault, "1769": useDefault, "": useDefault} {
 		c, err := read(map[string]string{"AWS_LAMBDA_FUNCTION_MEMORY_SIZE": megabytes})
-		if err != nil || c.App.CacheBytes != want || c.App.Tuning.Upkeep.PackBytes != want {
+		if err != nil || c.App.CacheBytes != want || c.App.Tuning.Compact.PackBytes != want {
 			t.Errorf("with %q MB, the cache has %d bytes and a merged pack %d, want %d: %v",
-				megabytes, c.App.CacheBytes, c.App.Tuning.Upkeep.PackBytes, want, err)
+				megabytes, c.App.CacheBytes, c.App.Tuning.Compact.PackBytes, want, err)
 		}
 	}
 }

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/app"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/compact"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
-	"github.com/sealfeed/sealfeed/shared/internal/engine/upkeep"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/local"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
@@ -50,7 +50,7 @@ var embedded = app.Tuning{
 		AutoAppends: 512,  // No write is billed by the size of its item.
 		PlainWAL:    true, // It lives for a second, and is quicker to write than to compress.
 	},
-	Upkeep: upkeep.Options{
+	Compact: compact.Options{
 		PackBytes: 32 << 20,         // Merging shares its processors and memory with the appends.
 		Grace:     10 * time.Second, // Reads are short, and one that misses a replaced pack looks again.
 	},

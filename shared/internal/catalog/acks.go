@@ -43,7 +43,7 @@ func (s *Subscription) readAcks(items []storage.Item) error {
 		key := s.chunkKey(chunk.Slot)
 		i := slices.IndexFunc(items, func(item storage.Item) bool { return item.Key == key })
 		if i < 0 || crc32.Checksum(items[i].Attr(attrRanges).Bytes, castagnoli) != chunk.Sum {
-			return frame.Corrupt(itemName(key), errors.New("it is missing, or fails its checksum"))
+			return frame.Unreadable(itemName(key), errors.New("it is missing, or fails its checksum"))
 		}
 		in := frame.NewReader(items[i].Attr(attrRanges).Bytes)
 		for last := api.Offset(0); in.More(); {
@@ -52,7 +52,7 @@ func (s *Subscription) readAcks(items []storage.Item) error {
 			s.Acks = append(s.Acks, api.OffsetRange{first, last})
 		}
 		if err := in.Err(); err != nil {
-			return frame.Corrupt(itemName(key), err)
+			return frame.Unreadable(itemName(key), err)
 		}
 	}
 	return nil

@@ -5,13 +5,14 @@ import (
 	"testing"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/testing/memstore"
 )
 
 // Each round leaves one range in a chunk of its own, until there are no slots left and all are cut afresh.
 func TestAcksSurviveRunningOutOfChunks(t *testing.T) {
 	backend := memstore.New(memstore.NewClock(), memstore.NewRand(1))
-	c, ctx, f := New(backend.Ports()), t.Context(), &Feed{Identity: Identity{Name: "f", ID: "id"}}
+	c, ctx, f := New(backend.Table), t.Context(), &Feed{Identity: Identity{Name: "f", ID: "id"}}
 	s := &Subscription{Name: "s", ID: "first", Feed: f.Identity}
 	if err := c.CreateFeed(ctx, f); err != nil {
 		t.Fatal(err)
@@ -23,7 +24,7 @@ func TestAcksSurviveRunningOutOfChunks(t *testing.T) {
 	store := func(acks []api.OffsetRange) {
 		next := *s
 		next.Acks = acks
-		err := c.ChangeSubscription(ctx, s, &next, c.Nonce(), f)
+		err := c.ChangeSubscription(ctx, s, &next, NewID(storage.SystemRand{}), f)
 		if err == nil {
 			s, err = c.Subscription(ctx, "s")
 		}

@@ -1,7 +1,7 @@
 // Package catalog owns the table: every key, every item's shape and every transaction. It also
 // names the objects that items refer to. docs/formats.md lists the items.
 //
-// A write whose condition does not hold gives [ErrConditionFailed]. That can also mean that the caller's own
+// A write whose condition does not hold returns [ErrConditionFailed]. That can also mean that the caller's own
 // first try won and its reply was lost, so a caller reads again before it decides anything.
 package catalog
 
@@ -12,63 +12,26 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
-	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/format"
 	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
 )
 
-// ErrConditionFailed means that what a write depended on has changed.
-var ErrConditionFailed = errors.New("the item has changed")
+// ErrConditionFailed means that what a write depended on has changed. It is a [retry.ErrRetry].
+var ErrConditionFailed = fmt.Errorf("the item has changed: %w", retry.ErrRetry)
 
-// maxTries bounds every loop that races other writers.
-const maxTries = 64
+// Catalog reads and writes the table. It caches nothing, repeats nothing, and takes times and random
+// names from its callers. It is safe for concurrent use.
+type Catalog struct{ table storage.Table }
 
-// Catalog reads and writes the table. It caches nothing, and is safe for concurrent use.
-type Catalog struct {
-	table storage.Table
-	queue storage.Queue
-	clock storage.Clock
-	rand  storage.Rand
-}
-
-// New makes a catalog on a backend.
-func New(ports storage.Ports) *Catalog {
-	return &Catalog{table: ports.Table, queue: ports.Queue, clock: ports.Clock, rand: ports.Rand}
-}
-
-// Now is the backend's time.
-func (c *Catalog) Now() time.Time { return c.clock.Now() }
-
-// Retry calls try until it returns something other than [ErrConditionFailed], pausing longer each time.
-func (c *Catalog) Retry(ctx context.Context, try func() error) error {
-	return c.repeat(ctx, ErrConditionFailed, try)
-}
-
-func (c *Catalog) repeat(ctx context.Context, while error, try func() error) error {
-	for tries := range maxTries {
-		if err := try(); !errors.Is(err, while) {
-			return err
-		}
-		if tries == 0 {
-			continue
-		}
-		longest := time.Millisecond << min(tries, 7)
-		if err := c.clock.Sleep(ctx, time.Duration(c.rand.Uint64()%uint64(longest))); err != nil {
-			return err
-		}
-	}
-	return api.ErrUnavailable.Withf("too many requests are changing the same thing at once: try again")
-}
+// New makes a catalog on a table, which should come from [retry.Table].
+func New(table storage.Table) *Catalog { return &Catalog{table: table} }
 
 // write applies one write. When it is refused, the item is the one that was tested, if there was one.
-func (c *Catalog) write(ctx context.Context, w storage.Write) (item storage.Item, err error) {
-	w = stamped(w)
-	err = c.repeat(ctx, storage.ErrConflict, func() error {
-		item, err = c.table.Write(ctx, w)
-		return err
-	})
+func (c *Catalog) write(ctx context.Context, w storage.Write) (storage.Item, error) {
+	item, err := c.table.Write(ctx, stamped(w))
 	if refusal, ok := errors.AsType[*storage.ConditionError](err); ok {
 		if refusal.Item != nil {
 			item = *refusal.Item
@@ -91,7 +54,7 @@ func (c *Catalog) transact(ctx context.Context, writes ...storage.Write) error {
 	for i := range writes {
 		writes[i] = stamped(writes[i])
 	}
-	err := c.repeat(ctx, storage.ErrConflict, func() error { return c.table.Transact(ctx, writes) })
+	err := c.table.Transact(ctx, writes)
 	if _, ok := errors.AsType[*storage.ConditionError](err); ok {
 		return ErrConditionFailed
 	}
@@ -179,18 +142,8 @@ func (c *Catalog) clear(ctx context.Context, partition string) error {
 	}
 }
 
-const (
-	attrFormat = "format"
-	attrDoc    = "doc" // what of an item no condition looks at, as JSON
-)
-
-// stamped makes a new item name its format version.
-func stamped(w storage.Write) storage.Write {
-	if w.Op == storage.Put {
-		w.Set = append(slices.Clip(w.Set), storage.Int(attrFormat, frame.Version))
-	}
-	return w
-}
+// attrDoc holds, as JSON, what of an item no condition looks at.
+const attrDoc = "doc"
 
 // put is a write of an item that is one document.
 func put[T any](key storage.Key, document T, conditions ...storage.Cond) storage.Write {
@@ -212,12 +165,12 @@ func encode[T any](name string, document T) storage.Attr {
 
 // decode reads one of an item's JSON attributes, if it has it.
 func decode[T any](item storage.Item, name string, document *T) error {
-	err := frame.CheckVersion(item.Attr(attrFormat).Int)
+	err := format.Item.Check(itemVersion(item))
 	if text := item.Attr(name).Text; err == nil && (text != "" || name == attrDoc) {
 		err = json.Unmarshal([]byte(text), document)
 	}
 	if err != nil {
-		return frame.Corrupt(itemName(item.Key), err)
+		return frame.Unreadable(itemName(item.Key), err)
 	}
 	return nil
 }

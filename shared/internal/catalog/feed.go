@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/format"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
@@ -24,6 +25,7 @@ type Feed struct {
 	Identity
 	Lineage  []Ancestor // the parent first; once stored, only the nearest: see [Catalog.Ancestors]
 	Deleting bool
+	Marked   bool // the first release cannot open it; a fork inherits that
 
 	Settings    api.Settings
 	SettingsRev int64
@@ -113,10 +115,22 @@ func (c *Catalog) Feed(ctx context.Context, name string) (*Feed, error) {
 // FeedByID returns a feed as it is now. If it has been deleted it is not found, even if its name is.
 func (c *Catalog) FeedByID(ctx context.Context, id Identity) (*Feed, error) {
 	f, err := c.Feed(ctx, id.Name)
-	if err == nil && f.ID != id.ID {
-		return nil, ErrNoFeed(id.Name)
+	if err == nil {
+		err = id.Confirm(f)
 	}
-	return f, err
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// Confirm returns feed_not_found unless f is still the feed that id identifies: a name can pass to a
+// new feed between any two reads. An identity that has only a name accepts any feed of that name.
+func (id Identity) Confirm(f *Feed) error {
+	if id.ID != "" && id.ID != f.ID {
+		return ErrNoFeed(id.Name)
+	}
+	return nil
 }
 
 // AnyFeed returns the feed that holds a name, even if it is being deleted.
@@ -136,6 +150,7 @@ func (c *Catalog) AnyFeed(ctx context.Context, name string) (*Feed, error) {
 	}
 	f := &Feed{
 		Identity: born.Identity, Lineage: born.Lineage,
+		Marked:      itemVersion(item) >= format.MarkedItem,
 		Deleting:    item.Attr(attrState).Text != feedLive,
 		SettingsRev: item.Attr(attrSettingsRev).Int,
 		Streams:     api.StreamNum(item.Attr(attrStreams).Int),
@@ -174,21 +189,15 @@ func (f *Feed) create() []storage.Write {
 		storage.Int(attrStreams, int64(f.Streams)),
 		encode(attrFloor, f.Floor), storage.Int(attrManifestRev, f.ManifestRev), storage.Int(attrHoldRev, 0),
 		storage.Int(attrEpoch, 0), storage.Int(attrAlarm, 0))
-	return []storage.Write{item, {Op: storage.Put, Key: directoryKey(f.Name)}}
+	return []storage.Write{markIf(f.Marked || needsMark(f.Settings), item), {Op: storage.Put, Key: directoryKey(f.Name)}}
 }
 
-// SetSettings replaces the settings that f has, and schedules the policies to be applied.
-func (c *Catalog) SetSettings(ctx context.Context, f *Feed, settings api.Settings) error {
+// SetSettings replaces the settings that f has, and stores the task that applies the policies.
+func (c *Catalog) SetSettings(ctx context.Context, f *Feed, settings api.Settings, maintain Task) error {
 	w := f.update(storage.Is(storage.Int(attrSettingsRev, f.SettingsRev)))
 	w.Set = []storage.Attr{encode(attrSettings, settings)}
 	w.Add = []storage.Attr{storage.Int(attrSettingsRev, 1), storage.Int(attrHoldRev, 1)}
-	return c.transact(ctx, w, c.NextMaintenance(f.Identity).put())
-}
-
-// NextMaintenance is the task that maintains a feed when the next minute starts. All of a minute's changes share it.
-func (c *Catalog) NextMaintenance(id Identity) Task {
-	at := c.clock.Now().Truncate(time.Minute).Add(time.Minute)
-	return Task{Kind: TaskMaintain, At: record.MicrosOf(at), Feed: id, Rev: c.Nonce()}
+	return c.transact(ctx, markIf(needsMark(settings), w), maintain.put())
 }
 
 // guardFloor goes in a transaction that puts a subscription at a position checked against f's floor.
@@ -246,10 +255,9 @@ func (c *Catalog) SetLastError(ctx context.Context, id Identity, text string) er
 
 // MarkDeleting is the commit point of deleting a feed. It schedules a purge now, and another for
 // whatever stalled writers add in the time that an idempotency key lasts.
-func (c *Catalog) MarkDeleting(ctx context.Context, f *Feed) error {
+func (c *Catalog) MarkDeleting(ctx context.Context, f *Feed, now time.Time) error {
 	w := f.update(storage.Is(storage.Int(attrAlarm, int64(f.Alarm))))
 	w.Set = []storage.Attr{storage.Text(attrState, feedDeleting)}
-	now := c.clock.Now()
 	first := Task{Kind: TaskPurge, At: record.MicrosOf(now), Feed: f.Identity}
 	last := Task{Kind: TaskPurge, At: record.MicrosOf(now.Add(IdempotencyWindow)), Feed: f.Identity}
 	mark := storage.Write{Op: storage.Put, Key: deletedKey(f.ID), Set: []storage.Attr{storage.Int(storage.ExpiresAttr, last.At.Time().Unix())}}
@@ -263,7 +271,7 @@ func (c *Catalog) FreeName(ctx context.Context, id Identity) error {
 		remove(directoryKey(id.Name))))
 }
 
-// ClearFeed deletes a removed feed's streams, idempotency records, links and ancestors.
+// ClearFeed deletes a removed feed's streams, idempotency records, merges and ancestors.
 func (c *Catalog) ClearFeed(ctx context.Context, id FeedID) error {
 	for _, partition := range []string{idempotencyPartition(id), streamPartition(id), mergedPartition(id), ancestorPartition(id)} {
 		if err := c.clear(ctx, partition); err != nil {

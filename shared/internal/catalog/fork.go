@@ -65,32 +65,34 @@ func (f Family) become(id FeedID, members []FeedID) storage.Write {
 	}
 }
 
-// BeginFork makes fork a member of its parent's family, with a fork marker. It returns the task that purges
-// the fork unless [Catalog.FinishFork] comes first.
-func (c *Catalog) BeginFork(ctx context.Context, parent, fork Identity) (Task, error) {
-	purge := Task{Kind: TaskPurge, At: record.MicrosOf(c.clock.Now().Add(forkTimeout)), Feed: fork}
-	return purge, c.Retry(ctx, func() error {
-		family, err := c.Family(ctx, parent.Family)
-		if err != nil || slices.Contains(family.Members, fork.ID) {
-			return err
-		}
-		if len(family.Members) >= MaxFamily {
-			return api.ErrTooLarge.Withf("a feed and all the forks that stem from it are limited to %d: delete some", MaxFamily)
-		}
-		if _, err := c.FeedByID(ctx, parent); err != nil {
-			return err
-		}
-		return c.transact(ctx,
-			family.become(parent.Family, append(family.Members, fork.ID)),
-			check(feedKey(parent.Name), parent.live()...),
-			storage.Write{Op: storage.Put, Key: forkMarkerKey(fork.ID)},
-			purge.put())
-	})
+// ForkPurge returns the task that purges a fork begun now, unless [Catalog.FinishFork] comes first.
+func ForkPurge(fork Identity, now time.Time) Task {
+	return Task{Kind: TaskPurge, At: record.MicrosOf(now.Add(forkTimeout)), Feed: fork}
 }
 
-// FinishFork copies references and links to a fork, and then makes it appear, which is its commit
+// BeginFork makes the feed of a [ForkPurge] a member of its parent's family, and stores its marker and that task.
+func (c *Catalog) BeginFork(ctx context.Context, parent Identity, purge Task) error {
+	fork := purge.Feed
+	family, err := c.Family(ctx, parent.Family)
+	if err != nil || slices.Contains(family.Members, fork.ID) {
+		return err
+	}
+	if len(family.Members) >= MaxFamily {
+		return api.ErrTooLarge.Withf("a feed and all the forks that stem from it are limited to %d: delete some", MaxFamily)
+	}
+	if _, err := c.FeedByID(ctx, parent); err != nil {
+		return err
+	}
+	return c.transact(ctx,
+		family.become(parent.Family, append(family.Members, fork.ID)),
+		check(feedKey(parent.Name), parent.live()...),
+		storage.Write{Op: storage.Put, Key: forkMarkerKey(fork.ID)},
+		purge.put())
+}
+
+// FinishFork copies references and merges to a fork, and then makes it appear, which is its commit
 // point. It is refused if the name is taken or the fork marker is gone.
-func (c *Catalog) FinishFork(ctx context.Context, fork *Feed, parts Parts, merges []Merged, purge Task) error {
+func (c *Catalog) FinishFork(ctx context.Context, fork *Feed, parts Parts, merges []Merged, purge, maintain Task) error {
 	var copies [][]storage.Write
 	for _, batch := range parts.Batches() {
 		copies = append(copies, batch.puts(fork.ID))
@@ -105,7 +107,8 @@ func (c *Catalog) FinishFork(ctx context.Context, fork *Feed, parts Parts, merge
 			return err
 		}
 	}
-	return c.transact(ctx, append(fork.create(), remove(forkMarkerKey(fork.ID), storage.Exists()), remove(purge.key()), c.NextMaintenance(fork.Identity).put())...)
+	appear := append(fork.create(), remove(forkMarkerKey(fork.ID), storage.Exists()), remove(purge.key()), maintain.put())
+	return c.transact(ctx, appear...)
 }
 
 // ForkInProgress reports whether a fork is still being made.
@@ -120,12 +123,10 @@ func (c *Catalog) CancelFork(ctx context.Context, id FeedID) error {
 
 // LeaveFamily takes a feed whose manifest is empty for good out of its family.
 func (c *Catalog) LeaveFamily(ctx context.Context, feed Identity) error {
-	return c.Retry(ctx, func() error {
-		family, err := c.Family(ctx, feed.Family)
-		i := slices.Index(family.Members, feed.ID)
-		if err != nil || family.Rev == 0 || i < 0 {
-			return err
-		}
-		return c.apply(ctx, family.become(feed.Family, slices.Delete(family.Members, i, i+1)))
-	})
+	family, err := c.Family(ctx, feed.Family)
+	i := slices.Index(family.Members, feed.ID)
+	if err != nil || family.Rev == 0 || i < 0 {
+		return err
+	}
+	return c.apply(ctx, family.become(feed.Family, slices.Delete(family.Members, i, i+1)))
 }

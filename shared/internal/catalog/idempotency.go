@@ -39,37 +39,28 @@ func (p IdempotencyRecord) put(id FeedID, key string, old IdempotencyRecord) sto
 	return w
 }
 
-// NewIdempotencyRecord makes an idempotency record that lasts the window from now.
-func (c *Catalog) NewIdempotencyRecord(stream api.StreamNum, batch, request string) IdempotencyRecord {
-	return IdempotencyRecord{Stream: stream, Batch: batch, Request: request, Expires: c.clock.Now().Add(IdempotencyWindow).Unix() + 1}
+// NewIdempotencyRecord makes a record that lasts the window from now.
+func NewIdempotencyRecord(stream api.StreamNum, batch, request string, now time.Time) IdempotencyRecord {
+	return IdempotencyRecord{Stream: stream, Batch: batch, Request: request, Expires: now.Add(IdempotencyWindow).Unix() + 1}
 }
 
-// Expired reports whether an idempotency record's key is free to be used again. The zero Pin is expired.
-func (c *Catalog) Expired(p IdempotencyRecord) bool { return p.Expires <= c.clock.Now().Unix() }
+// Expired reports whether the record's key is free to be used again. The zero record is expired.
+func (p IdempotencyRecord) Expired(now time.Time) bool { return p.Expires <= now.Unix() }
 
-// SetIdempotencyRecord stores next in place of old, which is zero for a new key, and returns the idempotency record that is in
-// force afterwards: another request's, if that one came first.
-func (c *Catalog) SetIdempotencyRecord(ctx context.Context, id FeedID, key string, old, next IdempotencyRecord) (stored IdempotencyRecord, err error) {
-	err = c.Retry(ctx, func() error {
-		item, err := c.write(ctx, next.put(id, key, old))
-		if !errors.Is(err, ErrConditionFailed) {
-			stored = next
-			return err
-		}
-		if stored = (IdempotencyRecord{}); item.Attrs != nil {
-			if stored, err = document[IdempotencyRecord](item); err != nil {
-				return err
-			}
-		}
-		if old = stored; c.Expired(stored) && stored != next {
-			return ErrConditionFailed
-		}
-		return nil
-	})
-	return stored, err
+// SetIdempotencyRecord makes a change, and returns the record that is stored afterwards. If another
+// request came first that is the other's record, which may have expired, or even been removed since.
+func (c *Catalog) SetIdempotencyRecord(ctx context.Context, id FeedID, change IdempotencyChange) (IdempotencyRecord, error) {
+	item, err := c.write(ctx, change.New.put(id, change.Key, change.Old))
+	switch {
+	case !errors.Is(err, ErrConditionFailed):
+		return change.New, err
+	case item.Attrs == nil:
+		return IdempotencyRecord{}, nil
+	}
+	return document[IdempotencyRecord](item)
 }
 
-// IdempotencyRecord returns a key's idempotency record, expired or not, or the zero Pin.
+// IdempotencyRecord returns a key's idempotency record, expired or not, or the zero record.
 func (c *Catalog) IdempotencyRecord(ctx context.Context, id FeedID, key string) (IdempotencyRecord, error) {
 	item, err := c.get(ctx, idempotencyKey(id, key))
 	if errors.Is(err, storage.ErrNotFound) {

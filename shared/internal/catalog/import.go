@@ -38,11 +38,11 @@ func (c *Catalog) Import(ctx context.Context, id FeedID, upload string) (*Import
 }
 
 // SetImport stores next in place of old, which is nil for none, or is refused.
-func (c *Catalog) SetImport(ctx context.Context, id FeedID, upload string, old *Import, next Import) error {
+func (c *Catalog) SetImport(ctx context.Context, id FeedID, upload string, old *Import, next Import, now time.Time) error {
 	w := put(importKey(id, upload), next, storage.Absent())
 	if old != nil {
 		w.If = []storage.Cond{storage.Is(encode(attrDoc, old))}
 	}
-	w.Set = append(w.Set, storage.Int(storage.ExpiresAttr, c.clock.Now().Add(importWindow).Unix()))
+	w.Set = append(w.Set, storage.Int(storage.ExpiresAttr, now.Add(importWindow).Unix()))
 	return c.apply(ctx, w)
 }

@@ -2,11 +2,13 @@ package catalog
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/format"
+	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
@@ -119,8 +121,10 @@ func (c *Catalog) Manifest(ctx context.Context, id FeedID) (Manifest, error) {
 			err = appendDocument(&manifest.Log, item)
 		case strings.HasPrefix(item.Sort, sortKept):
 			err = appendDocument(&manifest.Kept, item)
-		default:
+		case strings.HasPrefix(item.Sort, sortRun):
 			err = appendDocument(&manifest.Runs, item)
+		default:
+			err = frame.Unreadable(itemName(item.Key), fmt.Errorf("it is a kind of item %w", format.ErrNewer))
 		}
 		if err != nil {
 			return Manifest{}, err
@@ -193,63 +197,61 @@ func (p Parts) puts(id FeedID) []storage.Write {
 	return writes
 }
 
-// replace is the writes that put add in the place of drop, and retire the objects that leave.
-func (c *Catalog) replace(feed Identity, drop, add Parts, grace time.Duration) (writes []storage.Write, collect Task) {
-	writes = add.puts(feed.ID)
+// Without returns the names of the parts' objects that others do not have too.
+func (p Parts) Without(others Parts) []string {
+	staying := others.Objects()
+	return slices.DeleteFunc(p.Objects(), func(name string) bool { return slices.Contains(staying, name) })
+}
+
+// replace returns the writes that put add in the place of drop, and store the task that collects what leaves.
+func replace(id FeedID, drop, add Parts, collect Task) []storage.Write {
+	writes := add.puts(id)
 	added := len(writes)
-	for _, old := range drop.puts(feed.ID) {
+	for _, old := range drop.puts(id) {
 		if !slices.ContainsFunc(writes[:added], func(w storage.Write) bool { return w.Key == old.Key }) {
 			writes = append(writes, remove(old.Key))
 		}
 	}
-	staying := add.Objects()
-	retired := slices.DeleteFunc(drop.Objects(), func(name string) bool { return slices.Contains(staying, name) })
-	if len(retired) > 0 {
-		at := record.MicrosOf(c.clock.Now().Add(grace))
-		collect = Task{Kind: TaskCollect, At: at, Feed: feed, Name: c.Nonce(), Objects: retired}
+	if len(collect.Objects) > 0 {
 		writes = append(writes, collect.put())
 	}
-	return writes, collect
+	return writes
 }
 
 // ManifestEdit is one step of maintenance.
 type ManifestEdit struct {
 	Floor     Floor // as it is to be
 	Add, Drop Parts
-	Epoch     Epoch         // of the new objects in Add
-	Grace     time.Duration // how long readers get to finish with the objects in Drop
+	Epoch     Epoch // of the new objects in Add
+	Collect   Task  // for the objects that leave
+	Maintain  Task  // stored if the floor changes
 }
 
 // EditManifest is the commit point of all maintenance. It is refused if any other step has been taken
 // since f was read, so steps need not be safe to combine. Commits may have come in between.
-func (c *Catalog) EditManifest(ctx context.Context, f *Feed, change ManifestEdit) error {
+func (c *Catalog) EditManifest(ctx context.Context, f *Feed, edit ManifestEdit) error {
 	feed := f.update(storage.Is(storage.Int(attrManifestRev, f.ManifestRev)))
-	feed.Set = []storage.Attr{encode(attrFloor, change.Floor), storage.Int(attrManifestRev, f.ManifestRev+1)}
-	if change.Add.Len() > 0 {
-		feed.If = append(feed.If, storage.AtMost(attrEpoch, int64(change.Epoch)))
+	feed.Set = []storage.Attr{encode(attrFloor, edit.Floor), storage.Int(attrManifestRev, f.ManifestRev+1)}
+	if edit.Add.Len() > 0 {
+		feed.If = append(feed.If, storage.AtMost(attrEpoch, int64(edit.Epoch)))
 	}
-	if change.Floor.Gen != f.Floor.Gen {
+	if edit.Floor.Gen != f.Floor.Gen {
 		feed.If = append(feed.If, storage.Is(storage.Int(attrHoldRev, f.HoldRev)))
 	}
-	writes, collect := c.replace(f.Identity, change.Drop, change.Add, change.Grace)
+	writes := replace(f.ID, edit.Drop, edit.Add, edit.Collect)
 	for i := range writes {
 		if writes[i].Op == storage.Delete { // The caller's query may have lagged behind the step before.
 			writes[i].If = []storage.Cond{storage.Exists()}
 		}
 	}
 	writes = append([]storage.Write{feed}, writes...)
-	if change.Floor != f.Floor { // A new floor or plan leaves work, which must outlive the caller.
-		writes = append(writes, c.NextMaintenance(f.Identity).put())
+	if edit.Floor != f.Floor { // A new floor or plan leaves work, which must outlive the caller.
+		writes = append(writes, edit.Maintain.put())
 	}
-	err := c.transact(ctx, writes...)
-	if err == nil && len(collect.Objects) > 0 && change.Grace < time.Minute { // The schedule is soon enough for a longer one.
-		c.Enqueue(ctx, collect)
-	}
-	return err
+	return c.transact(ctx, writes...)
 }
 
-// DropFromManifest removes parts from the manifest of a feed that is gone, and retires their objects.
-func (c *Catalog) DropFromManifest(ctx context.Context, feed Identity, parts Parts) error {
-	writes, _ := c.replace(feed, parts, Parts{}, 0)
-	return c.transact(ctx, writes...)
+// DropFromManifest removes parts from the manifest of a feed that is gone, and stores the task that collects their objects.
+func (c *Catalog) DropFromManifest(ctx context.Context, id FeedID, parts Parts, collect Task) error {
+	return c.transact(ctx, replace(id, parts, Parts{}, collect)...)
 }

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
 // FeedID is a feed's random id. Its data lives under this, so a new feed of the same name shares nothing.
@@ -15,9 +17,9 @@ type FeedID string
 
 var nonceEncoding = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567").WithPadding(base32.NoPadding)
 
-// Nonce returns a fresh name of 100 random bits.
-func (c *Catalog) Nonce() string {
-	bits := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, c.rand.Uint64()), c.rand.Uint64())
+// NewID returns a fresh name of 100 random bits.
+func NewID(rand storage.Rand) string {
+	bits := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, rand.Uint64()), rand.Uint64())
 	return nonceEncoding.EncodeToString(bits)[:20]
 }
 
@@ -34,11 +36,13 @@ func EpochAt(t time.Time) Epoch { return Epoch(t.Unix() / int64(EpochLength/time
 // Start is when the epoch begins.
 func (e Epoch) Start() time.Time { return time.Unix(int64(e)*int64(EpochLength/time.Second), 0) }
 
-// Epoch returns the epoch for an object written to a feed now. A slow clock does not hold it back.
-func (c *Catalog) Epoch(f *Feed) Epoch { return max(EpochAt(c.clock.Now()), f.Epoch) }
+// WriteEpoch returns the epoch for an object written to the feed now. A slow clock does not hold it back.
+func (f *Feed) WriteEpoch(now time.Time) Epoch { return max(EpochAt(now), f.Epoch) }
 
 // NewBaseName returns a fresh last part of an object's name.
-func (c *Catalog) NewBaseName(epoch Epoch) string { return fmt.Sprintf("%d-%s", epoch, c.Nonce()) }
+func NewBaseName(rand storage.Rand, epoch Epoch) string {
+	return fmt.Sprintf("%d-%s", epoch, NewID(rand))
+}
 
 // EpochOf returns the epoch in an object's name, or false if Sealfeed did not name it.
 func EpochOf(object string) (Epoch, bool) {

@@ -156,7 +156,7 @@ func readStream(feed Identity, item storage.Item) (*Stream, error) {
 		s.Batches, err = readBatches(item.Attr(attrIDs).List, item.Attr(attrBatches).List)
 	}
 	if err != nil {
-		return nil, frame.Corrupt(itemName(item.Key), err)
+		return nil, frame.Unreadable(itemName(item.Key), err)
 	}
 	return s, nil
 }
@@ -224,12 +224,12 @@ func (c *Catalog) Unfinished(ctx context.Context, id FeedID, after api.StreamNum
 // EachUnfinished calls each with every stream that was open or sealing when it was called, unless
 // that has finished since.
 func (c *Catalog) EachUnfinished(ctx context.Context, feed Identity, each func(*Stream) error) error {
-	marks, err := c.Unfinished(ctx, feed.ID, 0, 0)
+	unfinished, err := c.Unfinished(ctx, feed.ID, 0, 0)
 	if err != nil {
 		return err
 	}
-	for _, mark := range marks {
-		s, err := c.Stream(ctx, feed, mark.Stream)
+	for _, entry := range unfinished {
+		s, err := c.Stream(ctx, feed, entry.Stream)
 		if err == nil && !s.Finished() {
 			err = each(s)
 		}

@@ -35,8 +35,8 @@ type IdempotencyChange struct {
 
 // OpenStream opens stream f.Streams+1. It is refused if that number is taken, or if f's epoch or
 // settings, which the stream inherits, are out of date. For an auto stream the caller has seen
-// f.Auto closed. pin may be nil.
-func (c *Catalog) OpenStream(ctx context.Context, f *Feed, opening Opening, remembered *IdempotencyChange) (*Stream, error) {
+// f.Auto closed. idempotency may be nil.
+func (c *Catalog) OpenStream(ctx context.Context, f *Feed, opening Opening, idempotency *IdempotencyChange) (*Stream, error) {
 	s := &Stream{Feed: f.Identity, Number: f.Streams + 1, Opening: opening, State: api.StreamOpen, Epoch: f.Epoch, SettingsRev: f.SettingsRev}
 	inherited := []storage.Attr{storage.Int(attrEpoch, int64(f.Epoch)), storage.Int(attrSettingsRev, f.SettingsRev)}
 
@@ -59,8 +59,8 @@ func (c *Catalog) OpenStream(ctx context.Context, f *Feed, opening Opening, reme
 	if s.Merge != nil {
 		writes = append(writes, s.MergeTask().put())
 	}
-	if remembered != nil {
-		writes = append(writes, remembered.New.put(f.ID, remembered.Key, remembered.Old))
+	if idempotency != nil {
+		writes = append(writes, idempotency.New.put(f.ID, idempotency.Key, idempotency.Old))
 	}
 	return s, c.transact(ctx, writes...)
 }
@@ -158,8 +158,8 @@ func (c *Catalog) CloseAuto(ctx context.Context, feed Identity, n api.StreamNum)
 
 // CloseExplicit freezes an explicit stream's batch list if it is open, and returns the stream.
 // From here on the schedule seals it if the caller does not.
-func (c *Catalog) CloseExplicit(ctx context.Context, s *Stream, request api.SealRequest) (*Stream, error) {
-	closing := Closing{Closed: record.MicrosOf(c.clock.Now()), Message: request.Message, IfHead: request.IfHead}
+func (c *Catalog) CloseExplicit(ctx context.Context, s *Stream, request api.SealRequest, now time.Time) (*Stream, error) {
+	closing := Closing{Closed: record.MicrosOf(now), Message: request.Message, IfHead: request.IfHead}
 	err := c.transact(ctx, storage.Write{
 		Op: storage.Update, Key: s.key(),
 		Set: []storage.Attr{setState(api.StreamSealing), encode(attrClosing, closing)},
@@ -172,8 +172,8 @@ func (c *Catalog) CloseExplicit(ctx context.Context, s *Stream, request api.Seal
 }
 
 // finish is the writes that take a stream from the state in which s has it to a final one.
-func (c *Catalog) finish(s *Stream, state api.StreamState, set ...storage.Attr) []storage.Write {
-	expires := storage.Int(storage.ExpiresAttr, c.clock.Now().Add(finishedLife).Unix())
+func finish(s *Stream, state api.StreamState, now time.Time, set ...storage.Attr) []storage.Write {
+	expires := storage.Int(storage.ExpiresAttr, now.Add(finishedLife).Unix())
 	return []storage.Write{
 		{Op: storage.Update, Key: s.key(), Set: append(set, setState(state), expires), If: []storage.Cond{inState(s.State)}},
 		remove(unfinishedKey(s.Feed.ID, s.Auto, s.Number)),
@@ -182,10 +182,10 @@ func (c *Catalog) finish(s *Stream, state api.StreamState, set ...storage.Attr) 
 
 // Abort aborts a stream if it is still in the state in which s has it, and returns the stream.
 // The stream's task handles its WAL objects.
-func (c *Catalog) Abort(ctx context.Context, s *Stream, headMoved bool) (*Stream, error) {
-	writes := c.finish(s, api.StreamAborted, flag(attrHeadMoved, headMoved))
+func (c *Catalog) Abort(ctx context.Context, s *Stream, headMoved bool, now time.Time) (*Stream, error) {
+	writes := finish(s, api.StreamAborted, now, flag(attrHeadMoved, headMoved))
 	if !s.Auto && s.State == api.StreamOpen {
-		closing := Closing{Closed: record.MicrosOf(c.clock.Now())}
+		closing := Closing{Closed: record.MicrosOf(now)}
 		writes[0].Set = append(writes[0].Set, encode(attrClosing, closing))
 		writes = append(writes, s.TaskAt(closing.Closed).put())
 	}
@@ -196,10 +196,10 @@ func (c *Catalog) Abort(ctx context.Context, s *Stream, headMoved bool) (*Stream
 }
 
 // ForceAbort aborts a stream whether it is open or sealing, and returns the stream.
-func (c *Catalog) ForceAbort(ctx context.Context, s *Stream) (*Stream, error) {
+func (c *Catalog) ForceAbort(ctx context.Context, s *Stream, now time.Time) (*Stream, error) {
 	var err error
 	for err == nil && !s.Finished() { // Each refusal means that it has moved on a state.
-		s, err = c.Abort(ctx, s, false)
+		s, err = c.Abort(ctx, s, false, now)
 	}
 	return s, err
 }
@@ -207,7 +207,7 @@ func (c *Catalog) ForceAbort(ctx context.Context, s *Stream) (*Stream, error) {
 // Commit is the commit point of a seal: f's head moves on by one, the packs join the manifest, and
 // the stream is sealed. The packs hold the stream, relative to the start of a feed, in objects of
 // that epoch. With no packs, the stream is sealed and the head stays. It returns the sealed stream.
-func (c *Catalog) Commit(ctx context.Context, f *Feed, s *Stream, packs []Pack, epoch Epoch) (*Stream, error) {
+func (c *Catalog) Commit(ctx context.Context, f *Feed, s *Stream, packs []Pack, epoch Epoch, now time.Time) (*Stream, error) {
 	sealed := *s
 	sealed.State = api.StreamSealed
 	headStands := storage.Is(storage.Int(attrCommit, int64(f.Head.Commit)))
@@ -215,7 +215,7 @@ func (c *Catalog) Commit(ctx context.Context, f *Feed, s *Stream, packs []Pack, 
 	head := f.Head
 	if len(packs) > 0 {
 		base := f.Head
-		base.Time = max(record.MicrosOf(c.clock.Now()), f.Head.Time+1)
+		base.Time = max(record.MicrosOf(now), f.Head.Time+1)
 		for _, p := range packs {
 			p.Base, p.End, p.Lo, p.Hi = base, p.End.Plus(base), p.Lo+base.Offset, p.Hi+base.Offset
 			writes, head = append(writes, put(p.key(f.ID), p)), p.End
@@ -228,7 +228,8 @@ func (c *Catalog) Commit(ctx context.Context, f *Feed, s *Stream, packs []Pack, 
 		merged := Merged{Other: s.Merge.Right, Own: head.Commit}
 		writes = append(writes, put(merged.key(f.ID), merged))
 	}
-	writes = append(writes, c.finish(s, api.StreamSealed, storage.Int(attrCommit, int64(sealed.Commit)), storage.Int(attrFirst, int64(sealed.First)))...)
+	commit, first := storage.Int(attrCommit, int64(sealed.Commit)), storage.Int(attrFirst, int64(sealed.First))
+	writes = append(writes, finish(s, api.StreamSealed, now, commit, first)...)
 	return &sealed, c.transact(ctx, writes...)
 }
 

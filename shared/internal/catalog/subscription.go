@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/format"
 	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
@@ -19,6 +20,9 @@ type Subscription struct {
 	Feed  Identity `json:"feed"`
 	Seeks int64    `json:"seeks,omitzero"`
 	Joins int64    `json:"joins,omitzero"` // the last Member.Epoch that was given out
+
+	// Marked says that it uses something which the first release would misread or drop.
+	Marked bool `json:"-"`
 
 	Positions  []SegmentsAt      `json:"positions"`
 	Members    []Member          `json:"members,omitempty"` // by ID
@@ -98,38 +102,40 @@ func (c *Catalog) SubscriptionSummary(ctx context.Context, name string) (*Subscr
 
 func readSubscription(item storage.Item) (*Subscription, error) {
 	s, err := document[Subscription](item)
+	s.Marked = itemVersion(item) >= format.MarkedItem
 	if err == nil && len(s.Changes) == 0 {
-		err = frame.Corrupt(itemName(item.Key), errors.New("it names no change"))
+		err = frame.Unreadable(itemName(item.Key), errors.New("it names no change"))
 	}
 	return &s, err
 }
 
-// Subscription returns a whole subscription, as it was at one moment. Its feed may have been deleted.
-func (c *Catalog) Subscription(ctx context.Context, name string) (s *Subscription, err error) {
-	// A query can show part of a transaction, but not the same part time after time.
-	const tornReadLimit = 10
-	var torn []string
-	err = c.Retry(ctx, func() error {
-		items, err := c.query(ctx, storage.Query{Partition: subscriptionKey(name).Partition})
-		if err != nil {
-			return err
-		}
-		i := slices.IndexFunc(items, func(item storage.Item) bool { return item.Sort == sortSubscription })
-		if i < 0 {
-			return ErrNoSubscription(name)
-		}
-		if s, err = readSubscription(items[i]); err != nil {
-			return err
-		}
-		if err = s.readAcks(items); err == nil {
-			return nil
-		}
-		if torn = append(torn, s.Changes[0]); len(torn) > tornReadLimit && torn[len(torn)-1-tornReadLimit] == s.Changes[0] {
-			return err
-		}
-		return ErrConditionFailed
-	})
-	return s, err
+// TornError means that a subscription's items do not agree. A query can show part of a transaction,
+// so that is damage only if it keeps happening at the same change.
+type TornError struct {
+	Change string // the subscription's latest
+	Damage error  // what to report then
+}
+
+func (e *TornError) Error() string { return e.Damage.Error() }
+
+// Subscription returns a whole subscription as it was at one moment, or a [*TornError]. Its feed may have been deleted.
+func (c *Catalog) Subscription(ctx context.Context, name string) (*Subscription, error) {
+	items, err := c.query(ctx, storage.Query{Partition: subscriptionKey(name).Partition})
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(items, func(item storage.Item) bool { return item.Sort == sortSubscription })
+	if i < 0 {
+		return nil, ErrNoSubscription(name)
+	}
+	s, err := readSubscription(items[i])
+	if err != nil {
+		return nil, err
+	}
+	if err := s.readAcks(items); err != nil {
+		return nil, &TornError{Change: s.Changes[0], Damage: err}
+	}
+	return s, nil
 }
 
 // Subscriptions lists up to limit subscriptions (0 for all) whose names sort after after: those of a
@@ -143,7 +149,7 @@ func (s *Subscription) put(change string, condition storage.Cond) storage.Write 
 	s.Changes = append([]string{change}, s.Changes[:min(len(s.Changes), changesRemembered-1)]...)
 	w := put(subscriptionKey(s.Name), s, condition)
 	w.Set = append(w.Set, storage.Text(attrChange, change))
-	return w
+	return markIf(s.Marked, w)
 }
 
 // CreateSubscription stores a subscription whose positions were checked against f's floor. It is

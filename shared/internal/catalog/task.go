@@ -2,23 +2,20 @@ package catalog
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
-	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 )
 
 // TaskKind is a kind of background work. Each may be done any number of times.
 type TaskKind string
 
-// The tasks. The sealer does the first, and the janitor the rest.
+// The kinds of task. The sealer does the first, and the janitor the rest.
 const (
 	TaskStream   TaskKind = "stream"  // do whatever a stream still needs: expire, seal, follow up
 	TaskMaintain TaskKind = "tend"    // apply a feed's policies and merge its packs
@@ -69,49 +66,40 @@ func taskPartition(queue storage.Address, shard uint32) string {
 	return fmt.Sprintf("due/%s/%d", queue, shard)
 }
 
-func (d Task) key() storage.Key {
-	what := fmt.Sprintf("%s/%s/%d/%s", d.Kind, d.Feed.ID, d.Stream, d.Name)
+func (t Task) key() storage.Key {
+	what := fmt.Sprintf("%s/%s/%d/%s", t.Kind, t.Feed.ID, t.Stream, t.Name)
 	return storage.Key{
-		Partition: taskPartition(d.Kind.Queue(), crc32.ChecksumIEEE([]byte(what))%taskShards),
-		Sort:      sortable(d.At) + "/" + what,
+		Partition: taskPartition(t.Kind.Queue(), crc32.ChecksumIEEE([]byte(what))%taskShards),
+		Sort:      sortable(t.At) + "/" + what,
 	}
 }
 
-func (d Task) put() storage.Write {
-	w := put(d.key(), d)
-	w.Set = append(w.Set, storage.Text(attrTaskRev, d.Rev))
+func (t Task) put() storage.Write {
+	w := put(t.key(), t)
+	w.Set = append(w.Set, storage.Text(attrTaskRev, t.Rev))
 	return w
 }
 
 // PutTask stores a task. Tasks that are alike and have the same time become one.
-func (c *Catalog) PutTask(ctx context.Context, d Task) error {
-	d.Rev = c.Nonce()
-	return c.apply(ctx, d.put())
-}
-
-// ScheduleSweep has a feed swept once the present epoch is no longer needed. An hour's requests share one task.
-func (c *Catalog) ScheduleSweep(ctx context.Context, id Identity) error {
-	at := (EpochAt(c.clock.Now()) + 2).Start()
-	return c.PutTask(ctx, Task{Kind: TaskSweep, At: record.MicrosOf(at), Feed: id})
-}
+func (c *Catalog) PutTask(ctx context.Context, t Task) error { return c.apply(ctx, t.put()) }
 
 // PostponeTask counts a failure of a task, and hides it from [Catalog.Tasks] until a time. Its key stays
 // the same, since other code finds it by that. Scheduling it again starts afresh.
-func (c *Catalog) PostponeTask(ctx context.Context, d Task, until time.Time) error {
+func (c *Catalog) PostponeTask(ctx context.Context, t Task, until time.Time) error {
 	return ignoreConditionFailure(c.apply(ctx, storage.Write{
-		Op: storage.Update, Key: d.key(), If: []storage.Cond{storage.Is(storage.Text(attrTaskRev, d.Rev))},
-		Set: []storage.Attr{storage.Int(attrFailures, int64(d.Failures+1)), storage.Int(attrRetryAt, int64(record.MicrosOf(until)))},
+		Op: storage.Update, Key: t.key(), If: []storage.Cond{storage.Is(storage.Text(attrTaskRev, t.Rev))},
+		Set: []storage.Attr{storage.Int(attrFailures, int64(t.Failures+1)), storage.Int(attrRetryAt, int64(record.MicrosOf(until)))},
 	}))
 }
 
 // TaskExists reports whether a task is still stored.
-func (c *Catalog) TaskExists(ctx context.Context, d Task) (bool, error) {
-	return c.exists(ctx, d.key())
+func (c *Catalog) TaskExists(ctx context.Context, t Task) (bool, error) {
+	return c.exists(ctx, t.key())
 }
 
 // DeleteTask deletes a task, unless it has been scheduled again since it was read.
-func (c *Catalog) DeleteTask(ctx context.Context, d Task) error {
-	return ignoreConditionFailure(c.apply(ctx, remove(d.key(), storage.Is(storage.Text(attrTaskRev, d.Rev)))))
+func (c *Catalog) DeleteTask(ctx context.Context, t Task) error {
+	return ignoreConditionFailure(c.apply(ctx, remove(t.key(), storage.Is(storage.Text(attrTaskRev, t.Rev)))))
 }
 
 // DueTasks returns a queue's tasks up to that time: of each feed and task, the oldest few hundred, so that
@@ -147,32 +135,4 @@ func (c *Catalog) DueTasks(ctx context.Context, queue storage.Address, until tim
 		}
 	}
 	return tasks, nil
-}
-
-type message struct {
-	Format int64 `json:"format"`
-	Task
-}
-
-// Enqueue sends a task as a message that arrives at its time. A message is only a hint, so the caller
-// has no failure to handle, and it is sent even if the caller's own client has hung up.
-func (c *Catalog) Enqueue(ctx context.Context, d Task) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-	defer cancel()
-	delay := min(max(d.At.Time().Sub(c.clock.Now()), 0), storage.MaxDelay)
-	err := c.queue.Send(ctx, d.Kind.Queue(), encode("", message{frame.Version, d}).Text, delay)
-	telemetry.Ignore(ctx, telemetry.TaskMessage, err)
-}
-
-// ParseMessage reads what [Catalog.Enqueue] sent.
-func ParseMessage(body string) (Task, error) {
-	var m message
-	err := json.Unmarshal([]byte(body), &m)
-	if err == nil {
-		err = frame.CheckVersion(m.Format)
-	}
-	if err != nil {
-		return Task{}, fmt.Errorf("the message is not a job: %w", err)
-	}
-	return m.Task, nil
 }

@@ -28,33 +28,29 @@ const tokenPartition = "tokens"
 
 func tokenKey(name string) storage.Key { return storage.Key{Partition: tokenPartition, Sort: name} }
 
-// CreateToken stores a token, unless one that has not expired has its name.
+// CreateToken stores a token, unless its name is that of one which had not expired when it was created.
 func (c *Catalog) CreateToken(ctx context.Context, token Token) error {
-	condition := storage.Absent()
-	return c.Retry(ctx, func() error {
-		w := put(tokenKey(token.Name), token, condition)
-		if !token.Expires.IsZero() {
-			w.Set = append(w.Set, storage.Int(storage.ExpiresAttr, token.Expires.Unix()+1))
-		}
-		item, err := c.write(ctx, w)
-		if !errors.Is(err, ErrConditionFailed) {
-			return err
-		}
-		if len(item.Attrs) == 0 {
-			condition = storage.Absent()
-			return ErrConditionFailed
-		}
-		switch holder, err := document[Token](item); {
-		case err != nil:
-			return err
-		case bytes.Equal(holder.Hash, token.Hash):
-			return nil // The first try won.
-		case !holder.ExpiredAt(c.Now()):
-			return api.ErrTokenExists.Withf("there is already a token named %q: delete it, or choose another name", token.Name)
-		}
-		condition = storage.Is(item.Attr(attrDoc))
-		return ErrConditionFailed
-	})
+	item, err := c.write(ctx, token.put(storage.Absent()))
+	if !errors.Is(err, ErrConditionFailed) || len(item.Attrs) == 0 {
+		return err
+	}
+	switch holder, err := document[Token](item); {
+	case err != nil:
+		return err
+	case bytes.Equal(holder.Hash, token.Hash):
+		return nil // The first try won.
+	case !holder.ExpiredAt(token.Created):
+		return api.ErrTokenExists.Withf("there is already a token named %q: delete it, or choose another name", token.Name)
+	}
+	return c.apply(ctx, token.put(storage.Is(item.Attr(attrDoc))))
+}
+
+func (t Token) put(condition storage.Cond) storage.Write {
+	w := put(tokenKey(t.Name), t, condition)
+	if !t.Expires.IsZero() {
+		w.Set = append(w.Set, storage.Int(storage.ExpiresAttr, t.Expires.Unix()+1))
+	}
+	return w
 }
 
 // Token returns a token, even an expired one that the table has yet to drop.

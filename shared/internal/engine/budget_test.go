@@ -13,8 +13,8 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/compact"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
-	"github.com/sealfeed/sealfeed/shared/internal/engine/upkeep"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/meter"
 	"github.com/sealfeed/sealfeed/shared/internal/testing/roundtrips"
@@ -157,7 +157,7 @@ func (w *world) stored() (size int64) {
 // TestReadBudgets scales a large feed down, packs and all. With -large it takes the real one.
 func TestReadBudgets(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		commits, each, options := 300, 200, engine.Options{Upkeep: upkeep.Options{PackBytes: 600 << 10}}
+		commits, each, options := 300, 200, engine.Options{Compact: compact.Options{PackBytes: 600 << 10}}
 		if *large {
 			commits, each, options = 10_000, 1000, engine.Options{}
 		}
@@ -233,7 +233,7 @@ func (w *world) checkProbeBudgets(records, stored int64) {
 }
 
 func TestFullReadsGrowInProportion(t *testing.T) {
-	commits, each, options := 20, 200, engine.Options{Upkeep: upkeep.Options{PackBytes: 400 << 10}}
+	commits, each, options := 20, 200, engine.Options{Compact: compact.Options{PackBytes: 400 << 10}}
 	if *large {
 		commits, each, options = 1000, 1000, engine.Options{}
 	}

@@ -9,6 +9,9 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/compact"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/feed"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/gc"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/merge"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/notify"
@@ -16,8 +19,8 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine/seal"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
-	"github.com/sealfeed/sealfeed/shared/internal/engine/upkeep"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
@@ -35,20 +38,22 @@ type Options struct {
 	PackRecords int64 // the most in one new pack
 	Ingest      ingest.Options
 	Query       query.Options
-	Upkeep      upkeep.Options
+	Compact     compact.Options
 }
 
 // Engine is one process's parts. Engines on the same backend share nothing else, like two functions.
 type Engine struct {
-	Ports   storage.Ports
-	Catalog *catalog.Catalog
-	Store   *view.Store
-	Sealer  *seal.Sealer
-	Writer  *ingest.Writer
-	Reader  *query.Reader
-	Keeper  *upkeep.Keeper
-	Merger  *merge.Merger
-	Tasks   *tasks.Runner
+	Ports     storage.Ports
+	Catalog   *catalog.Catalog
+	Store     *view.Store
+	Sealer    *seal.Sealer
+	Writer    *ingest.Writer
+	Reader    *query.Reader
+	Feeds     *feed.Manager
+	Compactor *compact.Compactor
+	Collector *gc.Collector
+	Merger    *merge.Merger
+	Tasks     *tasks.Runner
 
 	Hub           *notify.Hub
 	Subscriptions *subscription.Manager
@@ -57,12 +62,12 @@ type Engine struct {
 // New assembles an engine. It makes no call to the backend.
 func New(ports storage.Ports, options Options) *Engine {
 	observer := cmp.Or(options.Observer, telemetry.New(telemetry.Options{}))
-	e := &Engine{Ports: ports, Catalog: catalog.New(ports)}
-	e.Store = view.NewStore(e.Catalog, ports.Blobs, cmp.Or(options.CacheBytes, defaultCacheBytes))
+	e := &Engine{Ports: ports, Catalog: catalog.New(retry.Table(ports))}
+	e.Store = view.NewStore(e.Catalog, ports, cmp.Or(options.CacheBytes, defaultCacheBytes))
 	e.Hub = notify.New(e.Catalog, ports)
 	e.Sealer = seal.New(e.Catalog, e.Store, ports, seal.Options{
-		Wake: func(ctx context.Context, feed catalog.FeedID) error {
-			sent, err := e.Hub.Notify(ctx, feed)
+		Wake: func(ctx context.Context, id catalog.FeedID) error {
+			sent, err := e.Hub.Notify(ctx, id)
 			observer.Woke(sent)
 			return err
 		},
@@ -73,16 +78,21 @@ func New(ports storage.Ports, options Options) *Engine {
 	options.Ingest.Appended = observer.Appended
 	e.Writer = ingest.New(e.Catalog, e.Store, ports, e.Sealer, options.Ingest)
 	e.Reader = query.New(e.Catalog, e.Store, ports, options.Query)
-	e.Subscriptions = subscription.New(e.Catalog, e.Store, e.Reader, e.Hub)
-	options.Upkeep.Hold, options.Upkeep.DropSubscriptions = e.Subscriptions.Hold, e.Subscriptions.Drop
-	e.Keeper = upkeep.New(e.Catalog, e.Store, ports, options.Upkeep)
-	e.Merger = merge.New(e.Catalog, e.Store, e.Writer, e.Reader.RangeRecords())
+	e.Subscriptions = subscription.New(e.Catalog, e.Store, ports, e.Reader, e.Hub)
+	e.Feeds = feed.New(e.Catalog, e.Store, ports)
+	options.Compact.Hold = e.Subscriptions.Hold
+	e.Compactor = compact.New(e.Catalog, e.Store, ports, options.Compact)
+	e.Collector = gc.New(e.Catalog, e.Store, ports, gc.Options{
+		FinishDeleting: e.Feeds.FinishDeleting, DropSubscriptions: e.Subscriptions.Drop,
+		Grace: cmp.Or(options.Compact.Grace, compact.DefaultGrace),
+	})
+	e.Merger = merge.New(e.Catalog, e.Store, ports, e.Writer, e.Reader.RangeRecords())
 	e.Tasks = tasks.New(e.Catalog, ports, options.TaskTimeout, tasks.Handlers{
 		catalog.TaskStream:   e.Sealer.Handle,
-		catalog.TaskMaintain: e.Keeper.HandleMaintain,
-		catalog.TaskSweep:    e.Keeper.Sweep,
-		catalog.TaskCollect:  e.Keeper.Collect,
-		catalog.TaskPurge:    e.Keeper.Purge,
+		catalog.TaskMaintain: e.Compactor.HandleMaintain,
+		catalog.TaskSweep:    e.Collector.Sweep,
+		catalog.TaskCollect:  e.Collector.Collect,
+		catalog.TaskPurge:    e.Collector.Purge,
 		catalog.TaskMerge:    e.Merger.Handle,
 		catalog.TaskQueue:    e.Hub.DeleteQueue,
 	})

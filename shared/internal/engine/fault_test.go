@@ -13,8 +13,8 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/compact"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
-	"github.com/sealfeed/sealfeed/shared/internal/engine/upkeep"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/testing/storagetest"
 )
@@ -48,7 +48,7 @@ func TestAWriterThatStallsThroughASweepNeverNamesWhatWasCollected(t *testing.T) 
 			return err
 		}, 3},
 		"merge of packs": {"/pack/", func(ctx context.Context, e *engine.Engine) error {
-			_, err := e.Keeper.Maintain(ctx, "f")
+			_, err := e.Compactor.Maintain(ctx, "f")
 			return err
 		}, 2},
 	} {
@@ -108,7 +108,7 @@ func TestAStaleWriterFollowsTheFeed(t *testing.T) {
 	_, err := w.Writer.Append(t.Context(), batch)
 	w.ok(err)
 
-	w.ok(w.Keeper.Delete(t.Context(), "f"))
+	w.ok(w.Feeds.Delete(t.Context(), "f"))
 	_, err = w.Writer.Append(t.Context(), batch)
 	w.refused(err, api.ErrFeedNotFound)
 	w.create("f", api.SettingsPatch{SealAfterMS: new(int64(60_000))})
@@ -117,10 +117,10 @@ func TestAStaleWriterFollowsTheFeed(t *testing.T) {
 	}
 
 	batch.Key = ""
-	w.ok(w.Keeper.Update(t.Context(), "f", api.SettingsPatch{RequireVersion: new(true)}))
+	w.ok(w.Feeds.Update(t.Context(), "f", api.SettingsPatch{RequireVersion: new(true)}))
 	_, err = w.Writer.Append(t.Context(), batch)
 	w.refused(err, api.ErrInvalidRecord)
-	w.ok(w.Keeper.Update(t.Context(), "f", api.SettingsPatch{RequireVersion: new(false)}))
+	w.ok(w.Feeds.Update(t.Context(), "f", api.SettingsPatch{RequireVersion: new(false)}))
 	_, err = w.Writer.Append(t.Context(), batch)
 	w.ok(err)
 	if w.deliver(); len(w.offsets("f", api.PageQuery{})) != 2 {
@@ -135,10 +135,10 @@ func TestALateCopyOfACreationNeverRevivesTheDeletedFeed(t *testing.T) {
 		w.ok(do())
 		deleted = w.identity("f")
 		w.commit("f", put("old", 0, "v"))
-		w.ok(w.Keeper.Delete(ctx, "f"))
+		w.ok(w.Feeds.Delete(ctx, "f"))
 		return do()
 	})
-	_, err := w.faulty(late.Nth(1).On(storagetest.TableTransact)).Keeper.Create(t.Context(), "f", api.SettingsPatch{})
+	_, err := w.faulty(late.Nth(1).On(storagetest.TableTransact)).Feeds.Create(t.Context(), "f", api.SettingsPatch{})
 	if w.ok(err); deleted.ID == "" || w.identity("f") == deleted {
 		t.Fatalf("the feed is %v, and the deleted one was %v", w.identity("f"), deleted)
 	}
@@ -173,7 +173,7 @@ func TestADamagedStreamIsReportedAndCanBeForcedOut(t *testing.T) {
 }
 
 func TestDamageGivesCorruptOrTheRightAnswer(t *testing.T) {
-	w := newWorld(t, engine.Options{Upkeep: upkeep.Options{PackBytes: 300, Runs: 1}})
+	w := newWorld(t, engine.Options{Compact: compact.Options{PackBytes: 300, Runs: 1}})
 	w.create("f", api.SettingsPatch{})
 	for i := range 5 {
 		w.commit("f", put("a", int64(i%3), "x"), put("b", 1, fmt.Sprint(i)), tombstone("c", 2))

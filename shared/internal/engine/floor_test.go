@@ -101,7 +101,7 @@ func TestSubscriptionsHoldTheFloor(t *testing.T) {
 	w.ok(err)
 	w.compact("f", 4)
 	w.wantFloor("f", 2)
-	w.ok(w.Keeper.Trim(t.Context(), "f", api.Head))
+	w.ok(w.Compactor.Trim(t.Context(), "f", api.Head))
 	w.pass(time.Minute)
 	w.wantFloor("f", 2)
 
@@ -120,7 +120,7 @@ func TestAPagedReadIsToldWhenItsRangeLosesRecords(t *testing.T) {
 		}
 		page, err := w.Reader.Page(t.Context(), "f", api.PageQuery{Mode: mode, Limit: 1})
 		w.ok(err)
-		w.ok(w.Keeper.Trim(t.Context(), "f", "2"))
+		w.ok(w.Compactor.Trim(t.Context(), "f", "2"))
 		_, err = w.read("f", api.PageQuery{Mode: mode, From: page.End})
 		w.refused(err, api.ErrCommitTruncated)
 	}
@@ -132,7 +132,7 @@ func TestAStreamThatHasLeftNamesTheFirstThatHasNot(t *testing.T) {
 	for range 3 {
 		w.commit("f", put("k", 0, "v"))
 	}
-	w.ok(w.Keeper.Trim(t.Context(), "f", "2"))
+	w.ok(w.Compactor.Trim(t.Context(), "f", "2"))
 	for range 2 { // With the stream's item, and after that has expired.
 		_, err := w.Reader.StreamPage(t.Context(), "f", 1, api.PageQuery{})
 		if problem, ok := errors.AsType[*api.Error](err); !ok || problem.Code != api.ErrStreamTruncated || problem.FirstStream != 3 {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
-	"github.com/sealfeed/sealfeed/shared/internal/engine/upkeep"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/compact"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 )
 
@@ -32,7 +32,7 @@ func TestRandomHistoriesMatchTheModel(t *testing.T) {
 			h := history{Rand: random, feeds: map[string]*model{}, keys: 3 << random.IntN(7), batch: 4 << random.IntN(6)}
 			h.world = newWorld(t, engine.Options{
 				PackRecords: int64(h.batch/2 + 1),
-				Upkeep:      upkeep.Options{PackBytes: int64(h.batch) * 100 << random.IntN(3), Runs: 2},
+				Compact:     compact.Options{PackBytes: int64(h.batch) * 100 << random.IntN(3), Runs: 2},
 			})
 			for range 150 {
 				h.step()
@@ -73,7 +73,7 @@ func (h *history) same(what string, got, want any) {
 }
 
 func (h *history) remove(name string) {
-	h.ok(h.Keeper.Delete(h.t.Context(), name))
+	h.ok(h.Feeds.Delete(h.t.Context(), name))
 	delete(h.feeds, name)
 }
 
@@ -90,7 +90,7 @@ func (h *history) step() {
 		h.append(name, m)
 	case n < 47:
 		through := h.commitIn(0, m.head()/2)
-		h.ok(h.Keeper.Trim(h.t.Context(), name, api.AtCommit(through)))
+		h.ok(h.Compactor.Trim(h.t.Context(), name, api.AtCommit(through)))
 		m.trim(through)
 	case n < 50:
 		through := h.commitIn(0, m.head()*2/3)
@@ -98,7 +98,7 @@ func (h *history) step() {
 		m.compact(through)
 	case n < 53 && h.feeds[spare] == nil:
 		at := h.commitIn(m.floor, m.head())
-		h.ok(h.Keeper.Fork(h.t.Context(), name, api.ForkRequest{Name: spare, At: api.AtCommit(at)}))
+		h.ok(h.Feeds.Fork(h.t.Context(), name, api.ForkRequest{Name: spare, At: api.AtCommit(at)}))
 		h.feeds[spare] = m.fork(at)
 	case n < 54 && len(h.feeds) > 1:
 		h.remove(name)

@@ -71,7 +71,7 @@ func TestMaintenanceKeepsUpWithAFeedThatNeverRests(t *testing.T) {
 		writeMore()
 	}})
 	for range 3 {
-		err := janitor.Keeper.HandleMaintain(t.Context(), catalog.Task{Kind: catalog.TaskMaintain, Feed: w.identity("f")})
+		err := janitor.Compactor.HandleMaintain(t.Context(), catalog.Task{Kind: catalog.TaskMaintain, Feed: w.identity("f")})
 		if !errors.Is(err, catalog.ErrUnfinished) {
 			t.Fatalf("got %v, want a run that stops with work left", err)
 		}
@@ -90,12 +90,12 @@ func TestAKindOfMaintenanceThatFailsBlocksNoOther(t *testing.T) {
 	}
 	tend := func() error {
 		janitor := w.faulty(storagetest.Before(errDown).On(storagetest.BlobPut))
-		return janitor.Keeper.HandleMaintain(t.Context(), catalog.Task{Kind: catalog.TaskMaintain, Feed: w.identity("f")})
+		return janitor.Compactor.HandleMaintain(t.Context(), catalog.Task{Kind: catalog.TaskMaintain, Feed: w.identity("f")})
 	}
 	if err := tend(); !errors.Is(err, errDown) {
 		t.Fatalf("got %v, want the compaction's failure", err)
 	}
-	w.ok(w.Keeper.Update(t.Context(), "f", api.SettingsPatch{Retention: &api.Retention{MaxCommits: 3}}))
+	w.ok(w.Feeds.Update(t.Context(), "f", api.SettingsPatch{Retention: &api.Retention{MaxCommits: 3}}))
 	if err := tend(); !errors.Is(err, errDown) {
 		t.Fatalf("got %v, want the compaction's failure", err)
 	}

@@ -21,7 +21,7 @@ func forked(t *testing.T) *world {
 	w.create("main", api.SettingsPatch{})
 	w.commit("main", put("a", 1, "0"), put("b", 1, "0"), put("c", 1, "0"), put("d", 1, "0"), put("e", 1, "0"))
 	before := len(w.objects(""))
-	if w.ok(w.Keeper.Fork(t.Context(), "main", api.ForkRequest{Name: "fix"})); len(w.objects("")) != before {
+	if w.ok(w.Feeds.Fork(t.Context(), "main", api.ForkRequest{Name: "fix"})); len(w.objects("")) != before {
 		t.Fatal("the fork wrote objects")
 	}
 	return w
@@ -122,10 +122,10 @@ func TestAMergeThatTakesNothingIsStillTheNextBase(t *testing.T) {
 func TestMergeBases(t *testing.T) {
 	w := forked(t)
 	w.commit("main", put("a", 2, "1"))
-	w.ok(w.Keeper.Fork(t.Context(), "main", api.ForkRequest{Name: "sibling"}))
+	w.ok(w.Feeds.Fork(t.Context(), "main", api.ForkRequest{Name: "sibling"}))
 	w.create("stranger", api.SettingsPatch{})
 	w.wantPreview("main", "main@1", "main@1 a:left")
-	w.ok(w.Keeper.Delete(t.Context(), "main"))
+	w.ok(w.Feeds.Delete(t.Context(), "main"))
 	w.settle()
 	w.wantPreview("fix", "sibling", "main@1 a:right")
 	_, err := w.Merger.Preview(t.Context(), api.MergeRequest{Left: "fix", Right: "stranger"}, api.ListQuery{})
@@ -136,7 +136,7 @@ func TestWhatRetentionTookFromTheRightIsNotADelete(t *testing.T) {
 	w := forked(t)
 	w.commit("fix", put("a", 2, "R"))
 	w.commit("fix", put("b", 2, "R"))
-	w.ok(w.Keeper.Trim(t.Context(), "fix", "2"))
+	w.ok(w.Compactor.Trim(t.Context(), "fix", "2"))
 	w.merge("main", "fix", "")
 	w.wantState("main", "a=0 b=R c=0 d=0 e=0")
 }
@@ -162,7 +162,7 @@ func TestAMergeThatCanNeverFinishIsAbortedThoughTheFirstTryFails(t *testing.T) {
 	down := storagetest.Before(errors.New("the service is down"))
 	result, err := w.faulty(down.On(storagetest.BlobPut)).Merger.Apply(t.Context(), api.MergeRequest{Left: "main", Right: "fix"})
 	w.ok(err)
-	w.ok(w.Keeper.Delete(t.Context(), "fix"))
+	w.ok(w.Feeds.Delete(t.Context(), "fix"))
 
 	w.clock.Advance(2 * time.Minute)
 	endsAStream := func(call storagetest.Call) bool {
@@ -184,9 +184,9 @@ func TestATrimOnEitherSideChangesNoMerge(t *testing.T) {
 		w.create("main", api.SettingsPatch{})
 		w.commit("main", put("changed", 1, "0"), put("deleted", 1, "0"), put("late", 5, "0"))
 		w.commit("main", put("z", 1, "0"))
-		w.ok(w.Keeper.Fork(t.Context(), "main", api.ForkRequest{Name: "fix"}))
+		w.ok(w.Feeds.Fork(t.Context(), "main", api.ForkRequest{Name: "fix"}))
 		w.commit("fix", put("changed", 2, "R"), tombstone("deleted", 2), put("late", 4, "stale"))
-		w.ok(w.Keeper.Trim(t.Context(), trimmed, "1"))
+		w.ok(w.Compactor.Trim(t.Context(), trimmed, "1"))
 		w.merge("main", "fix", api.ConflictFail)
 		w.wantState("main", map[string]string{"main": "changed=R z=0", "fix": "changed=R late=0 z=0"}[trimmed])
 	}
@@ -194,7 +194,7 @@ func TestATrimOnEitherSideChangesNoMerge(t *testing.T) {
 
 func TestABaseIsFoundThroughAThirdFeed(t *testing.T) {
 	w := forked(t)
-	w.ok(w.Keeper.Fork(t.Context(), "main", api.ForkRequest{Name: "sibling"}))
+	w.ok(w.Feeds.Fork(t.Context(), "main", api.ForkRequest{Name: "sibling"}))
 	w.commit("fix", put("a", 2, "1"))
 	w.merge("main", "fix", "")
 	w.merge("sibling", "main", "")
@@ -223,7 +223,7 @@ func TestPartOfAMergeIsNeverCommitted(t *testing.T) {
 	w := forked(t)
 	stream, err := w.Catalog.Stream(t.Context(), w.identity("main"), halfMerged(w))
 	w.ok(err)
-	_, err = w.Catalog.CloseExplicit(t.Context(), stream, api.SealRequest{}) // as the first release let a client do
+	_, err = w.Catalog.CloseExplicit(t.Context(), stream, api.SealRequest{}, w.clock.Now()) // as the first release let a client do
 	w.ok(err)
 	w.pass(2 * time.Minute)
 	w.wantState("main", "a=0 b=0 c=0 d=0 e=0")
@@ -240,7 +240,7 @@ func TestUndoingACommitByMergeIsTheSameAfterAnUnrelatedTrim(t *testing.T) {
 		w.commit("w", tombstone("unrelated", 2), put("a", 1, "0"))
 		w.commit("w", put("a", 2, "1"), put("n", 1, "1"))
 		if trimmed {
-			w.ok(w.Keeper.Trim(t.Context(), "w", "1"))
+			w.ok(w.Compactor.Trim(t.Context(), "w", "1"))
 		}
 		result, err := w.Merger.Apply(t.Context(), api.MergeRequest{Left: "w", Right: "w@2", Base: "w@3"})
 		if w.ok(err); result.Applied != 2 || result.Trimmed != trimmed {
@@ -257,7 +257,7 @@ func TestATrimIsNotADeleteUnderABaseThatIsNamed(t *testing.T) {
 		w := forked(t)
 		w.commit("main", put("z", 1, "L"))
 		w.commit("fix", put("a", 2, "R"), put("z", 1, "L"))
-		w.ok(w.Keeper.Trim(t.Context(), "fix", "1"))
+		w.ok(w.Compactor.Trim(t.Context(), "fix", "1"))
 		_, err := w.Merger.Apply(t.Context(), api.MergeRequest{Left: "main", Right: "fix", Base: base})
 		w.ok(err)
 		w.wantState("main", "a=R b=0 c=0 d=0 e=0 z=L")
@@ -270,7 +270,7 @@ func TestDeeplyNestedForksKeepTheirBase(t *testing.T) {
 		parent := "fix"
 		for depth := range 40 {
 			name := fmt.Sprint(line, depth)
-			w.ok(w.Keeper.Fork(t.Context(), parent, api.ForkRequest{Name: name}))
+			w.ok(w.Feeds.Fork(t.Context(), parent, api.ForkRequest{Name: name}))
 			parent = name
 		}
 	}

@@ -7,13 +7,13 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
-	"github.com/sealfeed/sealfeed/shared/internal/engine/upkeep"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/compact"
 )
 
 // A fork cuts its parent's run short, and may then merge the packs on both sides of the cut.
 func TestARunThatEndsInsideAPackHidesNothing(t *testing.T) {
 	const commits = 24
-	w := newWorld(t, engine.Options{Upkeep: upkeep.Options{PackBytes: 400, Runs: 1}})
+	w := newWorld(t, engine.Options{Compact: compact.Options{PackBytes: 400, Runs: 1}})
 	w.create("f", api.SettingsPatch{})
 	for i := range commits {
 		w.commit("f", put(fmt.Sprint("k", i), 0, fmt.Sprint("v", i)))
@@ -23,12 +23,12 @@ func TestARunThatEndsInsideAPackHidesNothing(t *testing.T) {
 	if w.ok(err); len(layout.Runs) == 0 {
 		t.Fatal("no runs were merged")
 	}
-	w.options.Upkeep.PackBytes = 1 << 20
+	w.options.Compact.PackBytes = 1 << 20
 	w.restart()
 
 	for at := api.CommitNum(1); at <= commits; at++ {
 		fork := fmt.Sprint("fork-", at)
-		w.ok(w.Keeper.Fork(t.Context(), "f", api.ForkRequest{Name: fork, At: api.AtCommit(at)}))
+		w.ok(w.Feeds.Fork(t.Context(), "f", api.ForkRequest{Name: fork, At: api.AtCommit(at)}))
 		w.commit(fork, put("own", 0, "new"))
 		w.maintain(fork)
 		want := w.offsets(fork, api.PageQuery{})

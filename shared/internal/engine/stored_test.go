@@ -13,9 +13,9 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/compact"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
-	"github.com/sealfeed/sealfeed/shared/internal/engine/upkeep"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/local"
 	"github.com/sealfeed/sealfeed/shared/internal/testing/memstore"
 )
@@ -77,7 +77,7 @@ func openStore(t *testing.T, dir string) *world {
 	w.clock.Advance(100 * 365 * 24 * time.Hour)
 	ports := backend.Ports()
 	ports.Clock = w.clock
-	w.Engine = engine.New(ports, engine.Options{PackRecords: 4, Upkeep: upkeep.Options{PackBytes: 460, Runs: 1}})
+	w.Engine = engine.New(ports, engine.Options{PackRecords: 4, Compact: compact.Options{PackBytes: 460, Runs: 1}})
 	return w
 }
 
@@ -96,13 +96,13 @@ func (w *world) fill() (g given) {
 				{Key: "logo", Form: api.Binary, Value: []byte{0, 255}, Headers: map[string]string{"type": "png"}, Fingerprint: []byte{byte(i)}},
 			}[i%3])
 	}
-	w.ok(w.Keeper.Trim(ctx, "orders", "1"))
+	w.ok(w.Compactor.Trim(ctx, "orders", "1"))
 	w.compact("orders", 4)
 	w.maintain("orders")
 	if layout, err := w.Catalog.Manifest(ctx, w.identity("orders").ID); err != nil || len(layout.Runs) == 0 {
 		w.t.Fatalf("there is no merged run in %+v: %v", layout, err)
 	}
-	w.ok(w.Keeper.Fork(ctx, "orders", api.ForkRequest{Name: "fix", At: "12"}))
+	w.ok(w.Feeds.Fork(ctx, "orders", api.ForkRequest{Name: "fix", At: "12"}))
 	w.commit("fix", put("a", 0, "1"), put("b", 0, "2"), put("c", 0, "3"), put("d", 0, "4"), put("e", 0, "é"))
 	w.merge("orders", "fix", api.ConflictFail)
 	_, err := w.Writer.Append(ctx, unsealed)

@@ -33,7 +33,7 @@ func (w *world) sweepWatched(name string, watch func(ctx context.Context, prefix
 	ports := w.backend.Ports()
 	ports.Blobs = watchedListings{ports.Blobs, watch}
 	due := catalog.Task{Kind: catalog.TaskSweep, Feed: w.identity("f"), Name: name}
-	return engine.New(ports, w.options).Keeper.Sweep(w.t.Context(), due)
+	return engine.New(ports, w.options).Collector.Sweep(w.t.Context(), due)
 }
 
 // leaveOrphans stores objects as writers would that died in that epoch.

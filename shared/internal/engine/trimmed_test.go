@@ -19,7 +19,7 @@ func TestADiffAfterATrimSaysSoAndKeepsItsDeletions(t *testing.T) {
 		t.Error("the diff of a whole feed says that it is trimmed")
 	}
 
-	w.ok(w.Keeper.Trim(t.Context(), "prices", "1"))
+	w.ok(w.Compactor.Trim(t.Context(), "prices", "1"))
 	diff, err = w.Reader.Diff(t.Context(), "prices", "1", "2", api.ListQuery{})
 	w.ok(err)
 	if !diff.Trimmed || len(diff.Added) != 1 || len(diff.Deleted) != 1 || diff.Deleted[0] != (api.DiffEntry{Key: "plum"}) {

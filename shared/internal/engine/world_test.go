@@ -51,7 +51,7 @@ func (w *world) refused(err error, code api.Code) {
 
 func (w *world) create(feed string, settings api.SettingsPatch) {
 	w.t.Helper()
-	_, err := w.Keeper.Create(w.t.Context(), feed, settings)
+	_, err := w.Feeds.Create(w.t.Context(), feed, settings)
 	w.ok(err)
 }
 
@@ -75,7 +75,7 @@ func (w *world) identity(feed string) catalog.Identity {
 func (w *world) maintain(feed string) {
 	w.t.Helper()
 	for range 100 {
-		done, err := w.Keeper.Maintain(w.t.Context(), feed)
+		done, err := w.Compactor.Maintain(w.t.Context(), feed)
 		if w.ok(err); done {
 			return
 		}
@@ -85,7 +85,7 @@ func (w *world) maintain(feed string) {
 
 func (w *world) compact(feed string, through api.CommitNum) {
 	w.t.Helper()
-	done, err := w.Keeper.Compact(w.t.Context(), feed, api.AtCommit(through))
+	done, err := w.Compactor.Compact(w.t.Context(), feed, api.AtCommit(through))
 	if w.ok(err); !done {
 		w.maintain(feed)
 	}

@@ -73,7 +73,7 @@ func (v *View) readDirectory(ctx context.Context, blob catalog.Blob, base record
 	}
 	p := &Pack{object: blob.Object}
 	if p.Directory, err = pack.ReadDirectory(data, blob.Size, base); err != nil {
-		return nil, frame.Corrupt(blob.Object, err)
+		return nil, frame.Unreadable(blob.Object, err)
 	}
 	if length == blob.Size {
 		p.whole = data
@@ -91,7 +91,7 @@ func (v *View) Get(ctx context.Context, object string, span pack.Span) ([]byte, 
 	case err != nil:
 		return nil, fmt.Errorf("read %s at byte %d: %w", object, span.Offset, err)
 	case int64(len(data)) != span.Length:
-		return nil, frame.Corrupt(object, fmt.Errorf("it ends before byte %d", span.End()))
+		return nil, frame.Unreadable(object, fmt.Errorf("it ends before byte %d", span.End()))
 	}
 	return data, nil
 }
@@ -162,5 +162,5 @@ func (v *View) fetchNeighbours(ctx context.Context, frames []wanted, keep bool) 
 }
 
 func (p *Pack) corrupt(span pack.Span, cause error) error {
-	return frame.Corrupt(p.object, fmt.Errorf("at byte %d: %w", span.Offset, cause))
+	return frame.Unreadable(p.object, fmt.Errorf("at byte %d: %w", span.Offset, cause))
 }

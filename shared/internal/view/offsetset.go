@@ -11,13 +11,14 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format"
 	"github.com/sealfeed/sealfeed/shared/internal/format/cursor"
 	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 )
 
-const filterMagic = "SFFL"
+var filterStamp = frame.Stamp{Letters: "SFFL", Format: format.Filter}
 
 // OffsetSet is the offsets that a read mode keeps of a range.
 type OffsetSet struct {
@@ -88,7 +89,7 @@ func (s *Store) SaveFilter(ctx context.Context, name string, f *OffsetSet) {
 	s.filters.Set(name, f)
 	content, err := f.set.MarshalBinary()
 	if err == nil {
-		err = s.blobs.Put(ctx, name, frame.Append(frame.AppendStamp(nil, filterMagic), content, frame.Fast))
+		err = s.blobs.Put(ctx, name, frame.Append(filterStamp.Append(nil), content, frame.Fast))
 	}
 	telemetry.Ignore(ctx, telemetry.FilterSave, err)
 }
@@ -112,7 +113,7 @@ func (s *Store) LoadFilter(ctx context.Context, name string) (*OffsetSet, error)
 }
 
 func decodeFilter(object []byte) *OffsetSet {
-	content, err := frame.CutStamp(object, filterMagic)
+	content, err := filterStamp.Cut(object)
 	if err == nil {
 		content, err = frame.Open(content)
 	}

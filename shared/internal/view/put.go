@@ -12,7 +12,7 @@ import (
 // PutBlob stores a pack under a fresh name. Nothing reads it until a table write references it; if none
 // does, the sweep deletes it once its epoch is no longer accepted.
 func (s *Store) PutBlob(ctx context.Context, feed catalog.FeedID, epoch catalog.Epoch, object pack.Object) (catalog.Blob, error) {
-	blob := catalog.Blob{Object: feed.PackPrefix() + s.catalog.NewBaseName(epoch), Size: int64(len(object.Data)), Tail: object.Tail}
+	blob := catalog.Blob{Object: feed.PackPrefix() + catalog.NewBaseName(s.rand, epoch), Size: int64(len(object.Data)), Tail: object.Tail}
 	if err := s.blobs.Put(ctx, blob.Object, object.Data); err != nil {
 		return blob, fmt.Errorf("write %s: %w", blob.Object, err)
 	}

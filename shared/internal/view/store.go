@@ -13,11 +13,14 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
 )
 
 // Store returns views of feeds, and caches what does not change. It is safe for concurrent use.
 type Store struct {
 	catalog *catalog.Catalog
+	rand    storage.Rand
+	retry   retry.Loop
 	blobs   storage.Blobs
 
 	manifests *otter.Cache[catalog.FeedID, *sortedManifest]
@@ -27,9 +30,9 @@ type Store struct {
 }
 
 // NewStore makes a store whose caches hold about cacheBytes in all.
-func NewStore(cat *catalog.Catalog, blobs storage.Blobs, cacheBytes int64) *Store {
+func NewStore(cat *catalog.Catalog, ports storage.Ports, cacheBytes int64) *Store {
 	return &Store{
-		catalog: cat, blobs: blobs,
+		catalog: cat, blobs: ports.Blobs, rand: ports.Rand, retry: retry.New(ports),
 		manifests: newCache[catalog.FeedID](cacheBytes/8, (*sortedManifest).weight),
 		packs:     newCache[string](cacheBytes/2, (*Pack).weight),
 		frames:    newCache[frameName](cacheBytes/4, func(b []byte) int { return len(b) }),
@@ -59,7 +62,7 @@ type View struct {
 // maintenance may overtake.
 func (s *Store) View(f *catalog.Feed) *View { return &View{Feed: f, store: s} }
 
-// movedError is a pack that a view needs and cannot find. Upkeep has replaced it, or it is lost.
+// movedError is a pack that a view needs and cannot find. Maintenance has replaced it, or it is lost.
 type movedError struct {
 	feed   catalog.FeedID
 	object string
@@ -71,12 +74,19 @@ func (e *movedError) Error() string { return fmt.Sprintf("%s: %v", e.object, e.c
 // Read calls read with a view of the named feed, and again with a new one whenever maintenance takes
 // away a pack that it needs. Reads may nest, each on its own feed.
 func (s *Store) Read(ctx context.Context, name string, read func(*View) error) error {
+	return s.ReadByID(ctx, catalog.Identity{Name: name}, read)
+}
+
+// ReadByID is [Store.Read] for one particular feed. All of its views are of the same feed: if that is
+// deleted meanwhile it is not found, even if a new feed has its name.
+func (s *Store) ReadByID(ctx context.Context, id catalog.Identity, read func(*View) error) error {
 	misses := 0
-	return s.catalog.Retry(ctx, func() error {
-		f, err := s.catalog.Feed(ctx, name)
+	return s.retry.Do(ctx, func() error {
+		f, err := s.catalog.FeedByID(ctx, id)
 		if err != nil {
 			return err
 		}
+		id = f.Identity
 		view := &View{Feed: f, store: s, fresh: misses > 0}
 		err = read(view)
 		moved, ok := errors.AsType[*movedError](err)
@@ -91,16 +101,21 @@ func (s *Store) Read(ctx context.Context, name string, read func(*View) error) e
 				return err
 			}
 			if now.ManifestRev == f.ManifestRev {
-				return frame.Corrupt(moved.object, moved.cause)
+				return frame.Unreadable(moved.object, moved.cause)
 			}
 		}
-		return catalog.ErrConditionFailed
+		return retry.ErrRetry
 	})
 }
 
 // Query is [Store.Read] for a read that gives a value.
-func Query[T any](ctx context.Context, s *Store, name string, read func(*View) (T, error)) (value T, err error) {
-	err = s.Read(ctx, name, func(v *View) error {
+func Query[T any](ctx context.Context, s *Store, name string, read func(*View) (T, error)) (T, error) {
+	return QueryByID(ctx, s, catalog.Identity{Name: name}, read)
+}
+
+// QueryByID is [Store.ReadByID] for a read that returns a value.
+func QueryByID[T any](ctx context.Context, s *Store, id catalog.Identity, read func(*View) (T, error)) (value T, err error) {
+	err = s.ReadByID(ctx, id, func(v *View) error {
 		value, err = read(v)
 		return err
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
 )
 
 // Stream returns a stream that has not left the log: from its item, or once that has expired, or if
@@ -97,13 +98,13 @@ func (v *View) FirstStream(ctx context.Context) (api.StreamNum, error) {
 
 // NextUnfinished returns the first open or sealing stream numbered n or higher, or nil.
 func (v *View) NextUnfinished(ctx context.Context, n api.StreamNum) (*catalog.Stream, error) {
-	marks, err := v.store.catalog.Unfinished(ctx, v.ID, n-1, 1)
-	if len(marks) == 0 {
+	unfinished, err := v.store.catalog.Unfinished(ctx, v.ID, n-1, 1)
+	if len(unfinished) == 0 {
 		return nil, err
 	}
-	s, err := v.store.catalog.Stream(ctx, v.Identity, marks[0].Stream)
+	s, err := v.store.catalog.Stream(ctx, v.Identity, unfinished[0].Stream)
 	if errors.Is(err, storage.ErrNotFound) {
-		return nil, catalog.ErrConditionFailed // It has gone since.
+		return nil, retry.ErrRetry // It has gone since.
 	}
 	return s, err
 }

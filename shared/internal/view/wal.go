@@ -10,13 +10,14 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/format/wal"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
 	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 // ScanStream calls yield with an unsealed stream's records from that seq on, until it returns
 // false. It fetches WAL objects side by side: about firstBytes of records at first, and then more.
 //
-// If an object is missing because the stream has finished meanwhile, the error is [catalog.ErrConditionFailed].
+// If an object is missing because the stream has finished meanwhile, the error is [retry.ErrRetry].
 func (s *Store) ScanStream(ctx context.Context, stream *catalog.Stream, from api.Seq, firstBytes int64, yield func(*api.Record) bool) error {
 	batches, seq := stream.Batches, api.Seq(0)
 	for len(batches) > 0 && seq+api.Seq(batches[0].Records) <= from {
@@ -64,7 +65,7 @@ func decodeBatch(stream *catalog.Stream, batch catalog.Batch, object []byte) ([]
 		err = fmt.Errorf("it has %d records, not %d", len(records), batch.Records)
 	}
 	if err != nil {
-		return nil, frame.Corrupt(stream.Object(batch), err)
+		return nil, frame.Unreadable(stream.Object(batch), err)
 	}
 	return records, nil
 }
@@ -92,9 +93,9 @@ func (s *Store) readWAL(ctx context.Context, stream *catalog.Stream, batches []c
 	now, err := s.catalog.Stream(ctx, stream.Feed, stream.Number)
 	switch {
 	case errors.Is(err, storage.ErrNotFound) || err == nil && now.Finished():
-		return nil, catalog.ErrConditionFailed
+		return nil, retry.ErrRetry
 	case err != nil:
 		return nil, err
 	}
-	return nil, frame.Corrupt(missing.object, missing.cause)
+	return nil, frame.Unreadable(missing.object, missing.cause)
 }

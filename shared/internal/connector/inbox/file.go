@@ -87,7 +87,8 @@ func (im *Importer) load(ctx context.Context, feed *catalog.Feed, file File) err
 			return err
 		}
 		mine = staged.Stream
-		if err := im.engine.Catalog.SetImport(ctx, feed.ID, file.upload(), chosen, staged); err != nil && !errors.Is(err, catalog.ErrConditionFailed) {
+		err = im.engine.Catalog.SetImport(ctx, feed.ID, file.upload(), chosen, staged, im.engine.Ports.Clock.Now())
+		if err != nil && !errors.Is(err, catalog.ErrConditionFailed) {
 			return err
 		}
 	}

@@ -31,7 +31,7 @@ type world struct {
 func newWorld(t *testing.T, settings api.Import) world {
 	backend := memstore.New(memstore.NewClock(), storage.SystemRand{})
 	w := world{t, New(engine.New(backend.Ports(), engine.Options{})), backend}
-	_, err := w.engine.Keeper.Create(t.Context(), "Orders", api.SettingsPatch{Import: &settings})
+	_, err := w.engine.Feeds.Create(t.Context(), "Orders", api.SettingsPatch{Import: &settings})
 	w.must(err)
 	return w
 }
@@ -232,7 +232,7 @@ func TestARefusedFileLeavesAReport(t *testing.T) {
 	if len(objects) != 1 || !strings.HasPrefix(objects[0].Name, "reports/orders/drop_1.csv-") {
 		t.Fatalf("the bucket holds %+v", objects)
 	}
-	want := Report{File: file.Key, Feed: "Orders", Time: w.engine.Catalog.Now(), Line: 3, Cause: `the key "id" is empty`}
+	want := Report{File: file.Key, Feed: "Orders", Time: w.engine.Ports.Clock.Now(), Line: 3, Cause: `the key "id" is empty`}
 	if diff := cmp.Diff(want, w.lastReport()); diff != "" {
 		t.Errorf("the report (-want +got):\n%s", diff)
 	}
@@ -293,8 +293,8 @@ func (happen beforeEOF) Read([]byte) (int, error) {
 // replaceFeed deletes Orders, and makes a new feed of that name in which a stranger has opened stream 1.
 func (w world) replaceFeed() {
 	ctx := w.Context()
-	err := w.engine.Keeper.Delete(ctx, "Orders")
-	_, createErr := w.engine.Keeper.Create(ctx, "Orders", api.SettingsPatch{})
+	err := w.engine.Feeds.Delete(ctx, "Orders")
+	_, createErr := w.engine.Feeds.Create(ctx, "Orders", api.SettingsPatch{})
 	_, openErr := w.engine.Writer.Open(ctx, "Orders", api.OpenRequest{}, "")
 	if err := errors.Join(err, createErr, openErr); err != nil {
 		w.Error(err)

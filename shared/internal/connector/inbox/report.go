@@ -29,7 +29,7 @@ type Report struct {
 // report stores why a file was refused, and points to that from the feed, if there is one.
 func (im *Importer) report(ctx context.Context, file File, feedName string, feed *catalog.Feed, refusal *fileload.Error) error {
 	report := Report{
-		File: file.Key, Feed: feedName, Time: im.engine.Catalog.Now().UTC().Truncate(time.Second),
+		File: file.Key, Feed: feedName, Time: im.engine.Ports.Clock.Now().UTC().Truncate(time.Second),
 		Line: refusal.Line, Cause: refusal.Cause,
 	}
 	text, err := json.Marshal(report, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))

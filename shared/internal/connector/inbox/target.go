@@ -87,10 +87,7 @@ func (f localFeed) Abort(ctx context.Context, n api.StreamNum) error {
 
 // stream reads a stream from its item or, once that has expired, from the feed's log.
 func (f localFeed) stream(ctx context.Context, n api.StreamNum) (*catalog.Stream, error) {
-	return view.Query(ctx, f.engine.Store, f.id.Name, func(v *view.View) (*catalog.Stream, error) {
-		if v.ID != f.id.ID {
-			return nil, catalog.ErrNoFeed(f.id.Name)
-		}
+	return view.QueryByID(ctx, f.engine.Store, f.id, func(v *view.View) (*catalog.Stream, error) {
 		stream, err := f.engine.Catalog.Stream(ctx, f.id, n)
 		if errors.Is(err, storage.ErrNotFound) {
 			return v.Stream(ctx, n)

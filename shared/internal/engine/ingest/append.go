@@ -12,6 +12,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/format/wal"
 	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 )
 
@@ -42,7 +43,7 @@ func (w *Writer) Append(ctx context.Context, b Batch) (api.Receipt, error) {
 	}
 	encoded := wal.NewBatch(record.MicrosOf(w.clock.Now()), b.Records)
 	var receipt api.Receipt
-	err = w.catalog.Retry(ctx, func() error {
+	err = w.retry.Do(ctx, func() error {
 		a := w.newAppend(f, &b, encoded)
 		err := a.admit(ctx)
 		if err == nil {
@@ -57,7 +58,7 @@ func (w *Writer) Append(ctx context.Context, b Batch) (api.Receipt, error) {
 			}
 			if errors.Is(err, errStale) || now.ID != f.ID || now.SettingsRev != f.SettingsRev {
 				f = now
-				return catalog.ErrConditionFailed
+				return retry.ErrRetry
 			}
 		}
 		return err
@@ -67,15 +68,15 @@ func (w *Writer) Append(ctx context.Context, b Batch) (api.Receipt, error) {
 
 // admit refuses a batch that the feed does not take, unless the feed took it before its settings changed.
 func (a *appendAttempt) admit(ctx context.Context) error {
-	if a.FeedID != "" && a.FeedID != a.feed.ID {
-		return catalog.ErrNoFeed(a.Feed)
+	if err := (catalog.Identity{Name: a.Feed, ID: a.FeedID}).Confirm(a.feed); err != nil {
+		return err
 	}
 	refusal := checkVersions(a.feed, a.Records)
 	if refusal == nil || a.Key == "" {
 		return refusal
 	}
 	remembered, err := a.catalog.IdempotencyRecord(ctx, a.feed.ID, a.Key)
-	if err != nil || a.catalog.Expired(remembered) || remembered.Request != a.request() {
+	if err != nil || remembered.Expired(a.clock.Now()) || remembered.Request != a.request() {
 		return cmp.Or(err, refusal)
 	}
 	s, err := a.catalog.Stream(ctx, a.feed.Identity, remembered.Stream)
@@ -102,7 +103,7 @@ func (a *appendAttempt) run(ctx context.Context) (api.Receipt, error) {
 	stream, err := a.store(ctx)
 	if a.opened != nil && (!a.Batch.Seal || err != nil || stream.Number != a.opened.Number) {
 		// Only now, or a stream that seals at once would close before its first batch is in.
-		a.catalog.Enqueue(ctx, a.opened.Task())
+		a.scheduler.Enqueue(ctx, a.opened.Task())
 	}
 	if err != nil {
 		return api.Receipt{}, err
@@ -118,7 +119,7 @@ func (a *appendAttempt) run(ctx context.Context) (api.Receipt, error) {
 		stream = a.sealNow(ctx, stream)
 	} else if a.Stream == 0 && !receipt.Duplicate && int64(len(stream.Batches)) == a.autoLimits.Appends {
 		a.forgetAuto(a.feed.Identity, stream.Number)
-		a.catalog.Enqueue(ctx, stream.TaskAt(0))
+		a.scheduler.Enqueue(ctx, stream.TaskAt(0))
 	}
 	if stream.State == api.StreamAborted {
 		return api.Receipt{}, errAborted(stream)
@@ -139,7 +140,7 @@ func (w *Writer) sealNow(ctx context.Context, stream *catalog.Stream) *catalog.S
 	finished, err := w.sealer.Finish(inline, stream.Feed, stream.Number)
 	if err != nil {
 		telemetry.Ignore(ctx, telemetry.InlineSeal, err)
-		w.catalog.Enqueue(ctx, stream.TaskAt(0))
+		w.scheduler.Enqueue(ctx, stream.TaskAt(0))
 	}
 	return cmp.Or(finished, stream)
 }

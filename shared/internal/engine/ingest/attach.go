@@ -14,6 +14,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/format/wal"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
@@ -32,8 +33,8 @@ type appendAttempt struct {
 }
 
 func (w *Writer) newAppend(f *catalog.Feed, b *Batch, encoded wal.Batch) *appendAttempt {
-	a := &appendAttempt{Writer: w, Batch: b, feed: f, encoded: encoded, epoch: w.catalog.Epoch(f), target: b.Stream}
-	a.batch = catalog.Batch{ID: w.catalog.Nonce(), BaseName: w.catalog.NewBaseName(a.epoch), Records: int64(len(b.Records))}
+	a := &appendAttempt{Writer: w, Batch: b, feed: f, encoded: encoded, epoch: f.WriteEpoch(w.clock.Now()), target: b.Stream}
+	a.batch = catalog.Batch{ID: catalog.NewID(w.rand), BaseName: catalog.NewBaseName(w.rand, a.epoch), Records: int64(len(b.Records))}
 	for i := range b.Records {
 		a.batch.Bytes += record.Bytes(&b.Records[i])
 	}
@@ -55,7 +56,7 @@ func (a *appendAttempt) discard(ctx context.Context) {
 func (a *appendAttempt) leaveToSweep(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	telemetry.Ignore(ctx, telemetry.Cleanup, a.catalog.ScheduleSweep(ctx, a.feed.Identity))
+	telemetry.Ignore(ctx, telemetry.Cleanup, a.scheduler.ScheduleSweep(ctx, a.feed.Identity))
 }
 
 // store puts the object and attaches it, and returns the stream that holds the batch.
@@ -74,7 +75,7 @@ func (a *appendAttempt) store(ctx context.Context) (stream *catalog.Stream, err 
 	})
 	err = a.chooseStream(ctx, 0)
 	if err = cmp.Or(group.Wait(), err); err == nil {
-		err = a.catalog.Retry(ctx, func() error {
+		err = a.retry.Do(ctx, func() error {
 			stream, err = a.attachToOpenStream(ctx)
 			return err
 		})
@@ -105,7 +106,7 @@ func (a *appendAttempt) attachToOpenStream(ctx context.Context) (*catalog.Stream
 			return stream, err
 		}
 	}
-	return nil, catalog.ErrConditionFailed
+	return nil, retry.ErrRetry
 }
 
 // chooseStream picks the stream to attach to, other than one that was found closed without the batch. An
@@ -124,7 +125,7 @@ func (a *appendAttempt) chooseStream(ctx context.Context, closed api.StreamNum) 
 	if request == "" {
 		request = a.request()
 	}
-	if a.remembered, err = a.catalog.SetIdempotencyRecord(ctx, a.feed.ID, a.Key, a.remembered, a.catalog.NewIdempotencyRecord(a.target, a.batch.ID, request)); err != nil {
+	if err := a.remember(ctx, request); err != nil {
 		return err
 	}
 	if a.remembered.Request != request {
@@ -134,13 +135,29 @@ func (a *appendAttempt) chooseStream(ctx context.Context, closed api.StreamNum) 
 	return nil
 }
 
+// remember ties the idempotency key to the target stream, unless another request has tied it to one first.
+func (a *appendAttempt) remember(ctx context.Context, request string) error {
+	next := catalog.NewIdempotencyRecord(a.target, a.batch.ID, request, a.clock.Now())
+	return a.retry.Do(ctx, func() error {
+		stored, err := a.catalog.SetIdempotencyRecord(ctx, a.feed.ID, catalog.IdempotencyChange{Key: a.Key, Old: a.remembered, New: next})
+		if err != nil {
+			return err
+		}
+		a.remembered = stored
+		if stored != next && stored.Expired(a.clock.Now()) {
+			return retry.ErrRetry
+		}
+		return nil
+	})
+}
+
 // request is what tells a repeat from another use of its idempotency key.
 func (a *appendAttempt) request() string {
 	digest := a.encoded.Digest()
 	return fmt.Sprintf("%d %s", a.Stream, base64.RawURLEncoding.EncodeToString(digest[:18]))
 }
 
-// attach tries the target once. [catalog.ErrConditionFailed] asks for another try.
+// attach tries the target once. [retry.ErrRetry] asks for another try.
 func (a *appendAttempt) attach(ctx context.Context) (*catalog.Stream, error) {
 	l := catalog.AttachRequest{
 		Feed: a.feed, Stream: a.target, Auto: a.Stream == 0, Batch: a.batch, Epoch: a.epoch,
@@ -153,7 +170,7 @@ func (a *appendAttempt) attach(ctx context.Context) (*catalog.Stream, error) {
 	if err == nil && l.Auto && s.State == api.StreamOpen && !s.Contains(a.batch.ID) && !l.Limits.Fits(s, a.batch) {
 		// Another repeat may get in until it is closed, so only the closed stream can be trusted.
 		if s, err = a.catalog.CloseAuto(ctx, s.Feed, s.Number); err == nil {
-			a.catalog.Enqueue(ctx, s.TaskAt(0))
+			a.scheduler.Enqueue(ctx, s.TaskAt(0))
 		}
 	}
 	switch {
@@ -179,7 +196,7 @@ func (a *appendAttempt) attach(ctx context.Context) (*catalog.Stream, error) {
 		return nil, api.ErrStreamFull.Withf("stream %d has %d appends, %d records and %d bytes; the limits are %d, %d and %d (1 GiB): seal it and open another",
 			s.Number, len(s.Batches), s.Records, s.Bytes, l.Limits.Appends, l.Limits.Records, l.Limits.Bytes)
 	}
-	return nil, catalog.ErrConditionFailed
+	return nil, retry.ErrRetry
 }
 
 // explainMissing says why the target has no item.
@@ -200,7 +217,7 @@ func (a *appendAttempt) explainMissing(ctx context.Context) error {
 		return err
 	}
 	if s.State == api.StreamOpen {
-		return catalog.ErrConditionFailed // It has been opened since.
+		return retry.ErrRetry // It has been opened since.
 	}
 	return errClosed(s)
 }

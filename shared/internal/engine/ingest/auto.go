@@ -28,7 +28,7 @@ func (a *appendAttempt) autoStream(ctx context.Context, closed api.StreamNum) (a
 		return n, nil
 	}
 	var s *catalog.Stream
-	err = a.catalog.Retry(ctx, func() error {
+	err = a.retry.Do(ctx, func() error {
 		s, err = a.findOrOpen(ctx)
 		return err
 	})
@@ -37,7 +37,7 @@ func (a *appendAttempt) autoStream(ctx context.Context, closed api.StreamNum) (a
 	}
 	now, until := a.clock.Now(), s.Deadline.Time()
 	if now.Sub(until) > overdue {
-		a.catalog.Enqueue(ctx, s.Task())
+		a.scheduler.Enqueue(ctx, s.Task())
 		until = now.Add(overdue)
 	}
 	a.cache.change(a.Feed, func(k *cachedFeed) {
@@ -83,11 +83,11 @@ func (a *appendAttempt) findOrOpen(ctx context.Context) (*catalog.Stream, error)
 		}
 	}
 	if a.opened != nil {
-		a.catalog.Enqueue(ctx, a.opened.Task())
+		a.scheduler.Enqueue(ctx, a.opened.Task())
 	}
 	now := a.clock.Now()
 	a.opened, err = a.catalog.OpenStream(ctx, f, catalog.Opening{
-		Auto: true, Nonce: a.catalog.Nonce(), Opened: record.MicrosOf(now),
+		Auto: true, Nonce: catalog.NewID(a.rand), Opened: record.MicrosOf(now),
 		Deadline: record.MicrosOf(now.Add(time.Duration(f.Settings.SealAfterMS) * time.Millisecond)),
 	}, nil)
 	s := a.opened

@@ -1,4 +1,26 @@
 // Package ingest takes appends, and opens, seals and aborts explicit streams.
+//
+// An append goes through these steps. The first two run side by side.
+//
+//  1. The batch is stored as one WAL object, under a fresh name. Nothing references it yet, so a crash
+//     from here until step 3 leaves only an orphan, which package gc deletes.
+//  2. The writer chooses a stream: the one that the request names, or else the feed's open auto stream,
+//     which it usually remembers and otherwise finds or opens. With an idempotency key it also stores
+//     an idempotency record, which ties the key to that stream and to an id for the batch. If the key
+//     already has one, the writer uses that record's stream and id instead.
+//  3. One conditional update attaches the batch to the stream's item. This is the commit point: the
+//     append is now durable, and is acknowledged. The conditions are that the stream is open, has room,
+//     lacks a batch with this id, and accepts the object's epoch and the settings that the records were
+//     checked against. The table orders such updates itself, so producers never make each other retry.
+//  4. Whether or not the update succeeded, the writer looks for its batch in the item that comes back,
+//     since an earlier try may have attached it. If an auto stream has closed without the batch, the
+//     writer moves the idempotency record to the next stream and goes back to step 3.
+//
+// An idempotency record moves for no other reason, and a closed stream never changes. So all repeats of
+// a request meet in the one stream that can hold the batch, and that stream takes it once.
+//
+// What a writer remembers of a feed may be out of date. Then a condition fails, and it reads the feed
+// again. Package seal later turns the stream into a commit.
 package ingest
 
 import (
@@ -9,8 +31,10 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
 	"github.com/sealfeed/sealfeed/shared/internal/keylock"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
@@ -43,6 +67,9 @@ var explicitLimits = catalog.StreamLimits{Appends: api.MaxStreamAppends, Records
 // Writer takes appends. It is safe for concurrent use.
 type Writer struct {
 	catalog     *catalog.Catalog
+	scheduler   *tasks.Scheduler
+	rand        storage.Rand
+	retry       retry.Loop
 	views       *view.Store
 	blobs       storage.Blobs
 	clock       storage.Clock
@@ -59,6 +86,7 @@ type Writer struct {
 func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, sealer Sealer, options Options) *Writer {
 	return &Writer{
 		catalog: cat, views: store, blobs: ports.Blobs, clock: ports.Clock, sealer: sealer,
+		scheduler: tasks.NewScheduler(cat, ports), rand: ports.Rand, retry: retry.New(ports),
 		autoLimits:  catalog.StreamLimits{Appends: cmp.Or(options.AutoAppends, autoAppends), Records: api.MaxStreamRecords, Bytes: autoBytes},
 		inlineBytes: cmp.Or(options.InlineBytes, inlineBytes),
 		plainWAL:    options.PlainWAL,

@@ -33,7 +33,7 @@ func (w *Writer) Open(ctx context.Context, feed string, request api.OpenRequest,
 		return api.Stream{}, err
 	}
 	if ttl := time.Duration(request.TTLS) * time.Second; ttl > 0 && ttl <= storage.MaxDelay {
-		w.catalog.Enqueue(ctx, s.TaskAt(s.Deadline))
+		w.scheduler.Enqueue(ctx, s.TaskAt(s.Deadline))
 	}
 	return s.API(), nil
 }
@@ -44,7 +44,7 @@ func (w *Writer) OpenIn(
 	ctx context.Context, f *catalog.Feed, ttl time.Duration, key string, opening catalog.Opening,
 ) (s *catalog.Stream, err error) {
 	now := w.clock.Now()
-	opening.Nonce, opening.Opened = w.catalog.Nonce(), record.MicrosOf(now)
+	opening.Nonce, opening.Opened = catalog.NewID(w.rand), record.MicrosOf(now)
 	if ttl > 0 {
 		opening.Deadline = record.MicrosOf(now.Add(ttl))
 	}
@@ -55,7 +55,7 @@ func (w *Writer) OpenIn(
 		return nil, err
 	}
 	defer unlock()
-	err = w.catalog.Retry(ctx, func() error {
+	err = w.retry.Do(ctx, func() error {
 		if s != nil {
 			// The refusal may have been for this writer's own first try.
 			if won, err := w.catalog.Stream(ctx, f.Identity, s.Number); err == nil && won.Nonce == opening.Nonce {
@@ -73,13 +73,13 @@ func (w *Writer) OpenIn(
 			switch {
 			case err != nil:
 				return err
-			case !w.catalog.Expired(old) && old.Request != request:
+			case !old.Expired(w.clock.Now()) && old.Request != request:
 				return errKeyReused()
-			case !w.catalog.Expired(old):
+			case !old.Expired(w.clock.Now()):
 				s, err = w.catalog.Stream(ctx, f.Identity, old.Stream)
 				return err
 			}
-			change = &catalog.IdempotencyChange{Key: key, Old: old, New: w.catalog.NewIdempotencyRecord(f.Streams+1, "", request)}
+			change = &catalog.IdempotencyChange{Key: key, Old: old, New: catalog.NewIdempotencyRecord(f.Streams+1, "", request, w.clock.Now())}
 		}
 		s, err = w.catalog.OpenStream(ctx, f, opening, change)
 		return err
@@ -127,7 +127,7 @@ func (w *Writer) SealStream(ctx context.Context, s *catalog.Stream, request api.
 	if s.State == api.StreamOpen && s.Auto {
 		s, err = w.catalog.CloseAuto(ctx, s.Feed, s.Number)
 	} else if s.State == api.StreamOpen {
-		s, err = w.catalog.CloseExplicit(ctx, s, request)
+		s, err = w.catalog.CloseExplicit(ctx, s, request, w.clock.Now())
 	}
 	if err != nil {
 		return api.Stream{}, err
@@ -151,7 +151,7 @@ func (w *Writer) SealStream(ctx context.Context, s *catalog.Stream, request api.
 func (w *Writer) awaitSealer(ctx context.Context, s *catalog.Stream) *catalog.Stream {
 	// A repeat soon after must not set a second sealer on it; the schedule does that if the first has died.
 	if w.clock.Now().Sub(s.Task().At.Time()) < overdue || s.Auto {
-		w.catalog.Enqueue(ctx, s.TaskAt(0))
+		w.scheduler.Enqueue(ctx, s.TaskAt(0))
 	}
 	ctx, cancel := storage.InlineTimeout(ctx)
 	defer cancel()
@@ -178,11 +178,11 @@ func (w *Writer) AbortStream(ctx context.Context, s *catalog.Stream, force bool)
 	case s.State == api.StreamAborted:
 		return nil
 	case force:
-		s, err = w.catalog.ForceAbort(ctx, s)
+		s, err = w.catalog.ForceAbort(ctx, s, w.clock.Now())
 	case s.State == api.StreamOpen && s.Auto:
 		return api.ErrInvalidRequest.Withf("stream %d is an auto stream, whose records have been acknowledged: only force=true aborts it", s.Number)
 	case s.State == api.StreamOpen:
-		s, err = w.catalog.Abort(ctx, s, false)
+		s, err = w.catalog.Abort(ctx, s, false, w.clock.Now())
 	}
 	if err != nil {
 		return err
@@ -190,6 +190,6 @@ func (w *Writer) AbortStream(ctx context.Context, s *catalog.Stream, force bool)
 	if s.State != api.StreamAborted {
 		return api.ErrStreamClosed.Withf("stream %d of feed %q is %s, and can no longer be aborted", s.Number, s.Feed.Name, s.State)
 	}
-	w.catalog.Enqueue(ctx, s.TaskAt(0))
+	w.scheduler.Enqueue(ctx, s.TaskAt(0))
 	return nil
 }

@@ -103,7 +103,7 @@ func (m *Merger) Apply(ctx context.Context, request api.MergeRequest) (result ap
 	}
 	if result.Commit = sealed.Commit; err != nil || sealed.State != api.StreamSealed {
 		result.Stream = stream.Number
-		m.catalog.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMerge, Feed: stream.Feed, Stream: stream.Number})
+		m.scheduler.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMerge, Feed: stream.Feed, Stream: stream.Number})
 	}
 	return result, nil
 }

@@ -12,22 +12,26 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
 	"github.com/sealfeed/sealfeed/shared/internal/format/cursor"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
 // Merger previews and applies merges. It is safe for concurrent use.
 type Merger struct {
 	catalog      *catalog.Catalog
+	scheduler    *tasks.Scheduler
 	store        *view.Store
 	writer       *ingest.Writer
 	rangeRecords int64
 }
 
 // New makes a merger that compares at most rangeRecords records of each side.
-func New(cat *catalog.Catalog, store *view.Store, writer *ingest.Writer, rangeRecords int64) *Merger {
-	return &Merger{catalog: cat, store: store, writer: writer, rangeRecords: rangeRecords}
+func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, writer *ingest.Writer, rangeRecords int64) *Merger {
+	return &Merger{catalog: cat, store: store, scheduler: tasks.NewScheduler(cat, ports), writer: writer, rangeRecords: rangeRecords}
 }
 
 // Feeds returns the names of the feeds that a request names: the left, the right, and the base if it has one.
@@ -133,17 +137,13 @@ func (m *Merger) Preview(ctx context.Context, request api.MergeRequest, q api.Li
 			return preview, err
 		}
 		for i, tip := range []*string{&request.Left, &request.Right, &request.Base}[:len(names)] {
-			_, position, _ := strings.Cut(*tip, "@")
+			_, asked, _ := strings.Cut(*tip, "@")
 			fixed := catalog.Tip{Name: names[i], Commit: api.CommitNum(position.Numbers[i])}
-			if err := cursor.CheckFixed("tip of "+fixed.Name, api.Position(position), fixed.Commit); err != nil {
+			if err := cursor.CheckFixed("tip of "+fixed.Name, api.Position(asked), fixed.Commit); err != nil {
 				return preview, err
 			}
 			*tip = label(fixed)
 		}
-	}
-	limit := api.DefaultPageRecords
-	if q.Limit > 0 {
-		limit = min(q.Limit, api.MaxPageRecords)
 	}
 	err = m.compare(ctx, request, func(c *comparison) error {
 		preview = api.MergePreview{
@@ -153,17 +153,18 @@ func (m *Merger) Preview(ctx context.Context, request api.MergeRequest, q api.Li
 		if q.After != "" && position.Numbers[3] != identity {
 			return api.ErrInvalidCursor.Withf("a feed of the merge has been trimmed, merged or replaced since the first page: start again")
 		}
-		room := view.NewRoom(limit)
+		budget := wire.NewPageBudget(q.Limit, 0, wire.ListEnvelope)
 		return m.changes(ctx, c, position.Key, func(ch *change) bool {
-			if !room.Take(ch.key, ch.base, ch.left, ch.right) {
+			entry := api.MergeChange{
+				Key: string(ch.key), Base: view.State(ch.base), Left: view.State(ch.left), Right: view.State(ch.right),
+				Take: ch.take, Conflict: ch.conflict,
+			}
+			if !budget.Take(wire.KeyEntrySize(entry.Key, entry.Base, entry.Left, entry.Right)) {
 				numbers := []int64{int64(c.left.at.Commit), int64(c.right.at.Commit), int64(c.base.at.Commit), identity}
 				preview.Next = cursor.ListPosition{Numbers: numbers, Key: []byte(preview.Changes[len(preview.Changes)-1].Key)}.Token(cursor.KindMerge, scope)
 				return false
 			}
-			preview.Changes = append(preview.Changes, api.MergeChange{
-				Key: string(ch.key), Base: view.State(ch.base), Left: view.State(ch.left), Right: view.State(ch.right),
-				Take: ch.take, Conflict: ch.conflict,
-			})
+			preview.Changes = append(preview.Changes, entry)
 			return true
 		})
 	})

@@ -92,7 +92,7 @@ func (h *Hub) renewQueue(ctx context.Context, now time.Time) error {
 	h.renewing = true
 	err := h.onBehalf(ctx, func(ctx context.Context) (err error) {
 		if q.name == "" {
-			q.name = h.catalog.Nonce()
+			q.name = catalog.NewID(h.rand)
 		}
 		if q.until.Sub(now) < queueLife/2 {
 			if err := h.catalog.KeepQueue(ctx, q.name, q.until, now.Add(queueLife)); err != nil {

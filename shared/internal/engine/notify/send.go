@@ -60,5 +60,5 @@ func (h *Hub) DeleteQueue(ctx context.Context, task catalog.Task) error {
 		return err
 	}
 	task.Name, task.At = name+again, record.MicrosOf(task.At.Time().Add(catalog.IdempotencyWindow))
-	return h.catalog.PutTask(ctx, task)
+	return h.scheduler.Schedule(ctx, task)
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 )
@@ -25,9 +26,11 @@ const Recheck = 5 * time.Second
 // A long-lived process calls [Hub.Run]. In any other the polls take turns to receive, so that nothing
 // runs once they have answered.
 type Hub struct {
-	catalog *catalog.Catalog
-	queues  storage.Queue
-	clock   storage.Clock
+	catalog   *catalog.Catalog
+	scheduler *tasks.Scheduler
+	rand      storage.Rand
+	queues    storage.Queue
+	clock     storage.Clock
 
 	mu        sync.Mutex // never held across a call to a port
 	queue     queue
@@ -56,7 +59,7 @@ type sleeper struct {
 // New makes a hub. It makes no queue until a poll parks.
 func New(cat *catalog.Catalog, ports storage.Ports) *Hub {
 	return &Hub{
-		catalog: cat, queues: ports.Queue, clock: ports.Clock,
+		catalog: cat, queues: ports.Queue, clock: ports.Clock, rand: ports.Rand, scheduler: tasks.NewScheduler(cat, ports),
 		feeds: map[catalog.FeedID]*interest{}, work: make(chan struct{}, 1),
 	}
 }

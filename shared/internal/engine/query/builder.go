@@ -10,50 +10,45 @@ import (
 type pageBuilder struct {
 	records   []api.Record
 	limit     int
-	room      int // bytes of JSON that are left
+	budget    wire.PageBudget
 	noPayload bool
 }
 
 // newPageBuilder starts a page whose JSON has at most envelope bytes besides its records.
 func newPageBuilder(q api.PageQuery, envelope int) *pageBuilder {
-	room := api.MaxPageBytes
-	if q.MaxBytes > 0 {
-		room = min(room, q.MaxBytes)
+	return &pageBuilder{
+		records: []api.Record{}, limit: wire.PageLimit(q.Limit), budget: wire.NewPageBudget(q.Limit, q.MaxBytes, envelope), noPayload: q.NoPayload,
 	}
-	return &pageBuilder{records: []api.Record{}, limit: pageLimit(q.Limit), room: room - envelope, noPayload: q.NoPayload}
 }
 
 // add takes a record if it fits. The first always does.
-func (s *pageBuilder) add(r *api.Record) bool {
-	if len(s.records) == s.limit {
-		return false
-	}
-	if s.noPayload {
+func (b *pageBuilder) add(r *api.Record) bool {
+	if b.noPayload {
 		record.Describe(r, false)
 	}
-	size := wire.JSONSize(r) + len(",")
-	if size > s.room && len(s.records) > 0 {
+	if !b.budget.Take(wire.JSONSize(r)) {
 		return false
 	}
-	s.records, s.room = append(s.records, *r), s.room-size
+	b.records = append(b.records, *r)
 	return true
 }
 
 // wants is how many more records, and bytes, it takes to fill the page and see one that does not fit.
-func (s *pageBuilder) wants() (records int, bytes int64) {
-	if records = s.limit - len(s.records) + 1; s.noPayload {
-		return records, 0
+func (b *pageBuilder) wants() (records int, bytes int64) {
+	entries, left := b.budget.Left()
+	if b.noPayload {
+		return entries + 1, 0
 	}
-	return records, int64(max(s.room, 1))
+	return entries + 1, int64(max(left, 1))
 }
 
-// dropCommit takes a commit's records off the end again, unless they are all that there is.
-func (s *pageBuilder) dropCommit(commit api.CommitNum) (dropped bool) {
-	if len(s.records) == 0 || s.records[0].Commit == commit {
+// dropCommit takes a commit'b records off the end again, unless they are all that there is.
+func (b *pageBuilder) dropCommit(commit api.CommitNum) (dropped bool) {
+	if len(b.records) == 0 || b.records[0].Commit == commit {
 		return false
 	}
-	for s.records[len(s.records)-1].Commit == commit {
-		s.records = s.records[:len(s.records)-1]
+	for b.records[len(b.records)-1].Commit == commit {
+		b.records = b.records[:len(b.records)-1]
 	}
 	return true
 }

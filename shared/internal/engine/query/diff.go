@@ -7,6 +7,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/format/cursor"
 	"github.com/sealfeed/sealfeed/shared/internal/format/pack"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
@@ -32,7 +33,7 @@ func (r *Reader) Diff(ctx context.Context, feed string, from, to api.Position, q
 		if err != nil {
 			return api.Diff{}, err
 		}
-		return c.page(w, pageLimit(q.Limit))
+		return c.page(w, wire.PageLimit(q.Limit))
 	})
 }
 
@@ -85,7 +86,7 @@ func (c comparison) page(w *view.MergingIter, limit int) (api.Diff, error) {
 		Added: []api.DiffEntry{}, Updated: []api.DiffEntry{}, Deleted: []api.DiffEntry{},
 	}
 	lo, hi := min(c.from.Offset, c.to.Offset), max(c.from.Offset, c.to.Offset)
-	room := view.NewRoom(limit)
+	budget := wire.NewPageBudget(limit, 0, wire.ListEnvelope)
 	for w.Next() {
 		// The later winner outranks the earlier one, so it comes first.
 		winner := w.Winner(hi)
@@ -99,11 +100,11 @@ func (c comparison) page(w *view.MergingIter, limit int) (api.Diff, error) {
 		if view.SameContent(&later, earlier) && !deletesTrimmed {
 			continue
 		}
-		if !room.Take(w.Key, &later, earlier) {
+		entry := api.DiffEntry{Key: string(w.Key), Before: view.State(earlier), After: view.State(&later)}
+		if !budget.Take(wire.KeyEntrySize(entry.Key, entry.Before, entry.After)) {
 			diff.Next = c.token()
 			break
 		}
-		entry := api.DiffEntry{Key: string(w.Key), Before: view.State(earlier), After: view.State(&later)}
 		if c.from.Offset > c.to.Offset {
 			entry.Before, entry.After = entry.After, entry.Before
 		}

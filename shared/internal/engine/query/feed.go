@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
@@ -109,7 +110,7 @@ func (r *Reader) Log(ctx context.Context, feed string, from api.Position, q api.
 		if !v.Readable(start) {
 			return api.Log{}, v.Truncated()
 		}
-		return readLog(ctx, v, max(start.Commit, v.Floor.Log.Commit), max(start.Offset, v.Floor.Log.Offset), pageLimit(q.Limit))
+		return readLog(ctx, v, max(start.Commit, v.Floor.Log.Commit), max(start.Offset, v.Floor.Log.Offset), wire.PageLimit(q.Limit))
 	})
 }
 
@@ -125,13 +126,13 @@ func readLog(ctx context.Context, v *view.View, after api.CommitNum, offset api.
 	if err != nil {
 		return api.Log{}, err
 	}
-	log, room := api.Log{Commits: []api.Commit{}}, api.MaxPageBytes
+	log, budget := api.Log{Commits: []api.Commit{}}, wire.NewPageBudget(limit, 0, wire.ListEnvelope)
 	for i, p := range packs {
 		for _, commit := range packSlices[i].Own(p) {
 			if commit.End.Commit != after+1 || after == last {
 				continue
 			}
-			if room -= commitOverhead + escapeGrowth*len(commit.Message); room > 0 {
+			if budget.Take(wire.CommitSize(commit.Message)) {
 				log.Commits, after = append(log.Commits, commit.API()), after+1
 			}
 		}
@@ -141,9 +142,3 @@ func readLog(ctx context.Context, v *view.View, after api.CommitNum, offset api.
 	}
 	return log, nil
 }
-
-// Bounds on the JSON of a list's entries, which keep its page within api.MaxPageBytes.
-const (
-	escapeGrowth   = len(`\u0000`)
-	commitOverhead = 200
-)

@@ -7,6 +7,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/format/cursor"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
@@ -24,7 +25,7 @@ func (r *Reader) History(ctx context.Context, feed, key string, q api.ListQuery)
 		if err != nil {
 			return api.History{}, err
 		}
-		s := newPageBuilder(api.PageQuery{Limit: q.Limit}, 128+2*len(key))
+		s := newPageBuilder(api.PageQuery{Limit: q.Limit}, wire.ListEnvelope)
 		var offsets []api.Offset
 		if q.After == "" {
 			offsets, err = newestOffsets(ctx, v, key, at.before, s.limit+1)

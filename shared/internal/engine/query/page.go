@@ -8,6 +8,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/format/cursor"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
@@ -147,7 +148,7 @@ func (p *pager) envelope() int {
 	if p.query.Mode != api.Raw {
 		longest.Range = cursor.Range{Mode: p.query.Mode, Since: head.Offset, Lo: head.Offset, Hi: head.Offset, HiCommit: head.Commit}
 	}
-	return len(`{"records":[],"end":"","commit":,"head":,"more":false}`) + len(longest.Position()) + 2*len(api.AtCommit(head.Commit))
+	return wire.PageEnvelope(longest.Position(), head.Commit)
 }
 
 // readRange reads on in the cursor's range, or in a new one, until the page is full or the range

@@ -4,7 +4,6 @@ package query
 import (
 	"cmp"
 
-	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
@@ -34,11 +33,3 @@ func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, options O
 
 // RangeRecords is the most records that one request resolves.
 func (r *Reader) RangeRecords() int64 { return r.options.RangeRecords }
-
-// pageLimit returns how many entries a page has at most.
-func pageLimit(asked int) int {
-	if asked <= 0 {
-		return api.DefaultPageRecords
-	}
-	return min(asked, api.MaxPageRecords)
-}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
@@ -43,7 +44,7 @@ func (r *Reader) Streams(ctx context.Context, feed string, state api.StreamState
 	if err != nil {
 		return api.StreamList{}, errAfter(q.After)
 	}
-	limit := min(pageLimit(q.Limit), api.DefaultPageRecords)
+	limit := min(wire.PageLimit(q.Limit), api.DefaultPageRecords)
 	return view.Query(ctx, r.store, feed, func(v *view.View) (api.StreamList, error) {
 		list, after := api.StreamList{Streams: []api.Stream{}}, api.StreamNum(start)
 		for steps := 0; after < v.Streams && steps < mostStreamSteps; steps++ {
@@ -95,16 +96,16 @@ func (r *Reader) anyStreams(ctx context.Context, v *view.View, after api.StreamN
 
 // unfinishedStreams is anyStreams for the next n that are open or sealing.
 func (r *Reader) unfinishedStreams(ctx context.Context, v *view.View, after api.StreamNum, n int) ([]*catalog.Stream, api.StreamNum, error) {
-	marks, err := r.catalog.Unfinished(ctx, v.ID, after, n)
+	unfinished, err := r.catalog.Unfinished(ctx, v.ID, after, n)
 	if err != nil {
 		return nil, 0, err
 	}
-	streams := make([]*catalog.Stream, len(marks))
+	streams := make([]*catalog.Stream, len(unfinished))
 	group, ctx := workgroup.WithContext(ctx)
 	group.SetLimit(32)
-	for i, mark := range marks {
+	for i, entry := range unfinished {
 		group.Go(func() (err error) {
-			if streams[i], err = r.catalog.Stream(ctx, v.Identity, mark.Stream); errors.Is(err, storage.ErrNotFound) {
+			if streams[i], err = r.catalog.Stream(ctx, v.Identity, entry.Stream); errors.Is(err, storage.ErrNotFound) {
 				return nil
 			}
 			return err
@@ -112,8 +113,8 @@ func (r *Reader) unfinishedStreams(ctx context.Context, v *view.View, after api.
 	}
 	err = group.Wait()
 	through := v.Streams
-	if len(marks) == n {
-		through = marks[n-1].Stream
+	if len(unfinished) == n {
+		through = unfinished[n-1].Stream
 	}
 	return slices.DeleteFunc(streams, func(s *catalog.Stream) bool { return s == nil }), through, err
 }

@@ -8,11 +8,10 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/format/cursor"
 	"github.com/sealfeed/sealfeed/shared/internal/format/pack"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
-
-// streamEnvelope is the most bytes that a stream page's JSON has besides its records.
-const streamEnvelope = 160
 
 // StreamPage reads one page of a stream, from its pack if it is sealed and else from its WAL objects.
 func (r *Reader) StreamPage(ctx context.Context, feed string, n api.StreamNum, q api.PageQuery) (api.StreamPage, error) {
@@ -21,7 +20,7 @@ func (r *Reader) StreamPage(ctx context.Context, feed string, n api.StreamNum, q
 		return api.StreamPage{}, err
 	}
 	return view.Query(ctx, r.store, feed, func(v *view.View) (api.StreamPage, error) {
-		p := streamPager{Reader: r, view: v, mode: mode, builder: newPageBuilder(q, streamEnvelope)}
+		p := streamPager{Reader: r, view: v, mode: mode, builder: newPageBuilder(q, wire.StreamEnvelope)}
 		if err := p.start(ctx, n, q.From); err != nil {
 			return api.StreamPage{}, err
 		}
@@ -59,7 +58,7 @@ func (p *streamPager) start(ctx context.Context, n api.StreamNum, from api.Posit
 	case p.stream.State == api.StreamAborted:
 		return api.ErrStreamAborted.Withf("stream %d of feed %q was aborted, and its records are gone", n, v.Name)
 	case p.stream.Commit > v.Head.Commit:
-		return catalog.ErrConditionFailed // It sealed after the view was taken.
+		return retry.ErrRetry // It sealed after the view was taken.
 	case p.mode == api.Changes && !p.stream.Finished():
 		return api.ErrInvalidRequest.Withf("what stream %d changes is not known until it is sealed: read it as RAW, DEDUP or LATEST", n)
 	}

@@ -60,10 +60,7 @@ func (s *Sealer) followUpLate(ctx context.Context, task catalog.Task) error {
 	if pending, err := s.catalog.TaskExists(ctx, task); !pending {
 		return err
 	}
-	sealed, err := view.Query(ctx, s.store, task.Feed.Name, func(v *view.View) ([]*catalog.Stream, error) {
-		if v.ID != task.Feed.ID {
-			return nil, catalog.ErrNoFeed(task.Feed.Name)
-		}
+	sealed, err := view.QueryByID(ctx, s.store, task.Feed, func(v *view.View) ([]*catalog.Stream, error) {
 		return v.SealedStreams(ctx, task.Stream, task.Stream)
 	})
 	if len(sealed) > 0 {
@@ -76,14 +73,14 @@ func (s *Sealer) followUpLate(ctx context.Context, task catalog.Task) error {
 
 func (s *Sealer) requestMaintenance(ctx context.Context, stream *catalog.Stream) error {
 	if stream.Commit != 0 && stream.Commit%maintainEvery == 0 {
-		s.catalog.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMaintain, Feed: stream.Feed})
+		s.scheduler.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMaintain, Feed: stream.Feed})
 	}
-	task := s.catalog.NextMaintenance(stream.Feed)
+	task := s.scheduler.NextMaintenance(stream.Feed)
 	// A task that is well in the future, by any clock, cannot have been done yet.
-	if task.At.Time().Sub(s.catalog.Now()) > 5*time.Second && s.scheduled.has(task) {
+	if task.At.Time().Sub(s.clock.Now()) > 5*time.Second && s.scheduled.has(task) {
 		return nil
 	}
-	if err := s.catalog.PutTask(ctx, task); err != nil {
+	if err := s.scheduler.Schedule(ctx, task); err != nil {
 		return err
 	}
 	s.scheduled.add(task)

@@ -1,7 +1,20 @@
-// Package seal turns a closed stream into a commit.
+// Package seal turns a stream into a commit.
 //
-// Any number of sealers may work on one stream, and any may stop at any point: the one transaction
-// in [catalog.Catalog.Commit] decides, and the stream's task remains until all that follows is done.
+// A stream has a stored task from the moment that it needs sealing. A queue message, the schedule or a
+// request with seal=true starts the work:
+//
+//  1. Close the stream, which fixes its list of batches, and read the feed.
+//  2. Read the WAL objects and write them as packs. Their offsets are relative to the start of the
+//     commit, so they stay good whichever number it gets. A crash here leaves only orphans.
+//  3. For an auto stream, first seal every earlier auto stream, so that plain appends keep their order.
+//  4. In one transaction, move the feed's head on by one, add the packs to its manifest and mark the
+//     stream as sealed. This is the commit point. It is conditional on the head, on the stream's state
+//     and on the packs' epoch. A sealer that loses the race for the number repeats only this step.
+//  5. Follow up: wake parked polls, announce the commit, ask for maintenance, delete the WAL objects.
+//  6. Delete the stream's task. Until then the schedule repeats whatever a crash has left undone.
+//
+// Any number of sealers may work on one stream, and any may stop at any point. Only one transaction
+// can find the stream still closed, and the others' packs become orphans.
 package seal
 
 import (
@@ -14,9 +27,11 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/keylock"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
@@ -36,6 +51,9 @@ type Options struct {
 // Sealer seals streams. It is safe for concurrent use.
 type Sealer struct {
 	catalog     *catalog.Catalog
+	scheduler   *tasks.Scheduler
+	clock       storage.Clock
+	retry       retry.Loop
 	store       *view.Store
 	blobs       storage.Blobs
 	options     Options
@@ -55,7 +73,10 @@ func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, options O
 	if options.PackRecords == 0 {
 		options.PackRecords = packRecords
 	}
-	return &Sealer{catalog: cat, store: store, blobs: ports.Blobs, options: options, packing: semaphore.NewWeighted(packingBytes)}
+	return &Sealer{
+		catalog: cat, store: store, scheduler: tasks.NewScheduler(cat, ports), blobs: ports.Blobs, clock: ports.Clock, retry: retry.New(ports),
+		options: options, packing: semaphore.NewWeighted(packingBytes),
+	}
 }
 
 // Handle does a [catalog.TaskStream].
@@ -88,16 +109,16 @@ func (s *Sealer) Finish(ctx context.Context, feed catalog.Identity, n api.Stream
 			return stream, err
 		}
 	case stream.State == api.StreamOpen && job.feed != nil:
-		if stream.Deadline == 0 || record.MicrosOf(s.catalog.Now()) < stream.Deadline {
+		if stream.Deadline == 0 || record.MicrosOf(s.clock.Now()) < stream.Deadline {
 			return stream, nil
 		}
-		if stream, err = s.catalog.Abort(ctx, stream, false); err != nil || !stream.Finished() {
+		if stream, err = s.catalog.Abort(ctx, stream, false, s.clock.Now()); err != nil || !stream.Finished() {
 			return stream, cmp.Or(err, catalog.ErrUnfinished) // It was closed just in time.
 		}
 	default:
 		err := job.run(ctx)
 		if s.options.Lag != nil {
-			s.options.Lag(ctx, max(s.catalog.Now().Sub(stream.Task().At.Time()), 0))
+			s.options.Lag(ctx, max(s.clock.Now().Sub(stream.Task().At.Time()), 0))
 		}
 		if err != nil {
 			return nil, err
@@ -148,12 +169,12 @@ func (j *sealAttempt) read(ctx context.Context) error {
 
 // run finishes a closed stream. Losing the race for a commit number repeats only the transaction.
 func (j *sealAttempt) run(ctx context.Context) error {
-	return j.catalog.Retry(ctx, func() error {
+	return j.retry.Do(ctx, func() error {
 		if j.stream.Finished() {
 			return nil
 		}
 		err := j.try(ctx)
-		if errors.Is(err, catalog.ErrConditionFailed) {
+		if errors.Is(err, retry.ErrRetry) {
 			if err := j.read(ctx); err != nil {
 				return err
 			}
@@ -165,20 +186,20 @@ func (j *sealAttempt) run(ctx context.Context) error {
 func (j *sealAttempt) try(ctx context.Context) (err error) {
 	switch {
 	case j.feed == nil:
-		j.stream, err = j.catalog.ForceAbort(ctx, j.stream)
+		j.stream, err = j.catalog.ForceAbort(ctx, j.stream, j.clock.Now())
 		return err
 	case j.stream.IfHead != nil && *j.stream.IfHead != j.feed.Head.Commit:
 		// If it was this very stream that moved the head, the abort is refused.
-		j.stream, err = j.catalog.Abort(ctx, j.stream, true)
+		j.stream, err = j.catalog.Abort(ctx, j.stream, true, j.clock.Now())
 		return err
 	case j.stream.Merge != nil && j.stream.Records != j.stream.Merge.Records:
 		// Part of a merge must never count as all of it. The first release let a client seal one early.
-		j.stream, err = j.catalog.Abort(ctx, j.stream, false)
+		j.stream, err = j.catalog.Abort(ctx, j.stream, false, j.clock.Now())
 		return err
-	case j.stream.Auto && len(j.earlier) > 0 && j.catalog.Now().Sub(j.stream.Deadline.Time()) > blocked:
+	case j.stream.Auto && len(j.earlier) > 0 && j.clock.Now().Sub(j.stream.Deadline.Time()) > blocked:
 		// An earlier stream may be stuck, and packs written behind it would be orphans.
 	case j.packs == nil || j.epoch < j.feed.Epoch:
-		j.epoch = j.catalog.Epoch(j.feed)
+		j.epoch = j.feed.WriteEpoch(j.clock.Now())
 		if j.packs, err = j.writePacks(ctx); err != nil {
 			return err
 		}
@@ -189,7 +210,7 @@ func (j *sealAttempt) try(ctx context.Context) (err error) {
 				return err
 			}
 		}
-		return catalog.ErrConditionFailed // The head has moved.
+		return retry.ErrRetry // The head has moved.
 	}
 	return j.commit(ctx)
 }
@@ -202,12 +223,12 @@ func (j *sealAttempt) commit(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
-	sealed, err := j.catalog.Commit(ctx, j.feed, j.stream, j.packs, j.epoch)
+	sealed, err := j.catalog.Commit(ctx, j.feed, j.stream, j.packs, j.epoch, j.clock.Now())
 	if errors.Is(err, catalog.ErrConditionFailed) && j.stream.IfHead == nil {
 		// Most likely the head moved while this sealer wrote its packs or waited. The transaction's
 		// conditions cover all else that may have changed.
 		if feed, readErr := j.catalog.FeedByID(ctx, j.id); readErr == nil {
-			sealed, err = j.catalog.Commit(ctx, feed, j.stream, j.packs, j.epoch)
+			sealed, err = j.catalog.Commit(ctx, feed, j.stream, j.packs, j.epoch, j.clock.Now())
 		}
 	}
 	if err == nil {

@@ -134,11 +134,11 @@ func (s *state) stepTo(ctx context.Context, from point, offset api.Offset) (poin
 	v, to := s.view, from
 	to.offset = offset
 	if offset >= v.Floor.Trimmed.Offset {
-		mark, err := v.BoundaryAt(ctx, offset)
+		boundary, err := v.BoundaryAt(ctx, offset)
 		if err != nil {
 			return from, err
 		}
-		to.commit = max(to.commit, mark.Commit)
+		to.commit = max(to.commit, boundary.Commit)
 	}
 	if to.inRange() && offset < to.span.Hi {
 		return to, nil
@@ -161,7 +161,7 @@ func (m *Manager) Acks(ctx context.Context, ref Ref, q api.ListQuery) (list api.
 		from = api.Offset(last) + 1
 	}
 	limit := min(cmp.Or(max(q.Limit, 0), api.DefaultPageRecords), api.MaxPageRecords)
-	err = m.open(ctx, ref, m.catalog.Subscription, func(s *state) error {
+	err = m.open(ctx, ref, m.loadWhole, func(s *state) error {
 		rest := s.acks[s.acks.search(from):]
 		list = api.AckList{Ranges: append([]api.OffsetRange{}, rest[:min(len(rest), limit)]...)}
 		if len(rest) > 0 {

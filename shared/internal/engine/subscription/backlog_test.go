@@ -26,13 +26,13 @@ func TestABacklogIsExactOrSaysThatItIsABound(t *testing.T) {
 	must(w.advance(api.Head))(t)
 	expect("caught up", "0 false")
 
-	must(w.engine.Keeper.Compact(ctx, "f", "1"))(t)
+	must(w.engine.Compactor.Compact(ctx, "f", "1"))(t)
 	must(w.subs.Seek(ctx, sub, api.Earliest))(t)
 	expect("before compacted commits", "4 true")
 	must(w.advance("1"))(t)
 	expect("past them", "2 false")
 
 	w.commit(keyed("e")...)
-	w.ok(w.engine.Keeper.Trim(ctx, "f", "2"))
+	w.ok(w.engine.Compactor.Trim(ctx, "f", "2"))
 	expect("truncated", "1 true")
 }

@@ -127,17 +127,17 @@ func (s *state) share(idle *member) {
 		ranked[i] = &s.members[i]
 	}
 	slices.SortStableFunc(ranked, func(a, b *member) int { return b.segments.count() - a.segments.count() })
-	due := func(rank int) int { return (api.SegmentCount + len(ranked) - 1 - rank) / len(ranked) }
+	fairShare := func(rank int) int { return (api.SegmentCount + len(ranked) - 1 - rank) / len(ranked) }
 
 	free := allSegments
 	for rank, m := range ranked {
-		for n := api.SegmentCount - 1; m == idle && m.segments.count() > due(rank); n-- {
+		for n := api.SegmentCount - 1; m == idle && m.segments.count() > fairShare(rank); n-- {
 			m.segments.remove(n)
 		}
 		free = free.without(m.segments)
 	}
 	for rank, m := range ranked {
-		for !free.empty() && m.segments.count() < due(rank) {
+		for !free.empty() && m.segments.count() < fairShare(rank) {
 			n := free.first()
 			m.segments.add(n)
 			free.remove(n)

@@ -66,7 +66,7 @@ func (m *Manager) each(ctx context.Context, entries []catalog.SubscriptionEntry,
 	reads.SetLimit(readsAtOnce)
 	for i, entry := range entries {
 		reads.Go(func() error {
-			err := m.catalog.Retry(ctx, func() error {
+			err := m.retry.Do(ctx, func() error {
 				stored, err := m.catalog.SubscriptionSummary(ctx, entry.Name)
 				if err != nil || stored.Feed.ID != entry.Feed.ID {
 					return err
@@ -91,7 +91,7 @@ func (m *Manager) Hold(ctx context.Context, v *view.View) (lowest api.Offset, he
 	}
 	needs := slices.Repeat([]api.Offset{-1}, len(entries))
 	err = m.each(ctx, entries, func(i int, stored *catalog.Subscription) error {
-		s, err := newState(stored, v, m.catalog.Now())
+		s, err := newState(stored, v, m.clock.Now())
 		if err != nil {
 			return err
 		}

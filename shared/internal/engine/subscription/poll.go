@@ -32,14 +32,14 @@ func (m *Manager) await(ctx context.Context, wait Wait, look func(*poll, notify.
 	if wait.Parked == nil {
 		wait.Parked = func(bool) error { return nil }
 	}
-	p := poll{deadline: m.catalog.Now().Add(min(wait.For, api.MaxWaitMS*time.Millisecond))}
+	p := poll{deadline: m.clock.Now().Add(min(wait.For, api.MaxWaitMS*time.Millisecond))}
 	watch := m.hub.Watch()
 	for cause := notify.Cause(0); ; {
 		if err := look(&p, cause); err != nil {
 			return api.Page{}, err
 		}
 		// An empty page short of the head has reached the query's To, and no commit will change that.
-		if len(p.page.Records) > 0 || p.page.More || p.page.Commit < p.page.Head || !m.catalog.Now().Before(p.deadline) {
+		if len(p.page.Records) > 0 || p.page.More || p.page.Commit < p.page.Head || !m.clock.Now().Before(p.deadline) {
 			return p.page, nil
 		}
 		err := wait.Parked(true)
@@ -58,10 +58,8 @@ func (m *Manager) await(ctx context.Context, wait Wait, look func(*poll, notify.
 // PollFeed reads a page of a feed, and waits for a commit that has records for it if there are none.
 func (m *Manager) PollFeed(ctx context.Context, feed string, q api.PageQuery, wait Wait) (api.Page, error) {
 	return m.await(ctx, wait, func(p *poll, cause notify.Cause) error {
-		return m.store.Read(ctx, feed, func(v *view.View) error {
-			if cause != 0 && v.ID != p.feed.ID {
-				return catalog.ErrNoFeed(feed)
-			}
+		p.feed.Name = feed // From the second look on, it has its id too.
+		return m.store.ReadByID(ctx, p.feed, func(v *view.View) error {
 			from, err := v.Resolve(ctx, q.From, api.Earliest)
 			if err != nil {
 				return err
@@ -71,15 +69,15 @@ func (m *Manager) PollFeed(ctx context.Context, feed string, q api.PageQuery, wa
 			}
 			// From here on "head" is the head as the poll found it.
 			if p.feed, q.From = v.Identity, p.page.End; cause == 0 && q.Since != "" && len(p.page.Records) == 0 {
-				q.Since, err = pin(ctx, v, q.Since)
+				q.Since, err = resolveOnce(ctx, v, q.Since)
 			}
 			return err
 		})
 	})
 }
 
-// pin returns a position that stays where one that follows the head is now.
-func pin(ctx context.Context, v *view.View, position api.Position) (api.Position, error) {
+// resolveOnce returns a position that stays where one that follows the head is now.
+func resolveOnce(ctx context.Context, v *view.View, position api.Position) (api.Position, error) {
 	if c, err := v.Resolve(ctx, position, ""); err == nil && c.Offset == v.Head.Offset {
 		return c.Position(), nil
 	}
@@ -89,7 +87,7 @@ func pin(ctx context.Context, v *view.View, position api.Position) (api.Position
 // Poll is [Manager.Page], but waits for a commit that has records for it if there are none. A
 // member's poll renews its lease, and waits for half of that at most.
 func (m *Manager) Poll(ctx context.Context, ref Ref, q api.SubscriptionQuery, wait Wait) (api.Page, error) {
-	start := m.catalog.Now()
+	start := m.clock.Now()
 	return m.await(ctx, wait, func(p *poll, cause notify.Cause) error {
 		// A member's last look is a full one, since it may have been given segments meanwhile.
 		if cause == notify.Routine || cause == notify.Timeout && q.Member == "" {
@@ -104,7 +102,7 @@ func (m *Manager) Poll(ctx context.Context, ref Ref, q api.SubscriptionQuery, wa
 			return m.readOn(ctx, s, q, p)
 		}
 		if q.Member == "" {
-			return m.open(ctx, ref, m.catalog.Subscription, read)
+			return m.open(ctx, ref, m.loadWhole, read)
 		}
 		s, err := m.heartbeat(ctx, ref, q.Member, cause == 0)
 		if err != nil {

@@ -296,7 +296,7 @@ func TestAPollEndsWithItsClientItsServerOrItsFeed(t *testing.T) {
 		p.restart(nil)
 		poll = p.prepare()
 		gone := map[bool]error{true: api.ErrFeedNotFound, false: api.ErrSubscriptionNotFound}[p.ofFeed]
-		ends(p.Context(), func() { p.ok(p.engine.Keeper.Delete(p.Context(), "f")) }, gone, notify.Recheck)
+		ends(p.Context(), func() { p.ok(p.engine.Feeds.Delete(p.Context(), "f")) }, gone, notify.Recheck)
 	})
 }
 

@@ -2,11 +2,11 @@ package subscription
 
 import (
 	"context"
-	"encoding/base64"
 	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/query"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 )
 
 // mostPasses bounds how many cohorts one page tries before it gives up and comes back empty.
@@ -14,7 +14,7 @@ const mostPasses = 4
 
 // Page reads one page from the saved positions, or from q.From where that is further. It moves nothing.
 func (m *Manager) Page(ctx context.Context, ref Ref, q api.SubscriptionQuery) (page api.Page, err error) {
-	err = m.open(ctx, ref, m.catalog.Subscription, func(s *state) error {
+	err = m.open(ctx, ref, m.loadWhole, func(s *state) error {
 		page, err = m.page(ctx, s, q)
 		return err
 	})
@@ -131,7 +131,7 @@ func (r *reading) pass(ctx context.Context) (_ []api.Record, more bool, err erro
 			riding = riding.without(c.segments)
 		}
 	}
-	narrow := query.Narrowing{Reserve: r.stateBytes(len(cohorts))}
+	narrow := query.Narrowing{Reserve: wire.SubscriptionStateSize(len(cohorts))}
 	if lead.segments != allSegments || len(r.acks) > 0 {
 		narrow.Keep = func(record *api.Record) bool {
 			n := segmentOf(record)
@@ -160,12 +160,6 @@ func (r *reading) sameAnswer(lead, other point) bool {
 		return lead.span.Since < lead.span.Lo && (mode == api.Dedup || lead.span.Hi == r.view.Head.Offset)
 	}
 	return true
-}
-
-// stateBytes is the most that the note adds to a cursor, when the segments stand in so many cohorts.
-func (r *reading) stateBytes(cohorts int) int {
-	const fixed, each = 21 + 2*9 + len(segments{}), len(segments{}) + 7*9 + 1
-	return base64.RawURLEncoding.EncodedLen(fixed+(cohorts-1)*each) + 1
 }
 
 // progress returns how far the segments have been read.

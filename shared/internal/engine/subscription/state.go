@@ -29,7 +29,7 @@ type state struct {
 func newState(stored *catalog.Subscription, v *view.View, now time.Time) (*state, error) {
 	s := &state{stored: stored, view: v, now: now, seeks: stored.Seeks, joins: stored.Joins, acks: stored.Acks, properties: map[string]string{}}
 	maps.Copy(s.properties, stored.Properties)
-	damaged := func(err error) (*state, error) { return nil, frame.Corrupt("subscription "+stored.Name, err) }
+	damaged := func(err error) (*state, error) { return nil, frame.Unreadable("subscription "+stored.Name, err) }
 	for _, at := range stored.Positions {
 		some, err := parseSegments(at.Segments)
 		if err != nil {

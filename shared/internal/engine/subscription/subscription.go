@@ -15,6 +15,8 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine/notify"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/query"
 	"github.com/sealfeed/sealfeed/shared/internal/keylock"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
@@ -22,6 +24,9 @@ import (
 // Manager serves subscriptions and polls. It keeps nothing of them in memory, and is safe for concurrent use.
 type Manager struct {
 	catalog *catalog.Catalog
+	clock   storage.Clock
+	rand    storage.Rand
+	retry   retry.Loop
 	store   *view.Store
 	reader  *query.Reader
 	hub     *notify.Hub
@@ -29,8 +34,8 @@ type Manager struct {
 }
 
 // New makes a manager.
-func New(cat *catalog.Catalog, store *view.Store, reader *query.Reader, hub *notify.Hub) *Manager {
-	return &Manager{catalog: cat, store: store, reader: reader, hub: hub}
+func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, reader *query.Reader, hub *notify.Hub) *Manager {
+	return &Manager{catalog: cat, store: store, reader: reader, hub: hub, clock: ports.Clock, rand: ports.Rand, retry: retry.New(ports)}
 }
 
 // Ref names a subscription for a caller.
@@ -51,11 +56,8 @@ func (r Ref) allow(feed string) error {
 // inspect calls do with a stored subscription's state, and again if maintenance overtakes it. A
 // subscription whose feed has been deleted is not found.
 func (m *Manager) inspect(ctx context.Context, stored *catalog.Subscription, do func(*state) error) error {
-	err := m.store.Read(ctx, stored.Feed.Name, func(v *view.View) error {
-		if v.ID != stored.Feed.ID {
-			return catalog.ErrNoFeed(v.Name)
-		}
-		s, err := newState(stored, v, m.catalog.Now())
+	err := m.store.ReadByID(ctx, stored.Feed, func(v *view.View) error {
+		s, err := newState(stored, v, m.clock.Now())
 		if err != nil {
 			return err
 		}
@@ -67,8 +69,26 @@ func (m *Manager) inspect(ctx context.Context, stored *catalog.Subscription, do 
 	return err
 }
 
-// loader is one of the catalog's two ways to read a subscription.
+// loader reads a subscription, either whole or as a summary.
 type loader func(ctx context.Context, name string) (*catalog.Subscription, error)
+
+// loadWhole reads a subscription with its acks, again if it was caught in the middle of a transaction.
+func (m *Manager) loadWhole(ctx context.Context, name string) (s *catalog.Subscription, err error) {
+	const mostTornReads = 10 // of one change
+	tornReads := map[string]int{}
+	err = m.retry.Do(ctx, func() error {
+		s, err = m.catalog.Subscription(ctx, name)
+		torn, ok := errors.AsType[*catalog.TornError](err)
+		if !ok {
+			return err
+		}
+		if tornReads[torn.Change]++; tornReads[torn.Change] > mostTornReads {
+			return torn.Damage
+		}
+		return retry.ErrRetry
+	})
+	return s, err
+}
 
 // open is inspect for a subscription that a caller names.
 func (m *Manager) open(ctx context.Context, ref Ref, load loader, do func(*state) error) error {
@@ -97,11 +117,11 @@ func (m *Manager) change(ctx context.Context, ref Ref, edit func(*state) error) 
 		return nil, err
 	}
 	defer end()
-	id := m.catalog.Nonce()
-	err = m.catalog.Retry(ctx, func() error {
+	id := catalog.NewID(m.rand)
+	err = m.retry.Do(ctx, func() error {
 		var landed bool
 		var hold *catalog.Feed
-		err := m.open(ctx, ref, m.catalog.Subscription, func(opened *state) error {
+		err := m.open(ctx, ref, m.loadWhole, func(opened *state) error {
 			if s, landed = opened, slices.Contains(opened.stored.Changes, id); landed {
 				return nil
 			}
@@ -146,10 +166,10 @@ func (m *Manager) Bind(ctx context.Context, name, feed string, from api.Position
 		return out, false, err
 	}
 	var id string // new for each try, since the last may have landed and been deleted
-	err = m.catalog.Retry(ctx, func() error {
+	err = m.retry.Do(ctx, func() error {
 		s, err := m.holder(ctx, name, feed)
 		if err == nil && s == nil {
-			id = m.catalog.Nonce()
+			id = catalog.NewID(m.rand)
 			s, err = m.create(ctx, &catalog.Subscription{Name: name, ID: id}, feed, from)
 		}
 		if err != nil {
@@ -186,7 +206,7 @@ func (m *Manager) holder(ctx context.Context, name, feed string) (s *state, err 
 func (m *Manager) create(ctx context.Context, blank *catalog.Subscription, feed string, from api.Position) (*state, error) {
 	s, err := view.Query(ctx, m.store, feed, func(v *view.View) (*state, error) {
 		blank.Feed = v.Identity
-		s, err := newState(blank, v, m.catalog.Now())
+		s, err := newState(blank, v, m.clock.Now())
 		if err != nil {
 			return nil, err
 		}
@@ -202,7 +222,7 @@ func (m *Manager) create(ctx context.Context, blank *catalog.Subscription, feed 
 // Delete removes a subscription.
 func (m *Manager) Delete(ctx context.Context, ref Ref) error {
 	var target *catalog.Subscription
-	err := m.catalog.Retry(ctx, func() error {
+	err := m.retry.Do(ctx, func() error {
 		var found *catalog.Subscription
 		err := m.open(ctx, ref, m.catalog.SubscriptionSummary, func(s *state) error {
 			found = s.stored

@@ -215,7 +215,7 @@ func TestNothingOfADeletedFeedReadsItsSuccessor(t *testing.T) {
 	old := must(w.subs.Poll(ctx, sub, api.SubscriptionQuery{PageQuery: api.PageQuery{From: api.Head}}, subscription.Wait{For: time.Second}))(t)
 	stored := w.backend.Table.Items()
 
-	w.ok(w.engine.Keeper.Delete(ctx, "f"))
+	w.ok(w.engine.Feeds.Delete(ctx, "f"))
 	w.ok(w.engine.Tasks.RunDue(ctx, storage.UpkeepJobs))
 	equal(t, "items left", w.items("subscription")+w.items("waiter"), 0)
 	for _, item := range stored { // as if the janitor had not come yet
@@ -223,7 +223,7 @@ func TestNothingOfADeletedFeedReadsItsSuccessor(t *testing.T) {
 			must(w.backend.Table.Write(ctx, storage.Write{Op: storage.Put, Key: item.Key, Set: item.Attrs}))(t)
 		}
 	}
-	must(w.engine.Keeper.Create(ctx, "f", api.SettingsPatch{}))(t)
+	must(w.engine.Feeds.Create(ctx, "f", api.SettingsPatch{}))(t)
 	w.commit(keyless(5)...)
 
 	w.refused(api.ErrSubscriptionNotFound, errOf(w.subs.Page(ctx, sub, api.SubscriptionQuery{})))
@@ -242,7 +242,7 @@ func TestTheFloor(t *testing.T) {
 		w.commit(keyed("a", "b", "c")...)
 	}
 	trim := func(e *engine.Engine, through api.Position) api.CommitNum {
-		w.ok(e.Keeper.Trim(ctx, "f", through))
+		w.ok(e.Compactor.Trim(ctx, "f", through))
 		return must(w.engine.Reader.Head(ctx, "f"))(t).Floor
 	}
 	equal(t, "with no hold", trim(w.engine, "1"), 1)
@@ -251,7 +251,7 @@ func TestTheFloor(t *testing.T) {
 	equal(t, "still truncated", must(w.ack(0))(t).Truncated, true)
 	w.refused(api.ErrCommitTruncated, errOf(w.subs.Seek(ctx, sub, "0")))
 
-	w.ok(w.engine.Keeper.Update(ctx, "f", api.SettingsPatch{HoldForSubscriptions: new(true)}))
+	w.ok(w.engine.Feeds.Update(ctx, "f", api.SettingsPatch{HoldForSubscriptions: new(true)}))
 	must(w.subs.Seek(ctx, sub, api.Head))(t)
 	racing := w.process(storagetest.Fault(func(_ context.Context, _ storagetest.Call, do func() error) error {
 		must(w.subs.Seek(ctx, sub, "2"))(t)
@@ -269,7 +269,7 @@ func TestAcksPassWhatCompactionRemoved(t *testing.T) {
 	w := newWorld(t, memstore.NewClock())
 	w.commit(keyed("a", "b", "a", "c", "c")...)
 	w.commit(keyed("d")...)
-	equal(t, "compacted", must(w.engine.Keeper.Compact(t.Context(), "f", "1"))(t), true)
+	equal(t, "compacted", must(w.engine.Compactor.Compact(t.Context(), "f", "1"))(t), true)
 	must(w.subs.Seek(t.Context(), sub, api.Earliest))(t)
 	equal(t, "records", offsets(w.page(api.SubscriptionQuery{}).Records), []api.Offset{1, 2, 4, 5})
 	equal(t, "some", must(w.ack(1, 5))(t).NextOffset, 2)

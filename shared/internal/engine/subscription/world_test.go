@@ -32,7 +32,7 @@ func newWorld(t *testing.T, clock storage.Clock) *world {
 	w := &world{T: t, backend: memstore.New(clock, memstore.NewRand(1))}
 	w.engine = w.process(nil)
 	w.subs = w.engine.Subscriptions
-	must(w.engine.Keeper.Create(t.Context(), "f", api.SettingsPatch{}))(t)
+	must(w.engine.Feeds.Create(t.Context(), "f", api.SettingsPatch{}))(t)
 	w.bind("s", "")
 	return w
 }

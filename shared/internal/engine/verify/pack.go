@@ -42,7 +42,7 @@ func read(ctx context.Context, v *view.View, blob catalog.Blob, base record.Comm
 	}
 	directory, err := pack.ReadDirectory(data[max(blob.Size-blob.Tail, 0):], blob.Size, base)
 	if err != nil {
-		return object{}, frame.Corrupt(blob.Object, err)
+		return object{}, frame.Unreadable(blob.Object, err)
 	}
 	return object{directory, data}, nil
 }
@@ -132,7 +132,7 @@ func checkSlice(ctx context.Context, v *view.View, packSlices []view.PackSlice, 
 		err = checkCommits(p.Own(&view.Pack{Directory: o.Directory}), before, p, v.Head)
 	}
 	if err != nil {
-		return frame.Corrupt(p.Object, err)
+		return frame.Unreadable(p.Object, err)
 	}
 	return nil
 }
@@ -186,7 +186,7 @@ func checkShard(ctx context.Context, v *view.View, run catalog.Run, order pack.O
 	run.Hi = min(run.Hi, v.Head.Offset)
 	found, err := o.tallyRun(order, v.RunStart(run), run.Hi)
 	if err != nil {
-		return frame.Corrupt(shard.Object, err)
+		return frame.Unreadable(shard.Object, err)
 	}
 	var expected tally
 	last := pack.Entry{Key: shard.Last, Rank: shard.LastRank}
@@ -201,7 +201,7 @@ func checkShard(ctx context.Context, v *view.View, run catalog.Run, order pack.O
 		return nil // A pack is damaged, and has been named already.
 	}
 	if err == nil && found != expected {
-		err = frame.Corrupt(shard.Object, errors.New("the merged run does not agree with the packs"))
+		err = frame.Unreadable(shard.Object, errors.New("the merged run does not agree with the packs"))
 	}
 	return err
 }

@@ -48,19 +48,17 @@ type unit struct {
 
 // Step checks the next part of a feed. after is the Next of the step before.
 func Step(ctx context.Context, store *view.Store, feed, after string) (api.Verification, error) {
-	var id catalog.FeedID
+	id := catalog.Identity{Name: feed}
 	var p position
 	result := api.Verification{Problems: []api.Damage{}}
 	for objects, bytes := 0, int64(0); p.phase != phaseDone && objects < stepObjects && bytes < stepBytes; objects++ {
 		var u unit
-		err := store.Read(ctx, feed, func(v *view.View) (err error) {
-			if id == "" {
+		err := store.ReadByID(ctx, id, func(v *view.View) (err error) {
+			if id.ID == "" {
 				if p, err = start(v, after); err != nil {
 					return err
 				}
-				id = v.ID
-			} else if id != v.ID {
-				return catalog.ErrNoFeed(feed)
+				id = v.Identity
 			}
 			u = unit{object: "the layout of feed " + feed, next: position{phase: phaseDone}}
 			if result.Total, err = total(ctx, v); err != nil {
@@ -86,7 +84,7 @@ func Step(ctx context.Context, store *view.Store, feed, after string) (api.Verif
 	if result.Checked = min(p.checked, result.Total); p.phase == phaseDone {
 		result.Checked = result.Total
 	} else {
-		result.Next = cursor.ListPosition{Numbers: []int64{p.phase, p.at, p.part, p.checked, p.end}}.Token(cursor.KindVerify, string(id))
+		result.Next = cursor.ListPosition{Numbers: []int64{p.phase, p.at, p.part, p.checked, p.end}}.Token(cursor.KindVerify, string(id.ID))
 	}
 	return result, nil
 }

@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/format"
 	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 )
 
@@ -174,7 +175,7 @@ func readRange(in *frame.Reader, at api.Offset) Range {
 }
 
 func start(kind Kind, feed string) []byte {
-	return frame.AppendBytes([]byte{frame.Version, byte(kind)}, feed)
+	return frame.AppendBytes([]byte{format.First, byte(kind)}, feed)
 }
 
 func finish(b []byte) string { return base64.RawURLEncoding.EncodeToString(frame.AppendChecksum(b, 0)) }
@@ -188,7 +189,7 @@ func open(token string, kind Kind, feed string) (frame.Reader, error) {
 		return frame.Reader{}, api.ErrInvalidCursor.Withf("%.80q is not a cursor that this server gave out, or it was changed or cut short", token)
 	}
 	in := frame.NewReader(b)
-	if err := frame.CheckVersion(int64(in.Byte())); err != nil {
+	if err := format.Cursor.Check(int64(in.Byte())); err != nil {
 		return in, api.ErrInvalidCursor.Withf("the cursor cannot be read: %v", err)
 	}
 	if Kind(in.Byte()) != kind {

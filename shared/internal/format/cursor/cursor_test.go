@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/format"
 	"github.com/sealfeed/sealfeed/shared/internal/format/cursor"
 	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 )
@@ -55,7 +56,7 @@ func TestATokenWorksOnlyWhereItWasGiven(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add([]byte{frame.Version, byte(cursor.KindFeed), 1, 'f', 1, 2, 0, 2, 0, 1, 9, 3})
+	f.Add([]byte{format.First, byte(cursor.KindFeed), 1, 'f', 1, 2, 0, 2, 0, 1, 9, 3})
 	f.Fuzz(func(t *testing.T, content []byte) {
 		token := api.Position(base64.RawURLEncoding.EncodeToString(frame.AppendChecksum(content, 0)))
 		c, err := cursor.Parse(token, "f")

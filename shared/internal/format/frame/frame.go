@@ -11,12 +11,7 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
-
-	"github.com/sealfeed/sealfeed/shared/api"
 )
-
-// Version is the format version that this code writes in every object, item and cursor.
-const Version = 1
 
 // maxContent bounds what a frame may claim to hold. The largest real one is a 16 MiB append.
 const maxContent = 64 << 20
@@ -112,33 +107,4 @@ func CutChecksum(b []byte) ([]byte, error) {
 		return nil, errors.New("a checksum does not match")
 	}
 	return b[:n:n], nil
-}
-
-// StampSize is the length of a stamp: four letters that name a format, and its version.
-const StampSize = 5
-
-// AppendStamp appends the stamp of the format with those four letters.
-func AppendStamp(b []byte, magic string) []byte {
-	return append(append(b, magic...), Version)
-}
-
-// CutStamp checks and removes the stamp at the start of b.
-func CutStamp(b []byte, magic string) ([]byte, error) {
-	if len(b) < StampSize || string(b[:len(magic)]) != magic {
-		return nil, fmt.Errorf("the %s stamp is missing", magic)
-	}
-	return b[StampSize:], CheckVersion(int64(b[len(magic)]))
-}
-
-// CheckVersion refuses a format version that this code cannot read.
-func CheckVersion(version int64) error {
-	if version != Version {
-		return fmt.Errorf("it has format version %d, and this release reads only %d", version, Version)
-	}
-	return nil
-}
-
-// Corrupt reports that a stored object or item cannot be read, and why.
-func Corrupt(object string, cause error) error {
-	return api.ErrCorrupt.Withf("%s cannot be read: %v; `sealfeed verify` finds all the damage, and a backup repairs it", object, cause)
 }

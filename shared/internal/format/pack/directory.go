@@ -12,11 +12,12 @@ import (
 	"sort"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/format"
 	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 )
 
-const magic = "SFPK"
+var stamp = frame.Stamp{Letters: "SFPK", Format: format.Pack}
 
 // footerSize covers the directory's length and the stamp.
 const footerSize = 4 + frame.StampSize
@@ -97,7 +98,7 @@ func (d *Directory) appendTail(b []byte) []byte {
 	}
 	start := len(b)
 	b = frame.Append(b, content, frame.Small)
-	return frame.AppendStamp(binary.LittleEndian.AppendUint32(b, uint32(len(b)-start)), magic)
+	return stamp.Append(binary.LittleEndian.AppendUint32(b, uint32(len(b)-start)))
 }
 
 func bit(on bool) int64 {
@@ -115,7 +116,7 @@ func ReadDirectory(tail []byte, size int64, base record.CommitBoundary) (*Direct
 	if end < 0 {
 		return nil, errors.New("it is too short for a pack")
 	}
-	if _, err := frame.CutStamp(tail[end+4:], magic); err != nil {
+	if _, err := stamp.Cut(tail[end+4:]); err != nil {
 		return nil, err
 	}
 	length := int64(binary.LittleEndian.Uint32(tail[end:]))

@@ -149,7 +149,7 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, content []byte) {
 		directory := frame.Append(nil, content, frame.Plain)
 		data := binary.LittleEndian.AppendUint32(slices.Concat(frames, directory), uint32(len(directory)))
-		if got, _ := decode(frame.AppendStamp(data, "SFPK"), record.CommitBoundary{}); len(got.Records) > 3 {
+		if got, _ := decode(append(data, "SFPK\x01"...), record.CommitBoundary{}); len(got.Records) > 3 {
 			t.Fatalf("a directory made %d records out of 3", len(got.Records))
 		}
 		block := good.ReadBlock(0, content, content)

@@ -6,11 +6,12 @@ import (
 	"crypto/sha256"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/format"
 	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 )
 
-const magic = "SFWL"
+var stamp = frame.Stamp{Letters: "SFWL", Format: format.WAL}
 
 // Batch is an append, encoded but not yet compressed.
 type Batch struct {
@@ -43,12 +44,12 @@ func (b Batch) Object() []byte { return b.object(len(b.content)/2, frame.Fast) }
 func (b Batch) PlainObject() []byte { return b.object(len(b.content), frame.Plain) }
 
 func (b Batch) object(size int, effort frame.Effort) []byte {
-	return frame.Append(frame.AppendStamp(make([]byte, 0, size+64), magic), b.content, effort)
+	return frame.Append(stamp.Append(make([]byte, 0, size+64)), b.content, effort)
 }
 
 // Decode returns an object's records, with their times. They may share the object's memory.
 func Decode(object []byte) ([]api.Record, error) {
-	body, err := frame.CutStamp(object, magic)
+	body, err := stamp.Cut(object)
 	if err != nil {
 		return nil, err
 	}

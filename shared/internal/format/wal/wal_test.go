@@ -57,7 +57,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add(object)
 	f.Add(object[frame.StampSize : len(object)-4])
 	f.Fuzz(func(t *testing.T, data []byte) {
-		checksummed := frame.AppendChecksum(append(frame.AppendStamp(nil, "SFWL"), data...), frame.StampSize)
+		checksummed := frame.AppendChecksum(append([]byte("SFWL\x01"), data...), frame.StampSize)
 		for _, object := range [][]byte{data, checksummed} {
 			records, err := wal.Decode(object)
 			if err != nil || len(records) == 0 {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sealfeed/sealfeed/shared/internal/format"
 	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
@@ -93,7 +94,7 @@ func decodeChunk(key, value []byte) (*chunk, error) {
 		return nil, err
 	}
 	if value[0] != chunkVersion {
-		return nil, fmt.Errorf("chunk %q has format version %d, which needs a newer Sealfeed", key, value[0])
+		return nil, fmt.Errorf("chunk %q has format version %d, %w", key, value[0], format.ErrNewer)
 	}
 	content, err := frame.Open(value[chunkHeaderBytes : len(value)-checksumBytes])
 	if err != nil {

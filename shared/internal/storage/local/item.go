@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 
+	"github.com/sealfeed/sealfeed/shared/internal/format"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
@@ -85,7 +86,7 @@ func decodeAttrs(key, value []byte) ([]storage.Attr, error) {
 		return nil, err
 	}
 	if value[0] != itemVersion {
-		return nil, fmt.Errorf("item %q has format version %d, which needs a newer Sealfeed", key, value[0])
+		return nil, fmt.Errorf("item %q has format version %d, %w", key, value[0], format.ErrNewer)
 	}
 	return parseAttrs(key, value[1:len(value)-checksumBytes])
 }

@@ -43,13 +43,13 @@ func TestTheIdempotencyWindowTakesLittleRoom(t *testing.T) {
 		must(t, err)
 		return receipt
 	}
-	_, err := e.Keeper.Create(ctx, "f", api.SettingsPatch{Retention: &api.Retention{MaxCommits: 1}})
+	_, err := e.Feeds.Create(ctx, "f", api.SettingsPatch{Retention: &api.Retention{MaxCommits: 1}})
 	must(t, err)
 	for n := 1; n <= commits; n++ {
 		commit(n)
 		must(t, clock.Sleep(ctx, 12345*time.Microsecond))
 		if n%100 == 0 {
-			_, err := e.Keeper.Maintain(ctx, "f")
+			_, err := e.Compactor.Maintain(ctx, "f")
 			must(t, err)
 		}
 	}

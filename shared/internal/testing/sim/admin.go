@@ -23,12 +23,12 @@ func (a *actor) someSettings() api.SettingsPatch {
 
 func (a *actor) create(feed string) {
 	settings := a.someSettings()
-	_, _ = insist(a, "create "+feed, func(ctx context.Context, e *engine.Engine) (bool, error) { return e.Keeper.Create(ctx, feed, settings) })
+	_, _ = insist(a, "create "+feed, func(ctx context.Context, e *engine.Engine) (bool, error) { return e.Feeds.Create(ctx, feed, settings) })
 }
 
 func (a *actor) delete(feed string) {
 	doomed := a.model.current(feed)
-	err := tell(a, "delete "+feed, func(ctx context.Context, e *engine.Engine) error { return e.Keeper.Delete(ctx, feed) })
+	err := tell(a, "delete "+feed, func(ctx context.Context, e *engine.Engine) error { return e.Feeds.Delete(ctx, feed) })
 	a.require(err != nil || doomed == nil || doomed.freed != never, "feed %s was deleted, and still has its name", feed)
 }
 
@@ -42,7 +42,7 @@ func (a *actor) recreate() {
 
 func (a *actor) configure() {
 	feed, settings := a.someFeed(), a.someSettings()
-	err := tell(a, "configure "+feed, func(ctx context.Context, e *engine.Engine) error { return e.Keeper.Update(ctx, feed, settings) })
+	err := tell(a, "configure "+feed, func(ctx context.Context, e *engine.Engine) error { return e.Feeds.Update(ctx, feed, settings) })
 	a.checkRefusal(feed, "configure", err)
 }
 
@@ -55,9 +55,9 @@ func (a *actor) raiseFloorTo(feed string, through api.CommitNum) {
 	compact := a.chance(0.6)
 	done, err := ask(a, fmt.Sprint("raise the floor of ", feed, " to ", through, ", compact ", compact), func(ctx context.Context, e *engine.Engine) (bool, error) {
 		if compact {
-			return e.Keeper.Compact(ctx, feed, api.AtCommit(through))
+			return e.Compactor.Compact(ctx, feed, api.AtCommit(through))
 		}
-		return true, e.Keeper.Trim(ctx, feed, api.AtCommit(through))
+		return true, e.Compactor.Trim(ctx, feed, api.AtCommit(through))
 	})
 	if err == nil && done && !a.model.subscribed {
 		raised := slices.ContainsFunc(a.model.moments(feed, a.began), func(m moment) bool { return m.floor.Log.Commit >= through })
@@ -67,7 +67,7 @@ func (a *actor) raiseFloorTo(feed string, through api.CommitNum) {
 
 func (a *actor) maintain() {
 	feed := a.someFeed()
-	_, _ = ask(a, "maintain "+feed, func(ctx context.Context, e *engine.Engine) (bool, error) { return e.Keeper.Maintain(ctx, feed) })
+	_, _ = ask(a, "maintain "+feed, func(ctx context.Context, e *engine.Engine) (bool, error) { return e.Compactor.Maintain(ctx, feed) })
 }
 
 // fork forks a feed, in place of another if that has the name, and changes the fork.
@@ -77,7 +77,7 @@ func (a *actor) fork() {
 	if request.Name != feed && a.model.current(request.Name) != nil && a.chance(0.5) {
 		a.delete(request.Name)
 	}
-	if tell(a, fmt.Sprint("fork ", feed, request), func(ctx context.Context, e *engine.Engine) error { return e.Keeper.Fork(ctx, feed, request) }) == nil {
+	if tell(a, fmt.Sprint("fork ", feed, request), func(ctx context.Context, e *engine.Engine) error { return e.Feeds.Fork(ctx, feed, request) }) == nil {
 		_, _ = a.send(a.newBatch(request.Name, 0), ingest.Batch{Seal: true})
 	}
 }

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/compact"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
-	"github.com/sealfeed/sealfeed/shared/internal/engine/upkeep"
 )
 
 // plan is the character of a run. Each seed leaves out some faults and some kinds of client, so that
@@ -34,7 +34,7 @@ func newPlan(seed uint64) plan {
 		options: engine.Options{
 			PackRecords: pick[int64](d, 0, 2, 5),
 			Ingest:      ingest.Options{AutoAppends: pick[int64](d, 0, 1, 3), InlineBytes: pick[int64](d, 0, 0, 0, 60)},
-			Upkeep:      upkeep.Options{PackBytes: pick[int64](d, 0, 500, 1500, 4000), Runs: 1, Grace: pick(d, 0, time.Millisecond)},
+			Compact:     compact.Options{PackBytes: pick[int64](d, 0, 500, 1500, 4000), Runs: 1, Grace: pick(d, 0, time.Millisecond)},
 		},
 		span:        pick(d, 200*time.Millisecond, time.Second, 3*time.Second),
 		history:     pick(d, 0, 2, 10),

@@ -13,6 +13,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
 )
 
 // Hash is the SHA-256 of a token.
@@ -29,6 +30,7 @@ const (
 // Authority checks and manages tokens. It is safe for concurrent use.
 type Authority struct {
 	catalog *catalog.Catalog
+	retry   retry.Loop
 	clock   storage.Clock
 	root    Hash
 
@@ -42,8 +44,8 @@ type trust struct {
 }
 
 // New makes an authority whose root token has that hash.
-func New(cat *catalog.Catalog, clock storage.Clock, root Hash) *Authority {
-	return &Authority{catalog: cat, clock: clock, root: root, trusted: map[Hash]trust{}}
+func New(cat *catalog.Catalog, ports storage.Ports, root Hash) *Authority {
+	return &Authority{catalog: cat, clock: ports.Clock, retry: retry.New(ports), root: root, trusted: map[Hash]trust{}}
 }
 
 // Check returns a token's grant, or [api.ErrUnauthorized].

@@ -30,7 +30,7 @@ func newWorld() world {
 
 // process returns an authority with a cache of its own.
 func (w world) process() *auth.Authority {
-	return auth.New(catalog.New(meter.Meter(w.Ports())), w.clock, sha256.Sum256([]byte("root")))
+	return auth.New(catalog.New(meter.Meter(w.Ports()).Table), w.Ports(), sha256.Sum256([]byte("root")))
 }
 
 func create(t *testing.T, a *auth.Authority, name string, ttlS int64) string {
@@ -101,7 +101,7 @@ func TestALostReplyChangesNoAnswer(t *testing.T) {
 	w := newWorld()
 	ports := w.Ports()
 	ports.Table = repeating{ports.Table}
-	a := auth.New(catalog.New(ports), w.clock, auth.Hash{})
+	a := auth.New(catalog.New(ports.Table), ports, auth.Hash{})
 	expect(t, w.process(), create(t, a, "once", 0), nil, 1)
 	if err := a.Delete(t.Context(), "once"); err != nil {
 		t.Error(err)

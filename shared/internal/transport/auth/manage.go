@@ -32,7 +32,7 @@ func (a *Authority) Create(ctx context.Context, req api.TokenRequest) (api.Token
 	if req.TTLS > 0 {
 		token.Expires = token.Created.Add(time.Duration(req.TTLS) * time.Second)
 	}
-	if err := a.catalog.CreateToken(ctx, token); err != nil {
+	if err := a.retry.Do(ctx, func() error { return a.catalog.CreateToken(ctx, token) }); err != nil {
 		return api.Token{}, err
 	}
 	shown := describe(token)

@@ -21,7 +21,7 @@ func createFeed(c *call) (reply, error) {
 	if err := c.decode(&settings); err != nil {
 		return reply{}, err
 	}
-	created, err := c.Engine.Keeper.Create(c.ctx, c.feed(), settings)
+	created, err := c.Engine.Feeds.Create(c.ctx, c.feed(), settings)
 	if err != nil {
 		return reply{}, err
 	}
@@ -36,13 +36,13 @@ func updateFeed(c *call) (reply, error) {
 	if err := c.decode(&settings); err != nil {
 		return reply{}, err
 	}
-	if err := c.Engine.Keeper.Update(c.ctx, c.feed(), settings); err != nil {
+	if err := c.Engine.Feeds.Update(c.ctx, c.feed(), settings); err != nil {
 		return reply{}, err
 	}
 	return getFeed(c)
 }
 
-func deleteFeed(c *call) (reply, error) { return noContent(c.Engine.Keeper.Delete(c.ctx, c.feed())) }
+func deleteFeed(c *call) (reply, error) { return noContent(c.Engine.Feeds.Delete(c.ctx, c.feed())) }
 
 func (c *call) feedReply(status int, name string) (reply, error) {
 	feed, err := c.Engine.Reader.Feed(c.ctx, name)

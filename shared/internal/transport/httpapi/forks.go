@@ -18,7 +18,7 @@ func fork(c *call) (reply, error) {
 	if err := c.require(req.Name); err != nil {
 		return reply{}, err
 	}
-	if err := c.Engine.Keeper.Fork(c.ctx, c.feed(), req); err != nil {
+	if err := c.Engine.Feeds.Fork(c.ctx, c.feed(), req); err != nil {
 		return reply{}, err
 	}
 	return c.feedReply(http.StatusCreated, req.Name)

@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
+	"github.com/sealfeed/sealfeed/shared/internal/format"
 )
 
 // capabilities names the features that a client may test for. A name is never taken away.
@@ -17,7 +17,7 @@ var capabilities = []string{
 func getInfo(c *call) (reply, error) {
 	return jsonReply(http.StatusOK, api.Info{
 		Version:       c.Version,
-		FormatVersion: frame.Version,
+		FormatVersion: format.MarkedItem,
 		Backend:       c.Backend,
 		Capabilities:  capabilities,
 		Limits: api.Limits{

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/format"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
@@ -31,6 +32,8 @@ func explain(err error, requestID string) *api.Error {
 	switch {
 	case errors.Is(err, storage.ErrThrottled):
 		return api.ErrThrottled.Withf("the storage behind the server is shedding load: %s", retry)
+	case errors.Is(err, format.ErrNewer):
+		return api.ErrUpgradeRequired.Withf("stored data is %v; the server's log names it under request %s", format.ErrNewer, requestID)
 	case errors.Is(err, storage.ErrDamaged):
 		return api.ErrCorrupt.Withf("stored data is damaged: the server's log names it under request %s", requestID)
 	case errors.Is(err, syscall.ENOSPC):

@@ -12,6 +12,7 @@ import { currentToken, useToken } from "./token.js";
 const TITLES = {
   commit_truncated: "That part of the feed is gone",
   corrupt: "Stored data is damaged",
+  upgrade_required: "This data needs a newer Sealfeed",
   feed_not_found: "No such feed",
   feed_not_keyed: "This feed has no keys",
   forbidden: "Not allowed",

@@ -1,4 +1,4 @@
-package upkeep
+package compact
 
 import (
 	"context"
@@ -24,8 +24,8 @@ const (
 )
 
 // fullness is how much of a full pack this one is.
-func (k *Keeper) fullness(p catalog.Pack) float64 {
-	full := float64(k.options.PackBytes)
+func (c *Compactor) fullness(p catalog.Pack) float64 {
+	full := float64(c.options.PackBytes)
 	return max(float64(p.Size)/full, float64(p.Bytes)/(unpackedPerStored*full),
 		float64(p.Records)/fullRecords, float64(p.Commits)/fullCommits, float64(p.Tail)/fullTail)
 }

@@ -1,4 +1,4 @@
-package upkeep
+package compact
 
 import (
 	"context"
@@ -16,16 +16,13 @@ import (
 const heldRecheck = 5 * time.Minute
 
 // Trim drops the commits through one, or as far as subscriptions allow.
-func (k *Keeper) Trim(ctx context.Context, feed string, through api.Position) error {
+func (c *Compactor) Trim(ctx context.Context, feed string, through api.Position) error {
 	if through == "" {
 		return errNoThrough()
 	}
 	var id catalog.Identity
-	err := k.store.Read(ctx, feed, func(v *view.View) error {
-		if id.ID != "" && id != v.Identity {
-			return catalog.ErrNoFeed(feed)
-		}
-		s := &step{run: &run{Keeper: k}, View: v}
+	err := c.store.Read(ctx, feed, func(v *view.View) error {
+		s := &step{run: &run{Compactor: c}, View: v}
 		boundary, err := s.resolveTrim(ctx, through)
 		if err != nil {
 			return err
@@ -34,7 +31,7 @@ func (k *Keeper) Trim(ctx context.Context, feed string, through api.Position) er
 		return s.trim(ctx, boundary)
 	})
 	if err == nil {
-		k.catalog.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMaintain, Feed: id})
+		c.scheduler.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMaintain, Feed: id})
 	}
 	return err
 }
@@ -67,7 +64,7 @@ func (s *step) allowed(ctx context.Context, wanted record.CommitBoundary) (recor
 	if err != nil || !held || needed >= max(wanted.Offset, s.Floor.Log.Offset) {
 		return wanted, err
 	}
-	s.wakeAt(s.catalog.Now().Add(heldRecheck))
+	s.wakeAt(s.clock.Now().Add(heldRecheck))
 	if needed < s.Floor.Log.Offset {
 		return s.Floor.Trimmed, nil // It is reading what compaction kept, so none of that may change.
 	}
@@ -126,7 +123,7 @@ func (s *step) retain(ctx context.Context) error {
 	if policy == (api.Retention{}) {
 		return nil
 	}
-	age, now := time.Duration(policy.MaxAgeS)*time.Second, s.catalog.Now()
+	age, now := time.Duration(policy.MaxAgeS)*time.Second, s.clock.Now()
 	reached := func(limit, left int64) bool { return limit > 0 && left >= limit }
 	through, err := s.Search(ctx, func(m record.CommitBoundary) bool {
 		// The counts are the log's, so they drop what compaction kept only when the log is enough by itself.

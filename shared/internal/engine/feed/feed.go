@@ -1,12 +1,12 @@
-package upkeep
+package feed
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
 )
 
 const (
@@ -48,20 +48,20 @@ func patched(s api.Settings, p api.SettingsPatch) (api.Settings, error) {
 }
 
 // Create makes a feed. If there is one of that name with the settings given, it is left as it is.
-func (k *Keeper) Create(ctx context.Context, name string, patch api.SettingsPatch) (created bool, err error) {
+func (m *Manager) Create(ctx context.Context, name string, patch api.SettingsPatch) (created bool, err error) {
 	settings, err := patched(api.Settings{Keyed: true, SealAfterMS: defaultSealAfterMS}, patch)
 	if err != nil {
 		return false, err
 	}
 	var id catalog.FeedID // new for each try, since the last may have landed and been deleted
-	err = k.catalog.Retry(ctx, func() error {
-		existing, err := k.holder(ctx, name)
+	err = m.retry.Do(ctx, func() error {
+		existing, err := m.holder(ctx, name)
 		switch {
 		case err != nil:
 			return err
 		case existing == nil:
-			id, created = catalog.FeedID(k.catalog.Nonce()), true
-			return k.catalog.CreateFeed(ctx, &catalog.Feed{Identity: catalog.Identity{Name: name, ID: id, Family: id}, Settings: settings})
+			id, created = catalog.FeedID(catalog.NewID(m.rand)), true
+			return m.catalog.CreateFeed(ctx, &catalog.Feed{Identity: catalog.Identity{Name: name, ID: id, Family: id}, Settings: settings})
 		}
 		created = existing.ID == id
 		if wanted, _ := patched(existing.Settings, patch); wanted != existing.Settings {
@@ -73,22 +73,22 @@ func (k *Keeper) Create(ctx context.Context, name string, patch api.SettingsPatc
 }
 
 // holder returns the feed that has a name, or nil. If one is half deleted, it finishes that first.
-func (k *Keeper) holder(ctx context.Context, name string) (*catalog.Feed, error) {
-	f, err := k.catalog.AnyFeed(ctx, name)
+func (m *Manager) holder(ctx context.Context, name string) (*catalog.Feed, error) {
+	f, err := m.catalog.AnyFeed(ctx, name)
 	switch {
 	case errors.Is(err, api.ErrFeedNotFound):
 		return nil, nil
 	case err == nil && f.Deleting:
-		return nil, k.abortStreams(ctx, f.Identity)
+		return nil, m.FinishDeleting(ctx, f.Identity)
 	}
 	return f, err
 }
 
 // Update changes a feed's settings. No append that starts afterwards is judged by the old ones.
-func (k *Keeper) Update(ctx context.Context, name string, patch api.SettingsPatch) error {
+func (m *Manager) Update(ctx context.Context, name string, patch api.SettingsPatch) error {
 	var f *catalog.Feed
-	err := k.catalog.Retry(ctx, func() (err error) {
-		if f, err = k.catalog.Feed(ctx, name); err != nil {
+	err := m.retry.Do(ctx, func() (err error) {
+		if f, err = m.catalog.Feed(ctx, name); err != nil {
 			return err
 		}
 		if patch.Keyed != nil && *patch.Keyed != f.Settings.Keyed {
@@ -98,31 +98,34 @@ func (k *Keeper) Update(ctx context.Context, name string, patch api.SettingsPatc
 		if err != nil || settings == f.Settings {
 			return err
 		}
-		return cmp.Or(k.catalog.SetSettings(ctx, f, settings), catalog.ErrConditionFailed) // Go round again to read it back.
+		if err := m.catalog.SetSettings(ctx, f, settings, m.scheduler.NextMaintenance(f.Identity)); err != nil {
+			return err
+		}
+		return retry.ErrRetry // Go round again to read it back.
 	})
 	if err != nil {
 		return err
 	}
-	return k.catalog.EachUnfinished(ctx, f.Identity, func(s *catalog.Stream) error {
+	return m.catalog.EachUnfinished(ctx, f.Identity, func(s *catalog.Stream) error {
 		if waits := s.Deadline.Time().Sub(s.Opened.Time()); s.Auto && waits.Milliseconds() > f.Settings.SealAfterMS {
-			k.catalog.Enqueue(ctx, s.TaskAt(0))
+			m.scheduler.Enqueue(ctx, s.TaskAt(0))
 		}
-		_, err := k.catalog.Fence(ctx, f, s)
+		_, err := m.catalog.Fence(ctx, f, s)
 		return err
 	})
 }
 
 // Delete removes a feed at once. Its objects and items go in the background.
-func (k *Keeper) Delete(ctx context.Context, name string) error {
-	f, err := k.catalog.AnyFeed(ctx, name)
+func (m *Manager) Delete(ctx context.Context, name string) error {
+	f, err := m.catalog.AnyFeed(ctx, name)
 	if err != nil {
 		return err
 	}
 	id := f.Identity
 	purge := catalog.Task{Kind: catalog.TaskPurge, Feed: id}
-	err = k.catalog.Retry(ctx, func() error {
+	err = m.retry.Do(ctx, func() error {
 		if f == nil {
-			if f, err = k.catalog.FeedByID(ctx, id); err != nil {
+			if f, err = m.catalog.FeedByID(ctx, id); err != nil {
 				return err
 			}
 		}
@@ -130,27 +133,27 @@ func (k *Keeper) Delete(ctx context.Context, name string) error {
 		if f.Deleting {
 			return nil
 		}
-		return k.catalog.MarkDeleting(ctx, f)
+		return m.catalog.MarkDeleting(ctx, f, m.clock.Now())
 	})
 	if err != nil && !errors.Is(err, api.ErrFeedNotFound) {
 		return err
 	}
-	defer k.catalog.Enqueue(ctx, purge)
-	return k.abortStreams(ctx, id)
+	defer m.scheduler.Enqueue(ctx, purge)
+	return m.FinishDeleting(ctx, id)
 }
 
-// abortStreams aborts the streams of a feed that is marked as deleted, and only then frees its name, so that
+// FinishDeleting aborts the streams of a feed that is marked as deleted, and only then frees its name, so that
 // a writer that remembers the old feed can never be acknowledged into it once there is a new one.
-func (k *Keeper) abortStreams(ctx context.Context, id catalog.Identity) error {
-	err := k.catalog.EachUnfinished(ctx, id, func(s *catalog.Stream) error {
-		s, err := k.catalog.ForceAbort(ctx, s)
+func (m *Manager) FinishDeleting(ctx context.Context, id catalog.Identity) error {
+	err := m.catalog.EachUnfinished(ctx, id, func(s *catalog.Stream) error {
+		s, err := m.catalog.ForceAbort(ctx, s, m.clock.Now())
 		if err != nil || s.State != api.StreamAborted {
 			return err
 		}
-		return k.catalog.DeleteStreamTasks(ctx, s) // The purge deletes its objects.
+		return m.catalog.DeleteStreamTasks(ctx, s) // The purge deletes its objects.
 	})
 	if err != nil {
 		return err
 	}
-	return k.catalog.FreeName(ctx, id)
+	return m.catalog.FreeName(ctx, id)
 }

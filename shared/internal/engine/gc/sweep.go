@@ -1,4 +1,4 @@
-package upkeep
+package gc
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
@@ -28,25 +29,25 @@ const (
 // Every deleted object leaves a marker in a versioned bucket, and markers slow a listing down, so a
 // sweep starts where the last one ended. A stalled writer can still put an object behind that place,
 // and die before it deletes it. A daily recheck looks for those.
-func (k *Keeper) Sweep(ctx context.Context, task catalog.Task) error {
-	if err := k.catalog.RaiseEpoch(ctx, task.Feed, catalog.EpochAt(k.catalog.Now())-1); err != nil {
+func (c *Collector) Sweep(ctx context.Context, task catalog.Task) error {
+	if err := c.catalog.RaiseEpoch(ctx, task.Feed, catalog.EpochAt(c.clock.Now())-1); err != nil {
 		return err
 	}
 	// If the manifest has a gap, a pack that it should name would look like an orphan.
-	f, err := view.Query(ctx, k.store, task.Feed.Name, func(v *view.View) (*catalog.Feed, error) {
+	f, err := view.QueryByID(ctx, c.store, task.Feed, func(v *view.View) (*catalog.Feed, error) {
 		_, err := v.Slices(ctx)
 		return v.Feed, err
 	})
-	if errors.Is(err, api.ErrFeedNotFound) || (f != nil && f.ID != task.Feed.ID) {
+	if errors.Is(err, api.ErrFeedNotFound) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	live, err := k.liveObjects(ctx, f)
+	live, err := c.liveObjects(ctx, f)
 	if err != nil {
 		return err
 	}
-	s := &sweep{keeper: k, feed: f, live: live}
+	s := &sweep{collector: c, feed: f, live: live}
 	if task.Name == recheckName {
 		return s.recheck(ctx)
 	}
@@ -54,13 +55,13 @@ func (k *Keeper) Sweep(ctx context.Context, task catalog.Task) error {
 }
 
 // liveObjects fences a feed's open streams, and returns the objects that they and the feed's family reference.
-func (k *Keeper) liveObjects(ctx context.Context, f *catalog.Feed) (map[string]bool, error) {
-	live, err := k.referenced(ctx, f.Family)
+func (c *Collector) liveObjects(ctx context.Context, f *catalog.Feed) (map[string]bool, error) {
+	live, err := c.referenced(ctx, f.Family)
 	if err != nil {
 		return nil, err
 	}
-	err = k.catalog.EachUnfinished(ctx, f.Identity, func(s *catalog.Stream) error {
-		s, err := k.catalog.Fence(ctx, f, s)
+	err = c.catalog.EachUnfinished(ctx, f.Identity, func(s *catalog.Stream) error {
+		s, err := c.catalog.Fence(ctx, f, s)
 		if err != nil {
 			return err
 		}
@@ -74,7 +75,7 @@ func (k *Keeper) liveObjects(ctx context.Context, f *catalog.Feed) (map[string]b
 
 // sweep is one search for a feed's orphans.
 type sweep struct {
-	keeper     *Keeper
+	collector  *Collector
 	feed       *catalog.Feed
 	live       map[string]bool
 	progress   catalog.SweepProgress
@@ -90,10 +91,12 @@ type sweptPrefix struct {
 }
 
 func (s *sweep) prefixes() []sweptPrefix {
-	retire := func(ctx context.Context, packs []string) error { return s.keeper.retire(ctx, s.feed.Identity, packs) }
+	retire := func(ctx context.Context, packs []string) error {
+		return s.collector.retire(ctx, s.feed.Identity, packs)
+	}
 	return []sweptPrefix{
 		{s.feed.ID.PackPrefix(), &s.progress.Packs, retire},
-		{s.feed.ID.WALPrefix(), &s.progress.WAL, s.keeper.delete},
+		{s.feed.ID.WALPrefix(), &s.progress.WAL, s.collector.delete},
 	}
 }
 
@@ -108,12 +111,12 @@ func (s *sweep) resume(ctx context.Context) error {
 		return failures
 	}
 	if s.tooRecent {
-		if err := s.keeper.catalog.ScheduleSweep(ctx, s.feed.Identity); err != nil {
+		if err := s.collector.scheduler.ScheduleSweep(ctx, s.feed.Identity); err != nil {
 			return err
 		}
 	}
-	at := record.MicrosOf(s.keeper.catalog.Now().Truncate(recheckEvery).Add(recheckEvery))
-	return s.keeper.catalog.PutTask(ctx, catalog.Task{Kind: catalog.TaskSweep, At: at, Feed: s.feed.Identity, Name: recheckName})
+	at := record.MicrosOf(s.collector.clock.Now().Truncate(recheckEvery).Add(recheckEvery))
+	return s.collector.scheduler.Schedule(ctx, catalog.Task{Kind: catalog.TaskSweep, At: at, Feed: s.feed.Identity, Name: recheckName})
 }
 
 // recheck searches from the start. To run out of time is no failure: another try would do the same.
@@ -126,6 +129,7 @@ func (s *sweep) recheck(ctx context.Context) error {
 		if err != nil && !outOfTime {
 			return err
 		}
+		telemetry.Ignore(ctx, telemetry.Cleanup, err)
 	}
 	return nil
 }
@@ -135,7 +139,7 @@ func (s *sweep) search(ctx context.Context, prefix sweptPrefix) error {
 	// This sorts after the names of all earlier epochs, and before those of the feed's own.
 	end := strconv.FormatInt(int64(s.feed.Epoch), 10)
 	for after := *prefix.position; ; {
-		page, err := s.keeper.blobs.List(ctx, prefix.name, prefix.name+after)
+		page, err := s.collector.blobs.List(ctx, prefix.name, prefix.name+after)
 		if err != nil {
 			return fmt.Errorf("list %s: %w", prefix.name, err)
 		}
@@ -171,5 +175,5 @@ func (s *sweep) advance(ctx context.Context, prefix sweptPrefix, position string
 		return nil
 	}
 	*prefix.position = position
-	return s.keeper.catalog.SetSwept(ctx, s.feed.Identity, s.progress)
+	return s.collector.catalog.SetSwept(ctx, s.feed.Identity, s.progress)
 }

@@ -1,4 +1,4 @@
-package upkeep
+package feed
 
 import (
 	"cmp"
@@ -13,26 +13,26 @@ import (
 
 // Fork makes a new feed with another's settings, and its history through a commit. It copies
 // references to packs, not the packs.
-func (k *Keeper) Fork(ctx context.Context, feed string, request api.ForkRequest) error {
-	parent, err := view.Query(ctx, k.store, feed, func(v *view.View) (catalog.Identity, error) {
+func (m *Manager) Fork(ctx context.Context, feed string, request api.ForkRequest) error {
+	parent, err := view.Query(ctx, m.store, feed, func(v *view.View) (catalog.Identity, error) {
 		_, err := v.ResolveCommit(ctx, request.At, api.Head)
 		return v.Identity, err
 	})
 	if err != nil {
 		return err
 	}
-	if existing, err := k.holder(ctx, request.Name); err != nil || existing != nil {
+	if existing, err := m.holder(ctx, request.Name); err != nil || existing != nil {
 		return cmp.Or(err, errTaken(request.Name))
 	}
-	id := catalog.Identity{Name: request.Name, ID: catalog.FeedID(k.catalog.Nonce()), Family: parent.Family}
-	purge, err := k.catalog.BeginFork(ctx, parent, id)
-	if err != nil {
+	id := catalog.Identity{Name: request.Name, ID: catalog.FeedID(catalog.NewID(m.rand)), Family: parent.Family}
+	purge := catalog.ForkPurge(id, m.clock.Now())
+	if err := m.retry.Do(ctx, func() error { return m.catalog.BeginFork(ctx, parent, purge) }); err != nil {
 		return err
 	}
-	if err = k.fill(ctx, parent, id, request.At, purge); err != nil {
+	if err = m.fill(ctx, parent, id, request.At, purge); err != nil {
 		// Its marker keeps the family's garbage from being collected, so do not wait for the task.
 		purge.At = 0
-		k.catalog.Enqueue(ctx, purge)
+		m.scheduler.Enqueue(ctx, purge)
 	}
 	return err
 }
@@ -42,19 +42,16 @@ func errTaken(name string) error {
 }
 
 // fill copies what the parent names now that the fork marker exists, and makes the fork appear.
-func (k *Keeper) fill(ctx context.Context, parent, id catalog.Identity, at api.Position, purge catalog.Task) error {
+func (m *Manager) fill(ctx context.Context, parent, id catalog.Identity, at api.Position, purge catalog.Task) error {
 	var fork *catalog.Feed
 	var parts catalog.Parts
-	err := k.store.Read(ctx, parent.Name, func(v *view.View) error {
-		if v.ID != parent.ID {
-			return catalog.ErrNoFeed(parent.Name)
-		}
+	err := m.store.ReadByID(ctx, parent, func(v *view.View) error {
 		v.Invalidate()
 		head, err := v.ResolveCommit(ctx, at, api.Head)
 		if err != nil {
 			return err
 		}
-		ancestors, err := k.catalog.Ancestors(ctx, v.Feed)
+		ancestors, err := m.catalog.Ancestors(ctx, v.Feed)
 		if err != nil {
 			return err
 		}
@@ -65,14 +62,15 @@ func (k *Keeper) fill(ctx context.Context, parent, id catalog.Identity, at api.P
 	if err != nil {
 		return err
 	}
-	merges, err := k.catalog.Merges(ctx, parent.ID, fork.Head.Commit)
+	merges, err := m.catalog.Merges(ctx, parent.ID, fork.Head.Commit)
 	if err != nil {
 		return err
 	}
-	if err := k.catalog.FinishFork(ctx, fork, parts, merges, purge); !errors.Is(err, catalog.ErrConditionFailed) {
+	err = m.catalog.FinishFork(ctx, fork, parts, merges, purge, m.scheduler.NextMaintenance(id))
+	if !errors.Is(err, catalog.ErrConditionFailed) {
 		return err
 	}
-	switch f, err := k.catalog.Feed(ctx, id.Name); {
+	switch f, err := m.catalog.Feed(ctx, id.Name); {
 	case err != nil:
 		return api.ErrUnavailable.Withf("the fork could not be finished in time: try again")
 	case f.ID != id.ID:
@@ -83,7 +81,8 @@ func (k *Keeper) fill(ctx context.Context, parent, id catalog.Identity, at api.P
 
 func forkOf(parent *catalog.Feed, ancestors []catalog.Ancestor, id catalog.Identity, head record.CommitBoundary) *catalog.Feed {
 	fork := &catalog.Feed{
-		Identity: id, Settings: parent.Settings, Head: head, Streams: parent.Streams, Floor: parent.Floor, ManifestRev: parent.ManifestRev,
+		Identity: id, Marked: parent.Marked, Settings: parent.Settings, Head: head,
+		Streams: parent.Streams, Floor: parent.Floor, ManifestRev: parent.ManifestRev,
 		Lineage: []catalog.Ancestor{{ID: parent.ID, Name: parent.Name, Commit: head.Commit, Offset: head.Offset}},
 	}
 	fork.Floor.Plan, fork.Floor.Wanted = catalog.Plan{}, 0

@@ -12,7 +12,7 @@ func trim(c *call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	if err := c.Engine.Keeper.Trim(c.ctx, c.feed(), through); err != nil {
+	if err := c.Engine.Compactor.Trim(c.ctx, c.feed(), through); err != nil {
 		return reply{}, err
 	}
 	return c.feedReply(http.StatusOK, c.feed())
@@ -23,7 +23,7 @@ func compact(c *call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	done, err := c.Engine.Keeper.Compact(c.ctx, c.feed(), through)
+	done, err := c.Engine.Compactor.Compact(c.ctx, c.feed(), through)
 	if err != nil {
 		return reply{}, err
 	}
@@ -43,7 +43,7 @@ func (c *call) through() (api.Position, error) {
 }
 
 func maintain(c *call) (reply, error) {
-	done, err := c.Engine.Keeper.Maintain(c.ctx, c.feed())
+	done, err := c.Engine.Compactor.Maintain(c.ctx, c.feed())
 	if err != nil {
 		return reply{}, err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
@@ -36,20 +37,24 @@ const parallel = 3
 
 // Runner runs tasks. It is safe for concurrent use.
 type Runner struct {
-	catalog  *catalog.Catalog
-	rand     storage.Rand
-	handlers Handlers
-	timeout  time.Duration
+	catalog   *catalog.Catalog
+	scheduler *Scheduler
+	clock     storage.Clock
+	rand      storage.Rand
+	handlers  Handlers
+	timeout   time.Duration
 }
 
 // New makes a runner that gives each task up to timeout, or any time if that is 0.
 func New(cat *catalog.Catalog, ports storage.Ports, timeout time.Duration, handlers Handlers) *Runner {
-	return &Runner{catalog: cat, rand: ports.Rand, handlers: handlers, timeout: timeout}
+	return &Runner{
+		catalog: cat, scheduler: NewScheduler(cat, ports), clock: ports.Clock, rand: ports.Rand, handlers: handlers, timeout: timeout,
+	}
 }
 
 // Handle does the job in one message.
 func (r *Runner) Handle(ctx context.Context, body string) error {
-	task, err := catalog.ParseMessage(body)
+	task, err := ParseMessage(body)
 	if err != nil {
 		return err
 	}
@@ -70,7 +75,7 @@ func (r *Runner) RunDue(ctx context.Context, queue storage.Address) error {
 			failures = append(failures, err)
 		}
 	}
-	now, until := r.catalog.Now(), r.catalog.Now()
+	now, until := r.clock.Now(), r.clock.Now()
 	if queue == storage.SealJobs {
 		until = now.Add(ScheduleInterval)
 	}
@@ -92,7 +97,7 @@ func (r *Runner) RunDue(ctx context.Context, queue storage.Address) error {
 		group.Go(func() error {
 			if task := alike[0]; task.At > record.MicrosOf(now) {
 				// Its message may be lost, as all are when the embedded server restarts.
-				r.catalog.Enqueue(ctx, task)
+				r.scheduler.Enqueue(ctx, task)
 			} else {
 				fail(r.runStored(ctx, alike))
 			}
@@ -130,24 +135,24 @@ func (r *Runner) postpone(ctx context.Context, task catalog.Task) {
 	// The task may have failed by running out of time.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	telemetry.Ignore(ctx, telemetry.Cleanup, r.catalog.PostponeTask(ctx, task, r.catalog.Now().Add(pause)))
+	telemetry.Ignore(ctx, telemetry.Cleanup, r.catalog.PostponeTask(ctx, task, r.clock.Now().Add(pause)))
 }
 
 // groupAlike puts together the tasks that one run settles. A feed gets a task to maintain it in every
 // minute with a commit, and side by side all but one would yield, so a backlog would never shrink.
 func groupAlike(tasks []catalog.Task) (groups [][]catalog.Task) {
-	type tending struct {
+	type maintenance struct {
 		feed catalog.FeedID
 		name string
 	}
-	places := map[tending]int{}
+	groupOf := map[maintenance]int{}
 	for _, task := range tasks {
 		if task.Kind == catalog.TaskMaintain {
-			if i, ok := places[tending{task.Feed.ID, task.Name}]; ok {
+			if i, ok := groupOf[maintenance{task.Feed.ID, task.Name}]; ok {
 				groups[i] = append(groups[i], task)
 				continue
 			}
-			places[tending{task.Feed.ID, task.Name}] = len(groups)
+			groupOf[maintenance{task.Feed.ID, task.Name}] = len(groups)
 		}
 		groups = append(groups, []catalog.Task{task})
 	}
@@ -157,7 +162,7 @@ func groupAlike(tasks []catalog.Task) (groups [][]catalog.Task) {
 func (r *Runner) run(ctx context.Context, task catalog.Task) error {
 	handle, ok := r.handlers[task.Kind]
 	if !ok {
-		return fmt.Errorf("this release has no task %q", task.Kind)
+		return fmt.Errorf("task %q is %w", task.Kind, format.ErrNewer)
 	}
 	if r.timeout > 0 {
 		var cancel context.CancelFunc
@@ -170,7 +175,7 @@ func (r *Runner) run(ctx context.Context, task catalog.Task) error {
 	}
 	// Damage needs a person, so it is shown on the feed. Anything else is likely to pass.
 	if problem, ok := errors.AsType[*api.Error](err); ok && problem.Code == api.ErrCorrupt && task.Feed.ID != "" {
-		what := "upkeep"
+		what := "maintenance"
 		if task.Kind == catalog.TaskStream {
 			what = fmt.Sprint("sealing stream ", task.Stream)
 		}

@@ -1,4 +1,4 @@
-package upkeep
+package compact
 
 import (
 	"context"
@@ -27,15 +27,12 @@ const longestCompaction = 2 * api.MaxStreamRecords
 
 // Compact keeps only what LATEST keeps of the commits through one, or as far as subscriptions allow.
 // If that takes too long it reports that it is not done, and the janitor goes on.
-func (k *Keeper) Compact(ctx context.Context, feed string, through api.Position) (done bool, err error) {
+func (c *Compactor) Compact(ctx context.Context, feed string, through api.Position) (done bool, err error) {
 	if through == "" {
 		return false, errNoThrough()
 	}
 	var id catalog.Identity
-	err = k.store.Read(ctx, feed, func(v *view.View) error {
-		if id.ID != "" && id != v.Identity {
-			return catalog.ErrNoFeed(feed)
-		}
+	err = c.store.Read(ctx, feed, func(v *view.View) error {
 		id = v.Identity
 		if err := v.RequireKeyed("compaction"); err != nil {
 			return err
@@ -48,12 +45,12 @@ func (k *Keeper) Compact(ctx context.Context, feed string, through api.Position)
 			return err
 		}
 		floor.Wanted, through = boundary.Commit, api.AtCommit(boundary.Commit)
-		return (&step{run: &run{Keeper: k}, View: v}).setFloor(ctx, floor)
+		return (&step{run: &run{Compactor: c}, View: v}).setFloor(ctx, floor)
 	})
 	if err != nil {
 		return false, err
 	}
-	done, err = k.runInline(ctx, id, "", func(r *run, ctx context.Context) error {
+	done, err = c.runInline(ctx, id, "", func(r *run, ctx context.Context) error {
 		return r.repeat(ctx, func(s *step) error {
 			if s.Floor.Wanted == 0 {
 				return nil
@@ -62,7 +59,7 @@ func (k *Keeper) Compact(ctx context.Context, feed string, through api.Position)
 		})
 	})
 	if done {
-		k.catalog.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMaintain, Feed: id})
+		c.scheduler.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMaintain, Feed: id})
 	}
 	return done, err
 }
@@ -92,7 +89,7 @@ func (s *step) startCompaction(ctx context.Context) error {
 	case err != nil:
 		return err
 	case through.Commit > floor.Log.Commit:
-		kept := catalog.Kept{ID: s.ManifestRev + 1, At: record.MicrosOf(s.catalog.Now())}
+		kept := catalog.Kept{ID: s.ManifestRev + 1, At: record.MicrosOf(s.clock.Now())}
 		floor.Plan = catalog.Plan{Kept: kept, Through: through, Next: floor.Trimmed.Offset}
 	case floor.Wanted != 0:
 		floor.Wanted = 0 // It is done, or a subscription stops it here.
@@ -108,7 +105,7 @@ func (s *step) policyThrough(ctx context.Context) (record.CommitBoundary, error)
 	if policy == (api.Compaction{}) {
 		return floor.Log, nil
 	}
-	age, now := time.Duration(policy.AfterS)*time.Second, s.catalog.Now()
+	age, now := time.Duration(policy.AfterS)*time.Second, s.clock.Now()
 	notNewest := func(m record.CommitBoundary) bool { return int64(s.Head.Commit-m.Commit) >= policy.KeepCommits }
 	through, err := s.Search(ctx, func(m record.CommitBoundary) bool {
 		return m.Commit <= floor.Log.Commit || notNewest(m) && (age == 0 || now.Sub(m.Time.Time()) > age)

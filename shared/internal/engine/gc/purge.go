@@ -1,0 +1,55 @@
+package gc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+)
+
+// Purge does a [catalog.TaskPurge].
+func (c *Collector) Purge(ctx context.Context, task catalog.Task) error {
+	id := task.Feed
+	if err := c.catalog.CancelFork(ctx, id.ID); err != nil {
+		return err
+	}
+	if _, err := c.catalog.FeedByID(ctx, id); !errors.Is(err, api.ErrFeedNotFound) {
+		return err // If there is none, it is a fork that appeared after all.
+	}
+	if err := c.options.FinishDeleting(ctx, id); err != nil {
+		return err
+	}
+	if err := c.options.DropSubscriptions(ctx, id.ID); err != nil {
+		return err
+	}
+	if err := c.purgeItems(ctx, id); err != nil {
+		return err
+	}
+	all := func(storage.Object) bool { return true }
+	wal, walErr := c.list(ctx, id.ID.WALPrefix(), all)
+	filters, filterErr := c.list(ctx, id.ID.FilterPrefix(), all)
+	packs, packErr := c.list(ctx, id.ID.PackPrefix(), all)
+	// What could be listed goes, even if the rest could not be.
+	deleteErr := c.delete(ctx, append(wal, filters...))
+	collectErr := c.collect(ctx, id.Family, packs)
+	return cmp.Or(walErr, filterErr, packErr, deleteErr, collectErr)
+}
+
+func (c *Collector) purgeItems(ctx context.Context, id catalog.Identity) error {
+	manifest, err := c.catalog.Manifest(ctx, id.ID)
+	if err != nil {
+		return err
+	}
+	for _, parts := range manifest.Parts().Batches() {
+		if err := c.catalog.DropFromManifest(ctx, id.ID, parts, c.scheduler.Collection(id, parts.Objects(), 0)); err != nil {
+			return err
+		}
+	}
+	if err := c.retry.Do(ctx, func() error { return c.catalog.LeaveFamily(ctx, id) }); err != nil {
+		return err
+	}
+	return c.catalog.ClearFeed(ctx, id.ID)
+}
