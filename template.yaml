@@ -2,7 +2,7 @@ AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
 Description: Sealfeed, a commit-oriented stream store on S3 and DynamoDB
 
-# Deploy with `make deploy`; docs/deploy.md explains the parameters and the costs.
+# Deploy with `make deploy`; docs/guides/deploy.md explains the parameters and the costs.
 # The stack's name goes into the bucket's, so it must be in lower case and at most 32 characters.
 
 Parameters:
@@ -676,7 +676,7 @@ Resources:
                   Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${CommitEventBus}
                 - !Ref AWS::NoValue
 
-  # Logs and alarms. docs/operations.md says what to do about each alarm.
+  # Logs and alarms. docs/guides/operations.md says what to do about each alarm.
 
   Logs:
     Type: AWS::Logs::LogGroup

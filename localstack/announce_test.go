@@ -20,7 +20,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/client"
 )
 
-// commitsOfOrders is the rule's pattern in docs/deploy.md.
+// commitsOfOrders is the rule's pattern in docs/guides/deploy.md.
 const commitsOfOrders = `{"source": ["sealfeed"], "detail-type": ["Commit"], "detail": {"feed": ["orders"]}}`
 
 // subscribe sends the events that match a pattern to a new queue, and returns its URL.
@@ -35,8 +35,8 @@ func (s *site) subscribe(t *testing.T, pattern string) string {
 }
 
 func (s *site) testAnnouncements(t *testing.T) {
-	if !bytes.Contains(must(os.ReadFile("../docs/deploy.md"))(t), []byte(commitsOfOrders)) {
-		t.Error("docs/deploy.md does not show the pattern that is tested here")
+	if !bytes.Contains(must(os.ReadFile("../docs/guides/deploy.md"))(t), []byte(commitsOfOrders)) {
+		t.Error("docs/guides/deploy.md does not show the pattern that is tested here")
 	}
 	queue := s.subscribe(t, commitsOfOrders)
 	feed := newFeed(t, s.client, "orders")

@@ -18,7 +18,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 )
 
-// testEvents replays each sample on a cold function, in the order that docs/deploy.md gives.
+// testEvents replays each sample on a cold function, in the order that docs/guides/deploy.md gives.
 func (s *site) testEvents(t *testing.T) {
 	const noFailures = `{"batchItemFailures":[]}`
 	s.upload(t, "inbox/sample/new rows.csv", "id,name\nk3,third\n")

@@ -17,7 +17,7 @@ if [[ $1 == invoke ]]; then
 	[[ -f functions/$name/main.go ]] || fail "the name of $2 must start with a function's, as in read-http.json"
 	function=$(echo "${name:0:1}" | tr '[:lower:]' '[:upper:]')${name:1}Function
 fi
-command -v sam >/dev/null || fail "the AWS SAM CLI (sam) is not on PATH: see docs/deploy.md"
+command -v sam >/dev/null || fail "the AWS SAM CLI (sam) is not on PATH: see docs/guides/deploy.md"
 
 # SAM hands this shell's credentials to the containers, so they must not be real ones.
 endpoint=${AWS_ENDPOINT_URL:-http://127.0.0.1:4566}

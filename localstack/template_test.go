@@ -91,7 +91,7 @@ func TestTheCommitEventBusMustExist(t *testing.T) {
 	}
 }
 
-// The model is the one in docs/deploy.md.
+// The model is the one in docs/guides/deploy.md.
 func TestIdleStackCostsUnderADollar(t *testing.T) {
 	const (
 		minutes      = 730 * 60

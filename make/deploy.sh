@@ -20,7 +20,7 @@ outputs() {
 	fail "STACK=$STACK goes into the bucket's name: use 3 to 32 of a-z, 0-9 and -, starting with a letter"
 [[ ${ROTATE:-0} =~ ^[01]$ ]] || fail "ROTATE=$ROTATE: use ROTATE=1 to replace the root token, or leave it out"
 [[ ${PARAMS:-} != *RootTokenSha256* ]] || fail "this script sets RootTokenSha256: for a hash of your own, run sam deploy"
-command -v sam >/dev/null || fail "the AWS SAM CLI (sam) is not on PATH: see docs/deploy.md"
+command -v sam >/dev/null || fail "the AWS SAM CLI (sam) is not on PATH: see docs/guides/deploy.md"
 
 # Only a stack that is known not to exist gets a token unasked. To take any other failure for that
 # would lock out everyone who has the present one.
