@@ -308,6 +308,7 @@ Resources:
         Latest: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/latest"}}
         History: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/history"}}
         Diff: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/diff"}}
+        Table: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/table"}}
         Verify: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/verify"}}
         Streams: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/streams"}}
         Stream: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/streams/{stream}"}}
@@ -401,6 +402,7 @@ Resources:
         Compact: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/compact"}}
         Maintain: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/maintain"}}
         Fork: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/fork"}}
+        Revert: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/revert"}}
         Merge: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/merge"}}
         Subscribe: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: PUT, Path: "/v1/subscriptions/{name}"}}
         Unsubscribe: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: DELETE, Path: "/v1/subscriptions/{name}"}}

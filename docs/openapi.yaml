@@ -259,17 +259,68 @@ paths:
       tags: [reading]
       summary: Compare the keys at two commits
       description: >-
-        Either commit may be the earlier one. Keys are compared by fingerprint, and no payload is read.
+        Either commit may be the earlier one. Keys are compared by fingerprint, and no payload is read unless `values` is true.
       x-scope: read
       parameters:
         - $ref: "#/components/parameters/from"
         - $ref: "#/components/parameters/to"
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/prefix"
+        - name: values
+          in: query
+          description: If true, each side has its payload, and an update between two JSON objects has `fields`.
+          schema: {type: boolean, default: false}
       responses:
         "200":
           description: A page of changed keys.
           content: {application/json: {schema: {$ref: "#/components/schemas/Diff"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/table:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+    get:
+      operationId: getTable
+      tags: [reading]
+      summary: List the present keys, each with its winning record
+      description: >-
+        In key order, with no tombstones. The first page fixes the commit. A page may be empty and still have a `next`.
+      x-scope: read
+      parameters:
+        - name: at
+          in: query
+          description: Look at the feed as it was here. The default is `head`.
+          schema: {$ref: "#/components/schemas/PositionText"}
+        - $ref: "#/components/parameters/prefix"
+        - $ref: "#/components/parameters/payload"
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200":
+          description: A page of the table.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Table"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/revert:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+    post:
+      operationId: revert
+      tags: [forks]
+      summary: Add a commit that undoes earlier ones
+      description: >-
+        Undoing one commit gets `merge_conflict` if its keys have changed since. If a record that it needs has been trimmed,
+        or may have been, it gets `commit_truncated`.
+      x-scope: admin
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/RevertRequest"}}}
+      responses:
+        "200":
+          description: Done. `commit` is null if there was nothing to change, or in a dry run.
+          content: {application/json: {schema: {$ref: "#/components/schemas/MergeResult"}}}
+        "202":
+          description: A large revert is still being published. Watch its `stream`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/MergeResult"}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/feeds/{feed}/streams:
     parameters:
@@ -845,6 +896,7 @@ components:
       in: query
       description: The most bytes of JSON on the page, which still holds one record. Above 4 MiB it is lowered to that.
       schema: {type: integer, minimum: 1, default: 4194304}
+    prefix: {name: prefix, in: query, description: Only the keys that start with this., schema: {type: string}}
     payload:
       name: payload
       in: query
@@ -912,7 +964,7 @@ components:
     PositionText:
       type: string
       description: >-
-        A commit number, `earliest`, `head`, an RFC 3339 time, `offset:N` or a cursor. A time is the last commit before it, so it
+        A commit number, `earliest`, `head`, `head~N`, an RFC 3339 time, `offset:N` or a cursor. A time is the last commit before it, so it
         excludes a commit made at that instant. `head` is resolved on each request: to retry a trim, seek or advance, send a cursor.
     Position:
       oneOf: [{$ref: "#/components/schemas/Count"}, {$ref: "#/components/schemas/PositionText"}]
@@ -1102,6 +1154,8 @@ components:
         version: {$ref: "#/components/schemas/Count"}
         offset: {$ref: "#/components/schemas/Count"}
         fingerprint: {$ref: "#/components/schemas/Hex"}
+        value: {description: "In a diff with `values`, as in a record."}
+        value_base64: {type: string}
     DiffEntry:
       type: object
       required: [key]
@@ -1109,6 +1163,25 @@ components:
         key: {type: string}
         before: {$ref: "#/components/schemas/KeyState"}
         after: {$ref: "#/components/schemas/KeyState"}
+        fields: {type: array, items: {type: string}, description: The sorted names of the top-level members whose JSON text differs.}
+        omitted: {type: boolean, description: "The two payloads do not fit on one page: fetch each by its offset. `fields` may be left out too."}
+    Table:
+      type: object
+      required: [commit, records]
+      properties:
+        commit: {$ref: "#/components/schemas/Count"}
+        records: {type: array, items: {$ref: "#/components/schemas/Record"}}
+        next: {$ref: "#/components/schemas/Next"}
+    RevertRequest:
+      type: object
+      description: Has exactly one of `to`, the position to go back to, and `commit`, the one commit to undo.
+      properties:
+        to: {$ref: "#/components/schemas/Position"}
+        commit: {$ref: "#/components/schemas/Position"}
+        message: {type: string}
+        if_head: {$ref: "#/components/schemas/Count"}
+        force: {type: boolean, description: Delete keys even if their earlier records may have been trimmed.}
+        dry_run: {type: boolean, description: "Check it and count the keys, but write nothing."}
     Diff:
       type: object
       required: [from, to, added, updated, deleted]

@@ -120,7 +120,7 @@ func TestParametersAndAlarmsAreDocumented(t *testing.T) {
 		"deploy.md":     `(?m)^  (\w+):\n    Type: (?:String|Number)$`,
 		"operations.md": `(?m)^  (\w+):\n    Type: AWS::CloudWatch::Alarm$`,
 	} {
-		manual := string(must(os.ReadFile("../docs/" + doc))(t))
+		manual := string(must(os.ReadFile("../docs/guides/" + doc))(t))
 		found := regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1)
 		if len(found) == 0 {
 			t.Errorf("nothing in the template matches %s", pattern)

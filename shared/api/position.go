@@ -4,10 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 )
 
-// Position is a point in a feed: a commit number, "earliest", "head", an RFC 3339 time,
+// Position is a point in a feed: a commit number, "earliest", "head", "head~N", an RFC 3339 time,
 // "offset:N", or a cursor, which is an opaque position that the server gave out.
 // The zero value stands for the default of whatever takes it.
 type Position string
@@ -26,6 +27,16 @@ func AtOffset(o Offset) Position { return "offset:" + Position(strconv.FormatInt
 
 // AtTime is the position after the last commit before t.
 func AtTime(t time.Time) Position { return Position(t.UTC().Format(time.RFC3339Nano)) }
+
+// BeforeHead returns how many commits before the head the position is, if it is "head" or "head~N".
+func (p Position) BeforeHead() (_ CommitNum, ok bool) {
+	name, count, hasCount := strings.Cut(string(p), "~")
+	if !strings.EqualFold(name, string(Head)) {
+		return 0, false
+	}
+	n, err := strconv.ParseUint(count, 10, 63)
+	return CommitNum(n), !hasCount || err == nil
+}
 
 // UnmarshalJSON takes a string or a number.
 func (p *Position) UnmarshalJSON(data []byte) error {

@@ -49,6 +49,8 @@ func sample(route, feed, name string) (request, body string) {
 		body = fmt.Sprintf(`{"left": %q, "right": "%[1]s@0"}`, feed)
 	case "POST /v1/feeds/{feed}/fork":
 		body = fmt.Sprintf(`{"name": "%s-fork"}`, feed)
+	case "POST /v1/feeds/{feed}/revert":
+		body = `{"to": 0, "dry_run": true}`
 	case "PUT /v1/subscriptions/{name}":
 		request += "?feed=" + feed
 	case "POST /v1/subscriptions/{name}/advance":

@@ -202,10 +202,10 @@ func (f feed) changes(from, to api.Position) (all []string) {
 	f.s.Helper()
 	for _, entry := range collect(f.s, f.Diff(f.s.Context(), from, to)) {
 		switch {
+		case entry.After == nil: // After a trim it may have no Before either.
+			all = append(all, "-"+entry.Key)
 		case entry.Before == nil:
 			all = append(all, "+"+entry.Key)
-		case entry.After == nil:
-			all = append(all, "-"+entry.Key)
 		default:
 			all = append(all, "~"+entry.Key)
 		}

@@ -99,13 +99,16 @@ func (m *model) table(at api.CommitNum) map[string]api.Record {
 // changes is a diff in the form of [feed.changes].
 func (m *model) changes(from, to api.CommitNum) (all []string) {
 	before, after := m.table(from), m.table(to)
+	earlier, later := winners(m.between(start, from)), winners(m.between(start, to))
 	for _, key := range slices.Sorted(maps.Keys(winners(m.held))) {
 		old, was := before[key]
 		now, is := after[key]
+		_, hadRecord := earlier[key]
+		deletesTrimmed := m.trimmed && !hadRecord && later[key].Form == api.Tombstone
 		switch {
 		case is && !was:
 			all = append(all, "+"+key)
-		case was && !is:
+		case (was && !is) || deletesTrimmed:
 			all = append(all, "-"+key)
 		case is && content(old) != content(now):
 			all = append(all, "~"+key)

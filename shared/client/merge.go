@@ -23,14 +23,22 @@ func (c *Client) PreviewMerge(ctx context.Context, req api.MergeRequest) iter.Se
 // is readable. It is not repeated, because a repeat would report that there was nothing to merge.
 func (c *Client) Merge(ctx context.Context, req api.MergeRequest) (api.MergeResult, error) {
 	result, err := call[api.MergeResult](ctx, c, send(http.MethodPost, mergeRoute, req).atMostOnce())
-	if err != nil || result.Stream == 0 {
+	if err != nil {
 		return result, err
 	}
 	left, _, _ := strings.Cut(req.Left, "@")
-	stream, err := c.Feed(left).Stream(result.Stream).wait(ctx)
+	return c.Feed(left).awaitMerge(ctx, result)
+}
+
+// awaitMerge waits for a merge or a revert that the server is still publishing in the feed.
+func (f *Feed) awaitMerge(ctx context.Context, result api.MergeResult) (api.MergeResult, error) {
+	if result.Stream == 0 {
+		return result, nil
+	}
+	stream, err := f.Stream(result.Stream).wait(ctx)
 	switch {
 	case errors.Is(err, api.ErrStreamAborted):
-		return api.MergeResult{}, api.ErrHeadMoved.Withf("%s changed while the merge was being published, so nothing was written: merge again", left)
+		return api.MergeResult{}, api.ErrHeadMoved.Withf("%s changed before the commit was ready, so nothing was written: try again", f.Name())
 	case err != nil:
 		return result, err
 	}

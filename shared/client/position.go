@@ -15,9 +15,16 @@ type pageReader func(context.Context, api.PageQuery) (api.Page, error)
 // resolve replaces a position that moves on with each commit by a cursor at the present head. A request
 // that is repeated after a lost reply would otherwise also cover the commits that came in between.
 //
-// Those positions are "head" and any time after the last commit. Only the server's clock can tell which times
+// Those positions are "head", "head~N" and any time after the last commit. Only the server's clock can tell which times
 // those are, so resolve asks for the range from the head to the position, which is refused for an earlier one.
 func resolve(ctx context.Context, position api.Position, read pageReader) (api.Position, error) {
+	if back, _ := position.BeforeHead(); back > 0 {
+		page, err := read(ctx, api.PageQuery{From: api.Head})
+		if err == nil && back > page.Head {
+			err = api.ErrInvalidRequest.Withf("%s is before the start of the feed, whose head is commit %d", position, page.Head)
+		}
+		return api.AtCommit(page.Head - back), err
+	}
 	if _, isTime := parseTime(position); !isTime && !isHead(position) {
 		return position, nil
 	}
@@ -28,14 +35,21 @@ func resolve(ctx context.Context, position api.Position, read pageReader) (api.P
 	return page.End, err
 }
 
-// followsHead reports whether the end of a range moves on with each commit.
-func followsHead(to api.Position) bool {
+// fixEnd returns where the end of a range was when the feed had that head, if it moves on with each commit.
+func fixEnd(to api.Position, head api.CommitNum) api.Position {
+	back, relative := to.BeforeHead()
 	t, isTime := parseTime(to)
-	return to == "" || isHead(to) || (isTime && t.After(time.Now()))
+	if to == "" || relative || (isTime && t.After(time.Now())) {
+		return api.AtCommit(head - back)
+	}
+	return to
 }
 
 // isHead accepts any letter case, as the server does.
-func isHead(position api.Position) bool { return strings.EqualFold(string(position), string(api.Head)) }
+func isHead(position api.Position) bool {
+	back, relative := position.BeforeHead()
+	return relative && back == 0
+}
 
 func parseTime(position api.Position) (_ time.Time, ok bool) {
 	t, err := time.Parse(time.RFC3339Nano, strings.ToUpper(string(position)))

@@ -20,9 +20,7 @@ func (f *Feed) Records(ctx context.Context, q api.PageQuery) iter.Seq2[api.Recor
 func (f *Feed) Pages(ctx context.Context, q api.PageQuery) iter.Seq2[api.Page, error] {
 	pages := paged(ctx, q, func(ctx context.Context, q *api.PageQuery) (wire.StartedPage, bool, error) {
 		started, err := f.client.startPage(ctx, f.route.to("records").get(pageParams(*q)))
-		if q.From = started.Page.End; followsHead(q.To) {
-			q.To = api.AtCommit(started.Page.Head)
-		}
+		q.From, q.To = started.Page.End, fixEnd(q.To, started.Page.Head)
 		return started, started.Page.More, err
 	})
 	return func(yield func(api.Page, error) bool) {
@@ -102,16 +100,4 @@ func (f *Feed) Latest(ctx context.Context, key string, at api.Position) (api.Rec
 func (f *Feed) History(ctx context.Context, key string) iter.Seq2[api.Record, error] {
 	return list(ctx, f.client, f.route.to("history").get(params{"key": key}),
 		func(h *api.History) ([]api.Record, string) { return h.Records, h.Next })
-}
-
-// Diff yields the keys that differ between two commits, in key order. A deleted key has no After. An added key has
-// no Before, and nor has a deleted one whose earlier records were trimmed: [Feed.DiffPages] reports a trim.
-func (f *Feed) Diff(ctx context.Context, from, to api.Position) iter.Seq2[api.DiffEntry, error] {
-	return flatten(f.DiffPages(ctx, from, to), api.Diff.Entries)
-}
-
-// DiffPages is [Feed.Diff] a page at a time. There is always a first page.
-func (f *Feed) DiffPages(ctx context.Context, from, to api.Position) iter.Seq2[api.Diff, error] {
-	return listPages(ctx, f.client, f.route.to("diff").get(params{"from": string(from), "to": string(to)}),
-		func(d *api.Diff) string { return d.Next })
 }

@@ -11,7 +11,8 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 )
 
-const positionHelp = "A position is a commit number, earliest, head, an RFC 3339 time, offset:N or a cursor.\n" +
+const positionHelp = "A position is a commit number, earliest, head, head~N, an RFC 3339 time, offset:N or a cursor,\n" +
+	"or in your own time zone 2026-12-24, '2026-12-24 17:30', today or yesterday. A day means its start.\n" +
 	"A time means the last commit before it, so it excludes a commit made at that very instant."
 
 // timeUsage ends the usage of a flag that includes its position, where a time's meaning could surprise.
@@ -58,7 +59,7 @@ func ifGiven[T any](cmd *cobra.Command, flag string, value T) *T {
 
 // positionFlag adds a flag that takes a position, which the server checks.
 func positionFlag(cmd *cobra.Command, into *api.Position, name, usage string) {
-	cmd.Flags().StringVar((*string)(into), name, "", usage)
+	cmd.Flags().Var((*positionValue)(into), name, usage)
 	completeFlag(cmd, name, string(api.Earliest), string(api.Head))
 }
 

@@ -16,7 +16,8 @@ func (c *cli) deleteCommand() *cobra.Command {
 		Short: "Delete keys, by appending tombstones",
 		Long: `Append a tombstone for each key, at the version of the key's winning record, so that a late write
 of a lower version stays deleted. On a feed with require_version it takes that version plus one, so
-that a repeat of the winning record stays deleted too. If any key is absent, nothing is written.`,
+that a repeat of the winning record stays deleted too. If any key is absent, nothing is written.
+` + compositeKeyHelp,
 		Example: "  sealfeed delete orders policy-1",
 	}, func(ctx context.Context, server *client.Client, args []string) error {
 		return c.deleteKeys(ctx, server.Feed(args[0]), args[1:])
@@ -30,7 +31,11 @@ func (c *cli) deleteKeys(ctx context.Context, feed *client.Feed, keys []string) 
 	}
 	var tombstones []api.Record
 	var atLargest int64
-	for _, key := range keys {
+	for _, typed := range keys {
+		key, err := c.resolveKey(ctx, feed, typed)
+		if err != nil {
+			return err
+		}
 		winner, err := feed.Latest(ctx, key, api.Head)
 		if err != nil {
 			return err

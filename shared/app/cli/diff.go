@@ -2,7 +2,8 @@ package cli
 
 import (
 	"context"
-	"fmt"
+	"errors"
+	"iter"
 
 	"github.com/spf13/cobra"
 
@@ -10,61 +11,133 @@ import (
 	"github.com/sealfeed/sealfeed/shared/client"
 )
 
+// errDiffers ends `diff --exit-code` when it has found a difference.
+var errDiffers = errors.New("the commits differ")
+
 func (c *cli) diffCommand() *cobra.Command {
-	return c.remote(&cobra.Command{
-		Use:     "diff FEED FROM [TO]",
-		Short:   "List the keys that differ between two commits",
-		Long:    "List the keys that were added, updated or deleted between two positions, in key order.\nTO is the head by default.\n" + positionHelp,
-		Example: "  sealfeed diff orders 1 3",
-	}, func(ctx context.Context, server *client.Client, args []string) error {
-		pages := server.Feed(args[0]).DiffPages(ctx, api.Position(args[1]), api.Position(optional(args, 2)))
-		trimmed := false
-		err := printAll(c, diffView, func(yield func(diffLine, error) bool) {
-			for page, err := range pages {
-				if err != nil {
-					yield(diffLine{}, err)
-					return
-				}
-				trimmed = trimmed || page.Trimmed
-				for _, entry := range page.Entries() {
-					if !yield(newDiffLine(entry), nil) {
-						return
-					}
-				}
+	cmd := &cobra.Command{
+		Use:   "diff FEED [FROM [TO]]",
+		Short: "Show what changed between two commits",
+		Long: `Show the keys that were added, updated or deleted between two positions, in key order. By default that is
+what the last commit changed. On a terminal it shows each changed cell, old and new. In a pipe it prints
+keys, versions and fingerprints, and with --values the payloads too.
+` + positionHelp,
+		Example: `  sealfeed diff prices
+  sealfeed diff prices 1 3 --summary
+  sealfeed diff prices yesterday today --out changes.csv`,
+	}
+	flags := cmd.Flags()
+	prefix := flags.String("prefix", "", "only the keys that start with this `text`")
+	values := flags.Bool("values", false, "in a pipe, print the payloads and the names of the fields that differ")
+	summary := flags.Bool("summary", false, "count the changed keys, and for updates the changes of each field")
+	out := flags.StringP("out", "o", "", "write a .csv or .csv.gz `file` with one row for each changed cell")
+	exitCode := flags.Bool("exit-code", false, "exit with 3 if anything differs")
+	cmd.MarkFlagsMutuallyExclusive("summary", "out", "values")
+
+	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) (err error) {
+		d := diff{feed: server.Feed(args[0])}
+		d.query = api.DiffQuery{From: api.Position(optional(args, 1)), To: api.Position(optional(args, 2)), Prefix: *prefix}
+		if len(args) == 1 {
+			head, err := d.feed.Head(ctx)
+			if err != nil {
+				return err
 			}
-		})
-		if trimmed {
+			d.query.From, d.query.To = api.AtCommit(max(head.Commit-1, 0)), api.AtCommit(head.Commit)
+		}
+		switch {
+		case *summary:
+			err = c.printSummary(d.changes(ctx))
+		case *out != "":
+			err = c.writeCells(ctx, *out, d.changes(ctx))
+		case c.tables():
+			err = printAll(c, cellView, cellLines(d.changes(ctx)))
+		case *values:
+			err = printAll(c, changeView, d.changes(ctx))
+		default:
+			err = printAll(c, diffView, d.entries(ctx))
+		}
+		if d.trimmed {
 			c.notef("%s has been trimmed, and a key with no record left counts as absent: "+
 				"a key shown as added may have had a value before.", args[0])
+		}
+		if err == nil && *exitCode && d.differs {
+			return errDiffers
 		}
 		return err
 	})
 }
+
+// diff reads one diff, and notes what its pages have said.
+type diff struct {
+	feed             *client.Feed
+	query            api.DiffQuery
+	trimmed, differs bool
+}
+
+func (d *diff) entries(ctx context.Context) iter.Seq2[diffLine, error] {
+	return expand(d.feed.DiffPages(ctx, d.query), func(page api.Diff) (lines []diffLine) {
+		for _, entry := range page.Entries() {
+			lines = append(lines, diffLine{changeKind(entry.Before != nil, entry.After != nil), entry})
+		}
+		d.trimmed, d.differs = page.Trimmed, d.differs || len(lines) > 0
+		return lines
+	})
+}
+
+func (d *diff) changes(ctx context.Context) iter.Seq2[api.Change, error] {
+	return expand(d.feed.ChangePages(ctx, d.query), func(page api.ValueDiff) []api.Change {
+		changes := page.Changes()
+		d.trimmed, d.differs = page.Trimmed, d.differs || len(changes) > 0
+		return changes
+	})
+}
+
+// expand yields the parts of each value, until an error.
+func expand[Whole, Part any](values iter.Seq2[Whole, error], parts func(Whole) []Part) iter.Seq2[Part, error] {
+	return func(yield func(Part, error) bool) {
+		for value, err := range values {
+			if err != nil {
+				yield(*new(Part), err)
+				return
+			}
+			for _, part := range parts(value) {
+				if !yield(part, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// The kinds of change.
+const (
+	keyAdded   = "added"
+	keyUpdated = "updated"
+	keyDeleted = "deleted"
+)
+
+func changeKind(hasBefore, hasAfter bool) string {
+	switch {
+	case !hasAfter: // After a trim it may have no Before either.
+		return keyDeleted
+	case !hasBefore:
+		return keyAdded
+	}
+	return keyUpdated
+}
+
+func kindOf(change api.Change) string { return changeKind(change.Before != nil, change.After != nil) }
 
 type diffLine struct {
 	Change string `json:"change"`
 	api.DiffEntry
 }
 
-func newDiffLine(entry api.DiffEntry) diffLine {
-	switch {
-	case entry.After == nil: // After a trim it may have no Before either.
-		return diffLine{"deleted", entry}
-	case entry.Before == nil:
-		return diffLine{"added", entry}
-	}
-	return diffLine{"updated", entry}
-}
-
-var diffView = view[diffLine]{
-	columns: []string{"CHANGE", "KEY", "BEFORE", "AFTER"},
-	cells:   func(d diffLine) []string { return []string{d.Change, d.Key, stateCell(d.Before), stateCell(d.After)} },
-	none:    "No differences.",
-}
-
-func stateCell(s *api.KeyState) string {
-	if s == nil {
-		return "-"
-	}
-	return fmt.Sprintf("v%d at offset %d", s.Version, s.Offset)
-}
+// These two are only ever printed as JSON.
+var (
+	diffView   = view[diffLine]{}
+	changeView = view[api.Change]{json: func(b []byte, change api.Change) []byte {
+		b = append(b, `{"change":"`+kindOf(change)+`",`...)
+		return append(b, change.AppendJSON(nil)[len("{"):]...)
+	}}
+)

@@ -17,6 +17,7 @@ const (
 	exitOK      = 0
 	exitFailure = 1
 	exitUsage   = 2
+	exitDiffers = 3
 )
 
 // usageError is a command line that makes no sense, whatever the server would say.
@@ -60,6 +61,9 @@ func withHint(err error, format string, args ...any) error {
 func (c *cli) report(cmd *cobra.Command, err error) int {
 	if err == nil {
 		return exitOK
+	}
+	if errors.Is(err, errDiffers) {
+		return exitDiffers
 	}
 	if _, started := errors.AsType[failure](err); !started {
 		for line := range strings.Lines("sealfeed: " + err.Error()) {

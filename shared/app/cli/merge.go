@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -39,7 +40,8 @@ With --apply, publish what is taken from RIGHT as one commit on LEFT. A tip is F
 	cmd.Flags().StringVar((*string)(&req.OnConflict), "on-conflict", "", "with --apply, the `policy` where both changed a key: fail (the default), left, right or version")
 	completeFlag(cmd, "on-conflict", "fail", "left", "right", "version")
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
-		req.Left, req.Right = args[0], args[1]
+		req.Left, req.Right = c.resolveTip(ctx, server, args[0]), c.resolveTip(ctx, server, args[1])
+		req.Base = c.resolveTip(ctx, server, req.Base)
 		switch {
 		case *apply:
 			result, err := server.Merge(ctx, req)
@@ -91,4 +93,11 @@ var mergeResultView = view[api.MergeResult]{
 	cells: func(m api.MergeResult) []string {
 		return []string{cmp.Or(numberOrNone(m.Commit), "none: there was nothing to take"), number(m.Applied)}
 	},
+}
+
+func stateCell(s *api.KeyState) string {
+	if s == nil {
+		return "-"
+	}
+	return fmt.Sprintf("v%d at offset %d", s.Version, s.Offset)
 }

@@ -37,14 +37,20 @@ func (c *cli) latestCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "latest FEED KEY",
 		Short: "Show a key's winning record",
-		Long:  "Show the record of a key with the highest version, then the highest offset.\nIt fails if the key is absent or deleted.\n" + positionHelp,
+		Long: "Show the record of a key with the highest version, then the highest offset.\nIt fails if the key is absent or deleted.\n" +
+			compositeKeyHelp + "\n" + positionHelp,
 		Example: `  sealfeed latest orders policy-1
   sealfeed latest orders policy-1 --at 2026-01-01T00:00:00Z`,
 	}
 	var at api.Position
 	positionFlag(cmd, &at, "at", "as it was at this `position` (default head)"+timeUsage)
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
-		return show(c, recordView)(server.Feed(args[0]).Latest(ctx, args[1], at))
+		feed := server.Feed(args[0])
+		key, err := c.resolveKey(ctx, feed, args[1])
+		if err != nil {
+			return err
+		}
+		return show(c, recordView)(feed.Latest(ctx, key, at))
 	})
 }
 
@@ -52,11 +58,17 @@ func (c *cli) historyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "history FEED KEY",
 		Short:   "Print every record of a key, newest first",
+		Long:    "Print every record of a key, newest first.\n" + compositeKeyHelp,
 		Example: "  sealfeed history orders policy-1",
 	}
 	limit := limitFlag(cmd)
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
-		return printAll(c, recordListView, first(*limit, server.Feed(args[0]).History(ctx, args[1])))
+		feed := server.Feed(args[0])
+		key, err := c.resolveKey(ctx, feed, args[1])
+		if err != nil {
+			return err
+		}
+		return printAll(c, recordListView, first(*limit, feed.History(ctx, key)))
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sealfeed/sealfeed/shared/app"
 	"github.com/sealfeed/sealfeed/shared/client"
 )
 
@@ -48,6 +49,7 @@ They exit with 0, with 1 on failure, and with 2 on wrong usage.`,
   sealfeed feed create orders
   sealfeed append orders --record k1=hello
   sealfeed read orders`,
+		Version:       app.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -69,7 +71,7 @@ They exit with 0, with 1 on failure, and with 2 on wrong usage.`,
 	section(root, "Read", c.readCommand(), c.latestCommand(), c.historyCommand(), c.diffCommand(),
 		c.recordCommand(), c.headCommand(), c.logCommand(), c.exportCommand())
 	section(root, "Consume", c.subscribeCommand(), c.subscriptionCommand())
-	section(root, "Manage history", c.forkCommand(), c.mergeCommand(),
+	section(root, "Manage history", c.revertCommand(), c.forkCommand(), c.mergeCommand(),
 		c.trimCommand(), c.compactCommand(), c.maintainCommand(), c.verifyCommand())
 	section(root, "Operate", c.serveCommand(), c.shrinkCommand(), c.tokenCommand(),
 		c.costCommand(), c.infoCommand(), c.pingCommand(), c.versionCommand())
@@ -123,7 +125,10 @@ func (c *cli) remote(cmd *cobra.Command, do action) *cobra.Command {
 	cmd.Args = argumentsOfUse
 	cmd.ValidArgsFunction = c.completeArgument
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return c.connect(cmd.Context(), func(ctx context.Context, server *client.Client) error { return do(ctx, server, args) })
+		return c.connect(cmd.Context(), func(ctx context.Context, server *client.Client) error {
+			c.resolveDates(ctx, server, cmd, args)
+			return do(ctx, server, args)
+		})
 	}
 	return cmd
 }

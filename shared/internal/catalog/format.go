@@ -30,6 +30,9 @@ func markIf(needed bool, w storage.Write) storage.Write {
 	return w
 }
 
+// unmarked takes the mark off an item.
+var unmarked = storage.Int(attrFormat, format.First)
+
 // needsMark reports whether settings use anything that the first release does not have.
 func needsMark(s api.Settings) bool {
 	first := api.Settings{

@@ -25,6 +25,9 @@ type MergePlan struct {
 	OnConflict api.ConflictPolicy `json:"on_conflict"`
 	Records    int64              `json:"records"` // how many it takes
 	Floors     [3]api.Offset      `json:"floors"`  // where each side's records started, since a trim changes the outcome
+
+	Revert  bool   `json:"revert,omitzero"`
+	Message string `json:"message,omitzero"` // of a revert's commit
 }
 
 // MergeTask is the task that finishes filling a merge's stream, if the request that began it has not.

@@ -52,6 +52,9 @@ func (c *Catalog) OpenStream(ctx context.Context, f *Feed, opening Opening, idem
 		stream.Set = append(stream.Set, storage.List(attrOwner, ownerServer))
 	}
 
+	// The first release would fill a revert's stream as a merge's. Once closed it is like any other.
+	stream = markIf(s.Merge != nil && s.Merge.Revert, stream)
+
 	writes := []storage.Write{feed, stream, put(unfinishedKey(f.ID, s.Auto, s.Number), Unfinished{s.Number, s.Opened})}
 	if s.Deadline != 0 {
 		writes = append(writes, s.TaskAt(s.Deadline).put())
@@ -162,7 +165,7 @@ func (c *Catalog) CloseExplicit(ctx context.Context, s *Stream, request api.Seal
 	closing := Closing{Closed: record.MicrosOf(now), Message: request.Message, IfHead: request.IfHead}
 	err := c.transact(ctx, storage.Write{
 		Op: storage.Update, Key: s.key(),
-		Set: []storage.Attr{setState(api.StreamSealing), encode(attrClosing, closing)},
+		Set: []storage.Attr{setState(api.StreamSealing), encode(attrClosing, closing), unmarked},
 		If:  []storage.Cond{inState(api.StreamOpen)},
 	}, s.TaskAt(closing.Closed).put())
 	if err := ignoreConditionFailure(err); err != nil {
@@ -186,7 +189,7 @@ func (c *Catalog) Abort(ctx context.Context, s *Stream, headMoved bool, now time
 	writes := finish(s, api.StreamAborted, now, flag(attrHeadMoved, headMoved))
 	if !s.Auto && s.State == api.StreamOpen {
 		closing := Closing{Closed: record.MicrosOf(now)}
-		writes[0].Set = append(writes[0].Set, encode(attrClosing, closing))
+		writes[0].Set = append(writes[0].Set, encode(attrClosing, closing), unmarked)
 		writes = append(writes, s.TaskAt(closing.Closed).put())
 	}
 	if err := ignoreConditionFailure(c.transact(ctx, writes...)); err != nil {

@@ -226,10 +226,33 @@ func (w *world) checkProbeBudgets(records, stored int64) {
 	}
 	w.restart()
 	cost := w.measure(func(ctx context.Context) error {
-		_, err := w.Reader.Diff(ctx, "f", from, api.Head, api.ListQuery{})
+		_, err := w.Reader.Diff(ctx, "f", api.DiffQuery{From: from, To: api.Head}, api.ListQuery{})
 		return err
 	})
 	w.within(fmt.Sprintf("diff: %.2f%%", 100*float64(cost.BlobBytes)/float64(stored)), cost, cost.BlobBytes <= budget)
+
+	const block = 64 << 10 // unpacked, so more than any is as stored
+	w.restart()
+	withValues := w.measure(func(ctx context.Context) error {
+		_, err := w.Reader.DiffValues(ctx, "f", api.DiffQuery{From: from}, api.ListQuery{})
+		return err
+	})
+	w.within(fmt.Sprintf("diff with values: %.2f%%", 100*float64(withValues.BlobBytes)/float64(stored)), withValues,
+		withValues.BlobBytes <= cost.BlobBytes+int64(keys+1)*block)
+
+	// On the small feed one key is as large a share as 100 are of the large one.
+	prefix, budget := "order-0001234", stored*3/100
+	if *large {
+		prefix, budget = "order-00012", stored/100
+	}
+	w.restart()
+	var table api.Table
+	cost = w.measure(func(ctx context.Context) (err error) {
+		table, err = w.Reader.Table(ctx, "f", api.TableQuery{Prefix: prefix}, "")
+		return err
+	})
+	w.within(fmt.Sprintf("table of %d keys: %.2f%%", len(table.Records), 100*float64(cost.BlobBytes)/float64(stored)), cost,
+		len(table.Records) > 0 && cost.BlobBytes <= budget)
 }
 
 func TestFullReadsGrowInProportion(t *testing.T) {

@@ -219,7 +219,7 @@ func (h *history) checkDiff(name string, m *model) {
 	}
 	var got []api.DiffEntry
 	for q := (api.ListQuery{Limit: 1 + h.IntN(h.keys)}); ; h.disturb(name) {
-		page, err := h.Reader.Diff(h.t.Context(), name, api.AtCommit(from), api.AtCommit(to), q)
+		page, err := h.Reader.Diff(h.t.Context(), name, api.DiffQuery{From: api.AtCommit(from), To: api.AtCommit(to)}, q)
 		h.ok(err)
 		entries := slices.Concat(page.Added, page.Updated, page.Deleted)
 		slices.SortFunc(entries, func(a, b api.DiffEntry) int { return strings.Compare(a.Key, b.Key) })

@@ -120,7 +120,7 @@ func (w *world) fill() (g given) {
 	g.Plain, g.MidRange, g.Compacted = end(api.PageQuery{From: "12", Limit: 2}), end(api.PageQuery{From: "4", Mode: api.Latest, Limit: 2}), end(api.PageQuery{Limit: 1})
 	stream, err := w.Reader.StreamPage(ctx, "orders", open.Stream, api.PageQuery{Mode: api.Latest, Limit: 1})
 	w.ok(err)
-	diff, err := w.Reader.Diff(ctx, "orders", "4", "15", api.ListQuery{Limit: 1})
+	diff, err := w.Reader.Diff(ctx, "orders", api.DiffQuery{From: "4", To: "15"}, api.ListQuery{Limit: 1})
 	w.ok(err)
 	g.Stream, g.DiffNext = stream.End, diff.Next
 
@@ -166,7 +166,7 @@ func (w *world) answer(g given) (answers []string) {
 	for _, c := range log.Commits {
 		say("commit %d: stream %d, %d records of %d bytes from %d at %d %q", c.Commit, c.Stream, c.Records, c.Bytes, c.FirstOffset, c.Time.UnixMicro(), c.Message)
 	}
-	diff, err := w.Reader.Diff(ctx, "orders", "4", "15", api.ListQuery{After: g.DiffNext})
+	diff, err := w.Reader.Diff(ctx, "orders", api.DiffQuery{From: "4", To: "15"}, api.ListQuery{After: g.DiffNext})
 	w.ok(err)
 	say("diff: %d added, %d updated, %d deleted", len(diff.Added), len(diff.Updated), len(diff.Deleted))
 	preview, err := w.Merger.Preview(ctx, api.MergeRequest{Left: "orders", Right: "fix"}, api.ListQuery{})

@@ -14,13 +14,13 @@ func TestADiffAfterATrimSaysSoAndKeepsItsDeletions(t *testing.T) {
 	w.create("prices", api.SettingsPatch{})
 	w.commit("prices", put("apple", 0, "1.20"), put("pear", 0, "0.90"), put("plum", 0, "2.10"))
 	w.commit("prices", put("apple", 0, "1.35"), tombstone("plum", 0))
-	diff, err := w.Reader.Diff(t.Context(), "prices", "1", "2", api.ListQuery{})
+	diff, err := w.Reader.Diff(t.Context(), "prices", api.DiffQuery{From: "1", To: "2"}, api.ListQuery{})
 	if w.ok(err); diff.Trimmed {
 		t.Error("the diff of a whole feed says that it is trimmed")
 	}
 
 	w.ok(w.Compactor.Trim(t.Context(), "prices", "1"))
-	diff, err = w.Reader.Diff(t.Context(), "prices", "1", "2", api.ListQuery{})
+	diff, err = w.Reader.Diff(t.Context(), "prices", api.DiffQuery{From: "1", To: "2"}, api.ListQuery{})
 	w.ok(err)
 	if !diff.Trimmed || len(diff.Added) != 1 || len(diff.Deleted) != 1 || diff.Deleted[0] != (api.DiffEntry{Key: "plum"}) {
 		t.Errorf("got %+v, want it trimmed, with apple added and plum deleted", diff)

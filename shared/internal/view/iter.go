@@ -25,7 +25,20 @@ type Keys struct {
 	From []byte
 	Only [][]byte // in order
 
-	packsOnly bool // use no merged run
+	prefix    []byte // that every key has; see WithPrefix
+	packsOnly bool   // use no merged run
+}
+
+// WithPrefix narrows the keys to those that start with prefix.
+func (k Keys) WithPrefix(prefix string) Keys {
+	k.prefix = []byte(prefix)
+	if bytes.Compare(k.From, k.prefix) < 0 {
+		k.From = k.prefix
+	}
+	if k.Only != nil {
+		k.Only = slices.DeleteFunc(slices.Clone(k.Only), func(key []byte) bool { return !bytes.HasPrefix(key, k.prefix) })
+	}
+	return k
 }
 
 // source is one stored run, and the offsets [lo, hi) for which an iterator relies on it.
@@ -74,7 +87,8 @@ func (v *View) runAt(lo, hi api.Offset, probing bool) (catalog.Run, bool) {
 
 func (k Keys) meet(shard catalog.Shard) bool {
 	if k.Only == nil {
-		return bytes.Compare(k.From, shard.Last) <= 0
+		pastPrefix := bytes.Compare(shard.First, k.prefix) > 0 && !bytes.HasPrefix(shard.First, k.prefix)
+		return bytes.Compare(k.From, shard.Last) <= 0 && !pastPrefix
 	}
 	i, _ := slices.BinarySearchFunc(k.Only, shard.First, bytes.Compare)
 	return i < len(k.Only) && bytes.Compare(k.Only[i], shard.Last) <= 0
@@ -89,6 +103,7 @@ type MergingIter struct {
 	ctx     context.Context
 	view    *View
 	heap    []*runCursor
+	prefix  []byte
 	probing bool
 	probes  [][]byte // still to visit
 	fetched int      // how many of them have their blocks in hand
@@ -107,7 +122,7 @@ func (v *View) NewIter(ctx context.Context, order pack.Order, lo, hi api.Offset,
 	if err != nil {
 		return nil, err
 	}
-	iter := &MergingIter{Key: bytes.Clone(keys.From), ctx: ctx, view: v, probing: keys.Only != nil, probes: keys.Only}
+	iter := &MergingIter{Key: bytes.Clone(keys.From), ctx: ctx, view: v, prefix: keys.prefix, probing: keys.Only != nil, probes: keys.Only}
 	iter.keep = iter.probing && len(keys.Only) <= lookupKeys
 	for i, p := range packs {
 		if run := p.Runs[order]; len(run) > 0 {
@@ -138,7 +153,7 @@ func (iter *MergingIter) Next() bool {
 		return false
 	}
 	iter.Key = append(iter.Key[:0], iter.heap[0].key()...)
-	return true
+	return bytes.HasPrefix(iter.Key, iter.prefix)
 }
 
 func (iter *MergingIter) nextProbe() bool {

@@ -103,6 +103,8 @@ func (v *View) Resolve(ctx context.Context, position, fallback api.Position) (cu
 		return v.At(v.Floor.Trimmed), nil
 	case strings.EqualFold(text, string(api.Head)):
 		return v.At(v.Head), nil
+	case strings.HasPrefix(strings.ToLower(text), headMinus):
+		return v.resolveBeforeHead(ctx, text)
 	case strings.HasPrefix(text, "offset:"):
 		return v.resolveNumber(ctx, "offset", text[len("offset:"):], func(m record.CommitBoundary) int64 { return int64(m.Offset) })
 	case timePattern().MatchString(text):
@@ -117,7 +119,7 @@ func (v *View) Resolve(ctx context.Context, position, fallback api.Position) (cu
 	if err != nil && len(text) < shortestCursor {
 		// It was never a cursor, but programs may rely on this code.
 		err = api.ErrInvalidCursor.Withf(
-			"%q is not a position: use a commit number, earliest, head, an RFC 3339 time, offset:N or a page's end", text)
+			"%q is not a position: use a commit number, earliest, head, head~N, an RFC 3339 time, offset:N or a page's end", text)
 	}
 	if err == nil && max(c.Offset, c.Range.Hi) > v.Head.Offset {
 		err = api.ErrPositionAhead.Withf("the cursor is past the head of feed %q, which is commit %d", v.Name, v.Head.Commit)
@@ -149,6 +151,19 @@ func (v *View) resolveNumber(ctx context.Context, kind, digits string, of func(r
 		boundary.Offset = api.Offset(n)
 	}
 	return v.At(boundary), err
+}
+
+const headMinus = "head~"
+
+func (v *View) resolveBeforeHead(ctx context.Context, text string) (cursor.Cursor, error) {
+	back, ok := api.Position(text).BeforeHead()
+	switch {
+	case !ok:
+		return cursor.Cursor{}, api.ErrInvalidRequest.Withf("%.60q is not a position: head~ takes a number of commits, as in head~1", text)
+	case back > v.Head.Commit:
+		return cursor.Cursor{}, api.ErrInvalidRequest.Withf("%s is before the start of feed %q, whose head is commit %d", text, v.Name, v.Head.Commit)
+	}
+	return v.Resolve(ctx, api.AtCommit(v.Head.Commit-back), "")
 }
 
 func (v *View) resolveTime(ctx context.Context, text string) (cursor.Cursor, error) {

@@ -17,14 +17,21 @@ import (
 // WriteFile is [Write] to a path, which afterwards holds the whole export or what it held before.
 // Only a process that is killed leaves something behind: a hidden file that ends in .partial.
 // A path that ends in .gz is gzipped.
-func WriteFile(ctx context.Context, path string, format Format, records Records) (count int64, err error) {
-	write := Write
+func WriteFile(ctx context.Context, path string, format Format, records Records) (int64, error) {
+	return replaceFile(path, func(w io.Writer, scratchDir string) (int64, error) { return Write(ctx, w, format, records, scratchDir) })
+}
+
+// writeFunc writes a file's content, and returns its number of rows. It may keep temporary files in scratchDir.
+type writeFunc func(w io.Writer, scratchDir string) (int64, error)
+
+// replaceFile writes a file in the way that [WriteFile] describes.
+func replaceFile(path string, write writeFunc) (count int64, err error) {
 	if strings.EqualFold(filepath.Ext(path), ".gz") {
-		write = writeGzipped
+		write = gzipped(write)
 	}
 	old, statErr := os.Stat(path)
 	if statErr == nil && !old.Mode().IsRegular() {
-		return writeInPlace(path, func(w io.Writer) (int64, error) { return write(ctx, w, format, records, "") })
+		return writeInPlace(path, write)
 	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -48,7 +55,7 @@ func WriteFile(ctx context.Context, path string, format Format, records Records)
 			return 0, err
 		}
 	}
-	if count, err = write(ctx, file, format, records, dir); err != nil {
+	if count, err = write(file, dir); err != nil {
 		return 0, err
 	}
 	if err := errors.Join(file.Sync(), file.Close()); err != nil {
@@ -58,21 +65,23 @@ func WriteFile(ctx context.Context, path string, format Format, records Records)
 }
 
 // writeInPlace is for a named pipe or a device, which a rename would replace.
-func writeInPlace(path string, write func(io.Writer) (int64, error)) (int64, error) {
+func writeInPlace(path string, write writeFunc) (int64, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
 		return 0, err
 	}
-	count, err := write(file)
+	count, err := write(file, "")
 	return count, errors.Join(err, file.Close())
 }
 
-// writeGzipped is [Write] through gzip. After a failure it writes no trailer, so a pipe's reader sees that the export is cut short.
-func writeGzipped(ctx context.Context, w io.Writer, format Format, records Records, scratchDir string) (int64, error) {
-	zipped := gzip.NewWriter(w)
-	count, err := Write(ctx, zipped, format, records, scratchDir)
-	if err != nil {
-		return 0, err
+// gzipped writes no trailer after a failure, so a pipe's reader sees that the file is cut short.
+func gzipped(write writeFunc) writeFunc {
+	return func(w io.Writer, scratchDir string) (int64, error) {
+		zipped := gzip.NewWriter(w)
+		count, err := write(zipped, scratchDir)
+		if err != nil {
+			return 0, err
+		}
+		return count, zipped.Close()
 	}
-	return count, zipped.Close()
 }

@@ -98,16 +98,24 @@ func (w *Writer) stream(ctx context.Context, feed string, n api.StreamNum) (*cat
 	})
 }
 
+// CheckSealRequest refuses a message or a head that no commit can have.
+func CheckSealRequest(request api.SealRequest) error {
+	switch {
+	case len(request.Message) > api.MaxMessageBytes:
+		return api.ErrTooLarge.Withf("the message has %d bytes; the limit is %d", len(request.Message), api.MaxMessageBytes)
+	case !utf8.ValidString(request.Message):
+		return api.ErrInvalidRequest.Withf("the message is not valid UTF-8")
+	case request.IfHead != nil && *request.IfHead < 0:
+		return api.ErrInvalidRequest.Withf("if_head must be a commit number, from 0")
+	}
+	return nil
+}
+
 // Seal closes a stream and publishes it. If that takes too long it returns the stream as sealing, and
 // the sealer goes on.
 func (w *Writer) Seal(ctx context.Context, feed string, n api.StreamNum, request api.SealRequest) (api.Stream, error) {
-	switch {
-	case len(request.Message) > api.MaxMessageBytes:
-		return api.Stream{}, api.ErrTooLarge.Withf("the message has %d bytes; the limit is %d", len(request.Message), api.MaxMessageBytes)
-	case !utf8.ValidString(request.Message):
-		return api.Stream{}, api.ErrInvalidRequest.Withf("the message is not valid UTF-8")
-	case request.IfHead != nil && *request.IfHead < 0:
-		return api.Stream{}, api.ErrInvalidRequest.Withf("if_head must be a commit number, from 0")
+	if err := CheckSealRequest(request); err != nil {
+		return api.Stream{}, err
 	}
 	s, err := w.stream(ctx, feed, n)
 	if err != nil {

@@ -29,7 +29,9 @@ type mergedRecord struct {
 }
 
 // recordsToMerge returns what a merge writes, always in the same order, so that any worker can go on where another stopped.
-func (m *Merger) recordsToMerge(ctx context.Context, c *comparison, policy api.ConflictPolicy) ([]mergedRecord, error) {
+func (m *Merger) recordsToMerge(ctx context.Context, c *comparison, plan *catalog.MergePlan) ([]mergedRecord, error) {
+	policy := plan.OnConflict
+	var atLargest error
 	var taken []mergedRecord
 	var conflicts int
 	var firstConflict string
@@ -48,8 +50,13 @@ func (m *Merger) recordsToMerge(ctx context.Context, c *comparison, policy api.C
 				t.offset = ch.right.Offset
 			} else {
 				t.key = string(ch.key)
-				if c.left.Settings.RequireVersion && t.version < math.MaxInt64 {
-					t.version++ // On a tie, the source could send the deleted version again and win.
+			}
+			// On a tie, a source could send the replaced version again and win.
+			if c.left.Settings.RequireVersion && (plan.Revert || ch.right == nil) {
+				if t.version < math.MaxInt64 {
+					t.version++
+				} else if plan.Revert {
+					atLargest = api.ErrInvalidRequest.Withf("key %.200q is at the largest version, so no revert can outrank it", ch.key)
 				}
 			}
 			taken = append(taken, t)
@@ -59,6 +66,11 @@ func (m *Merger) recordsToMerge(ctx context.Context, c *comparison, policy api.C
 	switch {
 	case err != nil:
 		return nil, err
+	case conflicts > 0 && plan.Revert:
+		return nil, api.ErrMergeConflict.Withf("%d keys of commit %d have changed again since, the first being %.200q, so nothing was written",
+			conflicts, plan.Base.Commit, firstConflict)
+	case atLargest != nil:
+		return nil, atLargest
 	case conflicts > 0 && policy == api.ConflictFail:
 		return nil, api.ErrMergeConflict.Withf("both sides changed %d keys, the first being %.200q, so nothing was written: preview the merge, or set on_conflict to left, right or version",
 			conflicts, firstConflict)
@@ -82,18 +94,27 @@ func (m *Merger) Apply(ctx context.Context, request api.MergeRequest) (result ap
 			return api.ErrHeadMoved.Withf("%s is not the head of its feed, which is commit %d: preview the merge again", label(c.left.tip()), c.left.Head.Commit)
 		}
 		result.Trimmed = c.trimmed()
-		taken, err := m.recordsToMerge(ctx, c, policy)
-		if err != nil || len(taken) == 0 && c.baseTip == c.right.tip() {
+		plan := c.plan(policy)
+		taken, err := m.recordsToMerge(ctx, c, &plan)
+		if err != nil || (len(taken) == 0 && c.baseTip == c.right.tip()) {
 			return err
 		}
-		plan := catalog.MergePlan{Left: c.left.tip(), Right: c.right.tip(), Base: c.base.tip(), OnConflict: policy, Records: int64(len(taken)), Floors: c.floors()}
+		plan.Records = int64(len(taken))
 		stream, err = m.writer.OpenIn(ctx, c.left.Feed, streamTTL, "", catalog.Opening{Merge: &plan})
 		return err
 	})
 	if err != nil || stream == nil {
 		return result, err
 	}
+	return m.publish(ctx, stream, result)
+}
 
+func (c *comparison) plan(policy api.ConflictPolicy) catalog.MergePlan {
+	return catalog.MergePlan{Left: c.left.tip(), Right: c.right.tip(), Base: c.base.tip(), OnConflict: policy, Floors: c.floors()}
+}
+
+// publish fills and seals a merge's new stream within the request, or else leaves that to the janitor.
+func (m *Merger) publish(ctx context.Context, stream *catalog.Stream, result api.MergeResult) (api.MergeResult, error) {
 	inline, cancel := storage.InlineTimeout(ctx)
 	defer cancel()
 	sealed, err := m.finish(inline, stream)
@@ -126,7 +147,11 @@ func (m *Merger) Handle(ctx context.Context, task catalog.Task) error {
 	case errors.Is(err, api.ErrSeqMismatch) || errors.Is(err, api.ErrStreamClosed):
 		return catalog.ErrUnfinished // Another worker is ahead.
 	case isFinal(err):
-		return m.catalog.SetLastError(ctx, task.Feed, "the merge of "+label(stream.Merge.Right)+" was given up: "+err.Error())
+		what := "the merge of "
+		if stream.Merge.Revert {
+			what = "the revert to "
+		}
+		return m.catalog.SetLastError(ctx, task.Feed, what+label(stream.Merge.Right)+" was given up: "+err.Error())
 	}
 	return err
 }
@@ -142,7 +167,7 @@ func (m *Merger) finish(ctx context.Context, stream *catalog.Stream) (api.Stream
 			if c.left.tip() != plan.Left || c.right.tip() != plan.Right || c.base.tip() != plan.Base || c.floors() != plan.Floors {
 				return api.ErrHeadMoved.Withf("a feed of the merge was trimmed or replaced while it was being applied: try again")
 			}
-			taken, err := m.recordsToMerge(ctx, c, plan.OnConflict)
+			taken, err := m.recordsToMerge(ctx, c, plan)
 			if err != nil {
 				return err
 			}
@@ -157,7 +182,8 @@ func (m *Merger) finish(ctx context.Context, stream *catalog.Stream) (api.Stream
 	if err != nil {
 		return api.Stream{}, err
 	}
-	return m.writer.SealStream(ctx, stream, api.SealRequest{Message: "merge " + label(plan.Right), IfHead: &plan.Left.Commit})
+	message := cmp.Or(plan.Message, "merge "+label(plan.Right))
+	return m.writer.SealStream(ctx, stream, api.SealRequest{Message: message, IfHead: &plan.Left.Commit})
 }
 
 // fill appends what is taken, from seq next on, and keeps that up to date.
@@ -187,7 +213,7 @@ func (m *Merger) fill(ctx context.Context, right side, stream *catalog.Stream, t
 			return err
 		}
 		if len(records) == 0 {
-			return api.ErrCorrupt.Withf("no pack of feed %q has offset %d; `sealfeed verify` names the damage", right.Name, rest[0].offset)
+			return right.ErrNoPackHas(rest[0].offset)
 		}
 		_, err = m.writer.Append(ctx, ingest.Batch{
 			Feed: stream.Feed.Name, FeedID: stream.Feed.ID, Stream: stream.Number, ExpectSeq: next, ByServer: true, Records: records,

@@ -47,12 +47,15 @@ func shared(history []catalog.Tip, id catalog.FeedID) api.CommitNum {
 // relateBase works out which tips have taken in a base that the request named.
 func (m *Merger) relateBase(ctx context.Context, c *comparison) error {
 	c.baseTip = c.base.tip()
+	aliases := ancestry{side: c.base}.history(c.base.at.Commit) // A fork's early commits are its ancestors' too.
 	for _, tip := range []*side{&c.left, &c.right} {
 		ancestry, err := m.ancestry(ctx, *tip)
 		if err != nil {
 			return err
 		}
-		tip.hasBase = ancestry.knows(tip.at.Commit, c.base.ID) >= c.base.at.Commit
+		tip.hasBase = slices.ContainsFunc(aliases, func(base catalog.Tip) bool {
+			return base.Commit == c.base.at.Commit && ancestry.knows(tip.at.Commit, base.ID) >= base.Commit
+		})
 	}
 	return nil
 }

@@ -12,29 +12,70 @@ import (
 )
 
 // Diff lists the keys whose winners differ between two positions, by default earliest and the head.
-func (r *Reader) Diff(ctx context.Context, feed string, from, to api.Position, q api.ListQuery) (api.Diff, error) {
+func (r *Reader) Diff(ctx context.Context, feed string, q api.DiffQuery, list api.ListQuery) (api.Diff, error) {
 	return view.Query(ctx, r.store, feed, func(v *view.View) (api.Diff, error) {
-		if err := v.RequireKeyed("a diff"); err != nil {
-			return api.Diff{}, err
-		}
-		c, err := startComparison(ctx, v, from, to, q.After)
+		c, entries, more, err := r.diffEntries(ctx, v, q, list)
 		if err != nil {
 			return api.Diff{}, err
 		}
-		lo, hi := min(c.from.Offset, c.to.Offset), max(c.from.Offset, c.to.Offset)
-		if err := v.CheckRange(ctx, lo, hi, r.options.RangeRecords); err != nil {
-			return api.Diff{}, err
+		diff := api.Diff{From: c.from.Commit, To: c.to.Commit, Trimmed: c.trimmed()}
+		diff.Added, diff.Updated, diff.Deleted = byKind(entries, func(e api.DiffEntry) (bool, bool) { return e.Before != nil, e.After != nil })
+		if more {
+			diff.Next = c.token(entries[len(entries)-1].Key)
 		}
-		touched, err := v.Touched(ctx, pack.ByKey, c.start, lo, hi)
-		if err != nil {
-			return api.Diff{}, err
-		}
-		w, err := v.NewIter(ctx, pack.ByKey, c.start, hi, view.After(c.last, touched))
-		if err != nil {
-			return api.Diff{}, err
-		}
-		return c.page(w, wire.PageLimit(q.Limit))
+		return diff, nil
 	})
+}
+
+// diffEntries returns a page of a diff in key order, and whether there is more. It reads no payloads.
+func (r *Reader) diffEntries(
+	ctx context.Context, v *view.View, q api.DiffQuery, list api.ListQuery,
+) (c comparison, entries []api.DiffEntry, more bool, err error) {
+	if err := checkPrefix(v, "a diff", q.Prefix); err != nil {
+		return c, nil, false, err
+	}
+	if c, err = startComparison(ctx, v, q.From, q.To, list.After); err != nil {
+		return c, nil, false, err
+	}
+	lo, hi := c.bounds()
+	if err := v.CheckRange(ctx, lo, hi, r.options.RangeRecords); err != nil {
+		return c, nil, false, err
+	}
+	touched, err := v.Touched(ctx, pack.ByKey, c.start, lo, hi)
+	if err != nil {
+		return c, nil, false, err
+	}
+	iter, err := v.NewIter(ctx, pack.ByKey, c.start, hi, view.After(c.last, touched).WithPrefix(q.Prefix))
+	if err != nil {
+		return c, nil, false, err
+	}
+	budget := wire.NewPageBudget(list.Limit, 0, wire.ListEnvelope)
+	for !more && iter.Next() {
+		entry, differs := c.compare(iter)
+		if !differs {
+			continue
+		}
+		if more = !budget.Take(wire.KeyEntrySize(entry.Key, entry.Before, entry.After)); !more {
+			entries = append(entries, entry)
+		}
+	}
+	return c, entries, more, iter.Err()
+}
+
+// byKind sorts a page's entries into its three lists. After a trim, a deleted key may have neither side.
+func byKind[Entry any](entries []Entry, sides func(Entry) (before, after bool)) (added, updated, deleted []Entry) {
+	added, updated, deleted = []Entry{}, []Entry{}, []Entry{}
+	for _, entry := range entries {
+		switch before, after := sides(entry); {
+		case !after:
+			deleted = append(deleted, entry)
+		case !before:
+			added = append(added, entry)
+		default:
+			updated = append(updated, entry)
+		}
+	}
+	return added, updated, deleted
 }
 
 // comparison is what the first page of a diff fixes, and how far the pages have come.
@@ -65,58 +106,43 @@ func startComparison(ctx context.Context, v *view.View, from, to api.Position, a
 		return c, err
 	}
 	for _, end := range []api.Offset{c.from.Offset, c.to.Offset} {
-		if end > v.Head.Offset {
-			return c, errAfter(after)
-		}
-		if api.Offset(n[4]) != c.start || end != c.start && end < v.Floor.Log.Offset {
-			return c, v.Truncated()
+		if err := checkWinnersKept(v, api.Offset(n[4]), end, after); err != nil {
+			return c, err
 		}
 	}
 	return c, nil
 }
 
-func (c comparison) token() string {
-	numbers := []int64{int64(c.from.Commit), int64(c.from.Offset), int64(c.to.Commit), int64(c.to.Offset), int64(c.start)}
-	return cursor.ListPosition{Numbers: numbers, Key: c.last}.Token(cursor.KindDiff, c.feed)
+func (c comparison) bounds() (lo, hi api.Offset) {
+	return min(c.from.Offset, c.to.Offset), max(c.from.Offset, c.to.Offset)
 }
 
-func (c comparison) page(w *view.MergingIter, limit int) (api.Diff, error) {
-	diff := api.Diff{
-		From: c.from.Commit, To: c.to.Commit, Trimmed: c.start > 0,
-		Added: []api.DiffEntry{}, Updated: []api.DiffEntry{}, Deleted: []api.DiffEntry{},
+func (c comparison) trimmed() bool { return c.start > 0 }
+
+// token returns the next of a page that ends with that key.
+func (c comparison) token(last string) string {
+	numbers := []int64{int64(c.from.Commit), int64(c.from.Offset), int64(c.to.Commit), int64(c.to.Offset), int64(c.start)}
+	return cursor.ListPosition{Numbers: numbers, Key: []byte(last)}.Token(cursor.KindDiff, c.feed)
+}
+
+// compare returns the entry for the iterator's key, if that differs between the two commits.
+func (c comparison) compare(iter *view.MergingIter) (_ api.DiffEntry, differs bool) {
+	lo, hi := c.bounds()
+	// The later winner outranks the earlier one, so it comes first.
+	winner := iter.Winner(hi)
+	if winner == nil || winner.Offset < lo {
+		return api.DiffEntry{}, false
 	}
-	lo, hi := min(c.from.Offset, c.to.Offset), max(c.from.Offset, c.to.Offset)
-	budget := wire.NewPageBudget(limit, 0, wire.ListEnvelope)
-	for w.Next() {
-		// The later winner outranks the earlier one, so it comes first.
-		winner := w.Winner(hi)
-		if winner == nil || winner.Offset < lo {
-			continue
-		}
-		later := *winner
-		earlier := w.Winner(lo)
-		// A tombstone tells of a deletion even if the record that it deleted has been trimmed.
-		deletesTrimmed := diff.Trimmed && later.Tombstone && earlier == nil && c.from.Offset < c.to.Offset
-		if view.SameContent(&later, earlier) && !deletesTrimmed {
-			continue
-		}
-		entry := api.DiffEntry{Key: string(w.Key), Before: view.State(earlier), After: view.State(&later)}
-		if !budget.Take(wire.KeyEntrySize(entry.Key, entry.Before, entry.After)) {
-			diff.Next = c.token()
-			break
-		}
-		if c.from.Offset > c.to.Offset {
-			entry.Before, entry.After = entry.After, entry.Before
-		}
-		switch {
-		case entry.After == nil:
-			diff.Deleted = append(diff.Deleted, entry)
-		case entry.Before == nil:
-			diff.Added = append(diff.Added, entry)
-		default:
-			diff.Updated = append(diff.Updated, entry)
-		}
-		c.last = append(c.last[:0], w.Key...)
+	later := *winner
+	earlier := iter.Winner(lo)
+	// A tombstone tells of a deletion even if the record that it deleted has been trimmed.
+	deletesTrimmed := c.trimmed() && later.Tombstone && earlier == nil && c.from.Offset < c.to.Offset
+	if view.SameContent(&later, earlier) && !deletesTrimmed {
+		return api.DiffEntry{}, false
 	}
-	return diff, w.Err()
+	entry := api.DiffEntry{Key: string(iter.Key), Before: view.State(earlier), After: view.State(&later)}
+	if c.from.Offset > c.to.Offset {
+		entry.Before, entry.After = entry.After, entry.Before
+	}
+	return entry, true
 }

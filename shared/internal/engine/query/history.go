@@ -6,7 +6,6 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/format/cursor"
-	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
@@ -25,22 +24,23 @@ func (r *Reader) History(ctx context.Context, feed, key string, q api.ListQuery)
 		if err != nil {
 			return api.History{}, err
 		}
-		s := newPageBuilder(api.PageQuery{Limit: q.Limit}, wire.ListEnvelope)
+		builder := newPageBuilder(api.PageQuery{Limit: q.Limit}, wire.ListEnvelope)
 		var offsets []api.Offset
 		if q.After == "" {
-			offsets, err = newestOffsets(ctx, v, key, at.before, s.limit+1)
+			offsets, err = newestOffsets(ctx, v, key, at.before, builder.limit+1)
 		} else {
-			offsets, err = r.olderOffsets(ctx, v, &at, s.limit+1)
+			offsets, err = r.olderOffsets(ctx, v, &at, builder.limit+1)
 		}
 		if err != nil {
 			return api.History{}, err
 		}
-		if err := fillBackwards(ctx, v, offsets, s); err != nil {
+		slices.Reverse(offsets)
+		if err := v.RecordsInOrder(ctx, offsets, builder.add); err != nil {
 			return api.History{}, err
 		}
-		history := api.History{Records: s.records}
-		if n := len(s.records); n > 0 && n < len(offsets) {
-			at.before = s.records[n-1].Offset
+		history := api.History{Records: builder.records}
+		if n := len(builder.records); n > 0 && n < len(offsets) {
+			at.before = builder.records[n-1].Offset
 			history.Next = at.token(v)
 		}
 		return history, nil
@@ -137,32 +137,4 @@ func newestOffsets(ctx context.Context, v *view.View, key string, before api.Off
 		before = lo
 	}
 	return offsets, nil
-}
-
-// fillBackwards puts the records at those offsets on a page, the last first, as far as they fit.
-// Packs are read forwards, so it takes a few at a time to bound what it holds.
-func fillBackwards(ctx context.Context, v *view.View, offsets []api.Offset, s *pageBuilder) error {
-	for step := 32; len(offsets) > 0; {
-		cut := max(len(offsets)-step, 0)
-		var records []api.Record
-		size := 0
-		err := v.Records(ctx, offsets[cut:], func(r *api.Record, _ *record.Commit) bool {
-			// What is more than a page before the end cannot fit.
-			for records, size = append(records, *r), size+len(r.Value); size > 2*api.MaxPageBytes; records = records[1:] {
-				size -= len(records[0].Value)
-				records[0] = api.Record{}
-			}
-			return true
-		})
-		if err != nil {
-			return err
-		}
-		for i := range slices.Backward(records) {
-			if !s.add(&records[i]) {
-				return nil
-			}
-		}
-		offsets, step = offsets[:cut], 4*step
-	}
-	return nil
 }

@@ -35,7 +35,7 @@ func recordAt(ctx context.Context, v *view.View, offset api.Offset, payload bool
 	case offset < v.Floor.Log.Offset:
 		return found, v.Truncated()
 	}
-	return found, api.ErrCorrupt.Withf("no pack of feed %q has offset %d; `sealfeed verify` names the damage", v.Name, offset)
+	return found, v.ErrNoPackHas(offset)
 }
 
 // seekKey starts an iterator of one key's entries in [lo, hi), and moves it to the key.

@@ -27,6 +27,7 @@ const (
 	KindMerge
 	KindVerify
 	KindLongHistory
+	KindTable
 )
 
 // modes returns each mode its stored number. RAW has no ranges, so 0 means none.

@@ -64,14 +64,30 @@ func SubscriptionStateSize(positions int) int {
 	return base64.RawURLEncoding.EncodedLen(fixed+(positions-1)*each) + 1
 }
 
+// The most bytes of a diff's entry besides its key, and of one side besides its fingerprint.
+const entryJSON, stateJSON = 48, 88
+
 // KeyEntrySize returns the most bytes of an entry of a diff or a merge preview. A state may be nil.
 func KeyEntrySize(key string, states ...*api.KeyState) int {
-	const entryJSON, stateJSON = 48, 88 // besides the key and the fingerprints
 	size := entryJSON + TextSize(key)
 	for _, state := range states {
 		if state != nil {
 			size += stateJSON + len(state.Fingerprint)
 		}
+	}
+	return size
+}
+
+// ChangeSize returns the most bytes of an entry of a diff with values.
+func ChangeSize(c *api.Change) int {
+	size := KeyEntrySize(c.Key) + len(`,"fields":[],"omitted":true`)
+	for _, side := range []*api.KeyValue{c.Before, c.After} {
+		if side != nil {
+			size += stateJSON + len(side.Fingerprint) + payloadSize(side.Form, side.Value)
+		}
+	}
+	for _, name := range c.Fields {
+		size += quoted(name) + len(",")
 	}
 	return size
 }

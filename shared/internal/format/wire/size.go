@@ -21,17 +21,7 @@ func JSONSize(r *api.Record) int {
 	if r.Key != "" {
 		size += len(`,"key":,"version":`) + quoted(r.Key) + digits(r.Version)
 	}
-	switch r.Form {
-	case api.Text:
-		size += len(`,"value":`) + quoted(r.Value)
-	case api.JSON:
-		size += len(`,"value":`) + len(r.Value)
-	case api.Binary:
-		size += len(`,"value_base64":""`) + base64.StdEncoding.EncodedLen(len(r.Value))
-	case api.Tombstone:
-		size += len(`,"tombstone":true`)
-	case api.Omitted:
-	}
+	size += payloadSize(r.Form, r.Value)
 	if len(r.Headers) > 0 {
 		size += len(`,"headers":{`)
 		for name, value := range r.Headers {
@@ -45,6 +35,21 @@ func JSONSize(r *api.Record) int {
 		size += len(`,"size":,"sha256":""`) + digits(r.Size) + 2*len(r.SHA256)
 	}
 	return size
+}
+
+func payloadSize(form api.Form, value []byte) int {
+	switch form {
+	case api.Text:
+		return len(`,"value":`) + quoted(value)
+	case api.JSON:
+		return len(`,"value":`) + len(value)
+	case api.Binary:
+		return len(`,"value_base64":""`) + base64.StdEncoding.EncodedLen(len(value))
+	case api.Tombstone:
+		return len(`,"tombstone":true`)
+	default:
+		return 0
+	}
 }
 
 func digits[N ~int | ~int64](n N) int {

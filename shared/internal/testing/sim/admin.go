@@ -96,6 +96,15 @@ func (a *actor) merge() {
 	})
 }
 
+func (a *actor) revert() {
+	feed := a.someFeed()
+	at := api.AtCommit(a.someCommit(feed))
+	request := pick(a.dice, api.RevertRequest{To: at}, api.RevertRequest{Commit: at}, api.RevertRequest{To: at, Force: true})
+	_, _ = ask(a, fmt.Sprint("revert ", feed, request), func(ctx context.Context, e *engine.Engine) (api.MergeResult, error) {
+		return e.Merger.Revert(ctx, feed, request)
+	})
+}
+
 // meddle waits a little for a merge to open its stream in a feed, and then tries to append to that or to seal it.
 func (a *actor) meddle(feed string) {
 	for range 30 {

@@ -112,6 +112,22 @@ func (m *model) checkMerged(f *feed, stream *catalog.Stream, records []api.Recor
 		m.require(copied || r.Form == api.Tombstone, "a merge made up offset %d of feed %s", r.Offset, f.Name)
 		m.require(len(between(winners, r.Offset, r.Offset+1)) == 1, "offset %d of feed %s was merged but does not win", r.Offset, f.Name)
 	}
+	if plan.Revert && f.Floor.Trimmed.Offset == 0 {
+		m.checkReverted(f, plan)
+	}
+}
+
+// checkReverted checks that each key which the undone commits changed is as it was before them, and that no other has moved.
+func (m *model) checkReverted(f *feed, plan *catalog.MergePlan) {
+	m.count("a revert is published")
+	for _, key := range keys {
+		at := func(commit api.CommitNum) string { return content(winner(f.records[:f.ends[commit]], key)) }
+		want := at(f.Head.Commit - 1)
+		if at(plan.Base.Commit) != at(plan.Right.Commit) {
+			want = at(plan.Right.Commit)
+		}
+		m.require(at(f.Head.Commit) == want, "after the revert %+v, key %s is %q, not %q", plan, key, at(f.Head.Commit), want)
+	}
 }
 
 // checkAcks checks, once every stream has finished, that each acknowledged batch is where its receipts say.

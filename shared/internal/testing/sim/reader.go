@@ -120,7 +120,7 @@ func (a *actor) latest(feed string) {
 func (a *actor) diff(feed string) {
 	from := a.someCommit(feed)
 	diff, err := ask(a, fmt.Sprint("diff ", feed, " from ", from), func(ctx context.Context, e *engine.Engine) (api.Diff, error) {
-		return e.Reader.Diff(ctx, feed, api.AtCommit(from), api.Head, api.ListQuery{})
+		return e.Reader.Diff(ctx, feed, api.DiffQuery{From: api.AtCommit(from), To: api.Head}, api.ListQuery{})
 	})
 	if err != nil {
 		return

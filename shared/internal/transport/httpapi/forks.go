@@ -44,7 +44,10 @@ func applyMerge(c *call) (reply, error) {
 	if err := c.require(merge.Feeds(req)...); err != nil {
 		return reply{}, err
 	}
-	result, err := c.Engine.Merger.Apply(c.ctx, req)
+	return mergeReply(c.Engine.Merger.Apply(c.ctx, req))
+}
+
+func mergeReply(result api.MergeResult, err error) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}

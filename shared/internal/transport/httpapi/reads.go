@@ -50,14 +50,6 @@ func getHistory(c *call) (reply, error) {
 	}{history.Next})
 }
 
-func getDiff(c *call) (reply, error) {
-	from, to, q := c.query.position("from"), c.query.position("to"), c.query.list()
-	if c.query.err != nil {
-		return reply{}, c.query.err
-	}
-	return ok(c.Engine.Reader.Diff(c.ctx, c.feed(), from, to, q))
-}
-
 func listStreams(c *call) (reply, error) {
 	state, q := api.StreamState(c.query.text("state")), c.query.list()
 	if c.query.err != nil {

@@ -91,7 +91,8 @@ func routes() []route {
 		{Route{"GET", feed + "/records/{offset}", Read}, mayRead, with(nil, "payload"), noBody, recordMemory, getRecord},
 		{Route{"GET", feed + "/latest", Read}, mayRead, with(nil, "key", "at"), noBody, recordMemory, getLatest},
 		{Route{"GET", feed + "/history", Read}, mayRead, with(listParams, "key"), noBody, pageMemory, getHistory},
-		{Route{"GET", feed + "/diff", Read}, mayRead, with(listParams, "from", "to"), noBody, bulkMemory, getDiff},
+		{Route{"GET", feed + "/diff", Read}, mayRead, with(listParams, "from", "to", "prefix", "values"), noBody, bulkMemory, getDiff},
+		{Route{"GET", feed + "/table", Read}, mayRead, with(listParams, "at", "prefix", "payload"), noBody, bulkMemory, getTable},
 		{Route{"GET", feed + "/streams", Read}, mayRead, with(listParams, "state"), noBody, pageMemory, listStreams},
 		{Route{"GET", stream, Read}, mayRead, nil, noBody, smallMemory, getStream},
 		{Route{"GET", stream + "/records", Read}, mayRead, with(nil, "from", "mode", "limit", "max_bytes", "payload"), noBody, bulkMemory, readStream},
@@ -117,6 +118,7 @@ func routes() []route {
 		{Route{"POST", feed + "/fork", Admin}, mayAdmin, nil, jsonBody, pageMemory, fork},
 		{Route{"GET", "/v1/merge", Read}, mayRead, with(listParams, "left", "right", "base"), noBody, bulkMemory, previewMerge},
 		{Route{"POST", "/v1/merge", Admin}, mayAdmin, nil, jsonBody, bulkMemory, applyMerge},
+		{Route{"POST", feed + "/revert", Admin}, mayAdmin, nil, jsonBody, bulkMemory, revert},
 
 		{Route{"POST", "/v1/tokens", Admin}, rootOnly, nil, jsonBody, smallMemory, createToken},
 		{Route{"GET", "/v1/tokens", Admin}, rootOnly, listParams, noBody, pageMemory, listTokens},
