@@ -9,12 +9,17 @@ linters:
     - durationcheck
     - errorlint
     - intrange
+    - lll
     - misspell
     - nolintlint
     - revive
     - unconvert
     - usestdlibvars
     - wastedassign
+  settings:
+    lll:
+      line-length: 140
+      tab-width: 1
   exclusions:
     presets: [std-error-handling]
 issues:

@@ -84,8 +84,10 @@ func (d *dataset) events(to []event, batch int) []event {
 var (
 	statuses   = []string{"placed", "paid", "packed", "shipped", "delivered", "returned", "cancelled"}
 	currencies = []string{"USD", "USD", "EUR", "EUR", "GBP", "JPY", "INR", "BRL"}
-	cities     = []string{"Lisbon", "Osaka", "Nairobi", "Toronto", "São Paulo", "Pune", "Kraków", "Denver", "Lyon", "Perth", "Accra", "Quito", "Oslo", "Hanoi", "Leeds", "Austin"}
-	notes      = []string{"leave at door", "gift wrap", "call on arrival", "fragile", "no plastic", "after 5 pm"}
+	cities     = []string{
+		"Lisbon", "Osaka", "Nairobi", "Toronto", "São Paulo", "Pune", "Kraków", "Denver", "Lyon", "Perth", "Accra", "Quito", "Oslo", "Hanoi", "Leeds", "Austin",
+	}
+	notes = []string{"leave at door", "gift wrap", "call on arrival", "fragile", "no plastic", "after 5 pm"}
 )
 
 // appendOrder writes about 200 bytes of JSON. Its ids and amounts are random, as real ones are, and

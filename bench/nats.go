@@ -38,7 +38,8 @@ func (s natsStore) connect(ctx context.Context, address string) (conn, error) {
 		return nil, err
 	}
 	c := &natsConn{conn: nc}
-	if c.jetstream, err = jetstream.New(nc, jetstream.WithDefaultTimeout(natsPatience), jetstream.WithPublishAsyncTimeout(natsPatience)); err == nil {
+	if c.jetstream, err = jetstream.New(nc, jetstream.WithDefaultTimeout(natsPatience),
+		jetstream.WithPublishAsyncTimeout(natsPatience)); err == nil {
 		c.stream, err = c.jetstream.CreateStream(ctx, jetstream.StreamConfig{
 			Name: "orders", Subjects: []string{subjectPrefix + "*"}, Storage: jetstream.FileStorage, Compression: s.compression,
 		})

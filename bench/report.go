@@ -18,7 +18,12 @@ type row struct {
 
 var rows = []row{
 	{"append", "records/s", func(f figures) float64 { return f.append }, func(f *field) float64 { return f.valkey.append }},
-	{"read", "records/s", func(f figures) float64 { return f.read }, func(f *field) float64 { return max(f.valkey.read, f.nats.read, f.natsS2.read) }},
+	{
+		"read", "records/s", func(f figures) float64 { return f.read }, func(f *field) float64 {
+			return max(f.valkey.read,
+				f.nats.read, f.natsS2.read)
+		},
+	},
 	{"latest", "keys/s", func(f figures) float64 { return f.latest }, func(f *field) float64 { return f.nats.latest }},
 	{"disk", "bytes/record", func(f figures) float64 { return f.disk }, func(f *field) float64 { return f.nats.disk }},
 	{"single", "appends/s", func(f figures) float64 { return f.single }, func(f *field) float64 { return f.natsSynced.single }},
@@ -89,7 +94,8 @@ func chart(entrants []*entrant) []byte {
 			body = fmt.Appendf(body, `<text x="%d" y="%d">%s</text>`+"\n", left+length+6, y, grouped(figure))
 		}
 	}
-	return fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" font-family="sans-serif" font-size="13" fill="#1f2328">
+	return fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d"
+ font-family="sans-serif" font-size="13" fill="#1f2328">
 <title>Sealfeed beside Valkey and NATS</title>
 <rect width="100%%" height="100%%" fill="#fff"/>
 %s</svg>

@@ -24,7 +24,9 @@ func (s valkeyStore) command(p *process) (*exec.Cmd, error) {
 }
 
 func (valkeyStore) connect(_ context.Context, address string) (conn, error) {
-	c, err := valkey.NewClient(valkey.ClientOption{InitAddress: []string{address}, ForceSingleClient: true, DisableCache: true, PipelineMultiplex: -1})
+	c, err := valkey.NewClient(valkey.ClientOption{
+		InitAddress: []string{address}, ForceSingleClient: true, DisableCache: true, PipelineMultiplex: -1,
+	})
 	return &valkeyConn{client: c}, err
 }
 

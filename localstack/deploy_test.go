@@ -30,7 +30,8 @@ case "$1 $CLOUD" in
 "list exists" | "list refuses-update") ;;
 "list rolled-back") echo "Error: Outputs do not exist for the input stack $4 on Cloudformation in the region eu-west-1" >&2; exit 1 ;;
 "deploy rolled-back") echo "Error: Stack is in ROLLBACK_COMPLETE state and can not be updated." >&2; exit 1 ;;
-list*) [ -e "$DIR/deployed" ] || { echo "Error: The input stack $4 does not exist on Cloudformation in the region eu-west-1" >&2; exit 1; } ;;
+list*) [ -e "$DIR/deployed" ] ||
+  { echo "Error: The input stack $4 does not exist on Cloudformation in the region eu-west-1" >&2; exit 1; } ;;
 "deploy refuses"*) exit 1 ;;
 deploy*) touch "$DIR/deployed"; exit ;;
 *) exit ;;

@@ -78,13 +78,15 @@ func (s *site) testGateway(t *testing.T) {
 			method: http.MethodPost, path: path, header: gzipped("application/x-ndjson"), body: packed.Bytes(), status: 200, says: `"count":1`,
 		},
 		"gzip as JSON, which the gateway mangles": {
-			method: http.MethodPost, path: path, header: gzipped("application/json"), body: packed.Bytes(), status: 400, says: "application/x-ndjson",
+			method: http.MethodPost, path: path, header: gzipped("application/json"), body: packed.Bytes(),
+			status: 400, says: "application/x-ndjson",
 		},
 		"past our limit": {method: http.MethodPost, path: path, body: make([]byte, api.MaxAppendWireBytes+1), status: 413, says: `"too_large"`},
 		"past Lambda's":  {method: http.MethodPost, path: path, body: make([]byte, 5<<20), status: 413, says: `"message"`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			response, body := s.request(t, cmp.Or(c.method, http.MethodGet), c.path, c.header, c.body) //nolint:bodyclose // request has read and closed it.
+			//nolint:bodyclose // request has read and closed it.
+			response, body := s.request(t, cmp.Or(c.method, http.MethodGet), c.path, c.header, c.body)
 			origin := response.Header.Get("Access-Control-Allow-Origin")
 			if response.StatusCode != c.status || !strings.Contains(body, c.says) || origin != c.origin {
 				t.Errorf("got %d for origin %q: %.300s", response.StatusCode, origin, body)

@@ -40,7 +40,8 @@ func (s *site) testIngestQueue(t *testing.T) {
 		return fmt.Sprintf(`{"feed": %q, "records": [{"key": %q, "value": %q}]}`, feed, key, payload)
 	}
 	send := func(body string) (id string) {
-		return *must(s.sqs.SendMessage(t.Context(), &sqs.SendMessageInput{QueueUrl: new(env["SEALFEED_INGEST_QUEUE"]), MessageBody: &body}))(t).MessageId
+		return *must(s.sqs.SendMessage(t.Context(),
+			&sqs.SendMessageInput{QueueUrl: new(env["SEALFEED_INGEST_QUEUE"]), MessageBody: &body}))(t).MessageId
 	}
 
 	// The first try to store a batch fails, so that one good message has to come twice.

@@ -50,7 +50,8 @@ func TestSAMLocal(t *testing.T) {
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	if calls := must(os.ReadFile(filepath.Join(dir, "calls")))(t); !bytes.Contains(calls, []byte("\nlocal invoke ReadFunction --event events/read-http.json ")) {
+	if calls := must(os.ReadFile(filepath.Join(dir, "calls")))(t); !bytes.Contains(calls,
+		[]byte("\nlocal invoke ReadFunction --event events/read-http.json ")) {
 		t.Errorf("sam was called so:\n%s", calls)
 	}
 
@@ -115,7 +116,9 @@ func (s *site) testServe(t *testing.T) {
 		rig.EndWithParent(cmd)
 		return cmd
 	}
-	for says, cmd := range map[string]*exec.Cmd{`the bucket "absent"`: serve("absent", s.Stack.Stack), `the table "absent"`: serve(s.bucket, "absent")} {
+	for says, cmd := range map[string]*exec.Cmd{
+		`the bucket "absent"`: serve("absent", s.Stack.Stack), `the table "absent"`: serve(s.bucket, "absent"),
+	} {
 		if out, err := cmd.CombinedOutput(); err == nil || !strings.Contains(string(out), says) {
 			t.Errorf("want an error about %s, got %v: %s", says, err, out)
 		}

@@ -54,7 +54,8 @@ func run(program string, rows int) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if err := errors.Join(writeTable(filepath.Join(dir, "first.csv"), rows, false), writeTable(filepath.Join(dir, "next.csv"), rows, true)); err != nil {
+	if err := errors.Join(writeTable(filepath.Join(dir, "first.csv"), rows, false),
+		writeTable(filepath.Join(dir, "next.csv"), rows, true)); err != nil {
 		return err
 	}
 	address, err := freeAddress()
@@ -159,7 +160,8 @@ func writeTable(path string, rows int, nextDay bool) error {
 		}
 		if !nextDay || i%1000 != 1 {
 			fmt.Fprintf(out, "C%09d,Customer %07d,u%010x@example.com,%s,%d.%02d,%s,%s,Order %016x by the nightly sync job no. %03d\n",
-				i, n%1e7, n>>24, cities[n%5], n%1e5, n%97, time.Unix(1.7e9+int64(n%3e7), 0).UTC().Format(time.RFC3339), status, n*0x9e3779b97f4a7c15, n%997)
+				i, n%1e7, n>>24, cities[n%5], n%1e5, n%97, time.Unix(1.7e9+int64(n%3e7),
+					0).UTC().Format(time.RFC3339), status, n*0x9e3779b97f4a7c15, n%997)
 		}
 	}
 	return errors.Join(out.Flush(), file.Close())

@@ -105,7 +105,8 @@ func (in *recordReader) field(r *Record, rawName []byte) error {
 	i := slices.IndexFunc(recordFields, func(name string) bool { return name == string(rawName) })
 	if i < 0 {
 		if in.strict && in.decoder.PeekKind() != 'n' {
-			return ErrInvalidRecord.Withf("unknown field %.60q: a record has key, version, value, value_base64, tombstone, headers and fingerprint", rawName)
+			return ErrInvalidRecord.Withf(
+				"unknown field %.60q: a record has key, version, value, value_base64, tombstone, headers and fingerprint", rawName)
 		}
 		return in.decoder.SkipValue()
 	}

@@ -68,7 +68,8 @@ func accessToEveryRoute(s *session) {
 	f, subscription := s.exampleFeed(), randomName()
 	s.do("PUT /v1/subscriptions/"+subscription+"?feed="+f.Name(), "").is(http.StatusCreated)
 	mine, all := []string{f.Name() + "*"}, []string{"*"}
-	expired := must(s.client.CreateToken(s.Context(), api.TokenRequest{Name: randomName(), Feeds: all, Scopes: []api.Scope{api.ScopeAdmin}, TTLS: 1}))(s)
+	expired := must(s.client.CreateToken(s.Context(),
+		api.TokenRequest{Name: randomName(), Feeds: all, Scopes: []api.Scope{api.ScopeAdmin}, TTLS: 1}))(s)
 	revoked, elsewhere := s.token(all, api.ScopeAdmin), s.token([]string{f.Name() + "x", f.Name()[:6]}, api.ScopeAdmin)
 	s.ok(s.client.DeleteToken(s.Context(), revoked.Name))
 	with := map[api.Scope]string{}
@@ -115,7 +116,8 @@ func accessToEveryRoute(s *session) {
 		}
 		for _, token := range admitted {
 			answer := s.as(token).do(request, body)
-			if answer.status == http.StatusUnauthorized || answer.status == http.StatusForbidden || isList && !strings.Contains(answer.body, f.Name()) {
+			if answer.status == http.StatusUnauthorized || answer.status == http.StatusForbidden ||
+				isList && !strings.Contains(answer.body, f.Name()) {
 				s.Errorf("%s gave %d %.300s to a token that has %s", route, answer.status, answer.body, needs)
 			}
 		}

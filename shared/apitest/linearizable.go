@@ -28,9 +28,10 @@ type serialStream struct {
 }
 
 func (a serial) equal(b serial) bool {
-	return slices.Equal(a.log, b.log) && a.position == b.position && slices.EqualFunc(a.streams[:], b.streams[:], func(x, y serialStream) bool {
-		return slices.Equal(x.values, y.values) && x.closed == y.closed && x.published == y.published
-	})
+	return slices.Equal(a.log, b.log) && a.position == b.position &&
+		slices.EqualFunc(a.streams[:], b.streams[:], func(x, y serialStream) bool {
+			return slices.Equal(x.values, y.values) && x.closed == y.closed && x.published == y.published
+		})
 }
 
 // step is a request with its answer. It takes effect on a state, and reports whether the answer fits that.

@@ -42,7 +42,8 @@ func racingProducers(s *session) {
 				options = append(options, client.Sealed())
 			}
 			first := fmt.Sprint(p, "/", 2*b)
-			receipt, err := f.Append(s.Context(), []api.Record{put(fmt.Sprint(p), 0, first), put(fmt.Sprint(p), 0, fmt.Sprint(p, "/", 2*b+1))}, options...)
+			receipt, err := f.Append(s.Context(), []api.Record{put(fmt.Sprint(p), 0, first), put(fmt.Sprint(p), 0, fmt.Sprint(p, "/", 2*b+1))},
+				options...)
 			if err != nil {
 				return err
 			}
@@ -88,7 +89,8 @@ func racingSeals(s *session) {
 	equal(s, "records", len(records), len(streams))
 	for i, r := range records {
 		at := slices.IndexFunc(streams, func(stream *client.Stream) bool { return stream.Number() == r.Stream })
-		equal(s, "the commit, as read and as both seals gave it", []api.CommitNum{r.Commit, commits[2*at], commits[2*at+1]}, slices.Repeat([]api.CommitNum{api.CommitNum(i + 1)}, 3))
+		equal(s, "the commit, as read and as both seals gave it", []api.CommitNum{r.Commit, commits[2*at], commits[2*at+1]},
+			slices.Repeat([]api.CommitNum{api.CommitNum(i + 1)}, 3))
 	}
 
 	head, rivals := f.describe().Head, fill(3)

@@ -70,7 +70,9 @@ func badRequests(s *session) {
 func (f feed) refusedSecond(record string, code api.Code, word string) {
 	f.s.Helper()
 	const good = `{"value": "good"}`
-	for contentType, body := range map[string]string{ndjson: good + "\n" + record, "application/json": `{"records": [` + good + "," + record + "]}"} {
+	for contentType, body := range map[string]string{
+		ndjson: good + "\n" + record, "application/json": `{"records": [` + good + "," + record + "]}",
+	} {
 		problem := f.s.do("POST "+f.path+"/records", body, "Content-Type", contentType).refused(code, word)
 		equal(f.s, fmt.Sprintf("the index of %.80s", record), problem.Index, new(1))
 	}

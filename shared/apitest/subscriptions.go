@@ -20,9 +20,11 @@ func subscriptions(s *session) {
 
 	s.get(path).refused(api.ErrSubscriptionNotFound)
 	s.do("PUT "+path+"?feed="+f.Name(), "").is(http.StatusCreated)
-	equal(s, "binding again moves nothing", into[api.Subscription](s.do("PUT "+path+"?from=head&feed="+f.Name(), ""), http.StatusOK).Backlog, 8)
+	equal(s, "binding again moves nothing", into[api.Subscription](s.do("PUT "+path+"?from=head&feed="+f.Name(), ""), http.StatusOK).Backlog,
+		8)
 	s.do("PUT "+path+"?feed="+s.newFeed("").Name(), "").refused(api.ErrSubscriptionExists)
-	equal(s, "the feed's subscriptions", collect(s, s.client.Subscriptions(s.Context(), f.Name())), []api.Subscription{into[api.Subscription](s.get(path), http.StatusOK)})
+	equal(s, "the feed's subscriptions", collect(s, s.client.Subscriptions(s.Context(), f.Name())),
+		[]api.Subscription{into[api.Subscription](s.get(path), http.StatusOK)})
 
 	first := read("?limit=3")
 	equal(s, "reading moves nothing", offsets(read("?limit=3").Records), []api.Offset{0, 1, 2})
@@ -30,7 +32,8 @@ func subscriptions(s *session) {
 	equal(s, "an advance backwards", post("/advance", `{"end": 0}`), "next 3, backlog 5, acked 0")
 	s.do("POST "+path+"/advance", `{"end": 2, "expect": 0}`).refused(api.ErrPositionConflict)
 	for _, properties := range []string{`{"a": null}`, `{"a": 1}`, `"a"`} {
-		s.do("POST "+path+"/advance", `{"end": 2, "properties": `+properties+"}").refused(api.ErrInvalidRequest, "properties", "object of strings")
+		s.do("POST "+path+"/advance", `{"end": 2, "properties": `+properties+"}").refused(api.ErrInvalidRequest,
+			"properties", "object of strings")
 	}
 	equal(s, "acks", post("/ack", `{"offsets": [3], "ranges": [[5, 6]]}`), "next 4, backlog 2, acked 2")
 	equal(s, "the listed acks", into[api.AckList](s.get(path+"/acks"), http.StatusOK).Ranges, []api.OffsetRange{{5, 6}})

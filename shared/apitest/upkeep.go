@@ -17,7 +17,9 @@ func trim(s *session) {
 		trimmed := into[api.Feed](s.do("POST "+f.path+"/trim", `{"through": 1}`), http.StatusOK)
 		equal(s, "head, floor and records", fmt.Sprint(trimmed.Head, trimmed.Floor, trimmed.Records), "3 1 5")
 	}
-	for _, query := range []string{"/records?from=0", "/records?from=offset:2", "/records/1", "/diff?from=0&to=3", "/latest?key=b&at=0", "/records?mode=LATEST&from=" + string(paused.End)} {
+	for _, query := range []string{
+		"/records?from=0", "/records?from=offset:2", "/records/1", "/diff?from=0&to=3", "/latest?key=b&at=0", "/records?mode=LATEST&from=" + string(paused.End),
+	} {
 		equal(s, "the floor for "+query, s.get(f.path+query).refused(api.ErrCommitTruncated).Floor, 1)
 	}
 	equal(s, "the first stream", s.get(f.path+"/streams/1/records").refused(api.ErrStreamTruncated).FirstStream, 2)
@@ -97,7 +99,8 @@ func merge(s *session) {
 				changes = append(changes, fmt.Sprint(change.Key, " ", change.Take, " ", change.Conflict))
 			}
 			if next = page.Next; next != "" {
-				s.get(fmt.Sprintf("/v1/merge?left=%s@1&right=%s&after=%s", left.Name(), right.Name(), url.QueryEscape(next))).refused(api.ErrInvalidCursor, "not 1")
+				s.get(fmt.Sprintf("/v1/merge?left=%s@1&right=%s&after=%s",
+					left.Name(), right.Name(), url.QueryEscape(next))).refused(api.ErrInvalidCursor, "not 1")
 			}
 		}
 		return changes
@@ -105,7 +108,9 @@ func merge(s *session) {
 	apply := func(at, policy string) response {
 		return s.do("POST /v1/merge", fmt.Sprintf(`{"left": "%s%s", "right": %q, "on_conflict": %q}`, left.Name(), at, right.Name(), policy))
 	}
-	equal(s, "the preview", preview(), []string{"both left true", "dropped right false", "new right false", "ours left false", "theirs right false"})
+	equal(s, "the preview", preview(), []string{
+		"both left true", "dropped right false", "new right false", "ours left false", "theirs right false",
+	})
 	apply("", "fail").refused(api.ErrMergeConflict)
 	apply("", "toss").refused(api.ErrInvalidRequest, "toss")
 	apply("@1", "right").refused(api.ErrHeadMoved)

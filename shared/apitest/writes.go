@@ -18,7 +18,8 @@ func feeds(s *session) {
 	s.do("PUT "+f.path, `{"keyed": false}`).refused(api.ErrFeedExists)
 
 	want.RequireVersion, want.Retention.MaxCommits = true, 100
-	equal(s, "a changed feed", into[api.Feed](s.do("PATCH "+f.path, `{"require_version": true, "retention": {"max_commits": 100}}`), http.StatusOK), want)
+	equal(s, "a changed feed", into[api.Feed](s.do("PATCH "+f.path, `{"require_version": true, "retention": {"max_commits": 100}}`),
+		http.StatusOK), want)
 	s.do("POST "+f.path+"/records", oneRecord).refused(api.ErrInvalidRecord, "version")
 	s.do("POST "+f.path+"/records", `{"records": [{"key": "k", "version": 0, "value": "v"}, {"value": "no key"}]}`).is(http.StatusOK)
 	s.do("PATCH "+f.path, `{"keyed": false}`).refused(api.ErrInvalidRequest, "keyed")
@@ -74,10 +75,14 @@ func recordForms(s *session) {
 	f := s.newFeed("")
 	forms := []struct{ sent, read string }{
 		{`{"key": "k", "version": "9223372036854775807", "value": "<a> & \u00e9"}`, `"key":"k","version":9223372036854775807,"value":"<a> & é"}`},
-		{`{"value": {"z": 120.50, "a": [1e400, 12345678901234567890123, "\u00e9<"], "z": null}}`, `"value":{"z":120.50,"a":[1e400,12345678901234567890123,"\u00e9<"],"z":null}}`},
+		{
+			`{"value": {"z": 120.50, "a": [1e400, 12345678901234567890123, "\u00e9<"], "z": null}}`, `"value":{"z":120.50,"a":[1e400,12345678901234567890123,"\u00e9<"],"z":null}}`,
+		},
 		{`{"key": null, "value": false, "tombstone": null}`, `Z","value":false}`},
 		{`{"value": ""}`, `"value":""}`},
-		{`{"key": "b", "value_base64": "AP8=", "headers": {"from": "crm"}, "fingerprint": "0A"}`, `"key":"b","version":0,"value_base64":"AP8=","headers":{"from":"crm"},"fingerprint":"0a"}`},
+		{
+			`{"key": "b", "value_base64": "AP8=", "headers": {"from": "crm"}, "fingerprint": "0A"}`, `"key":"b","version":0,"value_base64":"AP8=","headers":{"from":"crm"},"fingerprint":"0a"}`,
+		},
 		{`{"key": "t", "tombstone": true}`, `"key":"t","version":0,"tombstone":true}`},
 	}
 	var lines []string
@@ -121,13 +126,16 @@ func encodings(s *session) {
 func autoStream(s *session) {
 	f := s.newFeed(neverSeals)
 	for seq := range api.Seq(2) {
-		equal(s, "a receipt", into[api.Receipt](s.do("POST "+f.path+"/records", oneRecord), http.StatusOK), api.Receipt{Stream: 1, FirstSeq: seq, Count: 1})
+		equal(s, "a receipt", into[api.Receipt](s.do("POST "+f.path+"/records", oneRecord), http.StatusOK),
+			api.Receipt{Stream: 1, FirstSeq: seq, Count: 1})
 	}
-	equal(s, "the stream", must(f.Stream(1).Describe(s.Context()))(s), api.Stream{Stream: 1, State: api.StreamOpen, Auto: true, Records: 2, Bytes: 4})
+	equal(s, "the stream", must(f.Stream(1).Describe(s.Context()))(s),
+		api.Stream{Stream: 1, State: api.StreamOpen, Auto: true, Records: 2, Bytes: 4})
 	equal(s, "the feed before the seal", f.read(api.PageQuery{}), nil)
 	equal(s, "oldest_unsealed is set", !f.describe().OldestUnsealed.IsZero(), true)
 	equal(s, "the stream before the seal", values(collect(s, f.Stream(1).Records(s.Context(), api.PageQuery{}))), []string{"v", "v"})
-	equal(s, "a sealing receipt", into[api.Receipt](s.do("POST "+f.path+"/records?seal=true", oneRecord), http.StatusOK), api.Receipt{Stream: 1, FirstSeq: 2, Count: 1, Commit: 1})
+	equal(s, "a sealing receipt", into[api.Receipt](s.do("POST "+f.path+"/records?seal=true", oneRecord), http.StatusOK),
+		api.Receipt{Stream: 1, FirstSeq: 2, Count: 1, Commit: 1})
 	equal(s, "oldest_unsealed is gone", f.describe().OldestUnsealed.IsZero(), true)
 
 	timed := s.newFeed("")
@@ -153,7 +161,8 @@ func explicitStreams(s *session) {
 		equal(s, "the sealed stream", sealed, api.Stream{Stream: 1, State: api.StreamSealed, Records: 2, Bytes: 4, Commit: new(api.CommitNum(1))})
 		s.do("DELETE "+dropped, "").is(http.StatusNoContent)
 		s.do("POST "+stale+"/seal", `{"if_head": 0}`).refused(api.ErrHeadMoved)
-		equal(s, "an empty stream", into[api.Stream](s.do("POST "+empty+"/seal", ""), http.StatusOK), api.Stream{Stream: 4, State: api.StreamSealed})
+		equal(s, "an empty stream", into[api.Stream](s.do("POST "+empty+"/seal", ""), http.StatusOK),
+			api.Stream{Stream: 4, State: api.StreamSealed})
 	}
 	s.do("POST "+kept+"/records", oneRecord).refused(api.ErrStreamClosed)
 	s.do("DELETE "+kept, "").refused(api.ErrStreamClosed)
@@ -165,7 +174,8 @@ func explicitStreams(s *session) {
 	s.do("POST "+f.path+"/streams/99/records", oneRecord).refused(api.ErrStreamNotFound)
 	s.do("POST "+f.path+"/streams/99/seal", "").refused(api.ErrStreamNotFound)
 
-	s.eventually("the stream with a ttl_s is aborted", func() bool { return into[api.Stream](s.get(brief), http.StatusOK).State == api.StreamAborted })
+	s.eventually("the stream with a ttl_s is aborted",
+		func() bool { return into[api.Stream](s.get(brief), http.StatusOK).State == api.StreamAborted })
 	var aborted []api.StreamNum
 	for _, stream := range collect(s, f.Streams(s.Context(), api.StreamAborted)) {
 		aborted = append(aborted, stream.Stream)

@@ -123,7 +123,8 @@ func New(ports storage.Ports, config Config) (*App, error) {
 	}
 	observer := telemetry.New(telemetry.Options{Log: config.Log, CloudWatch: config.MetricsOut, Stack: config.Stack})
 	e := engine.New(meter.Meter(ports), engine.Options{
-		CacheBytes: config.CacheBytes, Announce: config.Announce, Observer: observer, Ingest: config.Tuning.Ingest, Compact: config.Tuning.Compact,
+		CacheBytes: config.CacheBytes, Announce: config.Announce, Observer: observer,
+		Ingest: config.Tuning.Ingest, Compact: config.Tuning.Compact,
 		TaskTimeout: taskTimeout,
 	})
 	a := &App{Engine: e, Observer: observer}

@@ -14,7 +14,9 @@ import (
 )
 
 func TestAnAppWithNoRootTokenIsNeverOpenByAccident(t *testing.T) {
-	for _, config := range []app.Config{{}, {RootTokenSHA256: "the token itself"}, {RootTokenSHA256: "abcd"}, {Open: true, RootTokenSHA256: app.HashToken("t")}} {
+	for _, config := range []app.Config{
+		{}, {RootTokenSHA256: "the token itself"}, {RootTokenSHA256: "abcd"}, {Open: true, RootTokenSHA256: app.HashToken("t")},
+	} {
 		if _, err := app.New(storage.Ports{}, config); err == nil {
 			t.Errorf("%+v was accepted", config)
 		}
@@ -24,12 +26,14 @@ func TestAnAppWithNoRootTokenIsNeverOpenByAccident(t *testing.T) {
 func TestCloudWatchHearsOfWorkAndNothingFromAnIdleStack(t *testing.T) {
 	clock := memstore.NewClock()
 	var out bytes.Buffer
-	a, err := app.New(memstore.New(clock, memstore.NewRand(1)).Ports(), app.Config{RootTokenSHA256: app.HashToken("root"), MetricsOut: &out, Stack: "prod"})
+	a, err := app.New(memstore.New(clock, memstore.NewRand(1)).Ports(),
+		app.Config{RootTokenSHA256: app.HashToken("root"), MetricsOut: &out, Stack: "prod"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	send := func(f app.Function, method, path, token, body string, want int) {
-		r, w := httptest.NewRequestWithContext(app.WithRequestID(t.Context(), "given"), method, path, strings.NewReader(body)), httptest.NewRecorder()
+		r, w := httptest.NewRequestWithContext(app.WithRequestID(t.Context(), "given"), method,
+			path, strings.NewReader(body)), httptest.NewRecorder()
 		r.Header.Set("Authorization", "Bearer "+token)
 		if a.Handler(f).ServeHTTP(w, r); w.Code != want || w.Header().Get("Request-Id") != "given" {
 			t.Fatalf("%s %s gave %d %v %s", method, path, w.Code, w.Header(), w.Body)

@@ -51,7 +51,8 @@ func (b batch) wire(loopback bool) (body []byte, encoding string, err error) {
 		}
 	}
 	if len(body) > api.MaxAppendWireBytes {
-		return nil, "", api.ErrTooLarge.Withf("the append has %d bytes once compressed; the limit is %d (4 MiB): a Producer splits it into batches",
+		return nil, "", api.ErrTooLarge.Withf(
+			"the append has %d bytes once compressed; the limit is %d (4 MiB): a Producer splits it into batches",
 			len(body), api.MaxAppendWireBytes)
 	}
 	return body, encoding, nil

@@ -109,12 +109,13 @@ func (l *tally) pagesOf(member string) int {
 
 // cuttable returns a handle on a subscription, whose requests reach the server only while cut is false.
 func cuttable(t *testing.T, name string, cut *atomic.Bool) *client.Subscription {
-	c, err := client.New(serverURL, client.WithRetries(0), client.WithHTTPClient(&http.Client{Transport: reply(func(r *http.Request) (*http.Response, error) {
-		if cut.Load() {
-			return refuse(r)
-		}
-		return http.DefaultTransport.RoundTrip(r)
-	})}))
+	c, err := client.New(serverURL, client.WithRetries(0),
+		client.WithHTTPClient(&http.Client{Transport: reply(func(r *http.Request) (*http.Response, error) {
+			if cut.Load() {
+				return refuse(r)
+			}
+			return http.DefaultTransport.RoundTrip(r)
+		})}))
 	must(t, err)
 	return c.Subscription(name)
 }

@@ -12,7 +12,8 @@ import (
 // maxMarks bounds the memory of a cursor that reads on and never acknowledges.
 const maxMarks = 1024
 
-var errEphemeral = fmt.Errorf("an ephemeral cursor saves nothing, so it has no properties; use a subscription's cursor: %w", errors.ErrUnsupported)
+var errEphemeral = fmt.Errorf(
+	"an ephemeral cursor saves nothing, so it has no properties; use a subscription's cursor: %w", errors.ErrUnsupported)
 
 // Cursor opens an ephemeral cursor at from, by default the earliest record. It needs only the read
 // scope, leaves nothing on the server, and holds back no retention.

@@ -12,7 +12,9 @@ import (
 
 // paged yields what fetch gives until there is no more, always one page ahead of the caller.
 // Fetch moves the query on to the next page. Each loop over the result starts again from first.
-func paged[Query, Page any](ctx context.Context, first Query, fetch func(context.Context, *Query) (page Page, more bool, err error)) iter.Seq2[Page, error] {
+func paged[Query, Page any](
+	ctx context.Context, first Query, fetch func(context.Context, *Query) (page Page, more bool, err error),
+) iter.Seq2[Page, error] {
 	type fetched struct {
 		page Page
 		more bool
@@ -54,7 +56,9 @@ func listPages[Page any](ctx context.Context, c *Client, req request, next func(
 }
 
 // list yields the items of such a list.
-func list[Page, Item any](ctx context.Context, c *Client, req request, split func(*Page) (items []Item, next string)) iter.Seq2[Item, error] {
+func list[Page, Item any](
+	ctx context.Context, c *Client, req request, split func(*Page) (items []Item, next string),
+) iter.Seq2[Item, error] {
 	pages := listPages(ctx, c, req, func(page *Page) string {
 		_, next := split(page)
 		return next

@@ -104,7 +104,9 @@ func TestEveryFormComesBackAsItWasSent(t *testing.T) {
 	must(t, errorOf(feed.Append(t.Context(), records, client.Sealed())))
 	got := collect(t, feed.Records(t.Context(), api.PageQuery{Limit: 1}))
 	for i, r := range got {
-		got[i] = api.Record{Key: r.Key, Version: r.Version, HasVersion: r.HasVersion, Form: r.Form, Value: r.Value, Headers: r.Headers, Fingerprint: r.Fingerprint}
+		got[i] = api.Record{
+			Key: r.Key, Version: r.Version, HasVersion: r.HasVersion, Form: r.Form, Value: r.Value, Headers: r.Headers, Fingerprint: r.Fingerprint,
+		}
 	}
 	equal(t, "records", got, records)
 	latest, err := feed.Latest(t.Context(), records[0].Key, api.Head)

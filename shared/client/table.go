@@ -19,7 +19,9 @@ func (f *Feed) Table(ctx context.Context, q api.TableQuery) iter.Seq2[api.Record
 
 // TablePages is [Feed.Table] a page at a time. There is always a first page, which fixes the commit.
 func (f *Feed) TablePages(ctx context.Context, q api.TableQuery) iter.Seq2[api.Table, error] {
-	query := params{"at": string(q.At), "prefix": q.Prefix, "payload": when(q.NoPayload, "false"), "limit": when(q.Limit != 0, number(q.Limit))}
+	query := params{
+		"at": string(q.At), "prefix": q.Prefix, "payload": when(q.NoPayload, "false"), "limit": when(q.Limit != 0, number(q.Limit)),
+	}
 	return listPages(ctx, f.client, f.route.to("table").get(query), func(page *api.Table) string { return page.Next })
 }
 

@@ -91,18 +91,19 @@ func scripted(t *testing.T, replies ...reply) (*client.Client, *script) {
 // scriptedAt makes a client that believes that it talks to url. It opens no connection.
 func scriptedAt(t *testing.T, url string, replies ...reply) (*client.Client, *script) {
 	s := new(script)
-	c, err := client.New(url, client.WithRetries(4), client.WithHTTPClient(&http.Client{Transport: reply(func(r *http.Request) (*http.Response, error) {
-		body, _ := io.ReadAll(r.Body)
-		s.mu.Lock()
-		s.sent = append(s.sent, sent{r.Method + " " + r.URL.RequestURI(), r.Header, string(body), time.Now()})
-		n := len(s.sent)
-		s.mu.Unlock()
-		if n > len(replies) {
-			t.Errorf("request %d is one too many: %s %s", n, r.Method, r.URL)
-			return problem(api.ErrInvalidRequest)(r)
-		}
-		return replies[n-1](r)
-	})}))
+	c, err := client.New(url, client.WithRetries(4),
+		client.WithHTTPClient(&http.Client{Transport: reply(func(r *http.Request) (*http.Response, error) {
+			body, _ := io.ReadAll(r.Body)
+			s.mu.Lock()
+			s.sent = append(s.sent, sent{r.Method + " " + r.URL.RequestURI(), r.Header, string(body), time.Now()})
+			n := len(s.sent)
+			s.mu.Unlock()
+			if n > len(replies) {
+				t.Errorf("request %d is one too many: %s %s", n, r.Method, r.URL)
+				return problem(api.ErrInvalidRequest)(r)
+			}
+			return replies[n-1](r)
+		})}))
 	must(t, err)
 	return c, s
 }
@@ -138,7 +139,8 @@ func receipt(firstSeq, count int) reply {
 
 func TestAnAppendIsRepeatedUnderOneKey(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, s := scripted(t, hangUp, answer(502, "<html>Bad Gateway</html>"), problem(api.ErrThrottled, "Retry-After", "7"), hang, receipt(0, 1), receipt(1, 1))
+		c, s := scripted(t, hangUp, answer(502, "<html>Bad Gateway</html>"),
+			problem(api.ErrThrottled, "Retry-After", "7"), hang, receipt(0, 1), receipt(1, 1))
 		for range 2 {
 			must(t, errorOf(c.Feed("f").Append(t.Context(), []api.Record{text("k", "v")})))
 		}

@@ -98,7 +98,8 @@ func listens(address string) bool {
 }
 
 func (in *instance) invoke(ctx context.Context, via http.RoundTripper, event []byte) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+in.address+"/2015-03-31/functions/function/invocations", bytes.NewReader(event))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost,
+		"http://"+in.address+"/2015-03-31/functions/function/invocations", bytes.NewReader(event))
 	if err != nil {
 		return nil, err
 	}

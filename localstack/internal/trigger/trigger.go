@@ -115,7 +115,9 @@ func (t *triggers) deliver(ctx context.Context, queue template.Queue, batch []ty
 		if slices.Contains(answer.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: *m.MessageId}) {
 			continue
 		}
-		_, err := t.sqs.DeleteMessage(ctx, &sqs.DeleteMessageInput{QueueUrl: new(t.deployment.QueueURL(queue.ARN)), ReceiptHandle: m.ReceiptHandle})
+		_, err := t.sqs.DeleteMessage(ctx, &sqs.DeleteMessageInput{
+			QueueUrl: new(t.deployment.QueueURL(queue.ARN)), ReceiptHandle: m.ReceiptHandle,
+		})
 		if err != nil {
 			return err
 		}

@@ -35,7 +35,8 @@ func (f *fileLoad) addFlags(cmd *cobra.Command) {
 	flags.Var(&columnList{joined: &f.job.Key}, "key", "the file's key `column`; for a composite key, repeat it or put commas between")
 	flags.StringVar(&f.job.Version, "version", "", "the file's version `column`")
 	flags.StringVar(&f.format, "format", "", "csv, tsv, ndjson, json or records (default: by the file's name, else its content)")
-	flags.BoolVar(&f.job.Snapshot, "snapshot", false, "the file is the whole table: write only rows that differ, and delete the keys that it lacks")
+	flags.BoolVar(&f.job.Snapshot, "snapshot", false,
+		"the file is the whole table: write only rows that differ, and delete the keys that it lacks")
 	flags.BoolVar(&f.job.Force, "force", false, "let a snapshot delete more than half the keys")
 	flags.BoolVar(&f.job.DryRun, "dry-run", false, "check the file and count the keys that it would add, change and delete, but write nothing")
 	completeFlag(cmd, "format", "csv", "tsv", "ndjson", "json", "records")

@@ -48,7 +48,9 @@ to ask for pages of 10,000.`,
 }
 
 var billView = view[cost.Bill]{
-	columns: []string{"APPENDS", "COMMITS", "READERS", "STORAGE", "IDLE STACK", "SEALFEED, A MONTH", "KINESIS, A MONTH", "CHEAPER", "FEEDS NEEDED"},
+	columns: []string{
+		"APPENDS", "COMMITS", "READERS", "STORAGE", "IDLE STACK", "SEALFEED, A MONTH", "KINESIS, A MONTH", "CHEAPER", "FEEDS NEEDED",
+	},
 	cells: func(b cost.Bill) []string {
 		var cells []string
 		for _, dollars := range []float64{b.Appends, b.Commits, b.Readers, b.Storage, b.Idle, b.Total, b.Kinesis} {

@@ -117,7 +117,8 @@ func hintFor(cmd *cobra.Command, err error) string {
 func resumeHint(cmd *cobra.Command, floor api.CommitNum) string {
 	switch {
 	case cmd.Name() == "subscribe":
-		return fmt.Sprintf("To resume with all that is kept, run `sealfeed subscription seek %s earliest`; seek to %d for only the commits after the floor.",
+		return fmt.Sprintf(
+			"To resume with all that is kept, run `sealfeed subscription seek %s earliest`; seek to %d for only the commits after the floor.",
 			cmd.Flags().Arg(0), floor)
 	case cmd.Flags().Lookup("from") != nil:
 		return fmt.Sprintf("Resume with --from earliest for all that is kept, or --from %d for only the commits after the floor.", floor)

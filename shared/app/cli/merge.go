@@ -37,7 +37,8 @@ With --apply, publish what is taken from RIGHT as one commit on LEFT. A tip is F
 	var req api.MergeRequest
 	cmd.Flags().StringVar(&req.Base, "base", "", "the `tip` to compare both with (default the last point that they share)")
 	apply := cmd.Flags().Bool("apply", false, "write the merge")
-	cmd.Flags().StringVar((*string)(&req.OnConflict), "on-conflict", "", "with --apply, the `policy` where both changed a key: fail (the default), left, right or version")
+	cmd.Flags().StringVar((*string)(&req.OnConflict), "on-conflict", "",
+		"with --apply, the `policy` where both changed a key: fail (the default), left, right or version")
 	completeFlag(cmd, "on-conflict", "fail", "left", "right", "version")
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
 		req.Left, req.Right = c.resolveTip(ctx, server, args[0]), c.resolveTip(ctx, server, args[1])

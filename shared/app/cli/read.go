@@ -152,7 +152,9 @@ var headView = view[api.FeedHead]{
 var commitView = view[api.Commit]{
 	columns: []string{"COMMIT", "TIME", "STREAM", "FIRST OFFSET", "RECORDS", "SIZE", "MESSAGE"},
 	cells: func(c api.Commit) []string {
-		return []string{number(c.Commit), timestamp(c.Time), number(c.Stream), number(c.FirstOffset), number(c.Records), byteSize(c.Bytes), c.Message}
+		return []string{
+			number(c.Commit), timestamp(c.Time), number(c.Stream), number(c.FirstOffset), number(c.Records), byteSize(c.Bytes), c.Message,
+		}
 	},
 	none: "No commits.",
 }

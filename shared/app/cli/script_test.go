@@ -59,7 +59,8 @@ type serverKey struct{}
 type testServer struct{ process *exec.Cmd }
 
 func serve(ts *testscript.TestScript, _ bool, args []string) {
-	process := exec.Command("sealfeed", append([]string{"serve", "--dir", ts.MkAbs("data"), "--listen", "127.0.0.1:0", "--log-level", "warn"}, args...)...)
+	process := exec.Command("sealfeed", append([]string{"serve", "--dir", ts.MkAbs("data"), "--listen", "127.0.0.1:0", "--log-level", "warn"},
+		args...)...)
 	process.Env, process.Stderr = []string{"GORACE=atexit_sleep_ms=0"}, os.Stderr
 	stdout, err := process.StdoutPipe()
 	ts.Check(err)

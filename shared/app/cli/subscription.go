@@ -152,7 +152,9 @@ var subscriptionListView = view[api.Subscription]{
 }
 
 var subscriptionView = view[api.Subscription]{
-	columns: []string{"NAME", "FEED", "COMMIT", "NEXT OFFSET", "BACKLOG", "ACKED", "POSITION", "SEGMENTS", "MEMBERS", "PROPERTIES", "TRUNCATED"},
+	columns: []string{
+		"NAME", "FEED", "COMMIT", "NEXT OFFSET", "BACKLOG", "ACKED", "POSITION", "SEGMENTS", "MEMBERS", "PROPERTIES", "TRUNCATED",
+	},
 	cells: func(s api.Subscription) []string {
 		var segments, members []string
 		for _, at := range s.Segments {

@@ -65,7 +65,8 @@ func (in imports) message(ctx context.Context, m lambdaevent.Message) error {
 		appending, cancel := context.WithTimeout(ctx, messageTimeout)
 		defer cancel()
 		err := in.importer.Message(appending, m.ID, m.Body)
-		if problem, ok := errors.AsType[*api.Error](err); ok && problem.Status < http.StatusInternalServerError && problem.Code != api.ErrThrottled {
+		if problem, ok := errors.AsType[*api.Error](err); ok && problem.Status < http.StatusInternalServerError &&
+			problem.Code != api.ErrThrottled {
 			return in.setAside(ctx, m, problem)
 		}
 		return err

@@ -48,13 +48,16 @@ func ReadConfig(getenv func(string) string, out io.Writer) (Config, error) {
 		// Lambda always gives credentials this way. The SDK's search for others would only add to
 		// the size of the binary.
 		AWS: aws.Config{
-			Region:      need("AWS_REGION"),
-			Credentials: credentials.NewStaticCredentialsProvider(need("AWS_ACCESS_KEY_ID"), need("AWS_SECRET_ACCESS_KEY"), getenv("AWS_SESSION_TOKEN")),
+			Region: need("AWS_REGION"),
+			Credentials: credentials.NewStaticCredentialsProvider(need("AWS_ACCESS_KEY_ID"),
+				need("AWS_SECRET_ACCESS_KEY"), getenv("AWS_SESSION_TOKEN")),
 		},
 		Resources: awsstorage.Resources{
 			Bucket: need("SEALFEED_BUCKET"),
 			Table:  need("SEALFEED_TABLE"),
-			Queues: awsstorage.Queues{SealURL: need("SEALFEED_SEAL_QUEUE"), UpkeepURL: need("SEALFEED_UPKEEP_QUEUE"), WakePrefix: need("SEALFEED_WAKE_PREFIX")},
+			Queues: awsstorage.Queues{
+				SealURL: need("SEALFEED_SEAL_QUEUE"), UpkeepURL: need("SEALFEED_UPKEEP_QUEUE"), WakePrefix: need("SEALFEED_WAKE_PREFIX"),
+			},
 		},
 		App: app.Config{
 			Backend:         "aws",

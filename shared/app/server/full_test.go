@@ -40,7 +40,9 @@ func TestAFullDiskRefusesAppendsAndLosesNothing(t *testing.T) {
 		}
 		return
 	}
-	for name, size := range map[string]uint64{"no room at all": 0, "room for part of an object": 10, "room for objects but not the table": 8192} {
+	for name, size := range map[string]uint64{
+		"no room at all": 0, "room for part of an object": 10, "room for objects but not the table": 8192,
+	} {
 		t.Run(name, func(t *testing.T) { fillDisk(t, size) })
 	}
 }

@@ -155,7 +155,8 @@ func listen(address string, loopbackOnly bool) (net.Listener, error) {
 		return nil, fmt.Errorf("cannot listen on %q: give a host and a port, such as %s", address, DefaultListen)
 	}
 	if loopbackOnly && !httpapi.IsLoopback(host) {
-		return nil, fmt.Errorf("%s is open to other machines, so it needs a token: set --token or SEALFEED_TOKEN, or listen on 127.0.0.1", address)
+		return nil, fmt.Errorf(
+			"%s is open to other machines, so it needs a token: set --token or SEALFEED_TOKEN, or listen on 127.0.0.1", address)
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {

@@ -62,7 +62,8 @@ func TestAServerCountsItsWorkAndFreesItsFolder(t *testing.T) {
 	url, stop := start(t, dir)
 	expect(t, "PUT", url+"/v1/feeds/f", "", "201")
 	expect(t, "POST", url+"/v1/feeds/f/records?seal=true", `{"records": [{"key": "k", "value": "kept"}]}`, "200")
-	expect(t, "GET", url+"/metrics", "", "\nsealfeed_appends_total 1\n", "\nsealfeed_append_bytes_total 5\n", "\nsealfeed_seals_total 1\n", "\nsealfeed_errors_total 0\n")
+	expect(t, "GET", url+"/metrics", "", "\nsealfeed_appends_total 1\n", "\nsealfeed_append_bytes_total 5\n",
+		"\nsealfeed_seals_total 1\n", "\nsealfeed_errors_total 0\n")
 	if _, err := OpenDir(dir); err == nil || !strings.Contains(err.Error(), "another sealfeed") {
 		t.Errorf("a second server on the folder gave %v", err)
 	}
@@ -101,7 +102,8 @@ func TestAClientThatSendsAllBeforeItReadsStillGetsTheRefusal(t *testing.T) {
 	}
 	defer conn.Close()
 	const size = 16 << 20
-	if _, err := fmt.Fprintf(conn, "POST /v1/feeds/f/records HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s", size, make([]byte, size)); err != nil {
+	if _, err := fmt.Fprintf(conn, "POST /v1/feeds/f/records HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s",
+		size, make([]byte, size)); err != nil {
 		t.Fatal(err)
 	}
 	if status, err := bufio.NewReader(conn).ReadString('\n'); !strings.Contains(status, "413") {

@@ -77,7 +77,9 @@ func (w Workload) committing() (u use) {
 	if w.appendsPerCommit() == w.streamRoom() {
 		spare++
 	}
-	u.add(commits*spare, use{readUnits: 3, writeUnits: streamUnits(w.appendsPerCommit()), queueRequests: 3, invocations: 1, gbSeconds: 0.02 * workerGB})
+	u.add(commits*spare, use{
+		readUnits: 3, writeUnits: streamUnits(w.appendsPerCommit()), queueRequests: 3, invocations: 1, gbSeconds: 0.02 * workerGB,
+	})
 	// Merging: each of these leaves seven packs fewer.
 	u.add(commits/(mergeFanIn-1), use{
 		puts: 1, gets: mergeFanIn, readUnits: 8, writeUnits: 2 * (mergeFanIn + 4), queueRequests: 3, invocations: 1, gbSeconds: 0.2 * workerGB,

@@ -33,7 +33,8 @@ func TestModelledDeliveryLatency(t *testing.T) {
 		s := newStack(t, 0)
 		delivered := s.consume("waiting", appends)
 		s.produce(appends, 1, 1)
-		expectMedian(t, "from an append's start to a waiting consumer, with seal_after_ms 0, at 1 append a second", delivered(), 400*time.Millisecond)
+		expectMedian(t, "from an append's start to a waiting consumer, with seal_after_ms 0, at 1 append a second",
+			delivered(), 400*time.Millisecond)
 	})
 }
 

@@ -134,7 +134,9 @@ func (s *stack) environment(function app.Function) *environment {
 		return idle[len(idle)-1]
 	}
 	ports := s.backend.Ports()
-	ports.Blobs, ports.Table, ports.Queue = slowBlobs{ports.Blobs, s.dice}, slowTable{ports.Table, s.dice, s.bill}, slowQueue{ports.Queue, s.dice, s.bill}
+	ports.Blobs, ports.Table, ports.Queue = slowBlobs{ports.Blobs, s.dice}, slowTable{
+		ports.Table, s.dice, s.bill,
+	}, slowQueue{ports.Queue, s.dice, s.bill}
 	a, err := app.New(ports, app.Config{RootTokenSHA256: app.HashToken("root")})
 	if err != nil {
 		panic(err)

@@ -110,10 +110,15 @@ func TestIdleFeedsCostNothing(t *testing.T) {
 
 // order makes a record of about 200 bytes that compresses as business data does.
 func order(random *rand.Rand, keys int) api.Record {
-	value := fmt.Appendf(nil, `{"id":"%016x%016x","customer":%d,"amount":%d.%02d,"currency":"EUR","status":"%s","sku":"SKU-%06d","quantity":%d,"updated":"2026-03-%02dT%02d:%02d:%02dZ","note":"%x"}`,
-		random.Uint64(), random.Uint64(), random.IntN(1e6), random.IntN(1e4), random.IntN(100), []string{"new", "paid", "shipped"}[random.IntN(3)],
+	value := fmt.Appendf(nil, `{"id":"%016x%016x","customer":%d,"amount":%d.%02d,"currency":"EUR","status":"%s",`+
+		`"sku":"SKU-%06d","quantity":%d,"updated":"2026-03-%02dT%02d:%02d:%02dZ","note":"%x"}`,
+		random.Uint64(), random.Uint64(), random.IntN(1e6), random.IntN(1e4), random.IntN(100), []string{
+			"new", "paid", "shipped",
+		}[random.IntN(3)],
 		random.IntN(1e6), random.IntN(20), 1+random.IntN(28), random.IntN(24), random.IntN(60), random.IntN(60), random.Uint64())
-	return api.Record{Key: fmt.Sprintf("order-%07d", random.IntN(keys)), Version: random.Int64N(1000), HasVersion: true, Form: api.JSON, Value: value}
+	return api.Record{
+		Key: fmt.Sprintf("order-%07d", random.IntN(keys)), Version: random.Int64N(1000), HasVersion: true, Form: api.JSON, Value: value,
+	}
 }
 
 // grow commits to a feed as a live one would grow, with the janitor keeping up, and returns the bytes
@@ -164,7 +169,8 @@ func TestReadBudgets(t *testing.T) {
 		w := newWorld(t, options)
 		sealed, merged := w.grow("f", commits, each)
 		stored, records := w.stored(), int64(commits*each)
-		t.Logf("%d records in %d objects of %d bytes; merging wrote %.2f times what sealing did", records, len(w.objects("/pack/")), stored, float64(merged)/float64(sealed))
+		t.Logf("%d records in %d objects of %d bytes; merging wrote %.2f times what sealing did",
+			records, len(w.objects("/pack/")), stored, float64(merged)/float64(sealed))
 		if merged > 6*sealed {
 			t.Error("write amplification is above 6")
 		}
@@ -277,7 +283,8 @@ func TestFullReadsGrowInProportion(t *testing.T) {
 			}
 			bytes[i], took[i] = counts.Totals().BlobBytes, time.Since(start)
 		}
-		t.Logf("%-7s 10 times the records: %.1f times the bytes, %.1f times the time (%s)", mode, float64(bytes[1])/float64(bytes[0]), float64(took[1])/float64(took[0]), took[1].Round(time.Millisecond))
+		t.Logf("%-7s 10 times the records: %.1f times the bytes, %.1f times the time (%s)",
+			mode, float64(bytes[1])/float64(bytes[0]), float64(took[1])/float64(took[0]), took[1].Round(time.Millisecond))
 		if bytes[1] > 12*bytes[0] {
 			t.Errorf("%s read %d bytes of the small feed and %d of one 10 times the size", mode, bytes[0], bytes[1])
 		}

@@ -81,7 +81,9 @@ func TestAWriterThatStallsThroughASweepNeverNamesWhatWasCollected(t *testing.T) 
 
 func TestAnAppendIsStoredOnceWhicheverCallFails(t *testing.T) {
 	lost := errors.New("the connection broke")
-	for name, fault := range map[string]storagetest.Fault{"before": storagetest.Before(lost), "after": storagetest.After(lost), "twice": storagetest.Twice()} {
+	for name, fault := range map[string]storagetest.Fault{
+		"before": storagetest.Before(lost), "after": storagetest.After(lost), "twice": storagetest.Twice(),
+	} {
 		for n := int64(1); n <= 20; n++ {
 			t.Run(fmt.Sprint(name, n), func(t *testing.T) {
 				w := newWorld(t, engine.Options{})
@@ -162,7 +164,8 @@ func TestADamagedStreamIsReportedAndCanBeForcedOut(t *testing.T) {
 	if feed, err := w.Reader.Feed(t.Context(), "f"); err != nil || !strings.Contains(feed.LastError, object) {
 		t.Errorf("last_error is %q (%v), which does not name %s", feed.LastError, err, object)
 	}
-	if receipt, err := w.Writer.Append(t.Context(), ingest.Batch{Feed: "f", Seal: true, Records: []api.Record{put("next", 0, "v")}}); err != nil || receipt.Commit != 0 {
+	if receipt, err := w.Writer.Append(t.Context(),
+		ingest.Batch{Feed: "f", Seal: true, Records: []api.Record{put("next", 0, "v")}}); err != nil || receipt.Commit != 0 {
 		t.Fatalf("behind the damaged stream an append gave %+v, %v", receipt, err)
 	}
 	w.ok(w.Writer.Abort(t.Context(), "f", 1, true))
@@ -206,7 +209,8 @@ func TestDamageGivesCorruptOrTheRightAnswer(t *testing.T) {
 				w.backend.Blobs.Damage(object.Name, func([]byte) []byte { return damaged })
 				w.restart()
 				for i, read := range reads {
-					if got, err := read(); err == nil && !reflect.DeepEqual(got, right[i]) || err != nil && (!errors.Is(err, api.ErrCorrupt) || !strings.Contains(err.Error(), object.Name)) {
+					if got, err := read(); err == nil && !reflect.DeepEqual(got, right[i]) ||
+						err != nil && (!errors.Is(err, api.ErrCorrupt) || !strings.Contains(err.Error(), object.Name)) {
 						t.Fatalf("with byte %d of %s damaged, read %d gave %v, %v", at, object.Name, i, got, err)
 					}
 				}

@@ -155,7 +155,8 @@ func TestAStreamExpires(t *testing.T) {
 	_, err := w.Writer.Seal(t.Context(), "f", 1, api.SealRequest{})
 	w.refused(err, api.ErrStreamAborted)
 	w.settle()
-	if _, err = w.Writer.Seal(t.Context(), "f", 2, api.SealRequest{}); err != nil || len(w.offsets("f", api.PageQuery{})) != 1 || len(w.objects("/wal/")) > 0 {
+	if _, err = w.Writer.Seal(t.Context(), "f", 2, api.SealRequest{}); err != nil ||
+		len(w.offsets("f", api.PageQuery{})) != 1 || len(w.objects("/wal/")) > 0 {
 		t.Errorf("sealing the stream with no ttl: %v; WAL objects left: %v", err, w.objects("/wal/"))
 	}
 }

@@ -248,7 +248,8 @@ func (h *history) checkKey(name string, m *model) {
 		}
 	}
 	slices.Reverse(all)
-	h.same("history "+key, offsetsOf(all), offsetsOf(slices.DeleteFunc(slices.Clone(m.records), func(r api.Record) bool { return r.Key != key })))
+	h.same("history "+key, offsetsOf(all), offsetsOf(slices.DeleteFunc(slices.Clone(m.records),
+		func(r api.Record) bool { return r.Key != key })))
 }
 
 func (h *history) checkTotals(name string, m *model) {
@@ -267,7 +268,8 @@ func (h *history) checkTotals(name string, m *model) {
 		log, err := h.Reader.Log(ctx, name, "", q)
 		h.ok(err)
 		for _, c := range log.Commits {
-			h.same("a commit", []int64{int64(c.Commit), int64(c.FirstOffset), c.Records}, []int64{int64(next), int64(m.ends[next-1]), int64(m.ends[next] - m.ends[next-1])})
+			h.same("a commit", []int64{int64(c.Commit), int64(c.FirstOffset), c.Records},
+				[]int64{int64(next), int64(m.ends[next-1]), int64(m.ends[next] - m.ends[next-1])})
 			if next++; h.IntN(5) == 0 { // Its item may have expired, or belong to the parent.
 				page, err := h.Reader.StreamPage(ctx, name, c.Stream, api.PageQuery{Mode: api.Latest})
 				h.ok(err)

@@ -109,7 +109,9 @@ func (w *world) fill() (g given) {
 	w.ok(err)
 	open, err := w.Writer.Open(ctx, "orders", api.OpenRequest{}, "")
 	w.ok(err)
-	_, err = w.Writer.Append(ctx, ingest.Batch{Feed: "orders", Stream: open.Stream, Records: []api.Record{put("x", 1, "1"), put("y", 1, "2"), put("y", 2, "3")}})
+	_, err = w.Writer.Append(ctx, ingest.Batch{
+		Feed: "orders", Stream: open.Stream, Records: []api.Record{put("x", 1, "1"), put("y", 1, "2"), put("y", 2, "3")},
+	})
 	w.ok(err)
 
 	end := func(q api.PageQuery) api.Position {
@@ -117,7 +119,9 @@ func (w *world) fill() (g given) {
 		w.ok(err)
 		return page.End
 	}
-	g.Plain, g.MidRange, g.Compacted = end(api.PageQuery{From: "12", Limit: 2}), end(api.PageQuery{From: "4", Mode: api.Latest, Limit: 2}), end(api.PageQuery{Limit: 1})
+	g.Plain, g.MidRange, g.Compacted = end(api.PageQuery{From: "12", Limit: 2}), end(api.PageQuery{
+		From: "4", Mode: api.Latest, Limit: 2,
+	}), end(api.PageQuery{Limit: 1})
 	stream, err := w.Reader.StreamPage(ctx, "orders", open.Stream, api.PageQuery{Mode: api.Latest, Limit: 1})
 	w.ok(err)
 	diff, err := w.Reader.Diff(ctx, "orders", api.DiffQuery{From: "4", To: "15"}, api.ListQuery{Limit: 1})
@@ -152,7 +156,8 @@ func (w *world) answer(g given) (answers []string) {
 	records, err := w.read("orders", api.PageQuery{})
 	w.ok(err)
 	for _, r := range records {
-		say("%d commit %d stream %d seq %d at %d: %q v%d form %d %q %v %x", r.Offset, r.Commit, r.Stream, r.Seq, r.Time.UnixMicro(), r.Key, r.Version, r.Form, r.Value, r.Headers, r.Fingerprint)
+		say("%d commit %d stream %d seq %d at %d: %q v%d form %d %q %v %x",
+			r.Offset, r.Commit, r.Stream, r.Seq, r.Time.UnixMicro(), r.Key, r.Version, r.Form, r.Value, r.Headers, r.Fingerprint)
 	}
 	for _, mode := range []api.Mode{api.Dedup, api.Latest, api.Changes} {
 		read(string(mode), "orders", api.PageQuery{Mode: mode})
@@ -164,7 +169,8 @@ func (w *world) answer(g given) (answers []string) {
 	log, err := w.Reader.Log(ctx, "orders", "", api.ListQuery{})
 	w.ok(err)
 	for _, c := range log.Commits {
-		say("commit %d: stream %d, %d records of %d bytes from %d at %d %q", c.Commit, c.Stream, c.Records, c.Bytes, c.FirstOffset, c.Time.UnixMicro(), c.Message)
+		say("commit %d: stream %d, %d records of %d bytes from %d at %d %q",
+			c.Commit, c.Stream, c.Records, c.Bytes, c.FirstOffset, c.Time.UnixMicro(), c.Message)
 	}
 	diff, err := w.Reader.Diff(ctx, "orders", api.DiffQuery{From: "4", To: "15"}, api.ListQuery{After: g.DiffNext})
 	w.ok(err)
@@ -174,7 +180,8 @@ func (w *world) answer(g given) (answers []string) {
 	say("merge base %s", preview.Base)
 	feed, err := w.Reader.Feed(ctx, "orders")
 	w.ok(err)
-	say("floor %d, %d records, %d bytes, hold %t, max_commits %d", feed.Floor, feed.Records, feed.Bytes, feed.HoldForSubscriptions, feed.Retention.MaxCommits)
+	say("floor %d, %d records, %d bytes, hold %t, max_commits %d",
+		feed.Floor, feed.Records, feed.Bytes, feed.HoldForSubscriptions, feed.Retention.MaxCommits)
 	w.verify("orders")
 	w.verify("fix")
 
@@ -183,7 +190,8 @@ func (w *world) answer(g given) (answers []string) {
 	w.ok(err)
 	sub, err := w.Subscriptions.Describe(ctx, ref)
 	w.ok(err)
-	say("subscription: next %d, backlog %d, %d acked, %d positions, %d members, %v; reads on %v", sub.NextOffset, sub.Backlog, sub.Acked, len(sub.Segments), len(sub.Members), sub.Properties, offsetsOf(page.Records))
+	say("subscription: next %d, backlog %d, %d acked, %d positions, %d members, %v; reads on %v",
+		sub.NextOffset, sub.Backlog, sub.Acked, len(sub.Segments), len(sub.Members), sub.Properties, offsetsOf(page.Records))
 
 	repeat := unsealed
 	repeat.Seal = true

@@ -59,7 +59,8 @@ func TestCloudWatchHearsOnlyOfWhatHappened(t *testing.T) {
 	if got := observer.Metrics(); got != want {
 		t.Errorf("the totals are %+v, want %+v", got, want)
 	}
-	if text := log.String(); !strings.Contains(text, "request_id=id-seal") || !strings.Contains(text, "the disk is full") || strings.Contains(text, "idle") {
+	if text := log.String(); !strings.Contains(text, "request_id=id-seal") ||
+		!strings.Contains(text, "the disk is full") || strings.Contains(text, "idle") {
 		t.Errorf("the log should show the failed seal and no idle sweep:\n%s", text)
 	}
 }

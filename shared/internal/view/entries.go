@@ -10,7 +10,9 @@ import (
 
 // RunEntries yields, until it returns false, what belongs in a merged run after some of its shards.
 // With packsOnly it trusts no other merged run.
-func (v *View) RunEntries(ctx context.Context, run catalog.Run, order pack.Order, shards int, packsOnly bool, yield func(*pack.Entry) bool) error {
+func (v *View) RunEntries(
+	ctx context.Context, run catalog.Run, order pack.Order, shards int, packsOnly bool, yield func(*pack.Entry) bool,
+) error {
 	var last pack.Entry
 	if shards > 0 {
 		before := run.Shards[order][shards-1]

@@ -79,7 +79,8 @@ func (v *View) Slices(ctx context.Context) ([]PackSlice, error) {
 		return nil, &movedError{v.ID, "the layout of feed " + v.Name, fmt.Errorf("no pack holds offset %d", manifest.end)}
 	}
 	// The manifest was read after the feed, and may go past the view's head.
-	packSlices := manifest.packSlices[:sort.Search(len(manifest.packSlices), func(i int) bool { return manifest.packSlices[i].From >= v.Head.Offset })]
+	packSlices := manifest.packSlices[:sort.Search(len(manifest.packSlices),
+		func(i int) bool { return manifest.packSlices[i].From >= v.Head.Offset })]
 	if n := len(packSlices); n > 0 && packSlices[n-1].To > v.Head.Offset {
 		packSlices = slices.Clone(packSlices)
 		packSlices[n-1].To = v.Head.Offset

@@ -161,7 +161,8 @@ func (v *View) resolveBeforeHead(ctx context.Context, text string) (cursor.Curso
 	case !ok:
 		return cursor.Cursor{}, api.ErrInvalidRequest.Withf("%.60q is not a position: head~ takes a number of commits, as in head~1", text)
 	case back > v.Head.Commit:
-		return cursor.Cursor{}, api.ErrInvalidRequest.Withf("%s is before the start of feed %q, whose head is commit %d", text, v.Name, v.Head.Commit)
+		return cursor.Cursor{}, api.ErrInvalidRequest.Withf("%s is before the start of feed %q, whose head is commit %d",
+			text, v.Name, v.Head.Commit)
 	}
 	return v.Resolve(ctx, api.AtCommit(v.Head.Commit-back), "")
 }

@@ -20,7 +20,9 @@ func (s *Store) PutBlob(ctx context.Context, feed catalog.FeedID, epoch catalog.
 }
 
 // PutPack is [Store.PutBlob] for a pack that holds all there is of offsets [lo, hi).
-func (s *Store) PutPack(ctx context.Context, feed catalog.FeedID, epoch catalog.Epoch, object pack.Object, lo, hi api.Offset) (catalog.Pack, error) {
+func (s *Store) PutPack(
+	ctx context.Context, feed catalog.FeedID, epoch catalog.Epoch, object pack.Object, lo, hi api.Offset,
+) (catalog.Pack, error) {
 	blob, err := s.PutBlob(ctx, feed, epoch, object)
 	p := catalog.Pack{Blob: blob, Lo: lo, Hi: hi, Commits: len(object.Commits), Records: object.Records, Bytes: object.Bytes}
 	for i, c := range object.Commits {

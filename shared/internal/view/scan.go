@@ -77,7 +77,9 @@ func (v *View) Scan(ctx context.Context, scan Scan, yield func(*api.Record, *rec
 		var frames []wanted
 		compressed := !keep && !scan.IdentityOnly
 		for i, b := range blocks {
-			frames = append(frames, wanted{pack: b.pack, span: b.pack.Blocks[b.index].Identities, into: &blocks[i].identities, compressed: compressed})
+			frames = append(frames, wanted{
+				pack: b.pack, span: b.pack.Blocks[b.index].Identities, into: &blocks[i].identities, compressed: compressed,
+			})
 		}
 		for i, b := range blocks {
 			if !scan.IdentityOnly {

@@ -36,7 +36,8 @@ func (v *View) Stream(ctx context.Context, n api.StreamNum) (*catalog.Stream, er
 		return nil, err
 	}
 	if s == nil && (n > first || v.Floor.Log.Commit == 0) {
-		return nil, api.ErrStreamNotFound.Withf("stream %d has no commit in the log of feed %q, and ended too long ago to be remembered", n, v.Name)
+		return nil, api.ErrStreamNotFound.Withf(
+			"stream %d has no commit in the log of feed %q, and ended too long ago to be remembered", n, v.Name)
 	}
 	truncated := api.ErrStreamTruncated.Withf("stream %d has left the log of feed %q; the first that can be read is %d", n, v.Name, first)
 	truncated.FirstStream = first

@@ -18,7 +18,9 @@ import (
 // false. It fetches WAL objects side by side: about firstBytes of records at first, and then more.
 //
 // If an object is missing because the stream has finished meanwhile, the error is [retry.ErrRetry].
-func (s *Store) ScanStream(ctx context.Context, stream *catalog.Stream, from api.Seq, firstBytes int64, yield func(*api.Record) bool) error {
+func (s *Store) ScanStream(
+	ctx context.Context, stream *catalog.Stream, from api.Seq, firstBytes int64, yield func(*api.Record) bool,
+) error {
 	batches, seq := stream.Batches, api.Seq(0)
 	for len(batches) > 0 && seq+api.Seq(batches[0].Records) <= from {
 		batches, seq = batches[1:], seq+api.Seq(batches[0].Records)

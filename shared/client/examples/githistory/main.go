@@ -75,7 +75,8 @@ func run(ctx context.Context, feed *client.Feed, repo repository, out io.Writer)
 		}
 		loaded, commits, records = append(loaded, revisions[i]), commits+1, records+len(changes)
 	}
-	fmt.Fprintf(out, "Loaded %d git commits into feed %s, as %d commits of %d records.\n", len(revisions)-1-start, feed.Name(), commits, records)
+	fmt.Fprintf(out, "Loaded %d git commits into feed %s, as %d commits of %d records.\n",
+		len(revisions)-1-start, feed.Name(), commits, records)
 	return check(ctx, feed, repo, loaded, out)
 }
 

@@ -167,7 +167,9 @@ func (s *step) writeKept(ctx context.Context, plan catalog.Plan) (catalog.Pack, 
 		}
 		from = offsets[len(offsets)-1] + 1
 		err := s.Records(ctx, offsets, func(r *api.Record, commit *record.Commit) bool {
-			if writer.Records() > 0 && s.fullness(catalog.Pack{Blob: catalog.Blob{Size: writer.Size()}, Records: writer.Records(), Bytes: writer.Bytes(), Commits: writer.Commits()}) >= 1 {
+			if writer.Records() > 0 && s.fullness(catalog.Pack{
+				Blob: catalog.Blob{Size: writer.Size()}, Records: writer.Records(), Bytes: writer.Bytes(), Commits: writer.Commits(),
+			}) >= 1 {
 				end = r.Offset
 				return false
 			}

@@ -49,7 +49,9 @@ func (c *Compactor) Maintain(ctx context.Context, feed string) (done bool, err e
 }
 
 // runInline works within a request, and hands what is left to the janitor under a task of that name.
-func (c *Compactor) runInline(ctx context.Context, id catalog.Identity, taskName string, work func(*run, context.Context) error) (bool, error) {
+func (c *Compactor) runInline(
+	ctx context.Context, id catalog.Identity, taskName string, work func(*run, context.Context) error,
+) (bool, error) {
 	inline, cancel := storage.InlineTimeout(ctx)
 	defer cancel()
 	err := func() error {

@@ -72,10 +72,12 @@ func (m *Merger) recordsToMerge(ctx context.Context, c *comparison, plan *catalo
 	case atLargest != nil:
 		return nil, atLargest
 	case conflicts > 0 && policy == api.ConflictFail:
-		return nil, api.ErrMergeConflict.Withf("both sides changed %d keys, the first being %.200q, so nothing was written: preview the merge, or set on_conflict to left, right or version",
+		return nil, api.ErrMergeConflict.Withf("both sides changed %d keys, the first being %.200q, so nothing was written: "+
+			"preview the merge, or set on_conflict to left, right or version",
 			conflicts, firstConflict)
 	case len(taken) > api.MaxStreamRecords:
-		return nil, api.ErrTooLarge.Withf("the merge takes %d keys, and a commit holds at most %d: merge an earlier commit of the right first", len(taken), api.MaxStreamRecords)
+		return nil, api.ErrTooLarge.Withf("the merge takes %d keys, and a commit holds at most %d: merge an earlier commit of the right first",
+			len(taken), api.MaxStreamRecords)
 	}
 	slices.SortStableFunc(taken, func(a, b mergedRecord) int { return cmp.Compare(a.offset, b.offset) })
 	return taken, nil
@@ -91,7 +93,8 @@ func (m *Merger) Apply(ctx context.Context, request api.MergeRequest) (result ap
 	var stream *catalog.Stream
 	err = m.compare(ctx, request, func(c *comparison) error {
 		if c.left.at.Commit != c.left.Head.Commit {
-			return api.ErrHeadMoved.Withf("%s is not the head of its feed, which is commit %d: preview the merge again", label(c.left.tip()), c.left.Head.Commit)
+			return api.ErrHeadMoved.Withf("%s is not the head of its feed, which is commit %d: preview the merge again",
+				label(c.left.tip()), c.left.Head.Commit)
 		}
 		result.Trimmed = c.trimmed()
 		plan := c.plan(policy)

@@ -161,7 +161,9 @@ func (m *Merger) Preview(ctx context.Context, request api.MergeRequest, q api.Li
 			}
 			if !budget.Take(wire.KeyEntrySize(entry.Key, entry.Base, entry.Left, entry.Right)) {
 				numbers := []int64{int64(c.left.at.Commit), int64(c.right.at.Commit), int64(c.base.at.Commit), identity}
-				preview.Next = cursor.ListPosition{Numbers: numbers, Key: []byte(preview.Changes[len(preview.Changes)-1].Key)}.Token(cursor.KindMerge, scope)
+				preview.Next = cursor.ListPosition{
+					Numbers: numbers, Key: []byte(preview.Changes[len(preview.Changes)-1].Key),
+				}.Token(cursor.KindMerge, scope)
 				return false
 			}
 			preview.Changes = append(preview.Changes, entry)

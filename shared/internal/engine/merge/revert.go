@@ -147,7 +147,8 @@ func (r *revert) checkNothingTrimmed(ctx context.Context, c *comparison) error {
 		case first.Tombstone:
 			return errTrimmed(v, "key %.200q was deleted after commit %d, and the value to bring back has been trimmed", iter.Key, c.right.at.Commit)
 		case refusal == nil && !r.request.Force:
-			refusal = errTrimmed(v, "key %.200q has no record as of commit %d, but may have had one that was trimmed: with force, such keys are deleted",
+			refusal = errTrimmed(v, "key %.200q has no record as of commit %d, but may have had one that was trimmed: "+
+				"with force, such keys are deleted",
 				iter.Key, c.right.at.Commit)
 		}
 	}

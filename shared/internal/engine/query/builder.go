@@ -17,7 +17,8 @@ type pageBuilder struct {
 // newPageBuilder starts a page whose JSON has at most envelope bytes besides its records.
 func newPageBuilder(q api.PageQuery, envelope int) *pageBuilder {
 	return &pageBuilder{
-		records: []api.Record{}, limit: wire.PageLimit(q.Limit), budget: wire.NewPageBudget(q.Limit, q.MaxBytes, envelope), noPayload: q.NoPayload,
+		records: []api.Record{}, limit: wire.PageLimit(q.Limit), budget: wire.NewPageBudget(q.Limit,
+			q.MaxBytes, envelope), noPayload: q.NoPayload,
 	}
 }
 

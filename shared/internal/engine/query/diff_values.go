@@ -76,7 +76,8 @@ func fitOnPage(c *api.Change) int {
 		return size
 	}
 	c.Omitted = true // One payload always fits, so there are two.
-	c.Before, c.After = &api.KeyValue{KeyState: c.Before.KeyState, Form: api.Omitted}, &api.KeyValue{KeyState: c.After.KeyState, Form: api.Omitted}
+	c.Before = &api.KeyValue{KeyState: c.Before.KeyState, Form: api.Omitted}
+	c.After = &api.KeyValue{KeyState: c.After.KeyState, Form: api.Omitted}
 	if wire.ChangeSize(c) > most {
 		c.Fields = nil
 	}

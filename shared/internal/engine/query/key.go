@@ -14,7 +14,8 @@ import (
 func (r *Reader) Record(ctx context.Context, feed string, offset api.Offset, payload bool) (api.Record, error) {
 	return view.Query(ctx, r.store, feed, func(v *view.View) (api.Record, error) {
 		if offset < 0 || offset >= v.Head.Offset {
-			return api.Record{}, api.ErrRecordNotFound.Withf("feed %q has no record at offset %d: its next offset is %d", feed, offset, v.Head.Offset)
+			return api.Record{}, api.ErrRecordNotFound.Withf("feed %q has no record at offset %d: its next offset is %d",
+				feed, offset, v.Head.Offset)
 		}
 		return recordAt(ctx, v, offset, payload)
 	})
@@ -78,7 +79,8 @@ func (r *Reader) Latest(ctx context.Context, feed, key string, at api.Position) 
 		case winner == nil:
 			return api.Record{}, api.ErrKeyNotFound.Withf("feed %q has no record with key %.200q as of commit %d", feed, key, end.Commit)
 		case winner.Tombstone:
-			return api.Record{}, api.ErrKeyNotFound.Withf("key %.200q of feed %q was deleted at version %d, offset %d", key, feed, winner.Version, winner.Offset)
+			return api.Record{}, api.ErrKeyNotFound.Withf("key %.200q of feed %q was deleted at version %d, offset %d",
+				key, feed, winner.Version, winner.Offset)
 		default:
 			return recordAt(ctx, v, winner.Offset, true)
 		}

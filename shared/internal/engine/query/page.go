@@ -41,7 +41,9 @@ type Narrowing struct {
 
 // PageFrom reads one page of a view from a cursor, which stands for q.From. It also returns the page's
 // End, decoded.
-func (r *Reader) PageFrom(ctx context.Context, v *view.View, from cursor.Cursor, q api.PageQuery, narrow Narrowing) (api.Page, cursor.Cursor, error) {
+func (r *Reader) PageFrom(
+	ctx context.Context, v *view.View, from cursor.Cursor, q api.PageQuery, narrow Narrowing,
+) (api.Page, cursor.Cursor, error) {
 	p := pager{Reader: r, view: v, query: q, keep: narrow.Keep, at: from}
 	p.at.SubscriptionState = nil
 	if err := p.start(ctx); err != nil {
@@ -55,7 +57,9 @@ func (r *Reader) PageFrom(ctx context.Context, v *view.View, from cursor.Cursor,
 			return api.Page{}, from, err
 		}
 	}
-	page := api.Page{Records: p.builder.records, End: p.at.Position(), Commit: p.at.Commit, Head: v.Head.Commit, More: p.at.Offset < p.to.Offset}
+	page := api.Page{
+		Records: p.builder.records, End: p.at.Position(), Commit: p.at.Commit, Head: v.Head.Commit, More: p.at.Offset < p.to.Offset,
+	}
 	return page, p.at, nil
 }
 
@@ -83,7 +87,8 @@ func (p *pager) start(ctx context.Context) (err error) {
 		}
 	}
 	if p.at.InRange() && p.at.Range.Mode != mode {
-		return api.ErrInvalidCursor.Withf("the cursor is in the middle of a %s range, and cannot be read as %s: finish the range first", p.at.Range.Mode, mode)
+		return api.ErrInvalidCursor.Withf(
+			"the cursor is in the middle of a %s range, and cannot be read as %s: finish the range first", p.at.Range.Mode, mode)
 	}
 	if !CanRead(v, p.at, mode) {
 		return v.Truncated()
@@ -92,12 +97,14 @@ func (p *pager) start(ctx context.Context) (err error) {
 		return err
 	}
 	if p.to.Offset < p.at.Offset {
-		return api.ErrInvalidRequest.Withf("to (commit %d, offset %d) is before from (commit %d, offset %d)", p.to.Commit, p.to.Offset, p.at.Commit, p.at.Offset)
+		return api.ErrInvalidRequest.Withf("to (commit %d, offset %d) is before from (commit %d, offset %d)",
+			p.to.Commit, p.to.Offset, p.at.Commit, p.at.Offset)
 	}
 	if !p.at.InRange() {
 		p.at = v.Cursor(p.at.Commit, p.at.Offset)
 	} else if r := p.at.Range; p.to.Offset < r.Hi {
-		return api.ErrInvalidCursor.Withf("the cursor is in the middle of a %s range through commit %d, and an earlier to would change its answer: finish the range first", mode, r.HiCommit)
+		return api.ErrInvalidCursor.Withf("the cursor is in the middle of a %s range through commit %d, "+
+			"and an earlier to would change its answer: finish the range first", mode, r.HiCommit)
 	}
 	return p.resolveSince(ctx)
 }
@@ -135,7 +142,8 @@ func (p *pager) resolveSince(ctx context.Context) error {
 		return v.Truncated()
 	}
 	if since.Offset > p.at.Offset {
-		return api.ErrInvalidRequest.Withf("since (commit %d) is after from (commit %d): it names earlier records that compete", since.Commit, p.at.Commit)
+		return api.ErrInvalidRequest.Withf("since (commit %d) is after from (commit %d): it names earlier records that compete",
+			since.Commit, p.at.Commit)
 	}
 	p.since = since.Offset
 	return nil
@@ -230,7 +238,9 @@ func (r *Reader) resumeRange(ctx context.Context, v *view.View, span cursor.Rang
 
 // scanKept yields the records in [lo, hi) that a filter keeps, or all if it is nil. It fetches at
 // first what it takes to fill the page.
-func scanKept(ctx context.Context, v *view.View, filter *view.OffsetSet, lo, hi api.Offset, s *pageBuilder, yield func(*api.Record, *record.Commit) bool) error {
+func scanKept(
+	ctx context.Context, v *view.View, filter *view.OffsetSet, lo, hi api.Offset, s *pageBuilder, yield func(*api.Record, *record.Commit) bool,
+) error {
 	scan := view.Scan{Lo: lo, Hi: hi}
 	scan.Records, scan.Bytes = s.wants()
 	s.records = slices.Grow(s.records, int(min(int64(s.limit), v.Held(lo, hi))))

@@ -95,7 +95,9 @@ func (r *Reader) anyStreams(ctx context.Context, v *view.View, after api.StreamN
 }
 
 // unfinishedStreams is anyStreams for the next n that are open or sealing.
-func (r *Reader) unfinishedStreams(ctx context.Context, v *view.View, after api.StreamNum, n int) ([]*catalog.Stream, api.StreamNum, error) {
+func (r *Reader) unfinishedStreams(
+	ctx context.Context, v *view.View, after api.StreamNum, n int,
+) ([]*catalog.Stream, api.StreamNum, error) {
 	unfinished, err := r.catalog.Unfinished(ctx, v.ID, after, n)
 	if err != nil {
 		return nil, 0, err

@@ -69,7 +69,8 @@ func (p *streamPager) start(ctx context.Context, n api.StreamNum, from api.Posit
 		}
 	}
 	if mode := p.at.Range.Mode; mode != "" && mode != p.mode {
-		return api.ErrInvalidCursor.Withf("the cursor is in the middle of a %s range, and cannot be read as %s: finish the range first", mode, p.mode)
+		return api.ErrInvalidCursor.Withf(
+			"the cursor is in the middle of a %s range, and cannot be read as %s: finish the range first", mode, p.mode)
 	}
 	if max(int64(p.at.Seq), int64(p.at.Range.Hi)) > p.stream.Records {
 		return api.ErrInvalidCursor.Withf("the cursor is past the end of stream %d", n)
@@ -109,7 +110,9 @@ func (p *streamPager) readRange(ctx context.Context) (err error) {
 
 // readPacks and readWAL yield what is left of a range of seqs, and give its filter and that one's name.
 
-func (p *streamPager) readPacks(ctx context.Context, seqs cursor.Range, resumed bool, yield func(*api.Record) bool) (name string, filter *view.OffsetSet, err error) {
+func (p *streamPager) readPacks(
+	ctx context.Context, seqs cursor.Range, resumed bool, yield func(*api.Record) bool,
+) (name string, filter *view.OffsetSet, err error) {
 	v, first := p.view, p.stream.First
 	span := cursor.Range{Mode: seqs.Mode, Since: first + seqs.Lo, Lo: first + seqs.Lo, Hi: first + seqs.Hi}
 	if p.mode == api.Changes {
@@ -121,12 +124,15 @@ func (p *streamPager) readPacks(ctx context.Context, seqs cursor.Range, resumed 
 		filter, err = p.selectRange(ctx, v, span)
 	}
 	if err == nil {
-		err = scanKept(ctx, v, filter, first+api.Offset(p.at.Seq), span.Hi, p.builder, func(r *api.Record, _ *record.Commit) bool { return yield(r) })
+		err = scanKept(ctx, v, filter, first+api.Offset(p.at.Seq), span.Hi, p.builder,
+			func(r *api.Record, _ *record.Commit) bool { return yield(r) })
 	}
 	return view.FilterName(v.ID, 0, span, v.Floor.Gen), filter, err
 }
 
-func (p *streamPager) readWAL(ctx context.Context, seqs cursor.Range, resumed bool, yield func(*api.Record) bool) (name string, filter *view.OffsetSet, err error) {
+func (p *streamPager) readWAL(
+	ctx context.Context, seqs cursor.Range, resumed bool, yield func(*api.Record) bool,
+) (name string, filter *view.OffsetSet, err error) {
 	name = view.FilterName(p.view.ID, p.stream.Number, seqs, 0)
 	if resumed {
 		filter, err = p.store.LoadFilter(ctx, name)

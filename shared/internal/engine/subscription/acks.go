@@ -72,7 +72,8 @@ func (m *Manager) Ack(ctx context.Context, ref Ref, req api.AckRequest) (api.Sub
 		if err := s.advanceOverAcks(ctx); err != nil || len(s.acks) <= catalog.MaxAckRanges {
 			return err
 		}
-		return api.ErrTooLarge.Withf("this would leave %d gaps between acknowledged records, and the limit is %d: acknowledge or advance past the oldest first",
+		return api.ErrTooLarge.Withf(
+			"this would leave %d gaps between acknowledged records, and the limit is %d: acknowledge or advance past the oldest first",
 			len(s.acks), catalog.MaxAckRanges)
 	}))
 }
@@ -119,13 +120,14 @@ func (s *state) firstUnacked(ctx context.Context, from point) (api.Offset, error
 		return offset, nil
 	}
 	found := s.acks.next(v.Floor.Log.Offset)
-	err := v.Scan(ctx, view.Scan{Lo: offset, Hi: v.Floor.Log.Offset, Records: api.DefaultPageRecords}, func(r *api.Record, _ *record.Commit) bool {
-		acked := s.acks.has(r.Offset)
-		if !acked {
-			found = r.Offset
-		}
-		return acked
-	})
+	err := v.Scan(ctx, view.Scan{Lo: offset, Hi: v.Floor.Log.Offset, Records: api.DefaultPageRecords},
+		func(r *api.Record, _ *record.Commit) bool {
+			acked := s.acks.has(r.Offset)
+			if !acked {
+				found = r.Offset
+			}
+			return acked
+		})
 	return found, err
 }
 

@@ -39,7 +39,8 @@ func (s *state) find(id string) (int, bool) {
 func (s *state) member(id string) (*member, error) {
 	i, found := s.find(id)
 	if !found {
-		return nil, api.ErrLeaseLost.Withf("member %q of subscription %q has lapsed, has left or never joined: join, and read from the saved position", id, s.stored.Name)
+		return nil, api.ErrLeaseLost.Withf(
+			"member %q of subscription %q has lapsed, has left or never joined: join, and read from the saved position", id, s.stored.Name)
 	}
 	return &s.members[i], nil
 }
@@ -55,7 +56,8 @@ func (s *state) memberOf(epoch int64) *member {
 // requireOwner refuses a member that does not own some segments. An epoch of 0 is no member, and passes.
 func (s *state) requireOwner(epoch int64, some segments) error {
 	if m := s.memberOf(epoch); m != nil && !some.within(m.segments) {
-		return api.ErrLeaseLost.Withf("member %q does not own segments %s now: read again from the saved position", m.id, some.without(m.segments))
+		return api.ErrLeaseLost.Withf("member %q does not own segments %s now: read again from the saved position",
+			m.id, some.without(m.segments))
 	}
 	return nil
 }
@@ -66,7 +68,8 @@ func (m *Manager) Join(ctx context.Context, ref Ref, id string, req api.JoinRequ
 		return api.Lease{}, err
 	}
 	if ms := req.LeaseMS; ms != 0 && (ms < leastLease.Milliseconds() || ms > longestLease.Milliseconds()) {
-		return api.Lease{}, api.ErrInvalidRequest.Withf("lease_ms must be from %d to %d, not %d", leastLease.Milliseconds(), longestLease.Milliseconds(), ms)
+		return api.Lease{}, api.ErrInvalidRequest.Withf("lease_ms must be from %d to %d, not %d",
+			leastLease.Milliseconds(), longestLease.Milliseconds(), ms)
 	}
 	s, err := m.change(ctx, ref, func(s *state) error {
 		if i, found := s.find(id); !found && !req.Busy {

@@ -29,7 +29,8 @@ func (m *Manager) List(ctx context.Context, feed string, q api.ListQuery, visibl
 		of = f.ID
 	}
 	if q.After != "" && api.CheckName("subscription", q.After) != nil {
-		return api.SubscriptionList{}, api.ErrInvalidCursor.Withf("after must be the next of an earlier page of subscriptions, not %.140q", q.After)
+		return api.SubscriptionList{}, api.ErrInvalidCursor.Withf(
+			"after must be the next of an earlier page of subscriptions, not %.140q", q.After)
 	}
 	limit := min(cmp.Or(max(q.Limit, 0), mostListed), mostListed)
 	found := []api.Subscription{}

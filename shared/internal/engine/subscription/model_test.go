@@ -150,7 +150,9 @@ func (m *model) step(acking bool) {
 }
 
 func TestEverySegmentGetsExactlyItsOwnRecords(t *testing.T) {
-	for _, q := range []api.PageQuery{{Mode: api.Raw}, {Mode: api.Latest}, {Mode: api.Latest, Since: "0"}, {Mode: api.Dedup, Since: "0"}, {Mode: api.Changes}} {
+	for _, q := range []api.PageQuery{
+		{Mode: api.Raw}, {Mode: api.Latest}, {Mode: api.Latest, Since: "0"}, {Mode: api.Dedup, Since: "0"}, {Mode: api.Changes},
+	} {
 		for seed := range uint64(*seeds) {
 			t.Run(fmt.Sprintf("%s since %q seed %d", q.Mode, q.Since, seed), func(t *testing.T) {
 				m := &model{world: newWorld(t, memstore.NewClock()), rand: rand.New(rand.NewPCG(seed, 0)), query: q, acked: map[api.Offset]bool{}}
@@ -191,7 +193,9 @@ func TestAGroupFinishesEachRecordOnceAndInOrder(t *testing.T) {
 						}
 						finished[segmentOf(r)]++
 					}
-				} else if page, err := w.subs.Poll(ctx, sub, api.SubscriptionQuery{Member: id, PageQuery: api.PageQuery{Limit: 20}}, subscription.Wait{}); err == nil {
+				} else if page, err := w.subs.Poll(ctx, sub, api.SubscriptionQuery{
+					Member: id, PageQuery: api.PageQuery{Limit: 20},
+				}, subscription.Wait{}); err == nil {
 					working[i] = &page
 				} else {
 					w.refused(api.ErrLeaseLost, err)

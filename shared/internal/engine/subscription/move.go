@@ -38,7 +38,8 @@ func (s *state) advance(ctx context.Context, req api.AdvanceRequest, moving segm
 	if moving.empty() {
 		moving = end.segments
 	} else if !moving.within(end.segments) {
-		return api.ErrInvalidRequest.Withf("the page that ended at this cursor did not cover segments %s, so it cannot advance them", moving.without(end.segments))
+		return api.ErrInvalidRequest.Withf("the page that ended at this cursor did not cover segments %s, so it cannot advance them",
+			moving.without(end.segments))
 	}
 	if err := s.requireOwner(end.epoch, moving); err != nil || moving.empty() {
 		return err

@@ -102,7 +102,8 @@ func after(d time.Duration) func() { return func() { time.Sleep(d) } }
 // queues returns the wake-up queues that have been registered and still exist.
 func (w *world) queues() (names []string) {
 	for _, item := range w.backend.Table.Items() {
-		if strings.HasPrefix(item.Partition, "waiter/") && w.backend.Queue.Send(w.Context(), storage.Address("wake/"+item.Sort), "probe", 0) == nil {
+		if strings.HasPrefix(item.Partition, "waiter/") &&
+			w.backend.Queue.Send(w.Context(), storage.Address("wake/"+item.Sort), "probe", 0) == nil {
 			names = append(names, item.Sort)
 		}
 	}
@@ -161,7 +162,9 @@ func TestAPollWithNothingToReadEndsWhereItBegan(t *testing.T) {
 		poll := p.prepare()
 		first := must(poll(p.Context(), 0))(p)
 		equal(p, "queues for a poll that does not wait", p.queues(), nil)
-		for _, wait := range []time.Duration{time.Millisecond, 600 * time.Millisecond, 900 * time.Millisecond, 7300 * time.Millisecond, time.Hour} {
+		for _, wait := range []time.Duration{
+			time.Millisecond, 600 * time.Millisecond, 900 * time.Millisecond, 7300 * time.Millisecond, time.Hour,
+		} {
 			start := time.Now()
 			equal(p, "the page", must(poll(p.Context(), wait))(p), api.Page{End: first.End, Commit: 1, Head: 1})
 			if over := time.Since(start) - min(wait, 20*time.Second); over < 0 || over > 250*time.Millisecond {

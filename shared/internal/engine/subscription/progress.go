@@ -62,9 +62,11 @@ func (s *state) progress(ctx context.Context, position api.Position) (progress, 
 	case in.Err() != nil:
 		return p, api.ErrInvalidCursor.Withf("the cursor cannot be read: %v", in.Err())
 	case id != s.stored.ID:
-		return p, api.ErrInvalidCursor.Withf("the cursor belongs to another subscription, or to a deleted one of this name: read again without it")
+		return p, api.ErrInvalidCursor.Withf(
+			"the cursor belongs to another subscription, or to a deleted one of this name: read again without it")
 	case seeks != s.seeks:
-		return p, api.ErrPositionConflict.Withf("subscription %q has had a seek since the cursor was given out: read again from the saved position", s.stored.Name)
+		return p, api.ErrPositionConflict.Withf(
+			"subscription %q has had a seek since the cursor was given out: read again from the saved position", s.stored.Name)
 	case p.epoch != 0 && s.memberOf(p.epoch) == nil:
 		return p, api.ErrLeaseLost.Withf("the member that read this page has lapsed or left: join again, and read from the saved position")
 	}

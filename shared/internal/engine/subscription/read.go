@@ -105,7 +105,8 @@ func (r *reading) start(ctx context.Context) (err error) {
 	mode := r.query.Mode
 	for _, c := range r.at.cohorts(r.segments) {
 		if c.inRange() && c.span.Mode != mode {
-			return api.ErrInvalidCursor.Withf("segments %s stand in the middle of a %s range, and cannot be read as %s: finish the range, or seek", c.segments, c.span.Mode, mode)
+			return api.ErrInvalidCursor.Withf("segments %s stand in the middle of a %s range, and cannot be read as %s: finish the range, or seek",
+				c.segments, c.span.Mode, mode)
 		}
 		if !query.CanRead(v, c.cursor(v.ID), mode) {
 			return v.Truncated()
@@ -116,7 +117,8 @@ func (r *reading) start(ctx context.Context) (err error) {
 	}
 	since, err := v.Resolve(ctx, r.query.Since, api.Head)
 	if err == nil && (r.query.Since == "" || since.Offset > v.Floor.Trimmed.Offset) {
-		err = api.ErrInvalidRequest.Withf("DEDUP on some of the segments needs since=0, or readers at different positions would disagree on which copy is the first")
+		err = api.ErrInvalidRequest.Withf(
+			"DEDUP on some of the segments needs since=0, or readers at different positions would disagree on which copy is the first")
 	}
 	return err
 }

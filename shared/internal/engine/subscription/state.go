@@ -27,7 +27,9 @@ type state struct {
 }
 
 func newState(stored *catalog.Subscription, v *view.View, now time.Time) (*state, error) {
-	s := &state{stored: stored, view: v, now: now, seeks: stored.Seeks, joins: stored.Joins, acks: stored.Acks, properties: map[string]string{}}
+	s := &state{
+		stored: stored, view: v, now: now, seeks: stored.Seeks, joins: stored.Joins, acks: stored.Acks, properties: map[string]string{},
+	}
 	maps.Copy(s.properties, stored.Properties)
 	damaged := func(err error) (*state, error) { return nil, frame.Unreadable("subscription "+stored.Name, err) }
 	for _, at := range stored.Positions {
@@ -82,7 +84,9 @@ func (s *state) describe() api.Subscription {
 	out.Backlog, out.BacklogIsBound = s.backlog(slowest.offset, cohorts[len(cohorts)-1].offset)
 	slices.SortFunc(cohorts, func(a, b cohort) int { return a.segments.first() - b.segments.first() })
 	for _, c := range cohorts {
-		out.Segments = append(out.Segments, api.SegmentPosition{Segments: c.segments.String(), Position: c.cursor(s.view.ID).Position(), NextOffset: c.offset})
+		out.Segments = append(out.Segments, api.SegmentPosition{
+			Segments: c.segments.String(), Position: c.cursor(s.view.ID).Position(), NextOffset: c.offset,
+		})
 	}
 	for _, m := range s.members {
 		out.Members = append(out.Members, api.Member{ID: m.id, Lease: m.describe()})

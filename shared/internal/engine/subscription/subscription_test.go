@@ -25,7 +25,9 @@ func TestAdvance(t *testing.T) {
 	w.refused(api.ErrInvalidRequest, errOf(advance(api.AdvanceRequest{End: half.End, Segments: "0-64"})))
 	s := must(advance(api.AdvanceRequest{End: half.End, Expect: start, Properties: map[string]string{"a": "1", "b": "1"}}))(t)
 	equal(t, "the slowest", summary(s), "commit 0, next 0, backlog 200, acked 0")
-	equal(t, "the others", s.Segments[0], api.SegmentPosition{Segments: "0-63", Position: must(w.engine.Reader.Head(t.Context(), "f"))(t).Cursor, NextOffset: 200})
+	equal(t, "the others", s.Segments[0], api.SegmentPosition{
+		Segments: "0-63", Position: must(w.engine.Reader.Head(t.Context(), "f"))(t).Cursor, NextOffset: 200,
+	})
 	w.refused(api.ErrPositionConflict, errOf(advance(api.AdvanceRequest{End: half.End, Expect: start})))
 	w.refused(api.ErrPositionConflict, errOf(advance(api.AdvanceRequest{End: api.Head, Expect: "9"})))
 
@@ -33,7 +35,9 @@ func TestAdvance(t *testing.T) {
 	must(advance(api.AdvanceRequest{End: "offset:5", Properties: map[string]string{"c": "at the same position"}}))(t)
 	s = must(advance(api.AdvanceRequest{End: "offset:4", Properties: map[string]string{"b": "older"}}))(t)
 	equal(t, "properties", s.Properties, map[string]string{"a": "1", "b": "2", "c": "at the same position"})
-	w.refused(api.ErrTooLarge, errOf(advance(api.AdvanceRequest{End: api.Head, Properties: map[string]string{"a": strings.Repeat("x", 17<<10)}})))
+	w.refused(api.ErrTooLarge, errOf(advance(api.AdvanceRequest{
+		End: api.Head, Properties: map[string]string{"a": strings.Repeat("x", 17<<10)},
+	})))
 	equal(t, "after a refusal", w.describe(), s)
 }
 
@@ -59,7 +63,8 @@ func TestBadRequests(t *testing.T) {
 	w.refused(api.ErrInvalidRequest, errOf(w.subs.Join(ctx, sub, "a/b", api.JoinRequest{})))
 	w.refused(api.ErrLeaseLost, errOf(w.subs.Page(ctx, sub, api.SubscriptionQuery{Member: "stranger"})))
 	w.bind("other", "")
-	w.refused(api.ErrInvalidCursor, errOf(w.subs.Advance(ctx, subscription.Ref{Name: "other"}, api.AdvanceRequest{End: w.page(api.SubscriptionQuery{}).End})))
+	w.refused(api.ErrInvalidCursor, errOf(w.subs.Advance(ctx, subscription.Ref{Name: "other"},
+		api.AdvanceRequest{End: w.page(api.SubscriptionQuery{}).End})))
 	equal(t, "after all that", summary(w.describe()), "commit 0, next 0, backlog 3, acked 0")
 }
 
@@ -165,7 +170,9 @@ func TestADamagedChunkIsAnError(t *testing.T) {
 	w := newWorld(t, memstore.NewClock())
 	w.commit(keyless(5)...)
 	must(w.ack(3))(t)
-	must(w.backend.Table.Write(t.Context(), storage.Write{Op: storage.Delete, Key: storage.Key{Partition: "subscription/s", Sort: "acks/00"}}))(t)
+	must(w.backend.Table.Write(t.Context(), storage.Write{
+		Op: storage.Delete, Key: storage.Key{Partition: "subscription/s", Sort: "acks/00"},
+	}))(t)
 	w.refused(api.ErrCorrupt, errOf(w.subs.Page(t.Context(), sub, api.SubscriptionQuery{})))
 	w.ok(w.subs.Delete(t.Context(), sub))
 }
@@ -202,7 +209,8 @@ func TestAWriteThatLandsTwiceCountsOnce(t *testing.T) {
 	w.ok(err)
 	equal(t, "created", created, true)
 	must(subs.Advance(ctx, ref, api.AdvanceRequest{End: "offset:1", Expect: s.Position}))(t)
-	equal(t, "an ack", summary(must(subs.Ack(ctx, ref, api.AckRequest{Offsets: []api.Offset{1, 3}}))(t)), "commit 0, next 2, backlog 2, acked 1")
+	equal(t, "an ack", summary(must(subs.Ack(ctx, ref, api.AckRequest{Offsets: []api.Offset{1, 3}}))(t)),
+		"commit 0, next 2, backlog 2, acked 1")
 	w.ok(subs.Delete(ctx, ref))
 	w.refused(api.ErrSubscriptionNotFound, subs.Delete(ctx, ref))
 }

@@ -144,9 +144,11 @@ func (o object) checkContents(p view.PackSlice, keyed bool) error {
 	}
 	records := int64(expected[pack.ByDigest].count)
 	if records != p.Records || bytes != p.Bytes || len(o.Commits) != p.Commits {
-		return fmt.Errorf("it has %d commits, %d records and %d bytes, where the table says %d, %d and %d", len(o.Commits), records, bytes, p.Commits, p.Records, p.Bytes)
+		return fmt.Errorf("it has %d commits, %d records and %d bytes, where the table says %d, %d and %d",
+			len(o.Commits), records, bytes, p.Commits, p.Records, p.Bytes)
 	}
-	if p.Compaction == 0 && (records == 0 || o.Blocks[0].First != p.Lo || o.Blocks[len(o.Blocks)-1].Last != p.Lo+api.Offset(records)-1 || p.Lo+api.Offset(records) < p.Hi) {
+	if p.Compaction == 0 && (records == 0 || o.Blocks[0].First != p.Lo ||
+		o.Blocks[len(o.Blocks)-1].Last != p.Lo+api.Offset(records)-1 || p.Lo+api.Offset(records) < p.Hi) {
 		return fmt.Errorf("it does not have every offset from %d up to %d", p.Lo, p.Hi)
 	}
 	for order := range o.Runs {
@@ -165,7 +167,8 @@ func (o object) checkContents(p view.PackSlice, keyed bool) error {
 func checkCommits(commits []record.Commit, before record.CommitBoundary, p view.PackSlice, head record.CommitBoundary) error {
 	for i, c := range commits {
 		goesOn := i == 0 && c.End == before // It began in the pack before.
-		if !goesOn && (c.End.Commit != before.Commit+1 || c.First() != before.Offset || c.End.Bytes-c.Bytes != before.Bytes || c.End.Time < before.Time) {
+		if !goesOn && (c.End.Commit != before.Commit+1 || c.First() != before.Offset ||
+			c.End.Bytes-c.Bytes != before.Bytes || c.End.Time < before.Time) {
 			return fmt.Errorf("commit %d does not follow on from commit %d", c.End.Commit, before.Commit)
 		}
 		before = c.End

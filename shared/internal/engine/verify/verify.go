@@ -128,7 +128,12 @@ func find(ctx context.Context, store *view.Store, v *view.View, p position) (uni
 		if i < 0 || p.at >= p.end {
 			return skip, err
 		}
-		return unit{packSlices[i].Object, packSlices[i].Size, func(ctx context.Context) error { return checkSlice(ctx, v, packSlices, i) }, position{at: int64(packSlices[i].To)}}, nil
+		return unit{
+			packSlices[i].Object, packSlices[i].Size, func(ctx context.Context) error {
+				return checkSlice(ctx,
+					v, packSlices, i)
+			}, position{at: int64(packSlices[i].To)},
+		}, nil
 
 	case phaseRuns:
 		runs, err := v.Runs(ctx)

@@ -148,7 +148,8 @@ func ParseListPosition(token string, kind Kind, feed string, numbers int) (ListP
 // Any other position passes, since one such as the head may have moved.
 func CheckFixed(name string, position api.Position, fixed api.CommitNum) error {
 	if n, err := strconv.ParseInt(string(position), 10, 64); err == nil && api.CommitNum(n) != fixed {
-		return api.ErrInvalidCursor.Withf("after continues a list whose %s is commit %d, not %d: leave it out to start a new list", name, fixed, n)
+		return api.ErrInvalidCursor.Withf(
+			"after continues a list whose %s is commit %d, not %d: leave it out to start a new list", name, fixed, n)
 	}
 	return nil
 }
@@ -187,7 +188,8 @@ func open(token string, kind Kind, feed string) (frame.Reader, error) {
 		b, err = frame.CutChecksum(b)
 	}
 	if err != nil {
-		return frame.Reader{}, api.ErrInvalidCursor.Withf("%.80q is not a cursor that this server gave out, or it was changed or cut short", token)
+		return frame.Reader{}, api.ErrInvalidCursor.Withf(
+			"%.80q is not a cursor that this server gave out, or it was changed or cut short", token)
 	}
 	in := frame.NewReader(b)
 	if err := format.Cursor.Check(int64(in.Byte())); err != nil {
@@ -197,7 +199,8 @@ func open(token string, kind Kind, feed string) (frame.Reader, error) {
 		return in, api.ErrInvalidCursor.Withf("the cursor was given out by another route, and works only there")
 	}
 	if string(in.Bytes()) != feed {
-		return in, api.ErrInvalidCursor.Withf("the cursor belongs to another feed, or to a deleted feed of this name: start again from a commit number or earliest")
+		return in, api.ErrInvalidCursor.Withf(
+			"the cursor belongs to another feed, or to a deleted feed of this name: start again from a commit number or earliest")
 	}
 	return in, nil
 }

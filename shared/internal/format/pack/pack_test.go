@@ -123,7 +123,9 @@ func TestEveryByteIsUnderAChecksum(t *testing.T) {
 }
 
 func TestFindKeyGivesTheBlockWhereAKeyStarts(t *testing.T) {
-	run := []pack.RunBlock{{First: []byte("b")}, {First: []byte("d"), Continues: true}, {First: []byte("d"), Continues: true}, {First: []byte("f")}}
+	run := []pack.RunBlock{
+		{First: []byte("b")}, {First: []byte("d"), Continues: true}, {First: []byte("d"), Continues: true}, {First: []byte("f")},
+	}
 	for key, want := range map[string]int{"a": -1, "b": 0, "c": 0, "d": 0, "e": 2, "f": 3, "g": 3} {
 		if got := pack.FindKey(run, []byte(key)); got != want {
 			t.Errorf("key %s: got block %d, want %d", key, got, want)
@@ -139,7 +141,9 @@ func FuzzDecode(f *testing.F) {
 	if err != nil {
 		f.Fatal(err)
 	}
-	for _, stored := range [][]byte{object.Data[len(frames) : len(object.Data)-9], frames[good.Blocks[0].Identities.Offset:good.Blocks[0].Identities.End()]} {
+	for _, stored := range [][]byte{
+		object.Data[len(frames) : len(object.Data)-9], frames[good.Blocks[0].Identities.Offset:good.Blocks[0].Identities.End()],
+	} {
 		content, err := frame.Open(stored)
 		if err != nil {
 			f.Fatal(err)

@@ -47,5 +47,7 @@ func (c Commit) API() api.Commit {
 
 // Plus moves a mark that is relative to base to where it is in the feed.
 func (m CommitBoundary) Plus(base CommitBoundary) CommitBoundary {
-	return CommitBoundary{Commit: m.Commit + base.Commit, Offset: m.Offset + base.Offset, Bytes: m.Bytes + base.Bytes, Time: m.Time + base.Time}
+	return CommitBoundary{
+		Commit: m.Commit + base.Commit, Offset: m.Offset + base.Offset, Bytes: m.Bytes + base.Bytes, Time: m.Time + base.Time,
+	}
 }

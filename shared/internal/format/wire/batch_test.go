@@ -45,11 +45,12 @@ func TestWhatIsReadCanBeAppendedAgain(t *testing.T) {
 
 func TestPayloadsKeepWhatWasSent(t *testing.T) {
 	for sent, want := range map[string]string{
-		`{"value": { "b" : 1.50, "a":[ 1e3, "x y\u00e9<" ], "b": 12345678901234567890 }}`: `{"value":{"b":1.50,"a":[1e3,"x y\u00e9<"],"b":12345678901234567890}}`,
-		`{"value":"caf\u00e9\n","key":"k","version":"9223372036854775807"}`:               `{"key":"k","version":9223372036854775807,"value":"café\n"}`,
-		`{"value":"","key":null,"headers":null,"tombstone":false}`:                        `{"value":""}`,
-		`{"value":false,"fingerprint":"AB","offset":"ignored"}`:                           `{"value":false,"fingerprint":"ab"}`,
-		`{"value_base64":"","value":null}`:                                                `{"value_base64":""}`,
+		`{"value": { "b" : 1.50, "a":[ 1e3, "x y\u00e9<" ], "b": 12345678901234567890 }}`: `` +
+			`{"value":{"b":1.50,"a":[1e3,"x y\u00e9<"],"b":12345678901234567890}}`,
+		`{"value":"caf\u00e9\n","key":"k","version":"9223372036854775807"}`: `{"key":"k","version":9223372036854775807,"value":"café\n"}`,
+		`{"value":"","key":null,"headers":null,"tombstone":false}`:          `{"value":""}`,
+		`{"value":false,"fingerprint":"AB","offset":"ignored"}`:             `{"value":false,"fingerprint":"ab"}`,
+		`{"value_base64":"","value":null}`:                                  `{"value_base64":""}`,
 	} {
 		records, err := wire.ParseJSON([]byte(`{"records":[` + sent + `]}`))
 		if err != nil {

@@ -146,7 +146,8 @@ func (p StartedPage) Finish() (api.Page, error) {
 			at[j] += in.Signed()
 		}
 		page.Records = append(page.Records, api.Record{
-			Offset: api.Offset(at[0]), Commit: api.CommitNum(at[1]), Stream: api.StreamNum(at[2]), Seq: api.Seq(at[3]), Time: record.Micros(at[4]).Time(),
+			Offset: api.Offset(at[0]), Commit: api.CommitNum(at[1]), Stream: api.StreamNum(at[2]), Seq: api.Seq(at[3]),
+			Time: record.Micros(at[4]).Time(),
 		})
 		readPageRecord(&in, &page.Records[len(page.Records)-1])
 	}

@@ -60,7 +60,8 @@ func decodeItem(stored attributes) (storage.Item, error) {
 		}
 		attr, ok := decodeValue(name, stored[name])
 		if !ok {
-			return storage.Item{}, fmt.Errorf("%w: attribute %q of item %q is of a type that Sealfeed never writes", storage.ErrDamaged, name, item.Key)
+			return storage.Item{}, fmt.Errorf("%w: attribute %q of item %q is of a type that Sealfeed never writes",
+				storage.ErrDamaged, name, item.Key)
 		}
 		item.Attrs = append(item.Attrs, attr)
 	}

@@ -77,7 +77,9 @@ func TestAwkwardReplies(t *testing.T) {
 	type replies = []http.HandlerFunc
 	ctx := t.Context()
 	addition := func(conds ...storage.Cond) storage.Write {
-		return storage.Write{Op: storage.Update, Key: storage.Key{Partition: "p", Sort: "s"}, Add: []storage.Attr{storage.List("l", "x")}, If: conds}
+		return storage.Write{
+			Op: storage.Update, Key: storage.Key{Partition: "p", Sort: "s"}, Add: []storage.Attr{storage.List("l", "x")}, If: conds,
+		}
 	}
 	add := func(conds ...storage.Cond) func(storage.Ports) error {
 		return func(p storage.Ports) error { _, err := p.Table.Write(ctx, addition(conds...)); return err }

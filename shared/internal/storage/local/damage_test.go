@@ -18,7 +18,9 @@ func TestADamagedKeyIsNeverTakenForAbsence(t *testing.T) {
 	b := mustOpen(t, dir)
 	var writes []storage.Write
 	for i := range 24 {
-		writes = append(writes, storage.Write{Op: storage.Put, Key: key(fmt.Sprintf("item-%02d", i)), Set: []storage.Attr{storage.Bytes("b", make([]byte, 400))}})
+		writes = append(writes, storage.Write{
+			Op: storage.Put, Key: key(fmt.Sprintf("item-%02d", i)), Set: []storage.Attr{storage.Bytes("b", make([]byte, 400))},
+		})
 	}
 	must(t, b.table.Transact(t.Context(), writes))
 	file, err := os.OpenFile(filepath.Join(dir, tableFile), os.O_RDWR, 0)

@@ -100,7 +100,8 @@ func TestDamageIsNotReportedAsABug(t *testing.T) {
 		must(t, b.table.release())
 		_, openErr := Open(dir)
 		for _, err := range []error{getErr, queryErr, writeErr, openErr} {
-			if !errors.Is(err, storage.ErrDamaged) || strings.Contains(err.Error(), "nil pointer") || strings.Contains(err.Error(), "runtime error") {
+			if !errors.Is(err, storage.ErrDamaged) || strings.Contains(err.Error(), "nil pointer") ||
+				strings.Contains(err.Error(), "runtime error") {
 				t.Errorf("damage to %s gave %v", name, err)
 			}
 		}

@@ -38,7 +38,8 @@ func TestDeleteEndsAParkedReceive(t *testing.T) {
 		q, start := New(storage.SystemClock{}), time.Now()
 		address, _ := q.Create(t.Context(), "w")
 		time.AfterFunc(time.Second, func() { _ = q.Delete(t.Context(), "w") })
-		if _, err := q.Receive(t.Context(), address, storage.MaxReceiveWait); !errors.Is(err, storage.ErrNotFound) || time.Since(start) != time.Second {
+		if _, err := q.Receive(t.Context(), address, storage.MaxReceiveWait); !errors.Is(err, storage.ErrNotFound) ||
+			time.Since(start) != time.Second {
 			t.Errorf("got %v after %s", err, time.Since(start))
 		}
 	})

@@ -42,7 +42,9 @@ func TestCounts(t *testing.T) {
 	_ = p.Queue.Send(outerCtx, storage.SealJobs, "x", 0)
 	_ = p.Queue.Send(t.Context(), storage.SealJobs, "x", 0)
 
-	want := meter.Totals{BlobGet: 2, BlobPut: 1, BlobList: 1, BlobDelete: 1, BlobBytes: 110, TableRead: 3, TableWrite: 4, ReadUnits: 5, WriteUnits: 17}
+	want := meter.Totals{
+		BlobGet: 2, BlobPut: 1, BlobList: 1, BlobDelete: 1, BlobBytes: 110, TableRead: 3, TableWrite: 4, ReadUnits: 5, WriteUnits: 17,
+	}
 	if got := inner.Totals(); got != want || got.Calls() != 12 {
 		t.Errorf("got %#v, want %#v", got, want)
 	}

@@ -18,7 +18,9 @@ func TestConformance(t *testing.T) {
 func TestExpire(t *testing.T) {
 	table := memstore.New(memstore.NewClock(), memstore.NewRand(1)).Table
 	for name, at := range map[string]int64{"never": 0, "past": 99, "now": 100, "later": 101} {
-		w := storage.Write{Op: storage.Put, Key: storage.Key{Partition: name, Sort: "s"}, Set: []storage.Attr{storage.Int(storage.ExpiresAttr, at)}}
+		w := storage.Write{
+			Op: storage.Put, Key: storage.Key{Partition: name, Sort: "s"}, Set: []storage.Attr{storage.Int(storage.ExpiresAttr, at)},
+		}
 		if _, err := table.Write(t.Context(), w); err != nil {
 			t.Fatal(err)
 		}

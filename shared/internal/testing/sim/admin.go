@@ -16,8 +16,9 @@ func (a *actor) someSettings() api.SettingsPatch {
 	return api.SettingsPatch{
 		SealAfterMS:          new(pick[int64](a.dice, 0, 50, 1000)),
 		HoldForSubscriptions: new(a.chance(0.6)),
-		Retention:            new(pick(a.dice, api.Retention{}, api.Retention{}, api.Retention{}, api.Retention{}, api.Retention{MaxCommits: 6}, api.Retention{MaxAgeS: 3600})),
-		Compaction:           new(pick(a.dice, api.Compaction{}, api.Compaction{}, api.Compaction{}, api.Compaction{KeepCommits: 4})),
+		Retention: new(pick(a.dice, api.Retention{}, api.Retention{}, api.Retention{}, api.Retention{},
+			api.Retention{MaxCommits: 6}, api.Retention{MaxAgeS: 3600})),
+		Compaction: new(pick(a.dice, api.Compaction{}, api.Compaction{}, api.Compaction{}, api.Compaction{KeepCommits: 4})),
 	}
 }
 
@@ -53,12 +54,13 @@ func (a *actor) raiseFloor() {
 
 func (a *actor) raiseFloorTo(feed string, through api.CommitNum) {
 	compact := a.chance(0.6)
-	done, err := ask(a, fmt.Sprint("raise the floor of ", feed, " to ", through, ", compact ", compact), func(ctx context.Context, e *engine.Engine) (bool, error) {
-		if compact {
-			return e.Compactor.Compact(ctx, feed, api.AtCommit(through))
-		}
-		return true, e.Compactor.Trim(ctx, feed, api.AtCommit(through))
-	})
+	done, err := ask(a, fmt.Sprint("raise the floor of ", feed, " to ", through, ", compact ", compact),
+		func(ctx context.Context, e *engine.Engine) (bool, error) {
+			if compact {
+				return e.Compactor.Compact(ctx, feed, api.AtCommit(through))
+			}
+			return true, e.Compactor.Trim(ctx, feed, api.AtCommit(through))
+		})
 	if err == nil && done && !a.model.subscribed {
 		raised := slices.ContainsFunc(a.model.moments(feed, a.began), func(m moment) bool { return m.floor.Log.Commit >= through })
 		a.require(raised, "the floor of feed %s has not risen to %d", feed, through)
@@ -77,7 +79,8 @@ func (a *actor) fork() {
 	if request.Name != feed && a.model.current(request.Name) != nil && a.chance(0.5) {
 		a.delete(request.Name)
 	}
-	if tell(a, fmt.Sprint("fork ", feed, request), func(ctx context.Context, e *engine.Engine) error { return e.Feeds.Fork(ctx, feed, request) }) == nil {
+	if tell(a, fmt.Sprint("fork ", feed, request),
+		func(ctx context.Context, e *engine.Engine) error { return e.Feeds.Fork(ctx, feed, request) }) == nil {
 		_, _ = a.send(a.newBatch(request.Name, 0), ingest.Batch{Seal: true})
 	}
 }

@@ -39,13 +39,15 @@ func sameContent(a, b api.Record) bool {
 }
 
 func sameRecord(a, b api.Record) bool {
-	return sameContent(a, b) && a.Version == b.Version && a.Offset == b.Offset && a.Commit == b.Commit && a.Stream == b.Stream && a.Seq == b.Seq
+	return sameContent(a, b) && a.Version == b.Version && a.Offset == b.Offset &&
+		a.Commit == b.Commit && a.Stream == b.Stream && a.Seq == b.Seq
 }
 
 // observeCommit checks that a new head is the old one and one whole stream.
 func (m *model) observeCommit(f *feed, was *catalog.Feed) {
 	m.count("a commit is made")
-	if !m.require(f.Head.Commit == was.Head.Commit+1 && f.Head.Time > was.Head.Time, "the head of feed %s went from %+v to %+v", f.Name, was.Head, f.Head) {
+	if !m.require(f.Head.Commit == was.Head.Commit+1 &&
+		f.Head.Time > was.Head.Time, "the head of feed %s went from %+v to %+v", f.Name, was.Head, f.Head) {
 		return
 	}
 	page, err := m.eye.Reader.Page(always, f.Name, api.PageQuery{From: api.AtCommit(was.Head.Commit)})
@@ -63,7 +65,8 @@ func (m *model) observeCommit(f *feed, was *catalog.Feed) {
 		m.require(r.Offset == was.Head.Offset+api.Offset(i) && r.Seq == api.Seq(i) && r.Stream == stream.Number && r.Commit == f.Head.Commit,
 			"record %d of commit %d of feed %s is %+v", i, f.Head.Commit, f.Name, r)
 	}
-	m.require(stream.IfHead == nil || *stream.IfHead == was.Head.Commit, "stream %d of feed %s was sealed though the head had moved", stream.Number, f.Name)
+	m.require(stream.IfHead == nil || *stream.IfHead == was.Head.Commit, "stream %d of feed %s was sealed though the head had moved",
+		stream.Number, f.Name)
 	if stream.Auto {
 		m.require(stream.Number > f.lastAuto, "auto stream %d of feed %s was sealed after %d", stream.Number, f.Name, f.lastAuto)
 		f.lastAuto = stream.Number
@@ -84,7 +87,8 @@ func (m *model) placeBatches(f *feed, records []api.Record) {
 		first := records[0]
 		b := m.batches[first.Headers[batchHeader]]
 		whole := b != nil && b.feed == f.Name && (b.stream == 0 || b.stream == first.Stream) && len(records) >= len(b.records) &&
-			slices.EqualFunc(b.records, records[:len(b.records)], func(sent, got api.Record) bool { return sameContent(sent, got) && sent.Version == got.Version })
+			slices.EqualFunc(b.records, records[:len(b.records)],
+				func(sent, got api.Record) bool { return sameContent(sent, got) && sent.Version == got.Version })
 		if !m.require(whole, "feed %s has no whole batch at offset %d", f.Name, first.Offset) {
 			return
 		}
@@ -108,7 +112,8 @@ func (m *model) checkMerged(f *feed, stream *catalog.Stream, records []api.Recor
 	winners := keep(api.Latest, f.state().held, false)
 	m.require(int64(len(records)) == plan.Records, "a merge into feed %s wrote %d of %d records", f.Name, len(records), plan.Records)
 	for _, r := range records {
-		copied := slices.ContainsFunc(right.records[:right.ends[plan.Right.Commit]], func(source api.Record) bool { return sameContent(source, r) })
+		copied := slices.ContainsFunc(right.records[:right.ends[plan.Right.Commit]],
+			func(source api.Record) bool { return sameContent(source, r) })
 		m.require(copied || r.Form == api.Tombstone, "a merge made up offset %d of feed %s", r.Offset, f.Name)
 		m.require(len(between(winners, r.Offset, r.Offset+1)) == 1, "offset %d of feed %s was merged but does not win", r.Offset, f.Name)
 	}

@@ -80,7 +80,8 @@ func (m *model) observeSubscription(name string) {
 		return
 	}
 	now.delivered = was.delivered
-	m.require(was.truncated || !now.truncated || !f.Settings.HoldForSubscriptions, "the floor of feed %s has passed subscription %s, which holds it", f.Name, name)
+	m.require(was.truncated || !now.truncated ||
+		!f.Settings.HoldForSubscriptions, "the floor of feed %s has passed subscription %s, which holds it", f.Name, name)
 	for n := range now.next {
 		m.require(now.next[n] >= was.next[n], "segment %d of subscription %s has moved back", n, name)
 	}
@@ -119,7 +120,8 @@ func (a *actor) consume() {
 		a.consumePage(feed, ref, q, pick(a.dice, 0, time.Second))
 	}
 	if member != "" && a.chance(0.5) {
-		_ = tell(a, "leave "+ref.Name+" as "+member, func(ctx context.Context, e *engine.Engine) error { return e.Subscriptions.Leave(ctx, ref, member) })
+		_ = tell(a, "leave "+ref.Name+" as "+member,
+			func(ctx context.Context, e *engine.Engine) error { return e.Subscriptions.Leave(ctx, ref, member) })
 	}
 }
 

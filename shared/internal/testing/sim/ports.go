@@ -88,7 +88,9 @@ func (t table) Transact(ctx context.Context, writes []storage.Write) error {
 }
 
 func describe(w storage.Write) string {
-	label := [...]string{storage.Put: "store ", storage.Update: "update ", storage.Delete: "remove ", storage.Check: "check "}[w.Op] + w.Key.Partition + " " + w.Key.Sort
+	label := [...]string{
+		storage.Put: "store ", storage.Update: "update ", storage.Delete: "remove ", storage.Check: "check ",
+	}[w.Op] + w.Key.Partition + " " + w.Key.Sort
 	if w.Op == storage.Update && len(w.Set) > 0 {
 		label += " " + w.Set[0].Name
 	}

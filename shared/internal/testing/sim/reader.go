@@ -45,7 +45,8 @@ func (a *actor) read() {
 			}
 			return ok && slices.EqualFunc(got, want, sameRecord)
 		})
-		if !a.require(fits && (len(page.Records) > 0 || !more), "a read of feed %s, %+v, has given offsets %v, not %v", feed, r, offsets(got), offsets(want)) {
+		if !a.require(fits && (len(page.Records) > 0 || !more), "a read of feed %s, %+v, has given offsets %v, not %v",
+			feed, r, offsets(got), offsets(want)) {
 			return
 		}
 		a.sleep(a.upTo(pick(a.dice, 0, 0, 0, a.plan.span)))
@@ -81,9 +82,10 @@ func (a *actor) readStream() {
 	}
 	var next api.Seq
 	for q, more := (api.PageQuery{Limit: 2}), true; more; {
-		page, err := insist(a, fmt.Sprint("read stream ", n, " of ", f.Name), func(ctx context.Context, e *engine.Engine) (api.StreamPage, error) {
-			return e.Reader.StreamPage(ctx, f.Name, n, q)
-		})
+		page, err := insist(a, fmt.Sprint("read stream ", n, " of ", f.Name),
+			func(ctx context.Context, e *engine.Engine) (api.StreamPage, error) {
+				return e.Reader.StreamPage(ctx, f.Name, n, q)
+			})
 		if err != nil || f.deleted != never {
 			return
 		}

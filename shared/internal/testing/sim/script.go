@@ -120,7 +120,8 @@ func (a *actor) drain(f *feed, ref subscription.Ref) {
 	}
 	a.consumePage(f.Name, ref, api.SubscriptionQuery{}, 0)
 	shown, err := a.model.eye.Subscriptions.Describe(always, ref)
-	a.require(err == nil && shown.Backlog == 0 && shown.NextOffset == f.Head.Offset, "subscription %s has not caught up: %+v, %v", ref.Name, shown, err)
+	a.require(err == nil && shown.Backlog == 0 &&
+		shown.NextOffset == f.Head.Offset, "subscription %s has not caught up: %+v, %v", ref.Name, shown, err)
 }
 
 // checkStored lets maintenance finish, and checks with cold caches that each feed has all that it should and nothing else.
@@ -135,10 +136,12 @@ func (a *actor) checkStored() {
 			r := reading{mode: mode, from: earliest}
 			want, _ := r.answer(moment{f, f.state()})
 			page, err := eye.Reader.Page(always, f.Name, r.query())
-			a.require(err == nil && slices.EqualFunc(page.Records, want, sameRecord), "feed %s reads in %s as %v, not %v: %v", f.Name, mode, offsets(page.Records), offsets(want), err)
+			a.require(err == nil && slices.EqualFunc(page.Records, want, sameRecord), "feed %s reads in %s as %v, not %v: %v",
+				f.Name, mode, offsets(page.Records), offsets(want), err)
 		}
 		shown, err := eye.Reader.Feed(always, f.Name)
-		a.require(err == nil && shown.Records == int64(len(f.state().held)), "feed %s holds %d records, and shows %+v: %v", f.Name, len(f.state().held), shown, err)
+		a.require(err == nil && shown.Records == int64(len(f.state().held)), "feed %s holds %d records, and shows %+v: %v",
+			f.Name, len(f.state().held), shown, err)
 		for i, event := range f.events {
 			commit := f.Head.Commit - api.CommitNum(len(f.events)-1-i)
 			forgotten := a.plan.outage && commit <= f.Floor.Log.Commit // by its stream's item and by the log

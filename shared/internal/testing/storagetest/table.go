@@ -97,7 +97,8 @@ func sorted(item storage.Item) storage.Item {
 func tableValues(p partition) {
 	values := func() attrs {
 		return attrs{
-			storage.Bytes("bytes", []byte{0, 0xff, '\n'}), storage.Bytes("empty.bytes", nil), storage.List("empty.list"), storage.Text("empty.text", ""),
+			storage.Bytes("bytes", []byte{0, 0xff, '\n'}), storage.Bytes("empty.bytes",
+				nil), storage.List("empty.list"), storage.Text("empty.text", ""),
 			storage.List("list", "b", "", "a", "b"), storage.Int("max", math.MaxInt64), storage.Int("min", math.MinInt64),
 			storage.Text("status", "é\x00<\"世>"), storage.Int("zero", 0),
 		}

@@ -35,7 +35,9 @@ func (w world) process() *auth.Authority {
 
 func create(t *testing.T, a *auth.Authority, name string, ttlS int64) string {
 	t.Helper()
-	token, err := a.Create(t.Context(), api.TokenRequest{Name: name, Feeds: []string{"orders", "eu.*"}, Scopes: []api.Scope{api.ScopeRead}, TTLS: ttlS})
+	token, err := a.Create(t.Context(), api.TokenRequest{
+		Name: name, Feeds: []string{"orders", "eu.*"}, Scopes: []api.Scope{api.ScopeRead}, TTLS: ttlS,
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -137,7 +139,9 @@ func TestAGrantCoversNamesAndPrefixes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for feed, want := range map[string]bool{"orders": true, "orders2": false, "order": false, "Orders": false, "eu.": true, "eu.de": true, "eu": false, "": false} {
+	for feed, want := range map[string]bool{
+		"orders": true, "orders2": false, "order": false, "Orders": false, "eu.": true, "eu.de": true, "eu": false, "": false,
+	} {
 		if grant.Allows(api.ScopeRead, feed) != want || grant.Allows(api.ScopeAppend, feed) {
 			t.Errorf("%q: want read %v, and no append", feed, want)
 		}

@@ -54,7 +54,8 @@ func TestItWorksByKeyboard(t *testing.T) {
 		t.Helper()
 		for range 30 {
 			b.press(kb.Tab)
-			if eval[bool](b, `document.activeElement.textContent === %s && getComputedStyle(document.activeElement).outlineStyle !== "none"`, label) {
+			if eval[bool](b, `document.activeElement.textContent === %s && getComputedStyle(document.activeElement).outlineStyle !== "none"`,
+				label) {
 				return
 			}
 		}

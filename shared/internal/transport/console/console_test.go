@@ -40,7 +40,8 @@ func TestThePageReachesEveryFileWithNoToken(t *testing.T) {
 		if got := answer.Header().Get("Content-Type"); answer.Code != http.StatusOK || !strings.HasPrefix(got, types[extension]) {
 			t.Errorf("%s gave %d and %q, want 200 and %s", path, answer.Code, got, types[extension])
 		}
-		if got := answer.Header().Get("Content-Security-Policy"); !strings.HasPrefix(got, "default-src 'none'") || strings.Contains(got, "unsafe") {
+		if got := answer.Header().Get("Content-Security-Policy"); !strings.HasPrefix(got, "default-src 'none'") ||
+			strings.Contains(got, "unsafe") {
 			t.Errorf("%s has the policy %q", path, got)
 		}
 		if again := get(path, answer.Header().Get("ETag")); again.Code != http.StatusNotModified || again.Body.Len() > 0 {

@@ -52,7 +52,8 @@ func TestTheChartSumsCommitsByTime(t *testing.T) {
 		return !!document.querySelector("main").appendChild(chart("f", commits));
 	})`)
 	b.expect("figcaption h2", "Records per hour")
-	b.expect(".chart title", "300 records in 2 commits, from 03-01 09:00", "150 records in 1 commit, from 03-02 00:00", "1 record in 1 commit, from 03-03 18:00")
+	b.expect(".chart title", "300 records in 2 commits, from 03-01 09:00", "150 records in 1 commit, from 03-02 00:00",
+		"1 record in 1 commit, from 03-03 18:00")
 	b.expect(`.chart a[href$="from=0&to=2"]:has(rect[height="90"]), .chart a:has(rect[height="45"])`, "300 *", "150 *")
 }
 
@@ -110,7 +111,8 @@ func TestADiffShowsOldAndNewSideBySide(t *testing.T) {
 	s.seedPolicies()
 	b.open("#/feeds/policies/diff")
 	b.expect(".change h3", "P-1001updated", "P-1004deleted", "P-1005added")
-	b.expect(".change:first-of-type .pair:has(del, ins)", `  "premium": 1200.50, |   "premium": 1140.00,`, `  "status": "quoted" |   "status": "active"`)
+	b.expect(".change:first-of-type .pair:has(del, ins)", `  "premium": 1200.50, |   "premium": 1140.00,`,
+		`  "status": "quoted" |   "status": "active"`)
 	b.expect(".change:nth-of-type(2) del .literal, .change:nth-of-type(3) ins .literal", "96.00", "455.75")
 	b.look("diff")
 	b.click("Swap")

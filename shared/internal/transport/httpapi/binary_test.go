@@ -18,7 +18,9 @@ func TestAPageIsTheSameInBinary(t *testing.T) {
 	f.expect(http.StatusOK, "POST /v1/feeds/f/records?seal=true", `{"records": [
 		{"key": "a", "version": 3, "value": {"n": 1.50}, "headers": {"h": "v"}}, {"value": ""},
 		{"value_base64": "AP8=", "fingerprint": "0a"}, {"key": "a", "tombstone": true}]}`)
-	for _, query := range []string{"records", "records?payload=false", "records?max_bytes=400", "records?mode=LATEST&limit=2", "poll?from=head"} {
+	for _, query := range []string{
+		"records", "records?payload=false", "records?max_bytes=400", "records?mode=LATEST&limit=2", "poll?from=head",
+	} {
 		var want api.Page
 		if err := json.Unmarshal(f.expect(http.StatusOK, "GET /v1/feeds/f/"+query, "").Body.Bytes(), &want); err != nil {
 			t.Fatal(err)

@@ -156,14 +156,16 @@ func TestDamageIsCorruptAndNamesTheObject(t *testing.T) {
 func TestTheLogHoldsNoPayloadKeyOrToken(t *testing.T) {
 	f := newFixture(t, app.Config{RootTokenSHA256: app.HashToken("root")})
 	var token api.Token
-	_ = json.Unmarshal(f.expect(http.StatusCreated, "POST /v1/tokens", `{"name": "t", "feeds": ["f"], "scopes": ["admin"]}`).Body.Bytes(), &token)
+	_ = json.Unmarshal(f.expect(http.StatusCreated, "POST /v1/tokens", `{"name": "t", "feeds": ["f"], "scopes": ["admin"]}`).Body.Bytes(),
+		&token)
 	bearer := []string{"Authorization", "Bearer " + token.Token}
 	f.expect(http.StatusOK, "POST /v1/feeds/f/records?seal=true", oneRecord, bearer...)
 	f.expect(http.StatusOK, "GET /v1/feeds/f/latest?key=secret-key", "", bearer...)
 	f.expect(http.StatusNotFound, "GET /v1/feeds/f/latest?key=secret-other", "", bearer...)
 	f.expect(http.StatusBadRequest, "POST /v1/feeds/f/records", `{"records": [{"secret-field": 1}]}`, bearer...)
 	f.expect(http.StatusUnauthorized, "GET /v1/info", "", "Authorization", "Bearer secret-guess")
-	if log := f.log.String(); strings.Contains(log, "secret") || strings.Contains(log, token.Token) || strings.Count(log, "token_name=t") != 4 {
+	if log := f.log.String(); strings.Contains(log, "secret") || strings.Contains(log, token.Token) ||
+		strings.Count(log, "token_name=t") != 4 {
 		t.Errorf("the log is:\n%s", log)
 	}
 }
@@ -171,10 +173,12 @@ func TestTheLogHoldsNoPayloadKeyOrToken(t *testing.T) {
 func TestAScopedTokenKeepsTheAppendBudget(t *testing.T) {
 	f := newFixture(t, app.Config{RootTokenSHA256: app.HashToken("root")})
 	var token api.Token
-	_ = json.Unmarshal(f.expect(http.StatusCreated, "POST /v1/tokens", `{"name": "t", "feeds": ["f"], "scopes": ["append"]}`).Body.Bytes(), &token)
+	_ = json.Unmarshal(f.expect(http.StatusCreated, "POST /v1/tokens", `{"name": "t", "feeds": ["f"], "scopes": ["append"]}`).Body.Bytes(),
+		&token)
 	var used string
 	for range 2 {
-		used = f.expect(http.StatusOK, "POST /v1/feeds/f/records", oneRecord, "Authorization", "bearer "+token.Token).Header().Get("Sealfeed-Usage")
+		used = f.expect(http.StatusOK, "POST /v1/feeds/f/records", oneRecord, "Authorization",
+			"bearer "+token.Token).Header().Get("Sealfeed-Usage")
 	}
 	if !strings.Contains(used, "blob_put=1,") || !strings.HasSuffix(used, "table_read=0, table_write=1, queue=0") {
 		t.Errorf("a warm append used %s", used)
@@ -215,7 +219,9 @@ func TestAnOpenServerKeepsWebPagesOut(t *testing.T) {
 	for _, origin := range []string{"http://127.0.0.1:7480", "http://localhost:7480", "https://app.example"} {
 		f.expect(http.StatusOK, "POST /v1/feeds/f/records", oneRecord, "Origin", origin)
 	}
-	for _, origin := range []string{"https://evil.example", "http://evil.example:7480", "http://localhost:3000", "http://app.example", "null"} {
+	for _, origin := range []string{
+		"https://evil.example", "http://evil.example:7480", "http://localhost:3000", "http://app.example", "null",
+	} {
 		f.expect(http.StatusForbidden, "POST /v1/feeds/f/records", oneRecord, "Origin", origin)
 	}
 }

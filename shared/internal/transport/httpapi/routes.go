@@ -95,7 +95,10 @@ func routes() []route {
 		{Route{"GET", feed + "/table", Read}, mayRead, with(listParams, "at", "prefix", "payload"), noBody, bulkMemory, getTable},
 		{Route{"GET", feed + "/streams", Read}, mayRead, with(listParams, "state"), noBody, pageMemory, listStreams},
 		{Route{"GET", stream, Read}, mayRead, nil, noBody, smallMemory, getStream},
-		{Route{"GET", stream + "/records", Read}, mayRead, with(nil, "from", "mode", "limit", "max_bytes", "payload"), noBody, bulkMemory, readStream},
+		{
+			Route{"GET", stream + "/records", Read}, mayRead, with(nil, "from", "mode", "limit",
+				"max_bytes", "payload"), noBody, bulkMemory, readStream,
+		},
 
 		{Route{"GET", feed + "/poll", Waiter}, mayRead, with(pageParams, "wait"), noBody, pageMemory, pollFeed},
 		{Route{"GET", sub + "/poll", Waiter}, mayConsume, with(subscriptionParams, "wait"), noBody, pageMemory, pollSubscription},

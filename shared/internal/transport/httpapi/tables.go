@@ -8,7 +8,9 @@ import (
 
 func getTable(c *call) (reply, error) {
 	list := c.query.list()
-	q := api.TableQuery{At: c.query.position("at"), Prefix: c.query.text("prefix"), NoPayload: !c.query.flag("payload", true), Limit: list.Limit}
+	q := api.TableQuery{
+		At: c.query.position("at"), Prefix: c.query.text("prefix"), NoPayload: !c.query.flag("payload", true), Limit: list.Limit,
+	}
 	if c.query.err != nil {
 		return reply{}, c.query.err
 	}

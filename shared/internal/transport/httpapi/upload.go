@@ -40,7 +40,8 @@ func (c *call) readWire() ([]byte, error) {
 	case len(body) == final:
 		return nil, c.errTooLarge(limit)
 	case errors.Is(err, errStalled):
-		return nil, api.ErrThrottled.Withf("the body stalled after %d bytes while the server was busy, and nothing was stored: try again", len(body))
+		return nil, api.ErrThrottled.Withf(
+			"the body stalled after %d bytes while the server was busy, and nothing was stored: try again", len(body))
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, api.ErrInvalidRequest.Withf("the body took too long to arrive, and nothing was stored: send less at a time")
 	case !errors.Is(err, io.EOF):

@@ -22,7 +22,8 @@ const (
 		{"eventSource": "aws:sqs", "messageId": "4", "body": "works", "receiptHandle": "r", "attributes": {"ApproximateReceiveCount": "3"}}]}`
 	tick    = `{"source": "aws.events", "detail-type": "Scheduled Event", "detail": {}}`
 	uploads = `{"Records": [
-		{"eventSource": "aws:s3", "s3": {"bucket": {"name": "b"}, "object": {"key": "inbox/f/a+b%2Bc%C3%A9.csv", "size": 7, "eTag": "e", "versionId": "v", "sequencer": "0A"}}},
+		{"eventSource": "aws:s3", "s3": {"bucket": {"name": "b"},
+			"object": {"key": "inbox/f/a+b%2Bc%C3%A9.csv", "size": 7, "eTag": "e", "versionId": "v", "sequencer": "0A"}}},
 		{"eventSource": "aws:s3", "s3": {"bucket": {"name": "b"}, "object": {"key": "inbox/f/second"}}}]}`
 )
 
