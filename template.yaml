@@ -254,6 +254,7 @@ Resources:
         AppendToStream: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/streams/{stream}/records"}}
         SealStream: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/streams/{stream}/seal"}}
         AbortStream: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: DELETE, Path: "/v1/feeds/{feed}/streams/{stream}"}}
+        Transact: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/transactions"}}
 
   IngestRole:
     Type: AWS::IAM::Role

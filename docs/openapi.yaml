@@ -447,6 +447,35 @@ paths:
           description: Still sealing. Repeat the request, or watch the stream.
           content: {application/json: {schema: {$ref: "#/components/schemas/Stream"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/transactions:
+    post:
+      operationId: transact
+      tags: [writing]
+      summary: Append to up to 8 feeds and advance a subscription, all or nothing
+      description: >-
+        The token needs `append` on each feed of `appends`, and `consume` on the feed of the subscription. Together the
+        appends have the limits of one. Unless the page's segments are still where the page began, nothing is stored
+        and the answer is `position_conflict` or `lease_lost`. With appends, `end` must move the position. A subscription
+        with records that are acknowledged singly gets `invalid_request`. An idempotency key belongs to the subscription,
+        or else to the first feed. Send a compressed body as `application/octet-stream`.
+      x-scope: any
+      parameters:
+        - $ref: "#/components/parameters/Idempotency-Key"
+        - name: seal
+          in: query
+          description: Seal now, and answer when the records can be read.
+          schema: {type: boolean, default: false}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Transaction"}}}
+      responses:
+        "200":
+          description: Stored. With `seal=true` each receipt has its commit.
+          content: {application/json: {schema: {$ref: "#/components/schemas/TransactionResult"}}}
+        "202":
+          description: Stored, but a seal that was asked for is still under way.
+          content: {application/json: {schema: {$ref: "#/components/schemas/TransactionResult"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/feeds/{feed}/trim:
     parameters:
       - $ref: "#/components/parameters/feed"
@@ -1119,6 +1148,34 @@ components:
         count: {$ref: "#/components/schemas/Count"}
         duplicate: {type: boolean, description: An earlier request under the same idempotency key stored the batch.}
         commit: {$ref: "#/components/schemas/Count"}
+    Transaction:
+      type: object
+      description: Either part may be left out.
+      properties:
+        appends:
+          type: array
+          maxItems: 8
+          description: One for each feed.
+          items:
+            type: object
+            required: [feed, records]
+            properties:
+              feed: {$ref: "#/components/schemas/Name"}
+              records: {type: array, minItems: 1, items: {$ref: "#/components/schemas/NewRecord"}}
+        advance:
+          type: object
+          description: "`end` is the `end` of a page of the subscription. Any other position gets `invalid_cursor`."
+          required: [subscription, end]
+          properties:
+            subscription: {$ref: "#/components/schemas/Name"}
+            end: {$ref: "#/components/schemas/Cursor"}
+            properties: {$ref: "#/components/schemas/Strings"}
+    TransactionResult:
+      type: object
+      required: [appends]
+      properties:
+        appends: {type: array, items: {$ref: "#/components/schemas/Receipt"}, description: In the order of the request.}
+        subscription: {$ref: "#/components/schemas/Subscription"}
     StreamState: {type: string, enum: [open, sealing, sealed, aborted]}
     Stream:
       type: object

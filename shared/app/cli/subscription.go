@@ -102,20 +102,28 @@ func (c *cli) subscriptionAdvanceCommand() *cobra.Command {
 	cmd.Flags().StringVar(&req.Segments, "segments", "", "move only these `ranges` of the 128 segments, such as 0-63")
 	cmd.Flags().StringVar((*string)(&req.Expect), "expect", "", "refuse unless the segments stand at this `position`")
 	properties := cmd.Flags().StringArray("property", nil, "save `NAME=VALUE` in the same write; may be repeated")
-	return c.onSubscription(cmd, func(ctx context.Context, sub *client.Subscription, args []string) error {
-		req.End, req.Properties = api.Position(args[0]), map[string]string{}
-		for _, property := range *properties {
-			name, value, ok := strings.Cut(property, "=")
-			if !ok {
-				return usagef("--property %.60q: write NAME=VALUE", property)
-			}
-			if earlier, repeated := req.Properties[name]; repeated && earlier != value {
-				return usagef("--property %.60q is given more than once, with different values: keep one", name)
-			}
-			req.Properties[name] = value
+	return c.onSubscription(cmd, func(ctx context.Context, sub *client.Subscription, args []string) (err error) {
+		req.End = api.Position(args[0])
+		if req.Properties, err = parseProperties(*properties); err != nil {
+			return err
 		}
 		return show(c, subscriptionView)(sub.Advance(ctx, req))
 	})
+}
+
+func parseProperties(texts []string) (map[string]string, error) {
+	properties := map[string]string{}
+	for _, text := range texts {
+		name, value, ok := strings.Cut(text, "=")
+		if !ok {
+			return nil, usagef("--property %.60q: write NAME=VALUE", text)
+		}
+		if earlier, repeated := properties[name]; repeated && earlier != value {
+			return nil, usagef("--property %.60q is given more than once, with different values: keep one", name)
+		}
+		properties[name] = value
+	}
+	return properties, nil
 }
 
 func (c *cli) subscriptionAckCommand() *cobra.Command {

@@ -24,7 +24,7 @@ func TestAcksSurviveRunningOutOfChunks(t *testing.T) {
 	store := func(acks []api.OffsetRange) {
 		next := *s
 		next.Acks = acks
-		err := c.ChangeSubscription(ctx, s, &next, NewID(storage.SystemRand{}), f)
+		err := c.ChangeSubscription(ctx, SubscriptionChange{Old: s, Next: &next, ID: NewID(storage.SystemRand{}), Hold: f})
 		if err == nil {
 			s, err = c.Subscription(ctx, "s")
 		}

@@ -64,6 +64,17 @@ func (c *Catalog) transact(ctx context.Context, writes ...storage.Write) error {
 	return nil
 }
 
+// applyAll applies any number of writes at once. A single one goes at half the price of a transaction.
+func (c *Catalog) applyAll(ctx context.Context, writes []storage.Write) error {
+	switch len(writes) {
+	case 0:
+		return nil
+	case 1:
+		return c.apply(ctx, writes[0])
+	}
+	return c.transact(ctx, writes...)
+}
+
 // ignoreConditionFailure is for a write that is not needed once its condition no longer holds.
 func ignoreConditionFailure(err error) error {
 	if errors.Is(err, ErrConditionFailed) {

@@ -95,6 +95,10 @@ type AttachRequest struct {
 //
 // It is one update, not a compare-and-swap, so concurrent producers never make each other retry.
 func (c *Catalog) AttachBatch(ctx context.Context, l AttachRequest) (*Stream, error) {
+	return c.updateStream(ctx, l.Feed.Identity, l.write())
+}
+
+func (l AttachRequest) write() storage.Write {
 	w := storage.Write{
 		Op: storage.Update, Key: streamKey(l.Feed.ID, l.Stream),
 		Add: []storage.Attr{
@@ -117,7 +121,7 @@ func (c *Catalog) AttachBatch(ctx context.Context, l AttachRequest) (*Stream, er
 	if !l.Auto && !l.ByServer {
 		w.If = append(w.If, storage.Lacks(attrOwner, ownerServer))
 	}
-	return c.updateStream(ctx, l.Feed.Identity, w)
+	return w
 }
 
 // updateStream returns the stream as it is after a write, whether or not that was refused.

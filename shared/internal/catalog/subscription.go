@@ -159,21 +159,29 @@ func (c *Catalog) CreateSubscription(ctx context.Context, f *Feed, s *Subscripti
 	return c.transact(ctx, s.put(s.ID, storage.Absent()), put(s.entryKey(""), entry), put(s.entryKey(f.ID), entry), f.guardFloor())
 }
 
-// ChangeSubscription replaces old with next, an edited copy of it, unless they are the same. If next
-// needs records that old did not, hold is the feed against whose floor its positions were checked.
-func (c *Catalog) ChangeSubscription(ctx context.Context, old, next *Subscription, change string, hold *Feed) error {
+// SubscriptionChange replaces Old with Next, an edited copy of it.
+type SubscriptionChange struct {
+	Old, Next *Subscription
+	ID        string
+	Hold      *Feed // if Next needs records that Old did not, the feed against whose floor its positions were checked
+}
+
+// writes returns no writes if nothing has changed.
+func (change SubscriptionChange) writes() []storage.Write {
+	old, next := change.Old, change.Next
 	writes := next.chunkAcks(old)
 	if len(writes) == 0 && encode(attrDoc, old).Text == encode(attrDoc, next).Text {
 		return nil
 	}
-	if hold != nil {
-		writes = append(writes, hold.guardFloor())
+	if change.Hold != nil {
+		writes = append(writes, change.Hold.guardFloor())
 	}
-	item := next.put(change, old.unchanged())
-	if len(writes) == 0 {
-		return c.apply(ctx, item) // at half the price of a transaction
-	}
-	return c.transact(ctx, append([]storage.Write{item}, writes...)...)
+	return append([]storage.Write{next.put(change.ID, old.unchanged())}, writes...)
+}
+
+// ChangeSubscription stores a change, on condition that no other has been made since Old was read.
+func (c *Catalog) ChangeSubscription(ctx context.Context, change SubscriptionChange) error {
+	return c.applyAll(ctx, change.writes())
 }
 
 // DeleteSubscription removes every item of a subscription at once. A summary will do.

@@ -19,6 +19,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine/seal"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/transaction"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
@@ -57,6 +58,7 @@ type Engine struct {
 
 	Hub           *notify.Hub
 	Subscriptions *subscription.Manager
+	Transactions  *transaction.Coordinator
 }
 
 // New assembles an engine. It makes no call to the backend.
@@ -79,6 +81,7 @@ func New(ports storage.Ports, options Options) *Engine {
 	e.Writer = ingest.New(e.Catalog, e.Store, ports, e.Sealer, options.Ingest)
 	e.Reader = query.New(e.Catalog, e.Store, ports, options.Query)
 	e.Subscriptions = subscription.New(e.Catalog, e.Store, ports, e.Reader, e.Hub)
+	e.Transactions = transaction.New(e.Catalog, ports, e.Writer, e.Subscriptions)
 	e.Feeds = feed.New(e.Catalog, e.Store, ports)
 	options.Compact.Hold = e.Subscriptions.Hold
 	e.Compactor = compact.New(e.Catalog, e.Store, ports, options.Compact)

@@ -28,13 +28,13 @@ type Batch struct {
 	Seal      bool           // only without Stream: answer once the batch is readable
 }
 
-// errStale means that the feed is not as it was remembered, and that the batch is in none of its streams.
-var errStale = errors.New("the feed has changed")
+// ErrStale means that the feed is not as it was remembered, and that the batch is in none of its streams.
+var ErrStale = errors.New("the feed has changed")
 
 // Append stores a batch, whole or not at all. With Seal, a receipt with no Commit means that the
 // batch is durable but not readable yet.
 func (w *Writer) Append(ctx context.Context, b Batch) (api.Receipt, error) {
-	if err := cmp.Or(wire.CheckCount(len(b.Records)), checkIdempotencyKey(b.Key)); err != nil {
+	if err := cmp.Or(wire.CheckCount(len(b.Records)), CheckIdempotencyKey(b.Key)); err != nil {
 		return api.Receipt{}, err
 	}
 	f, err := w.feed(ctx, b.Feed)
@@ -51,12 +51,12 @@ func (w *Writer) Append(ctx context.Context, b Batch) (api.Receipt, error) {
 		}
 		// A new batch in an open stream proves that the feed lives. Any other answer may rest on a stale memory.
 		problem, refused := errors.AsType[*api.Error](err)
-		if errors.Is(err, errStale) || refused && problem.Status < http.StatusInternalServerError || err == nil && receipt.Duplicate {
+		if errors.Is(err, ErrStale) || refused && problem.Status < http.StatusInternalServerError || err == nil && receipt.Duplicate {
 			now, readErr := w.freshFeed(ctx, b.Feed)
 			if readErr != nil {
 				return readErr
 			}
-			if errors.Is(err, errStale) || now.ID != f.ID || now.SettingsRev != f.SettingsRev {
+			if errors.Is(err, ErrStale) || now.ID != f.ID || now.SettingsRev != f.SettingsRev {
 				f = now
 				return retry.ErrRetry
 			}
@@ -101,13 +101,28 @@ func checkVersions(f *catalog.Feed, records []api.Record) error {
 // run stores the batch in one feed, and handles what follows.
 func (a *appendAttempt) run(ctx context.Context) (api.Receipt, error) {
 	stream, err := a.store(ctx)
-	if a.opened != nil && (!a.Batch.Seal || err != nil || stream.Number != a.opened.Number) {
-		// Only now, or a stream that seals at once would close before its first batch is in.
-		a.scheduler.Enqueue(ctx, a.opened.Task())
+	if err != nil || !a.Batch.Seal || (a.opened != nil && stream.Number != a.opened.Number) {
+		a.callSealer(ctx) // Only now, or a stream that seals at once would close before its first batch is in.
 	}
 	if err != nil {
 		return api.Receipt{}, err
 	}
+	receipt, stream := a.acknowledge(ctx, stream)
+	if stream.State == api.StreamAborted {
+		return api.Receipt{}, errAborted(stream)
+	}
+	return receipt, nil
+}
+
+// callSealer has the auto stream that this append opened, if any, sealed in its time.
+func (a *appendAttempt) callSealer(ctx context.Context) {
+	if a.opened != nil {
+		a.scheduler.Enqueue(ctx, a.opened.Task())
+	}
+}
+
+// acknowledge returns the receipt for a batch that is in a stream, and that stream as it is after any seal.
+func (a *appendAttempt) acknowledge(ctx context.Context, stream *catalog.Stream) (api.Receipt, *catalog.Stream) {
 	stored, first, _ := stream.Find(a.batch.ID)
 	receipt := api.Receipt{Stream: stream.Number, FirstSeq: first, Count: int(stored.Records), Duplicate: stored.BaseName != a.batch.BaseName}
 	if receipt.Duplicate {
@@ -121,13 +136,10 @@ func (a *appendAttempt) run(ctx context.Context) (api.Receipt, error) {
 		a.forgetAuto(a.feed.Identity, stream.Number)
 		a.scheduler.Enqueue(ctx, stream.TaskAt(0))
 	}
-	if stream.State == api.StreamAborted {
-		return api.Receipt{}, errAborted(stream)
-	}
 	if a.Batch.Seal {
 		receipt.Commit = stream.Commit
 	}
-	return receipt, nil
+	return receipt, stream
 }
 
 // sealNow seals a stream within the request if it can, and else leaves it to the sealer.

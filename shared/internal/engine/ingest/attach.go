@@ -59,20 +59,22 @@ func (a *appendAttempt) leaveToSweep(ctx context.Context) {
 	telemetry.Ignore(ctx, telemetry.Cleanup, a.scheduler.ScheduleSweep(ctx, a.feed.Identity))
 }
 
+func (a *appendAttempt) putObject(ctx context.Context) error {
+	encode := a.encoded.Object
+	if a.plainWAL {
+		encode = a.encoded.PlainObject
+	}
+	if err := a.blobs.Put(ctx, a.object(), encode()); err != nil {
+		return fmt.Errorf("write %s: %w", a.object(), err)
+	}
+	return nil
+}
+
 // store puts the object and attaches it, and returns the stream that holds the batch.
 // A crash between the two leaves an object that nothing references, which the sweep deletes.
 func (a *appendAttempt) store(ctx context.Context) (stream *catalog.Stream, err error) {
 	group := workgroup.New()
-	group.Go(func() error {
-		encode := a.encoded.Object
-		if a.plainWAL {
-			encode = a.encoded.PlainObject
-		}
-		if err := a.blobs.Put(ctx, a.object(), encode()); err != nil {
-			return fmt.Errorf("write %s: %w", a.object(), err)
-		}
-		return nil
-	})
+	group.Go(func() error { return a.putObject(ctx) })
 	err = a.chooseStream(ctx, 0)
 	if err = cmp.Or(group.Wait(), err); err == nil {
 		err = a.retry.Do(ctx, func() error {
@@ -91,7 +93,7 @@ func (a *appendAttempt) store(ctx context.Context) (stream *catalog.Stream, err 
 // After these errors the batch can never be attached, so its WAL object is deleted. It is kept after
 // seq_mismatch, for one: a delayed retry could still succeed.
 var finalRefusals = []error{
-	errStale, api.ErrIdempotencyConflict, api.ErrStreamClosed, api.ErrStreamAborted, api.ErrStreamFull, api.ErrFeedNotFound,
+	ErrStale, api.ErrIdempotencyConflict, api.ErrStreamClosed, api.ErrStreamAborted, api.ErrStreamFull, api.ErrFeedNotFound,
 }
 
 // errNextStream means that the auto stream closed without the batch, and that the next one is now the target.
@@ -157,8 +159,7 @@ func (a *appendAttempt) request() string {
 	return fmt.Sprintf("%d %s", a.Stream, base64.RawURLEncoding.EncodeToString(digest[:18]))
 }
 
-// attach tries the target once. [retry.ErrRetry] asks for another try.
-func (a *appendAttempt) attach(ctx context.Context) (*catalog.Stream, error) {
+func (a *appendAttempt) attachRequest() catalog.AttachRequest {
 	l := catalog.AttachRequest{
 		Feed: a.feed, Stream: a.target, Auto: a.Stream == 0, Batch: a.batch, Epoch: a.epoch,
 		Limits: explicitLimits, ExpectSeq: a.ExpectSeq, ByServer: a.ByServer,
@@ -166,12 +167,33 @@ func (a *appendAttempt) attach(ctx context.Context) (*catalog.Stream, error) {
 	if l.Auto {
 		l.Limits = a.autoLimits
 	}
+	return l
+}
+
+// closeIfFull closes an auto stream that has no room for the batch. Another repeat may get in until then,
+// so only the closed stream can be trusted.
+func (a *appendAttempt) closeIfFull(ctx context.Context, s *catalog.Stream) (*catalog.Stream, error) {
+	if s.State != api.StreamOpen || s.Contains(a.batch.ID) || a.autoLimits.Fits(s, a.batch) {
+		return s, nil
+	}
+	s, err := a.catalog.CloseAuto(ctx, s.Feed, s.Number)
+	if err == nil {
+		a.scheduler.Enqueue(ctx, s.TaskAt(0))
+	}
+	return s, err
+}
+
+// isStaleFor reports whether a stream refuses the batch's epoch, or the settings that it was checked against.
+func (a *appendAttempt) isStaleFor(s *catalog.Stream) bool {
+	return s.Epoch > a.epoch || s.SettingsRev > a.feed.SettingsRev
+}
+
+// attach tries the target once. [retry.ErrRetry] asks for another try.
+func (a *appendAttempt) attach(ctx context.Context) (*catalog.Stream, error) {
+	l := a.attachRequest()
 	s, err := a.catalog.AttachBatch(ctx, l)
-	if err == nil && l.Auto && s.State == api.StreamOpen && !s.Contains(a.batch.ID) && !l.Limits.Fits(s, a.batch) {
-		// Another repeat may get in until it is closed, so only the closed stream can be trusted.
-		if s, err = a.catalog.CloseAuto(ctx, s.Feed, s.Number); err == nil {
-			a.scheduler.Enqueue(ctx, s.TaskAt(0))
-		}
+	if err == nil && l.Auto {
+		s, err = a.closeIfFull(ctx, s)
 	}
 	switch {
 	case errors.Is(err, storage.ErrNotFound):
@@ -188,8 +210,8 @@ func (a *appendAttempt) attach(ctx context.Context) (*catalog.Stream, error) {
 		return nil, errClosed(s)
 	case s.ServerOwned() && !a.ByServer:
 		return nil, errServerOwned(s)
-	case s.Epoch > a.epoch || s.SettingsRev > a.feed.SettingsRev:
-		return nil, errStale
+	case a.isStaleFor(s):
+		return nil, ErrStale
 	case a.ExpectSeq != nil && int64(*a.ExpectSeq) != s.Records:
 		return nil, api.ErrSeqMismatch.Withf("expect_seq is %d, but the next seq of stream %d is %d", *a.ExpectSeq, s.Number, s.Records)
 	case !l.Limits.Fits(s, a.batch):
@@ -206,7 +228,7 @@ func (a *appendAttempt) explainMissing(ctx context.Context) error {
 	case err != nil:
 		return err
 	case f.ID != a.feed.ID:
-		return errStale
+		return ErrStale
 	case a.Stream == 0:
 		// This writer has stalled for so long that the stream is forgotten, and with it whether it took the batch.
 		a.forgetAuto(f.Identity, a.target)

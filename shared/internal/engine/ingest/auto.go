@@ -69,7 +69,7 @@ func (a *appendAttempt) findOrOpen(ctx context.Context) (*catalog.Stream, error)
 		return nil, err
 	}
 	if f.ID != a.feed.ID {
-		return nil, errStale
+		return nil, ErrStale
 	}
 	if f.Auto != 0 {
 		s, err := a.catalog.Stream(ctx, f.Identity, f.Auto)
@@ -82,9 +82,7 @@ func (a *appendAttempt) findOrOpen(ctx context.Context) (*catalog.Stream, error)
 			return nil, err
 		}
 	}
-	if a.opened != nil {
-		a.scheduler.Enqueue(ctx, a.opened.Task())
-	}
+	a.callSealer(ctx)
 	now := a.clock.Now()
 	a.opened, err = a.catalog.OpenStream(ctx, f, catalog.Opening{
 		Auto: true, Nonce: catalog.NewID(a.rand), Opened: record.MicrosOf(now),

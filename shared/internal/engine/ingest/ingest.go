@@ -94,7 +94,8 @@ func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, sealer Se
 	}
 }
 
-func checkIdempotencyKey(key string) error {
+// CheckIdempotencyKey refuses a key that is too long.
+func CheckIdempotencyKey(key string) error {
 	if len(key) > maxKeyBytes {
 		return api.ErrInvalidRequest.Withf("the Idempotency-Key has %d bytes; the limit is %d", len(key), maxKeyBytes)
 	}

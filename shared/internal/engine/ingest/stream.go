@@ -21,7 +21,7 @@ func (w *Writer) Open(ctx context.Context, feed string, request api.OpenRequest,
 	if request.TTLS < 0 || request.TTLS > maxTTLSeconds {
 		return api.Stream{}, api.ErrInvalidRequest.Withf("ttl_s must be from 1 to %d (ten years), or left out for a stream that never expires", maxTTLSeconds)
 	}
-	if err := checkIdempotencyKey(key); err != nil {
+	if err := CheckIdempotencyKey(key); err != nil {
 		return api.Stream{}, err
 	}
 	f, err := w.freshFeed(ctx, feed)

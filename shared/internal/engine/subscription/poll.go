@@ -84,6 +84,15 @@ func resolveOnce(ctx context.Context, v *view.View, position api.Position) (api.
 	return position, ctx.Err()
 }
 
+// resolveFrom returns a position as a cursor.
+func resolveFrom(ctx context.Context, v *view.View, position api.Position) (api.Position, error) {
+	c, err := v.Resolve(ctx, position, "")
+	if err != nil {
+		return position, err
+	}
+	return c.Position(), nil
+}
+
 // Poll is [Manager.Page], but waits for a commit that has records for it if there are none. A
 // member's poll renews its lease, and waits for half of that at most.
 func (m *Manager) Poll(ctx context.Context, ref Ref, q api.SubscriptionQuery, wait Wait) (api.Page, error) {
@@ -98,6 +107,11 @@ func (m *Manager) Poll(ctx context.Context, ref Ref, q api.SubscriptionQuery, wa
 		read := func(s *state) (err error) {
 			if member, err := s.member(q.Member); err == nil && start.Add(member.lease/2).Before(p.deadline) {
 				p.deadline = start.Add(member.lease / 2)
+			}
+			if cause == 0 && q.From != "" { // From here on "head" is the head as the poll found it.
+				if q.From, err = resolveFrom(ctx, s.view, q.From); err != nil {
+					return err
+				}
 			}
 			return m.readOn(ctx, s, q, p)
 		}
@@ -131,13 +145,14 @@ func (m *Manager) heartbeat(ctx context.Context, ref Ref, id string, arriving bo
 
 // readOn reads from the end of the poll's last page, which was empty, unless that has been overruled.
 func (m *Manager) readOn(ctx context.Context, s *state, q api.SubscriptionQuery, p *poll) error {
+	var searched api.Position
 	if p.page.End != "" {
 		_, err := s.progress(ctx, p.page.End)
 		if _, overruled := errors.AsType[*api.Error](err); !overruled {
-			q.From = p.page.End
+			searched = p.page.End
 		}
 	}
-	page, err := m.page(ctx, s, q)
+	page, err := m.page(ctx, s, q, searched)
 	if err == nil {
 		p.page, p.feed = page, s.view.Identity
 	}

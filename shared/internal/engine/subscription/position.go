@@ -2,12 +2,15 @@ package subscription
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
 	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/query"
 	"github.com/sealfeed/sealfeed/shared/internal/format/cursor"
+	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
@@ -67,6 +70,18 @@ func (ps *positions) advance(some segments, to point) {
 			ps[n] = to
 		}
 	}
+}
+
+// digest identifies the offsets of a set of segments. It is never 0.
+type digest int64
+
+func (ps *positions) digest(of segments) digest {
+	var offsets []byte
+	for n := range of.each() {
+		offsets = frame.AppendInt(offsets, ps[n].offset)
+	}
+	sum := sha256.Sum256(offsets)
+	return digest(binary.BigEndian.Uint64(sum[:])>>3 | 1<<61) // The same length in every cursor.
 }
 
 // needs returns the lowest offset that a segment still needs, of those that are not truncated.

@@ -15,6 +15,7 @@ type progress struct {
 	epoch    int64    // of the member that read them; 0 for none
 	slowest  point
 	ahead    []cohort // those that were read further than both that and their saved positions
+	began    digest   // of where the segments were when the page began; 0 if the cursor does not say
 }
 
 // moveOn moves those of some segments that the reader has got ahead of.
@@ -34,6 +35,9 @@ func (s *state) token(p progress) api.Position {
 	for _, other := range p.ahead {
 		c.SubscriptionState = cursor.AppendPoint(append(c.SubscriptionState, other.segments[:]...), other.cursor(s.view.ID))
 	}
+	// The digest takes the form of a cohort with no segments, which the first release reads and ignores.
+	var none segments
+	c.SubscriptionState = cursor.AppendPoint(append(c.SubscriptionState, none[:]...), cursor.Cursor{Gen: int64(p.began)})
 	return c.Position()
 }
 
@@ -53,6 +57,10 @@ func (s *state) progress(ctx context.Context, position api.Position) (progress, 
 		var other cohort
 		copy(other.segments[:], in.Take(int64(len(other.segments))))
 		other.point = pointOf(cursor.ReadPoint(&in))
+		if other.segments.empty() {
+			p.began = digest(other.gen)
+			continue
+		}
 		if len(p.ahead) == api.SegmentCount || max(other.offset, other.span.Hi) > s.view.Head.Offset {
 			in.Fail()
 		}

@@ -15,7 +15,7 @@ const mostPasses = 4
 // Page reads one page from the saved positions, or from q.From where that is further. It moves nothing.
 func (m *Manager) Page(ctx context.Context, ref Ref, q api.SubscriptionQuery) (page api.Page, err error) {
 	err = m.open(ctx, ref, m.loadWhole, func(s *state) error {
-		page, err = m.page(ctx, s, q)
+		page, err = m.page(ctx, s, q, "")
 		return err
 	})
 	return page, err
@@ -29,19 +29,22 @@ type reading struct {
 	segments segments
 	epoch    int64
 	at       positions // how far each segment has been read
+	began    digest
 }
 
-func (m *Manager) page(ctx context.Context, s *state, q api.SubscriptionQuery) (page api.Page, err error) {
+// page reads a page. Searched, if set, is the end of an empty page for the same query: the search goes on from there.
+func (m *Manager) page(ctx context.Context, s *state, q api.SubscriptionQuery, searched api.Position) (page api.Page, err error) {
 	r := reading{state: s, reader: m.reader, query: q.PageQuery, at: s.positions}
 	if err := r.choose(q); err != nil {
 		return page, err
 	}
-	if err := r.start(ctx); err != nil {
+	if err := r.start(ctx, searched); err != nil {
 		return page, err
 	}
 	page = api.Page{Records: []api.Record{}, Head: s.view.Head.Commit}
 	if r.segments.empty() {
-		page.End, page.Commit = s.token(progress{epoch: r.epoch, slowest: pointOf(s.view.At(s.view.Head))}), page.Head
+		end := progress{epoch: r.epoch, slowest: pointOf(s.view.At(s.view.Head)), began: r.began}
+		page.End, page.Commit = s.token(end), page.Head
 		return page, nil
 	}
 	to, err := s.view.ResolveState(ctx, q.To, api.Head)
@@ -49,7 +52,7 @@ func (m *Manager) page(ctx context.Context, s *state, q api.SubscriptionQuery) (
 		return page, err
 	}
 	for range mostPasses {
-		if q.From == "" && r.at.cohorts(r.segments)[0].offset > to.Offset {
+		if r.query.From == "" && r.at.cohorts(r.segments)[0].offset > to.Offset {
 			break // The saved position has passed it.
 		}
 		var stoppedShort bool
@@ -90,17 +93,17 @@ func (r *reading) choose(q api.SubscriptionQuery) error {
 }
 
 // start applies the query's From, and checks that every segment can be read in the query's mode.
-func (r *reading) start(ctx context.Context) (err error) {
+func (r *reading) start(ctx context.Context, searched api.Position) (err error) {
 	v := r.view
 	if r.query.Mode, err = api.ParseMode(string(r.query.Mode)); err != nil {
 		return err
 	}
-	if r.query.From != "" {
-		from, err := r.state.progress(ctx, r.query.From)
-		if err != nil {
-			return err
-		}
-		from.moveOn(&r.at, r.segments)
+	if err := r.skipTo(ctx, r.query.From); err != nil {
+		return err
+	}
+	r.began = r.at.digest(r.segments)
+	if err := r.skipTo(ctx, searched); err != nil {
+		return err
 	}
 	mode := r.query.Mode
 	for _, c := range r.at.cohorts(r.segments) {
@@ -121,6 +124,20 @@ func (r *reading) start(ctx context.Context) (err error) {
 			"DEDUP on some of the segments needs since=0, or readers at different positions would disagree on which copy is the first")
 	}
 	return err
+}
+
+// skipTo moves the reading on to a position, if there is one.
+func (r *reading) skipTo(ctx context.Context, position api.Position) error {
+	if position == "" {
+		return nil
+	}
+	from, err := r.state.progress(ctx, position)
+	if err != nil {
+		return err
+	}
+	from.moveOn(&r.at, r.segments)
+	r.query.From = position
+	return nil
 }
 
 // pass reads on from the slowest cohort, so none can starve. It reports whether that has more to read.
@@ -175,5 +192,6 @@ func (r *reading) progress() progress {
 		}
 		return true
 	}
-	return progress{segments: r.segments, epoch: r.epoch, slowest: cohorts[0].point, ahead: slices.DeleteFunc(cohorts[1:], unmoved)}
+	ahead := slices.DeleteFunc(cohorts[1:], unmoved)
+	return progress{segments: r.segments, epoch: r.epoch, slowest: cohorts[0].point, ahead: ahead, began: r.began}
 }

@@ -111,7 +111,12 @@ func (m *Manager) open(ctx context.Context, ref Ref, load loader, do func(*state
 }
 
 // change edits a subscription and stores the outcome, starting again whenever another change comes first.
-func (m *Manager) change(ctx context.Context, ref Ref, edit func(*state) error) (s *state, err error) {
+func (m *Manager) change(ctx context.Context, ref Ref, edit func(*state) error) (*state, error) {
+	return m.changeWith(ctx, ref, m.catalog.ChangeSubscription, edit)
+}
+
+// changeWith is change for a caller that stores the outcome itself.
+func (m *Manager) changeWith(ctx context.Context, ref Ref, store Store, edit func(*state) error) (s *state, err error) {
 	end, err := m.locks.Lock(ctx, ref.Name)
 	if err != nil {
 		return nil, err
@@ -137,7 +142,7 @@ func (m *Manager) change(ctx context.Context, ref Ref, edit func(*state) error) 
 		}
 		old := s.stored
 		s.stored = s.edited()
-		return m.catalog.ChangeSubscription(ctx, old, s.stored, id, hold)
+		return store(ctx, catalog.SubscriptionChange{Old: old, Next: s.stored, ID: id, Hold: hold})
 	})
 	return s, err
 }

@@ -34,9 +34,7 @@ func ParseNDJSON(body []byte) ([]api.Record, error) {
 // ParseJSON reads an append of the form {"records": […]}.
 // The records are normalized, and do not refer to body.
 func ParseJSON(body []byte) ([]api.Record, error) {
-	// This pass only finds each record; ParseRecord judges it, so that the error has its index.
-	in := jsontext.NewDecoder(bytes.NewBuffer(bytes.TrimPrefix(body, byteOrderMark)),
-		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	in := newRecordsDecoder(body)
 	if token, err := in.ReadToken(); err != nil || token.Kind() != '{' {
 		return nil, errEnvelope("it does not start with {")
 	}
@@ -62,6 +60,12 @@ func ParseJSON(body []byte) ([]api.Record, error) {
 		return nil, errEnvelope("there is more after its closing brace")
 	}
 	return records, CheckCount(len(records))
+}
+
+// newRecordsDecoder returns a decoder that only finds each record. ParseRecord judges it, so that the error has its index.
+func newRecordsDecoder(body []byte) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(bytes.TrimPrefix(body, byteOrderMark)),
+		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
 func parseArray(in *jsontext.Decoder) ([]api.Record, error) {

@@ -59,7 +59,8 @@ func PageEnvelope(longestEnd api.Position, head api.CommitNum) int {
 func SubscriptionStateSize(positions int) int {
 	const (
 		id, number, segmentSet = 21, 9, api.SegmentCount / 8
-		fixed, each            = id + 2*number + segmentSet, segmentSet + 7*number + 1
+		start                  = segmentSet + number + 3 // where the page began
+		fixed, each            = id + 2*number + segmentSet + start, segmentSet + 7*number + 1
 	)
 	return base64.RawURLEncoding.EncodedLen(fixed+(positions-1)*each) + 1
 }

@@ -133,8 +133,8 @@ func (c *call) records() ([]api.Record, error) {
 	if media == wire.BatchType {
 		return wire.ParseBinary(c.body)
 	}
-	if packed := sniff(c.body); packed != identity {
-		return nil, api.ErrInvalidRequest.Withf("the body looks like %s: send the header Content-Encoding: %[1]s", packed)
+	if err := c.requireUnpacked(); err != nil {
+		return nil, err
 	}
 	switch media {
 	case ndjson, "application/ndjson", "application/jsonl":
@@ -146,9 +146,19 @@ func (c *call) records() ([]api.Record, error) {
 	}
 }
 
+// requireUnpacked refuses a compressed body that did not say so.
+func (c *call) requireUnpacked() error {
+	if packed := sniff(c.body); packed != identity {
+		return api.ErrInvalidRequest.Withf("the body looks like %s: send the header Content-Encoding: %[1]s", packed)
+	}
+	return nil
+}
+
 // decode parses the body into a request's struct. No body leaves that as it is.
-func (c *call) decode(into any) error {
-	text := bytes.TrimSpace(bytes.TrimPrefix(c.body, []byte("\ufeff")))
+func (c *call) decode(into any) error { return decodeObject(c.body, into) }
+
+func decodeObject(body []byte, into any) error {
+	text := bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
 	if len(text) == 0 {
 		return nil
 	}

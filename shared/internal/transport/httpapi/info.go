@@ -12,6 +12,7 @@ import (
 var capabilities = []string{
 	"gzip", "zstd", "ndjson", "idempotency", "explicit_streams", "changes", "since",
 	"retention", "compaction", "forks", "merge", "verify", "tokens", "poll", "subscriptions",
+	"transactions",
 	"table", "diff_values", "revert",
 }
 

@@ -84,6 +84,7 @@ func routes() []route {
 		{Route{"POST", stream + "/records", Ingest}, mayAppend, with(nil, "expect_seq"), recordsBody, smallMemory, appendToStream},
 		{Route{"POST", stream + "/seal", Ingest}, mayAppend, nil, jsonBody, bulkMemory, sealStream},
 		{Route{"DELETE", stream, Ingest}, mayAppend, with(nil, "force"), noBody, smallMemory, abortStream},
+		{Route{"POST", "/v1/transactions", Ingest}, anyToken, with(nil, "seal"), recordsBody, recordMemory, transact},
 
 		{Route{"GET", feed + "/head", Read}, mayRead, nil, noBody, smallMemory, getHead},
 		{Route{"GET", feed + "/log", Read}, mayRead, with(listParams, "from"), noBody, pageMemory, getLog},

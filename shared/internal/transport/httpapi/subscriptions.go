@@ -9,14 +9,18 @@ import (
 
 // subscription is the one that the path names. The token needs the route's scope on its feed.
 func (c *call) subscription() subscription.Ref {
-	name := c.request.PathValue("name")
+	return c.subscriptionRef(c.request.PathValue("name"), api.Scope(c.route.access))
+}
+
+// subscriptionRef refers to a subscription on whose feed the token needs a scope.
+func (c *call) subscriptionRef(name string, scope api.Scope) subscription.Ref {
 	return subscription.Ref{Name: name, Allow: func(feed string) error {
-		if c.require(feed) == nil {
+		if c.grant.Allows(scope, feed) {
 			return nil
 		}
 		// The usual refusal names the feed, which this caller did not supply and must not learn.
-		return api.ErrForbidden.Withf("token %q does not cover the feed of subscription %q: use a token with the consume scope on it",
-			c.grant.TokenName(), name)
+		return api.ErrForbidden.Withf("token %q does not cover the feed of subscription %q: use a token with the %s scope on it",
+			c.grant.TokenName(), name, scope)
 	}}
 }
 

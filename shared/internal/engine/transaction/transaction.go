@@ -1,0 +1,105 @@
+// Package transaction appends to several feeds and moves a subscription, all or nothing.
+//
+//  1. Each feed's batch is stored as a WAL object, as for a plain append. A crash here leaves only orphans.
+//  2. The coordinator chooses each feed's open auto stream, and works out the subscription's next state.
+//     That is refused unless the subscription is still where the page began.
+//  3. One table transaction attaches every batch, replaces the subscription's item and stores the
+//     idempotency record. This is the commit point. Each part keeps the conditions that it has on its own.
+//  4. If that is refused, the coordinator looks for its batches in the streams, since its own first try may
+//     have won, and for the idempotency record, since a repeat may have. Otherwise it goes back to step 2.
+//
+// A refused write may have an earlier copy that is still on its way. So the coordinator keeps to the same
+// streams, each of which takes a batch once, until one of them has closed and no copy can succeed.
+//
+// From step 3 on each batch is an ordinary append, and is sealed with the rest of its stream.
+package transaction
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
+)
+
+// Coordinator runs transactions. It is safe for concurrent use.
+type Coordinator struct {
+	catalog       *catalog.Catalog
+	writer        *ingest.Writer
+	subscriptions *subscription.Manager
+	clock         storage.Clock
+	rand          storage.Rand
+	retry         retry.Loop
+}
+
+// New makes a coordinator.
+func New(cat *catalog.Catalog, ports storage.Ports, writer *ingest.Writer, subscriptions *subscription.Manager) *Coordinator {
+	return &Coordinator{
+		catalog: cat, writer: writer, subscriptions: subscriptions, clock: ports.Clock, rand: ports.Rand, retry: retry.New(ports),
+	}
+}
+
+// Request is one transaction. Its records are normalized.
+type Request struct {
+	api.Transaction
+	Key  string // the idempotency key, if any
+	Seal bool   // answer once the records are readable
+	// Allow, if set, can refuse the caller the feed of the subscription.
+	Allow func(feed string) error
+}
+
+// Change works out a subscription's next state, and has store write it.
+type Change func(ctx context.Context, store subscription.Store) (api.Subscription, error)
+
+// Commit stores all of a transaction or none of it. With Seal, a receipt with no Commit means that its
+// records are durable but not readable yet.
+func (c *Coordinator) Commit(ctx context.Context, req Request) (api.TransactionResult, error) {
+	if err := req.check(); err != nil {
+		return api.TransactionResult{}, err
+	}
+	if req.Advance == nil {
+		return c.run(ctx, req, nil)
+	}
+	page := subscription.PageCommit{End: req.Advance.End, Properties: req.Advance.Properties, HasOutput: len(req.Appends) > 0}
+	return c.run(ctx, req, func(ctx context.Context, store subscription.Store) (api.Subscription, error) {
+		return c.subscriptions.CommitPage(ctx, req.ref(), page, store)
+	})
+}
+
+func (c *Coordinator) run(ctx context.Context, req Request, change Change) (result api.TransactionResult, err error) {
+	err = c.retry.Do(ctx, func() error {
+		a := &attempt{Coordinator: c, request: req, change: change, id: catalog.NewID(c.rand)}
+		if result, err = a.run(ctx); errors.Is(err, ingest.ErrStale) {
+			return retry.ErrRetry
+		}
+		return err
+	})
+	return result, err
+}
+
+func (r Request) ref() subscription.Ref {
+	return subscription.Ref{Name: r.Advance.Subscription, Allow: r.Allow}
+}
+
+func (r Request) check() error {
+	switch {
+	case len(r.Appends) == 0 && r.Advance == nil:
+		return api.ErrInvalidRequest.Withf("the transaction is empty: give appends, advance or both")
+	case r.Advance != nil && r.Advance.End == "":
+		return api.ErrInvalidRequest.Withf("advance.end is missing: give the end of a page of the subscription")
+	}
+	if r.Advance != nil {
+		if err := api.CheckName("subscription", r.Advance.Subscription); err != nil {
+			return err
+		}
+	}
+	if err := wire.CheckAppends(r.Appends); err != nil {
+		return err
+	}
+	return ingest.CheckIdempotencyKey(r.Key)
+}
