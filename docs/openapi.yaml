@@ -1317,7 +1317,8 @@ components:
     Subscription:
       type: object
       description: "`position`, `commit` and `next_offset` are those of the slowest segment."
-      required: [name, feed, position, commit, next_offset, backlog, backlog_is_bound, acked, segments, members, properties, truncated]
+      required: [name, feed, position, commit, next_offset, backlog, backlog_is_bound, acked, segments, members, properties, truncated,
+        lag_s, advanced_at]
       properties:
         name: {$ref: "#/components/schemas/Name"}
         feed: {$ref: "#/components/schemas/Name"}
@@ -1351,6 +1352,20 @@ components:
               expires: {$ref: "#/components/schemas/Time"}
         properties: {$ref: "#/components/schemas/Strings"}
         truncated: {type: boolean, description: The feed's floor has passed it. Seek to go on.}
+        lag_s:
+          type: integer
+          format: int64
+          minimum: 0
+          description: The age in seconds, rounded up, of the oldest commit that it has not passed. It is 0 when caught up.
+        advanced_at: {type: string, format: date-time, nullable: true, description: When it last moved forwards.}
+        dead_letters:
+          type: object
+          description: Only if it has set records aside. `records` counts those since the last redrive.
+          required: [feed, records, last_at]
+          properties:
+            feed: {$ref: "#/components/schemas/Name"}
+            records: {$ref: "#/components/schemas/Count"}
+            last_at: {$ref: "#/components/schemas/Time"}
     SubscriptionList:
       type: object
       required: [subscriptions]

@@ -23,6 +23,7 @@ import (
 	"github.com/sealfeed/sealfeed/localstack/internal/rig"
 	"github.com/sealfeed/sealfeed/localstack/internal/template"
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/apitest"
 	"github.com/sealfeed/sealfeed/shared/app"
 	"github.com/sealfeed/sealfeed/shared/app/lambda"
 	"github.com/sealfeed/sealfeed/shared/client"
@@ -171,4 +172,11 @@ func (s *site) testServe(t *testing.T) {
 		}
 		return len(woke) > 0
 	})
+}
+
+// testKills uses a stack of its own, so that only the server that is killed can finish what it began.
+func (s *site) testKills(t *testing.T) {
+	stack := createStack(t)
+	bucket := stack.Functions[0].Env["SEALFEED_BUCKET"]
+	apitest.CopyThroughKills(t, s.Binary("sealfeed"), "--bucket", bucket, "--table", stack.Stack, "--region", template.Region)
 }

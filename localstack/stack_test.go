@@ -50,6 +50,7 @@ func TestStack(t *testing.T) {
 	t.Run("ingest-queue", s.testIngestQueue)
 	t.Run("inbox", s.testInbox)
 	t.Run("serve", s.testServe)
+	t.Run("kills", s.testKills)
 	t.Run("committers", s.testCommitters)
 	t.Run("empty-seals", s.testEmptySeals)
 	t.Run("deadlines", s.testDeadlines)

@@ -20,6 +20,10 @@ type Subscription struct {
 	// BacklogIsBound means that Backlog is only an upper bound: the segments are at different
 	// positions, or records ahead of the subscription have been compacted or trimmed.
 	BacklogIsBound bool `json:"backlog_is_bound"`
+
+	LagS        int64        `json:"lag_s"`                  // the age of the oldest commit that it has not passed, rounded up; 0 when caught up
+	AdvancedAt  *time.Time   `json:"advanced_at"`            // when it last moved forwards; nil if it never has
+	DeadLetters *DeadLetters `json:"dead_letters,omitempty"` // only if it has had any
 }
 
 // SegmentPosition is where some of a subscription's segments stand.

@@ -1,16 +1,10 @@
 package apitest
 
 import (
-	"bufio"
 	"fmt"
-	"io"
-	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -24,36 +18,6 @@ func buildCommand(t *testing.T) string {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	return binary
-}
-
-// startServe runs the real command, and returns a session with it and a way to kill it.
-func startServe(t *testing.T, binary, dir string) (_ *session, kill func()) {
-	cmd := exec.CommandContext(t.Context(), binary, "serve", "--dir", dir, "--listen", "127.0.0.1:0", "--token", "root")
-	output, input, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	cmd.Stdout, cmd.Stderr = input, input
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	_ = input.Close()
-	kill = sync.OnceFunc(func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-		_ = output.Close()
-	})
-	t.Cleanup(kill)
-
-	var said string
-	for lines := bufio.NewScanner(output); lines.Scan(); said += lines.Text() {
-		if url := regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(lines.Text()); url != "" {
-			go func() { _, _ = io.Copy(io.Discard, output) }()
-			return newSession(t, Target{URL: url, Token: "root"}, loadSpec(t), &http.Transport{}), kill
-		}
-	}
-	t.Fatalf("serve ended with: %s", said)
-	return nil, nil
 }
 
 func TestAKilledServerLosesNothingAcknowledged(t *testing.T) {
@@ -72,7 +36,7 @@ func TestAKilledServerLosesNothingAcknowledged(t *testing.T) {
 		return err
 	}
 	for life := range lives {
-		s, kill := startServe(t, binary, dir)
+		s, kill := startServe(t, binary, "--dir", dir)
 		must(s.feed("busy").Create(t.Context(), api.SettingsPatch{SealAfterMS: new(int64(20))}))(s)
 		must(s.feed("quiet").Create(t.Context(), api.SettingsPatch{}))(s)
 		busy := must(client.New(s.target.URL, client.WithToken("root"), client.WithRetries(0)))(s).Feed("busy")
@@ -94,7 +58,7 @@ func TestAKilledServerLosesNothingAcknowledged(t *testing.T) {
 		})
 	}
 
-	s, _ := startServe(t, binary, dir)
+	s, _ := startServe(t, binary, "--dir", dir)
 	busy, quiet := s.feed("busy"), s.feed("quiet")
 	s.eventually("the open auto stream seals", func() bool { return quiet.describe().Records == lives })
 	equal(s, "the quiet feed", values(quiet.read(api.PageQuery{})), []string{"0", "1", "2"})
@@ -116,7 +80,7 @@ func TestAKilledServerForgetsNoAcknowledgement(t *testing.T) {
 	t.Parallel()
 	const total, batch = 60_000, 10_000
 	binary, dir := buildCommand(t), t.TempDir()
-	s, kill := startServe(t, binary, dir)
+	s, kill := startServe(t, binary, "--dir", dir)
 	f := s.feed("f")
 	must(f.Create(t.Context(), api.SettingsPatch{}))(s)
 	var acked, owed []api.Offset
@@ -132,7 +96,7 @@ func TestAKilledServerForgetsNoAcknowledgement(t *testing.T) {
 	}
 	kill()
 
-	s, _ = startServe(t, binary, dir)
+	s, _ = startServe(t, binary, "--dir", dir)
 	sub = s.client.Subscription("half")
 	equal(s, "the backlog", must(sub.Describe(t.Context()))(s).Backlog, total/2)
 	var delivered []api.Offset
@@ -144,4 +108,9 @@ func TestAKilledServerForgetsNoAcknowledgement(t *testing.T) {
 	if !slices.Equal(delivered, owed) {
 		t.Errorf("%d records were delivered, and they are not the %d that were not acknowledged", len(delivered), len(owed))
 	}
+}
+
+func TestWorkersCopyEachRecordOnceThroughKills(t *testing.T) {
+	t.Parallel()
+	CopyThroughKills(t, buildCommand(t), "--dir", t.TempDir())
 }

@@ -23,12 +23,15 @@ func subscriptions(s *session) {
 	equal(s, "binding again moves nothing", into[api.Subscription](s.do("PUT "+path+"?from=head&feed="+f.Name(), ""), http.StatusOK).Backlog,
 		8)
 	s.do("PUT "+path+"?feed="+s.newFeed("").Name(), "").refused(api.ErrSubscriptionExists)
-	equal(s, "the feed's subscriptions", collect(s, s.client.Subscriptions(s.Context(), f.Name())),
-		[]api.Subscription{into[api.Subscription](s.get(path), http.StatusOK)})
+	shown, listed := into[api.Subscription](s.get(path), http.StatusOK), collect(s, s.client.Subscriptions(s.Context(), f.Name()))
+	equal(s, "it lags, and has never advanced", shown.LagS > 0 && shown.AdvancedAt == nil, true)
+	shown.LagS = listed[0].LagS // Time passes.
+	equal(s, "the feed's subscriptions", listed, []api.Subscription{shown})
 
 	first := read("?limit=3")
 	equal(s, "reading moves nothing", offsets(read("?limit=3").Records), []api.Offset{0, 1, 2})
 	equal(s, "an advance", post("/advance", `{"end": "`+string(first.End)+`"}`), "next 3, backlog 5, acked 0")
+	equal(s, "it has advanced", into[api.Subscription](s.get(path), http.StatusOK).AdvancedAt != nil, true)
 	equal(s, "an advance backwards", post("/advance", `{"end": 0}`), "next 3, backlog 5, acked 0")
 	s.do("POST "+path+"/advance", `{"end": 2, "expect": 0}`).refused(api.ErrPositionConflict)
 	for _, properties := range []string{`{"a": null}`, `{"a": 1}`, `"a"`} {

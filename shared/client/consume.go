@@ -14,6 +14,8 @@ import (
 // shutdownGrace bounds what Consume still does once its context is done: the last advance, and leaving.
 const shutdownGrace = 5 * time.Second
 
+const defaultLease = 30 * time.Second
+
 // Handler works on one page of a member's records, in offset order. Its context ends, with
 // [api.ErrLeaseLost] as the cause, if the records pass to another member meanwhile.
 type Handler func(ctx context.Context, records []api.Record) error
@@ -49,7 +51,7 @@ func (s *Subscription) Consume(ctx context.Context, handler Handler, options ...
 	if c.query.From != "" || c.query.To != "" {
 		return api.ErrInvalidRequest.Withf("Consume reads from the saved position on: its query cannot have a From or a To")
 	}
-	c.query.Member, c.lease = cmp.Or(c.query.Member, rand.Text()), cmp.Or(c.lease, 30*time.Second)
+	c.query.Member, c.lease = cmp.Or(c.query.Member, rand.Text()), cmp.Or(c.lease, defaultLease)
 	if err := c.join(ctx); err != nil {
 		return err
 	}
@@ -86,7 +88,7 @@ func (c *consumer) run(ctx context.Context) error {
 		page, err := c.sub.Poll(ctx, c.query, wait)
 		empty := len(page.Records) == 0
 		if err == nil && !empty {
-			err = c.handle(ctx, page.Records, asked)
+			err = c.whileLeased(ctx, asked, func(ctx context.Context) error { return c.handler(ctx, page.Records) })
 		}
 		if err == nil && (!empty || page.End != saved) { // An empty page may have passed over other members' records.
 			saved, err = page.End, c.advance(ctx, page.End)
@@ -118,15 +120,24 @@ func (c *consumer) run(ctx context.Context) error {
 
 // advance saves what has been handled, even if ctx has just ended.
 func (c *consumer) advance(ctx context.Context, end api.Position) error {
-	saving, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	saving, cancel := withGrace(ctx)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, cancel) })()
 	_, err := c.sub.Advance(saving, api.AdvanceRequest{End: end})
 	return err
 }
 
-// handle runs the handler for as long as the lease, last renewed no sooner than renewed, is sure to hold.
-func (c *consumer) handle(ctx context.Context, records []api.Record, renewed time.Time) error {
+// withGrace returns a context that ends shutdownGrace after ctx does.
+func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
+	extended, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, cancel) })
+	return extended, func() {
+		stop()
+		cancel()
+	}
+}
+
+// whileLeased runs work for as long as the lease, last renewed no sooner than renewed, is sure to hold.
+func (c *consumer) whileLeased(ctx context.Context, renewed time.Time, work func(context.Context) error) error {
 	if time.Since(renewed) > c.lease*2/3 { // After a stall the page may be another member's by now.
 		renewed = time.Now()
 		if err := c.renew(ctx); err != nil {
@@ -144,7 +155,7 @@ func (c *consumer) handle(ctx context.Context, records []api.Record, renewed tim
 		<-kept
 	}()
 
-	err := c.handler(working, records)
+	err := work(working)
 	switch cause := context.Cause(working); {
 	case err == nil:
 		return nil // The server refuses the advance if the lease is gone.

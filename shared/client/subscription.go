@@ -15,6 +15,7 @@ import (
 // position moves when it is advanced, so each record is delivered at least once.
 type Subscription struct {
 	client  *Client
+	name    string
 	route   route
 	feed    string // empty if the handle cannot create the subscription
 	from    api.Position
@@ -37,7 +38,7 @@ func (f *Feed) Subscription(name string, from api.Position) *Subscription {
 
 // Subscription returns a handle on a subscription that exists.
 func (c *Client) Subscription(name string) *Subscription {
-	return &Subscription{client: c, route: subscriptionsRoute.named("subscription", name)}
+	return &Subscription{client: c, name: name, route: subscriptionsRoute.named("subscription", name)}
 }
 
 // Subscriptions yields the subscriptions to a feed, or to any if feed is empty, by name.

@@ -13,126 +13,119 @@ import (
 
 const followWaitMS = 5000
 
-// subscriber prints a subscription's records, and advances past them only once they are written.
-type subscriber struct {
-	query   api.SubscriptionQuery
-	waitMS  uint32
-	follow  bool
-	leaseMS uint32
-	out     *printer[api.Record]
-}
-
 func (c *cli) subscribeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "subscribe SUBSCRIPTION",
-		Short: "Print a subscription's new records, and advance past them",
+		Short: "Print a subscription's new records or pass them to a command, and advance past them",
 		Long: `Print the records after a subscription's saved position. It advances after each page is written,
 so a page that could not be written is printed again the next time.
 A page in a pipe's buffer counts as written: if the next program dies before it handles those
-records, they are not printed again. Where that matters, write to a file or use a client library.
+records, they are not printed again. Where that matters, use --exec.
 Without --follow it ends at the first poll that finds nothing more.
 
-` + modeHelp,
+` + execHelp + "\n\n" + modeHelp,
 		Example: `  sealfeed subscribe etl --feed orders --mode RAW --wait 5000
-  sealfeed subscribe etl --follow --group`,
+  sealfeed subscribe etl --follow --group
+  sealfeed subscribe clean --feed raw --exec './transform.py' --output tidy --dead-letter raw.dead`,
 	}
-	s := subscriber{out: newPrinter(c, recordListView)}
+	var options client.ProcessOptions
 	var from api.Position
 	flags := cmd.Flags()
 	feed := flags.String("feed", "", "create the subscription on this feed, unless it exists")
 	positionFlag(cmd, &from, "from", "the `position` at which a new subscription starts (default earliest)")
-	positionFlag(cmd, &s.query.Since, "since", sinceUsage)
-	modeFlag(cmd, &s.query.Mode)
-	flags.Uint32Var(&s.waitMS, "wait", 0, "how many `milliseconds` a poll waits for a commit, up to 20000 (default 0, or 5000 with --follow)")
-	flags.BoolVarP(&s.follow, "follow", "f", false, "keep polling until interrupted")
-	flags.StringVar(&s.query.Segments, "segments", "", "read only these `ranges` of the 128 segments, such as 0-63")
-	group := flags.Bool("group", false, "share the segments with the subscription's other members")
-	flags.StringVar(&s.query.Member, "member", "", "with --group, this member's `name` (default random)")
-	flags.Uint32Var(&s.leaseMS, "lease-ms", 0, "with --group, the `milliseconds` that the others wait if this member dies (default 30000)")
+	positionFlag(cmd, &options.Query.Since, "since", sinceUsage)
+	modeFlag(cmd, &options.Query.Mode)
+	waitMS := flags.Uint32("wait", 0, "how many `milliseconds` a poll waits for a commit, up to 20000 (default 0, or 5000 with --follow)")
+	flags.BoolVarP(&options.Follow, "follow", "f", false, "keep polling until interrupted")
+	limit := flags.Uint32P("limit", "n", 0, "stop after this `many` records (default all)")
+	pageSize := flags.Uint32("page-size", 0, "the most `records` in a page (default 10000, or 1000 with --exec)")
+	flags.StringVar(&options.Query.Segments, "segments", "", "read only these `ranges` of the 128 segments, such as 0-63")
+	flags.BoolVar(&options.Group, "group", false, "share the segments with the subscription's other members")
+	flags.StringVar(&options.Query.Member, "member", "", "with --group, this member's `name` (default random)")
+	leaseMS := flags.Uint32("lease-ms", 0, "with --group, the `milliseconds` that the others wait if this member dies (default 30000)")
+	command := flags.String("exec", "", "pass each page to this shell `command`")
+	flags.StringVar(&options.Output, "output", "", "with --exec, append the records that the command prints to this `feed`")
+	flags.StringVar(&options.DeadLetter, "dead-letter", "", "with --exec, append failing records to this `feed`, which is made if missing")
+	retries := flags.Uint16("retries", 3, "with --exec, how many `times` a failing page is tried again")
 	cmd.MarkFlagsMutuallyExclusive("group", "segments")
 	cmd.PreRun = func(*cobra.Command, []string) {
-		if s.follow && s.waitMS == 0 {
-			s.waitMS = followWaitMS
+		if options.Follow && *waitMS == 0 {
+			*waitMS = followWaitMS
 		}
-		c.options = append(c.options, client.WithPollWait(max(s.wait(), time.Millisecond)))
+		options.Wait, options.Lease = time.Duration(*waitMS)*time.Millisecond, time.Duration(*leaseMS)*time.Millisecond
+		options.Limit, options.Query.Limit, options.Retries = int(*limit), int(*pageSize), int(*retries)
+		c.options = append(c.options, client.WithPollWait(max(options.Wait, time.Millisecond)))
 	}
 
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
-		sub, read := server.Subscription(args[0]), s.readAlone
-		switch {
-		case *feed != "":
-			sub = server.Feed(*feed).Subscription(args[0], from)
-		case from != "":
-			return usagef("--from is where a new subscription starts, and needs --feed; `sealfeed subscription seek` moves one that exists")
-		}
-		switch {
-		case *group:
-			read = s.readInGroup
-		case s.query.Member != "" || s.leaseMS != 0:
-			return usagef("--member and --lease-ms need --group")
-		}
-		s.query.Limit = api.MaxPageRecords
-		switch err := read(ctx, sub); {
-		case errors.Is(err, api.ErrSubscriptionNotFound) && *feed == "":
-			return withHint(err, "To create it, name its feed with --feed.")
-		case s.follow:
-			return untilInterrupted(cmd, err)
-		case err != nil:
+		if err := checkSubscribeFlags(cmd, options); err != nil {
 			return err
 		}
-		s.out.finish()
-		return nil
+		sub := server.Subscription(args[0])
+		if *feed != "" {
+			sub = server.Feed(*feed).Subscription(args[0], from)
+		} else if from != "" {
+			return usagef("--from is where a new subscription starts, and needs --feed; `sealfeed subscription seek` moves one that exists")
+		}
+		var err error
+		if *command == "" {
+			err = c.printAndAdvance(ctx, sub, options)
+		} else {
+			err = c.execPages(ctx, sub, *command, options)
+		}
+		switch {
+		case errors.Is(err, api.ErrSubscriptionNotFound) && *feed == "":
+			return withHint(err, "To create it, name its feed with --feed.")
+		case options.Follow:
+			return untilInterrupted(cmd, err)
+		}
+		return err
 	})
 }
 
-func (s *subscriber) wait() time.Duration { return time.Duration(s.waitMS) * time.Millisecond }
-
-func (s *subscriber) readInGroup(ctx context.Context, sub *client.Subscription) error {
-	options := []client.ConsumeOption{
-		client.WithQuery(s.query.PageQuery),
-		client.AsMember(s.query.Member),
-		client.WithLease(time.Duration(s.leaseMS) * time.Millisecond),
+func checkSubscribeFlags(cmd *cobra.Command, options client.ProcessOptions) error {
+	if !options.Group && (options.Query.Member != "" || options.Lease != 0) {
+		return usagef("--member and --lease-ms need --group")
 	}
-	if !s.follow {
-		options = append(options, client.UntilIdle(s.wait()))
-	}
-	return sub.Consume(ctx, func(_ context.Context, records []api.Record) error { return s.out.print(records...) }, options...)
-}
-
-func (s *subscriber) readAlone(ctx context.Context, sub *client.Subscription) error {
-	var saved api.Position
-	var wait time.Duration // None while there is a backlog.
-	for {
-		page, err := sub.Poll(ctx, s.query, wait)
-		if err != nil {
-			return err
-		}
-		if err := s.out.print(page.Records...); err != nil {
-			return err
-		}
-		empty := len(page.Records) == 0
-		if !empty || page.End != saved { // An empty page may have passed over other segments' records.
-			if err := advance(ctx, sub, page.End); err != nil {
-				return err
-			}
-			saved = page.End
-		}
+	flags := cmd.Flags()
+	for _, name := range []string{"exec", "output", "dead-letter", "retries"} {
 		switch {
-		case page.More:
-			wait = 0
-		case empty && !s.follow && wait == s.wait():
-			return nil
-		default:
-			wait = s.wait()
+		case !flags.Changed(name):
+		case !flags.Changed("exec"):
+			return usagef("--%s needs --exec", name)
+		case flags.Lookup(name).Value.String() == "": // An unset shell variable must not make the run drop its records.
+			return usagef("--%s is empty", name)
 		}
 	}
+	return nil
 }
 
-// advance saves what has been printed, even after Ctrl-C. A seek that came meanwhile wins.
-func advance(ctx context.Context, sub *client.Subscription, end api.Position) error {
-	_, err := sub.Advance(context.WithoutCancel(ctx), api.AdvanceRequest{End: end})
-	if errors.Is(err, api.ErrPositionConflict) {
-		return nil
+// printAndAdvance advances past records only once they are written.
+func (c *cli) printAndAdvance(ctx context.Context, sub *client.Subscription, options client.ProcessOptions) error {
+	if options.Query.Limit == 0 {
+		options.Query.Limit = api.MaxPageRecords
+	}
+	out := newPrinter(c, recordListView)
+	err := sub.Process(ctx, func(_ context.Context, records []api.Record) ([]api.Record, error) {
+		if err := out.print(records...); err != nil {
+			return nil, client.Fatal(err)
+		}
+		return nil, nil
+	}, options)
+	if err == nil {
+		out.finish()
+	}
+	return err
+}
+
+func (c *cli) execPages(ctx context.Context, sub *client.Subscription, text string, options client.ProcessOptions) error {
+	command := pageCommand{text: text, hasOutput: options.Output != "", stdout: c.stdout, stderr: c.stderr}
+	options.OnDeadLetter = func(failure *client.RecordError) {
+		c.notef("sealfeed: %v; it is now in %s", failure, options.DeadLetter)
+	}
+	err := sub.Process(ctx, command.run, options)
+	if _, stopped := errors.AsType[*client.RecordError](err); stopped && options.DeadLetter == "" {
+		return withHint(err, "The subscription is at that record. Fix the command, or set such records aside with --dead-letter FEED.")
 	}
 	return err
 }

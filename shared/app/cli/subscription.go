@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -82,13 +85,40 @@ func (c *cli) subscriptionCreateCommand() *cobra.Command {
 func (c *cli) subscriptionListCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "list",
-		Short:   "List the subscriptions, with their backlogs",
+		Short:   "List the subscriptions, with their backlogs and lags",
+		Long:    "List the subscriptions, with their backlogs and lags: on a terminal the worst first, and otherwise by name.",
 		Example: "  sealfeed subscription list --feed orders",
 	}
 	feed := cmd.Flags().String("feed", "", "only those of this feed")
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, _ []string) error {
-		return printAll(c, subscriptionListView, server.Subscriptions(ctx, *feed))
+		subscriptions := server.Subscriptions(ctx, *feed)
+		if c.tables() {
+			subscriptions = worstFirst(subscriptions)
+		}
+		return printAll(c, subscriptionListView, subscriptions)
 	})
+}
+
+// worstFirst sorts subscriptions by lag, and then by backlog.
+func worstFirst(subscriptions iter.Seq2[api.Subscription, error]) iter.Seq2[api.Subscription, error] {
+	return func(yield func(api.Subscription, error) bool) {
+		var all []api.Subscription
+		for s, err := range subscriptions {
+			if err != nil {
+				yield(s, err)
+				return
+			}
+			all = append(all, s)
+		}
+		slices.SortStableFunc(all, func(a, b api.Subscription) int {
+			return cmp.Or(cmp.Compare(b.LagS, a.LagS), cmp.Compare(b.Backlog, a.Backlog))
+		})
+		for _, s := range all {
+			if !yield(s, nil) {
+				return
+			}
+		}
+	}
 }
 
 func (c *cli) subscriptionAdvanceCommand() *cobra.Command {
@@ -151,17 +181,18 @@ func (c *cli) subscriptionAckCommand() *cobra.Command {
 }
 
 var subscriptionListView = view[api.Subscription]{
-	columns: []string{"NAME", "FEED", "COMMIT", "NEXT OFFSET", "BACKLOG", "MEMBERS"},
+	columns: []string{"NAME", "FEED", "COMMIT", "NEXT OFFSET", "BACKLOG", "LAG", "ADVANCED", "MEMBERS", "NOTES"},
 	cells: func(s api.Subscription) []string {
 		return []string{s.Name, s.Feed, number(s.Commit) + when(s.Truncated, " (truncated)"),
-			number(s.NextOffset), backlogCell(s), number(len(s.Members))}
+			number(s.NextOffset), backlogCell(s), lagCell(s), advancedCell(s), number(len(s.Members)), notesCell(s)}
 	},
 	none: "No subscriptions.",
 }
 
 var subscriptionView = view[api.Subscription]{
 	columns: []string{
-		"NAME", "FEED", "COMMIT", "NEXT OFFSET", "BACKLOG", "ACKED", "POSITION", "SEGMENTS", "MEMBERS", "PROPERTIES", "TRUNCATED",
+		"NAME", "FEED", "COMMIT", "NEXT OFFSET", "BACKLOG", "LAG", "ADVANCED", "DEAD LETTERS",
+		"ACKED", "POSITION", "SEGMENTS", "MEMBERS", "PROPERTIES", "TRUNCATED",
 	},
 	cells: func(s api.Subscription) []string {
 		var segments, members []string
@@ -171,7 +202,8 @@ var subscriptionView = view[api.Subscription]{
 		for _, m := range s.Members {
 			members = append(members, fmt.Sprintf("%s has %s until %s", m.ID, cmp.Or(m.Segments, "none"), timestamp(m.Expires)))
 		}
-		return []string{s.Name, s.Feed, number(s.Commit), number(s.NextOffset), backlogCell(s), number(s.Acked), string(s.Position),
+		return []string{s.Name, s.Feed, number(s.Commit), number(s.NextOffset), backlogCell(s), lagCell(s), advancedCell(s),
+			deadLettersCell(s), number(s.Acked), string(s.Position),
 			strings.Join(segments, "; "), strings.Join(members, "; "), pairsCell(s.Properties),
 			when(s.Truncated, "yes: the feed's floor has passed it, so seek to go on")}
 	},
@@ -179,6 +211,31 @@ var subscriptionView = view[api.Subscription]{
 
 func backlogCell(s api.Subscription) string {
 	return when(s.BacklogIsBound, "at most ") + number(s.Backlog)
+}
+
+func lagCell(s api.Subscription) string { return (time.Duration(s.LagS) * time.Second).String() }
+
+func advancedCell(s api.Subscription) string {
+	if s.AdvancedAt == nil {
+		return "never"
+	}
+	return timestamp(*s.AdvancedAt)
+}
+
+func deadLettersCell(s api.Subscription) string {
+	if s.DeadLetters == nil || s.DeadLetters.Records == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d in %s", s.DeadLetters.Records, s.DeadLetters.Feed)
+}
+
+// notesCell says what may need a person's attention.
+func notesCell(s api.Subscription) string {
+	var notes []string
+	if letters := deadLettersCell(s); letters != "" {
+		notes = append(notes, "dead letters: "+letters)
+	}
+	return strings.Join(notes, "; ")
 }
 
 var ackView = view[api.OffsetRange]{

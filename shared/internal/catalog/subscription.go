@@ -28,12 +28,23 @@ type Subscription struct {
 	Members    []Member          `json:"members,omitempty"` // by ID
 	Properties map[string]string `json:"properties,omitempty"`
 
+	// These only inform, so it does no harm that the first release drops them.
+	Advanced    record.Micros `json:"advanced,omitzero"`
+	DeadLetters DeadLetters   `json:"dead_letters,omitzero"`
+
 	Acks   []api.OffsetRange `json:"-"`              // in order, none touching the next
 	Acked  int64             `json:"acked,omitzero"` // how many offsets Acks has
 	Chunks []AckChunk        `json:"chunks,omitempty"`
 
 	// Changes names the latest changes, newest first, so that a writer whose reply was lost finds its own.
 	Changes []string `json:"changes"`
+}
+
+// DeadLetters counts the records that a subscription has set aside in a feed since the last redrive.
+type DeadLetters struct {
+	Feed    string        `json:"feed"`
+	Records int64         `json:"records"`
+	Last    record.Micros `json:"last"`
 }
 
 // SegmentsAt is where some segments stand.

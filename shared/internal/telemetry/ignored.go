@@ -12,18 +12,20 @@ type FailureKind int
 
 // The kinds, each with what makes up for it.
 const (
-	TaskMessage FailureKind = iota // the schedule finds the task
-	WakeUp                         // a parked poll looks at its feed every few seconds
-	FilterSave                     // the next page works the filter out again
-	Cleanup                        // a sweep or an expiry removes what was left
-	InlineSeal                     // the sealer seals the stream
+	TaskMessage    FailureKind = iota // the schedule finds the task
+	WakeUp                            // a parked poll looks at its feed every few seconds
+	FilterSave                        // the next page works the filter out again
+	Cleanup                           // a sweep or an expiry removes what was left
+	InlineSeal                        // the sealer seals the stream
+	LagLookup                         // the lag is that of the newest commit
+	MetricsListing                    // the scrape says that its series are incomplete
 
 	FailureKinds // how many there are
 )
 
 // String returns the kind's name in logs and metrics.
 func (k FailureKind) String() string {
-	return [FailureKinds]string{"task_message", "wake_up", "filter_save", "cleanup", "inline_seal"}[k]
+	return [FailureKinds]string{"task_message", "wake_up", "filter_save", "cleanup", "inline_seal", "lag_lookup", "metrics_listing"}[k]
 }
 
 type spanKey struct{}

@@ -61,7 +61,7 @@ func (m *Manager) Ack(ctx context.Context, ref Ref, req api.AckRequest) (api.Sub
 		}
 		highest = max(highest, r[1])
 	}
-	return described(m.change(ctx, ref, func(s *state) error {
+	return m.changeAndDescribe(ctx, ref, m.catalog.ChangeSubscription, func(s *state) error {
 		if err := s.fence(ctx, req.Cursor); err != nil {
 			return err
 		}
@@ -75,7 +75,7 @@ func (m *Manager) Ack(ctx context.Context, ref Ref, req api.AckRequest) (api.Sub
 		return api.ErrTooLarge.Withf(
 			"this would leave %d gaps between acknowledged records, and the limit is %d: acknowledge or advance past the oldest first",
 			len(s.acks), catalog.MaxAckRanges)
-	}))
+	})
 }
 
 // fence refuses the end of a page that has been overruled.

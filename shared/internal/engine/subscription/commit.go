@@ -16,23 +16,26 @@ type Store func(context.Context, catalog.SubscriptionChange) error
 type PageCommit struct {
 	End        api.Position
 	Properties map[string]string
-	HasOutput  bool // records are appended in the same write
+	Appends    []api.Append // that are stored in the same write
 }
 
 // CommitPage is [Manager.Advance] for a transaction: it is refused unless the page's segments are still
 // where the page began, so at most one commit of a page ever succeeds.
 func (m *Manager) CommitPage(ctx context.Context, ref Ref, page PageCommit, store Store) (api.Subscription, error) {
-	return described(m.changeWith(ctx, ref, store, func(s *state) error {
+	return m.changeAndDescribe(ctx, ref, store, func(s *state) error {
 		if len(s.acks) > 0 {
 			return api.ErrInvalidRequest.Withf(
 				"subscription %q has records that are acknowledged singly, which a transaction cannot move past: advance past them, or seek",
 				ref.Name)
 		}
-		if err := s.passPage(ctx, page.End, page.HasOutput); err != nil {
+		if err := s.passPage(ctx, page.End, len(page.Appends) > 0); err != nil {
 			return err
 		}
+		for _, appended := range page.Appends {
+			s.countDeadLetters(appended)
+		}
 		return s.setProperties(page.Properties)
-	}))
+	})
 }
 
 // passPage moves a page's segments from where it began to its end.

@@ -20,14 +20,15 @@ func (m *Manager) Advance(ctx context.Context, ref Ref, req api.AdvanceRequest) 
 	if err != nil {
 		return api.Subscription{}, err
 	}
-	return described(m.change(ctx, ref, func(s *state) error { return s.advance(ctx, req, asked) }))
+	return m.changeAndDescribe(ctx, ref, m.catalog.ChangeSubscription, func(s *state) error { return s.advance(ctx, req, asked) })
 }
 
-func described(s *state, err error) (api.Subscription, error) {
+func (m *Manager) changeAndDescribe(ctx context.Context, ref Ref, store Store, edit func(*state) error) (api.Subscription, error) {
+	s, err := m.changeWith(ctx, ref, store, edit)
 	if err != nil {
 		return api.Subscription{}, err
 	}
-	return s.describe(), nil
+	return s.describe(ctx), nil
 }
 
 func (s *state) advance(ctx context.Context, req api.AdvanceRequest, moving segments) error {
@@ -91,10 +92,11 @@ func (m *Manager) Seek(ctx context.Context, ref Ref, to api.Position) (api.Subsc
 		s.seeks, s.acks = s.seeks+1, nil
 		return s.moveAll(ctx, to)
 	})
-	if err == nil {
-		m.notify(ctx, s.view.ID)
+	if err != nil {
+		return api.Subscription{}, err
 	}
-	return described(s, err)
+	m.notify(ctx, s.view.ID)
+	return s.describe(ctx), nil
 }
 
 // moveAll puts every segment at a position that can be read from, by default the earliest.

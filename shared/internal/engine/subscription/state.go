@@ -1,7 +1,9 @@
 package subscription
 
 import (
+	"context"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/format/cursor"
 	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
@@ -24,6 +27,9 @@ type state struct {
 	members      []member // by id, without those that have lapsed
 	acks         acks     // shared with stored, so replaced and never edited
 	properties   map[string]string
+	deadLetters  catalog.DeadLetters
+
+	began positions // as they were read
 }
 
 func newState(stored *catalog.Subscription, v *view.View, now time.Time) (*state, error) {
@@ -31,6 +37,7 @@ func newState(stored *catalog.Subscription, v *view.View, now time.Time) (*state
 		stored: stored, view: v, now: now, seeks: stored.Seeks, joins: stored.Joins, acks: stored.Acks, properties: map[string]string{},
 	}
 	maps.Copy(s.properties, stored.Properties)
+	s.deadLetters = stored.DeadLetters
 	damaged := func(err error) (*state, error) { return nil, frame.Unreadable("subscription "+stored.Name, err) }
 	for _, at := range stored.Positions {
 		some, err := parseSegments(at.Segments)
@@ -43,6 +50,7 @@ func newState(stored *catalog.Subscription, v *view.View, now time.Time) (*state
 		}
 		s.positions.set(some, pointOf(c))
 	}
+	s.began = s.positions
 	for _, m := range stored.Members {
 		owned, err := parseSegments(m.Segments)
 		if err != nil {
@@ -59,6 +67,10 @@ func newState(stored *catalog.Subscription, v *view.View, now time.Time) (*state
 func (s *state) edited() *catalog.Subscription {
 	next := *s.stored
 	next.Seeks, next.Joins, next.Acks, next.Properties = s.seeks, s.joins, s.acks, s.properties
+	next.DeadLetters = s.deadLetters
+	if len(s.stored.Positions) > 0 && s.seeks == s.stored.Seeks && s.positions != s.began {
+		next.Advanced = record.MicrosOf(s.now)
+	}
 	next.Positions, next.Members = nil, nil
 	for _, c := range s.positions.cohorts(allSegments) {
 		next.Positions = append(next.Positions, catalog.SegmentsAt{Segments: c.segments.String(), Position: c.cursor(s.view.ID).Position()})
@@ -72,7 +84,7 @@ func (s *state) edited() *catalog.Subscription {
 }
 
 // describe returns the subscription as users see it. It needs no more than a summary.
-func (s *state) describe() api.Subscription {
+func (s *state) describe(ctx context.Context) api.Subscription {
 	cohorts := s.positions.cohorts(allSegments)
 	slowest := cohorts[0]
 	out := api.Subscription{
@@ -82,6 +94,15 @@ func (s *state) describe() api.Subscription {
 		Truncated: slices.ContainsFunc(cohorts, func(c cohort) bool { return c.truncated(s.view) }),
 	}
 	out.Backlog, out.BacklogIsBound = s.backlog(slowest.offset, cohorts[len(cohorts)-1].offset)
+	if out.Backlog > 0 {
+		out.LagS = s.lagSeconds(ctx, slowest.point)
+	}
+	if at := s.stored.Advanced; at != 0 {
+		out.AdvancedAt = new(at.Time())
+	}
+	if dead := s.stored.DeadLetters; dead.Feed != "" {
+		out.DeadLetters = &api.DeadLetters{Feed: dead.Feed, Records: dead.Records, LastAt: dead.Last.Time()}
+	}
 	slices.SortFunc(cohorts, func(a, b cohort) int { return a.segments.first() - b.segments.first() })
 	for _, c := range cohorts {
 		out.Segments = append(out.Segments, api.SegmentPosition{
@@ -101,4 +122,33 @@ func (s *state) backlog(slowest, fastest api.Offset) (count int64, isBound bool)
 	stored := int64(head-floor.Log.Offset) + floor.Kept.Records
 	count = min(int64(head-slowest)-s.stored.Acked, stored)
 	return count, count > 0 && (fastest > slowest || slowest < floor.Log.Offset)
+}
+
+// lagSeconds returns the age of the first commit that lies beyond a position, and at least 1. The log has
+// no times before its floor, so there it is the age of the floor.
+func (s *state) lagSeconds(ctx context.Context, at point) int64 {
+	oldest := s.view.Floor.Log
+	if at.offset >= oldest.Offset {
+		var err error
+		oldest, err = s.view.Search(ctx, func(end record.CommitBoundary) bool { return end.Commit <= at.commit+1 })
+		if err != nil { // A damaged pack must not keep anyone from listing or moving subscriptions.
+			telemetry.Ignore(ctx, telemetry.LagLookup, err)
+			oldest = s.view.Head
+		}
+	}
+	return max(int64(math.Ceil(s.now.Sub(oldest.Time.Time()).Seconds())), 1)
+}
+
+// countDeadLetters notes records that are appended to a feed as the subscription moves past them.
+func (s *state) countDeadLetters(appended api.Append) {
+	for i := range appended.Records {
+		if !appended.Records[i].IsDeadLetterOf(s.view.Name, s.stored.Name) {
+			continue
+		}
+		if s.deadLetters.Feed != appended.Feed {
+			s.deadLetters = catalog.DeadLetters{Feed: appended.Feed}
+		}
+		s.deadLetters.Records++
+		s.deadLetters.Last = record.MicrosOf(s.now)
+	}
 }

@@ -156,7 +156,7 @@ func (m *Manager) notify(ctx context.Context, feed catalog.FeedID) {
 // Describe returns a subscription.
 func (m *Manager) Describe(ctx context.Context, ref Ref) (out api.Subscription, err error) {
 	err = m.open(ctx, ref, m.catalog.SubscriptionSummary, func(s *state) error {
-		out = s.describe()
+		out = s.describe(ctx)
 		return nil
 	})
 	return out, err
@@ -180,7 +180,7 @@ func (m *Manager) Bind(ctx context.Context, name, feed string, from api.Position
 		if err != nil {
 			return err
 		}
-		out, created = s.describe(), s.stored.ID == id
+		out, created = s.describe(ctx), s.stored.ID == id
 		return nil
 	})
 	return out, created, err

@@ -65,7 +65,7 @@ func (c *Coordinator) Commit(ctx context.Context, req Request) (api.TransactionR
 	if req.Advance == nil {
 		return c.run(ctx, req, nil)
 	}
-	page := subscription.PageCommit{End: req.Advance.End, Properties: req.Advance.Properties, HasOutput: len(req.Appends) > 0}
+	page := subscription.PageCommit{End: req.Advance.End, Properties: req.Advance.Properties, Appends: req.Appends}
 	return c.run(ctx, req, func(ctx context.Context, store subscription.Store) (api.Subscription, error) {
 		return c.subscriptions.CommitPage(ctx, req.ref(), page, store)
 	})

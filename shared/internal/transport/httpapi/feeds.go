@@ -11,7 +11,7 @@ func listFeeds(c *call) (reply, error) {
 	if c.query.err != nil {
 		return reply{}, c.query.err
 	}
-	return ok(c.Engine.Reader.Feeds(c.ctx, q, func(name string) bool { return c.grant.Allows(api.ScopeRead, name) }))
+	return ok(c.Engine.Reader.Feeds(c.ctx, q, c.allows(api.ScopeRead)))
 }
 
 func getFeed(c *call) (reply, error) { return c.feedReply(http.StatusOK, c.feed()) }

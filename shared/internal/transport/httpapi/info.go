@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"bytes"
 	"net/http"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -46,10 +45,4 @@ func getInfo(c *call) (reply, error) {
 
 func getHealth(*call) (reply, error) {
 	return reply{http.StatusOK, jsonType, []byte(`{"status":"ok"}` + "\n")}, nil
-}
-
-func getMetrics(c *call) (reply, error) {
-	var text bytes.Buffer
-	c.Metrics(&text)
-	return reply{http.StatusOK, "text/plain; version=0.0.4; charset=utf-8", text.Bytes()}, nil
 }

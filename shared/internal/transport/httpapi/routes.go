@@ -136,4 +136,4 @@ func routes() []route {
 }
 
 // metricsRoute is not in the table, since only a long-lived process has totals to show.
-var metricsRoute = route{Route{"GET", "/metrics", All}, anyToken, nil, noBody, 0, getMetrics}
+var metricsRoute = route{Route{"GET", "/metrics", All}, anyToken, nil, noBody, recordMemory, getMetrics}

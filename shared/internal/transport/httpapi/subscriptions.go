@@ -33,7 +33,7 @@ func listSubscriptions(c *call) (reply, error) {
 	if c.query.err != nil {
 		return reply{}, c.query.err
 	}
-	visible := func(feed string) bool { return c.grant.Allows(api.ScopeConsume, feed) }
+	visible := c.allows(api.ScopeConsume)
 	if feed != "" && !visible(feed) {
 		return ok(api.SubscriptionList{Subscriptions: []api.Subscription{}}, api.CheckName("feed", feed))
 	}

@@ -1,0 +1,54 @@
+package api
+
+import (
+	"maps"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The headers that a dead letter has besides those of its record.
+const (
+	HeaderFeed         = "sealfeed-feed"
+	HeaderSubscription = "sealfeed-subscription"
+	HeaderOffset       = "sealfeed-offset"
+	HeaderError        = "sealfeed-error"
+)
+
+// DeadLetters says where a subscription's failed records have gone.
+type DeadLetters struct {
+	Feed    string    `json:"feed"`
+	Records int64     `json:"records"` // that were set aside there since the last redrive
+	LastAt  time.Time `json:"last_at"`
+}
+
+// MaxFailuresInARow is how many records may fail one after another before the fault is taken to be the consumer's.
+const MaxFailuresInARow = 100
+
+const maxErrorBytes = 1024
+
+// NewDeadLetter returns the record to append to a dead-letter feed in place of one that a subscription could not
+// handle. It fails only if the record is so near a limit that it has no room for four more headers.
+func NewDeadLetter(r Record, feed, subscription, cause string) (Record, error) {
+	letter := Record{
+		Key: r.Key, Version: r.Version, HasVersion: r.Key != "",
+		Form: r.Form, Value: r.Value, Fingerprint: r.Fingerprint, Headers: map[string]string{},
+	}
+	maps.Copy(letter.Headers, r.Headers)
+	letter.Headers[HeaderFeed] = feed
+	letter.Headers[HeaderSubscription] = subscription
+	letter.Headers[HeaderOffset] = strconv.FormatInt(int64(r.Offset), 10)
+	letter.Headers[HeaderError] = ""
+
+	room := MaxHeaderBytes
+	for name, value := range letter.Headers {
+		room -= len(name) + len(value)
+	}
+	letter.Headers[HeaderError] = strings.ToValidUTF8(cause[:max(min(len(cause), room, maxErrorBytes), 0)], "")
+	return letter, letter.check()
+}
+
+// IsDeadLetterOf reports whether the record is a dead letter of that subscription to that feed.
+func (r *Record) IsDeadLetterOf(feed, subscription string) bool {
+	return r.Headers[HeaderSubscription] == subscription && r.Headers[HeaderFeed] == feed
+}
