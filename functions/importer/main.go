@@ -4,6 +4,7 @@ package main
 import (
 	"github.com/sealfeed/sealfeed/shared/app"
 	"github.com/sealfeed/sealfeed/shared/app/lambda"
+	"github.com/sealfeed/sealfeed/shared/app/lambda/importer"
 )
 
-func main() { lambda.Start(app.Importer, (*lambda.Stack).Imports) }
+func main() { lambda.Start(app.Importer, importer.Handler) }

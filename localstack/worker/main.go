@@ -19,6 +19,7 @@ import (
 	"github.com/sealfeed/sealfeed/localstack/internal/trigger"
 	"github.com/sealfeed/sealfeed/shared/app"
 	lambdaapp "github.com/sealfeed/sealfeed/shared/app/lambda"
+	"github.com/sealfeed/sealfeed/shared/app/lambda/importer"
 )
 
 func main() {
@@ -48,7 +49,7 @@ func run(envFor string) error {
 
 	workers, ctx := errgroup.WithContext(ctx)
 	for name, kind := range map[app.Function]func(*lambdaapp.Stack, app.Function) lambda.Handler{
-		app.Sealer: (*lambdaapp.Stack).Jobs, app.Janitor: (*lambdaapp.Stack).Jobs, app.Importer: (*lambdaapp.Stack).Imports,
+		app.Sealer: (*lambdaapp.Stack).Jobs, app.Janitor: (*lambdaapp.Stack).Jobs, app.Importer: importer.Handler,
 	} {
 		workers.Go(func() error {
 			f := stack.Function(string(name))

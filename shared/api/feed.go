@@ -40,13 +40,6 @@ type Compaction struct {
 	KeepCommits int64 `json:"keep_commits,omitzero"`
 }
 
-// Import says how files dropped in the feed's S3 inbox become records.
-type Import struct {
-	Key      string `json:"key,omitzero"`     // the key column, or several with commas between
-	Version  string `json:"version,omitzero"` // the version column
-	Snapshot bool   `json:"snapshot,omitzero"`
-}
-
 // Feed is a feed's settings and size.
 type Feed struct {
 	Name string `json:"name"`

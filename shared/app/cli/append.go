@@ -28,7 +28,7 @@ func (c *cli) appendCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case file.path != "":
-			return c.appendFile(ctx, server.Feed(args[0]), file)
+			return c.appendFile(ctx, server.Feed(args[0]), &file)
 		case len(inline.texts) == 0:
 			return usagef("there is nothing to append: give --record KEY=VALUE or --file FILE")
 		}

@@ -1,32 +1,36 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sealfeed/sealfeed/shared/app/files"
+	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/client"
+	"github.com/sealfeed/sealfeed/shared/internal/connector/fileload"
 )
 
-const fileHelp = `A --file is CSV, TSV, NDJSON or a JSON array, perhaps gzipped. Each row becomes a record whose value
-is a JSON object. NDJSON that export or read wrote is appended as the records that it holds.
-A bad row stores nothing, and the error names its line.`
+const fileHelp = `A --file is CSV, TSV, NDJSON, a JSON array, an .xlsx workbook or Parquet, perhaps in gzip, zstd or zip.
+Each row becomes a record whose value is a JSON object. NDJSON that export or read wrote is appended as the
+records that it holds. A bad row stores nothing, and the error names its line. The rules that load saves are not used.`
 
 // loadTTL ends the stream of a load that was killed before it could abort it.
 const loadTTL = 24 * time.Hour
 
 // fileLoad is the flags of `append --file`.
 type fileLoad struct {
-	path, format string
-	job          files.Job
+	path    string
+	reading readingFlags
+	job     fileload.Job
 }
 
 func (f *fileLoad) addFlags(cmd *cobra.Command) {
@@ -34,19 +38,18 @@ func (f *fileLoad) addFlags(cmd *cobra.Command) {
 	flags.StringVar(&f.path, "file", "", "load the rows of this `file`; - is standard input")
 	flags.Var(&columnList{joined: &f.job.Key}, "key", "the file's key `column`; for a composite key, repeat it or put commas between")
 	flags.StringVar(&f.job.Version, "version", "", "the file's version `column`")
-	flags.StringVar(&f.format, "format", "", "csv, tsv, ndjson, json or records (default: by the file's name, else its content)")
 	flags.BoolVar(&f.job.Snapshot, "snapshot", false,
 		"the file is the whole table: write only rows that differ, and delete the keys that it lacks")
 	flags.BoolVar(&f.job.Force, "force", false, "let a snapshot delete more than half the keys")
 	flags.BoolVar(&f.job.DryRun, "dry-run", false, "check the file and count the keys that it would add, change and delete, but write nothing")
-	completeFlag(cmd, "format", "csv", "tsv", "ndjson", "json", "records")
+	f.reading.add(cmd)
 	_ = cmd.MarkFlagFilename("file") // It fails only for a flag that does not exist.
 }
 
 // check refuses flags that would have no effect.
-func (f *fileLoad) check(cmd *cobra.Command) (err error) {
+func (f *fileLoad) check(cmd *cobra.Command) error {
 	given := cmd.Flags().Changed
-	for _, flag := range []string{"file", "key", "version", "format", "snapshot", "force", "dry-run"} {
+	for _, flag := range append([]string{"file", "key", "version", "snapshot", "force", "dry-run"}, readingFlagNames...) {
 		switch {
 		case !given(flag):
 		case cmd.Flag(flag).Value.String() == "": // As when a script's variable is not set.
@@ -67,44 +70,53 @@ func (f *fileLoad) check(cmd *cobra.Command) (err error) {
 	case given("version") && !given("key"):
 		return usagef("--version goes with --key")
 	}
-	if f.job.Format, err = files.ParseFormat(f.format); err != nil {
-		return usagef("%w", err)
-	}
-	return nil
+	return f.reading.check()
 }
 
-func (c *cli) appendFile(ctx context.Context, feed *client.Feed, f fileLoad) error {
+func (c *cli) appendFile(ctx context.Context, feed *client.Feed, f *fileLoad) error {
+	f.job.Format, f.job.Reading = f.reading.format, f.reading.over(api.Readings{})
+	return c.loadFile(f.path, f.job, func(in io.Reader, job fileload.Job) (fileload.Result, error) {
+		return fileload.Load(ctx, remoteFeed{feed}, in, job)
+	})
+}
+
+// loadFile opens a file for load, shows the progress, and prints the outcome.
+func (c *cli) loadFile(path string, job fileload.Job, load func(io.Reader, fileload.Job) (fileload.Result, error)) error {
 	in, size, name := c.stdin, int64(-1), "standard input"
-	if f.path != "-" {
-		file, err := os.Open(f.path)
+	if path != "-" {
+		file, err := os.Open(path)
 		if err != nil {
 			return err
 		}
 		defer file.Close()
 		if info, err := file.Stat(); err == nil && info.IsDir() {
-			return fmt.Errorf("%s is a folder: give one file", f.path)
+			return fmt.Errorf("%s is a folder: give one file", path)
 		} else if err == nil && info.Mode().IsRegular() {
 			size = info.Size() + 1 // A full bar would vanish before the commit is made.
 		}
-		in, name, f.job.Name = file, filepath.Base(f.path), f.path
+		in, name, job.Name = file, filepath.Base(path), path
 	}
-	f.job.TTL, f.job.Message = loadTTL, "Load "+strings.ToValidUTF8(name, "?")
+	job.TTL, job.Message = loadTTL, cmp.Or(job.Message, "Load "+strings.ToValidUTF8(name, "?"))
+	if job.Snapshot || job.DryRun {
+		// These hold every key, in blocks that are cheap to collect around. By default the heap would grow to twice that.
+		defer debug.SetGCPercent(debug.SetGCPercent(40))
+	}
 
 	bar := c.progress(name, size)
-	result, err := files.Load(ctx, feed, io.TeeReader(in, progressWriter{bar}), f.job)
+	result, err := load(io.TeeReader(in, progressWriter{bar}), job)
 	_ = bar.Finish()
 	for _, note := range result.Notes {
 		c.notef("%s: %s", name, note)
 	}
-	if _, refused := errors.AsType[*files.Error](err); refused {
-		if f.job.DryRun && result.Changes != nil {
+	if _, refused := errors.AsType[*fileload.Error](err); refused {
+		if job.DryRun && result.Changes != nil {
 			err = errors.Join(err, printOne(c, loadView(true), result))
 		}
 		return fmt.Errorf("%s: %w (nothing was stored)", name, err)
 	} else if err != nil {
 		return err
 	}
-	return printOne(c, loadView(f.job.DryRun), result)
+	return printOne(c, loadView(job.DryRun), result)
 }
 
 // progressWriter drops the error of a bar that is past its end, as when the file is still growing.
@@ -115,10 +127,10 @@ func (w progressWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func loadView(dryRun bool) view[files.Result] {
-	return view[files.Result]{
+func loadView(dryRun bool) view[fileload.Result] {
+	return view[fileload.Result]{
 		columns: []string{"COMMIT", "ROWS", "RECORDS", "ADDED", "CHANGED", "DELETED", "UNCHANGED", "STALE", "RAISED"},
-		cells: func(r files.Result) []string {
+		cells: func(r fileload.Result) []string {
 			cells := []string{numberOrNone(r.Commit), number(r.Rows), number(r.Records)}
 			if dryRun {
 				cells[0] = "none: this was a dry run"

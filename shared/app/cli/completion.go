@@ -56,6 +56,8 @@ func (c *cli) completeArgument(cmd *cobra.Command, args []string, _ string) ([]s
 	switch strings.Trim(optional(argumentNames(cmd), len(args)), "[].") {
 	case "FEED", "LEFT", "RIGHT":
 		names = namesOf(server.Feeds(ctx), func(f api.Feed) string { return f.Name })
+	case "FILE":
+		return nil, cobra.ShellCompDirectiveDefault
 	case "SUBSCRIPTION":
 		names = namesOf(server.Subscriptions(ctx, ""), func(s api.Subscription) string { return s.Name })
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/app/files"
 	"github.com/sealfeed/sealfeed/shared/client"
+	"github.com/sealfeed/sealfeed/shared/internal/connector/export"
 )
 
 func (c *cli) exportCommand() *cobra.Command {
@@ -43,7 +43,7 @@ CSV spreads JSON objects into columns, for people to read.
 		case *out == "-" && *formatName == "":
 			*formatName = "ndjson"
 		}
-		format, err := files.ChooseExportFormat(*formatName, *out)
+		format, err := export.ChooseFormat(*formatName, *out)
 		if err != nil {
 			return usagef("%w", err)
 		}
@@ -51,10 +51,10 @@ CSV spreads JSON objects into columns, for people to read.
 		records := reportingBytes(server.Feed(args[0]).Pages(ctx, q), bar.Add)
 		if *out == "-" {
 			defer bar.Finish() //nolint:errcheck // It only clears the bar.
-			_, err := files.Export(ctx, standardOutput{c.stdout}, format, records)
+			_, err := export.Write(ctx, standardOutput{c.stdout}, format, records, "")
 			return err
 		}
-		count, err := files.ExportFile(ctx, *out, format, records)
+		count, err := export.WriteFile(ctx, *out, format, records)
 		_ = bar.Finish()
 		return show(c, exportView)(exported{File: harmless(*out), Format: format, Records: count}, err)
 	})
@@ -91,9 +91,9 @@ func (w standardOutput) Write(p []byte) (int, error) {
 }
 
 type exported struct {
-	File    string             `json:"file"`
-	Format  files.ExportFormat `json:"format"`
-	Records int64              `json:"records"`
+	File    string        `json:"file"`
+	Format  export.Format `json:"format"`
+	Records int64         `json:"records"`
 }
 
 var exportView = view[exported]{

@@ -130,6 +130,9 @@ func patchOf(cmd *cobra.Command, given, now api.Settings) api.SettingsPatch {
 	if changed("import-snapshot") {
 		patch.Import, now.Import.Snapshot = &now.Import, given.Import.Snapshot
 	}
+	if changed("import-key") && now.Import.Key == "" { // The rules that `load` saved go with their key.
+		now.Import = api.Import{Version: now.Import.Version, Snapshot: now.Import.Snapshot}
+	}
 	return patch
 }
 
@@ -142,10 +145,11 @@ var feedListView = view[api.Feed]{
 }
 
 var feedView = view[api.Feed]{
-	columns: []string{"NAME", "HEAD", "FLOOR", "RECORDS", "SIZE", "KEYED", "SETTINGS", "OLDEST UNSEALED", "LAST ERROR"},
+	columns: []string{"NAME", "HEAD", "FLOOR", "RECORDS", "SIZE", "KEYED", "SETTINGS", "COLUMNS", "LOAD RULES", "OLDEST UNSEALED", "LAST ERROR"},
 	cells: func(f api.Feed) []string {
 		return []string{f.Name, number(f.Head), number(f.Floor), number(f.Records), byteSize(f.Bytes),
-			strconv.FormatBool(f.Keyed), settingsAsFlags(f.Settings), timestamp(f.OldestUnsealed), f.LastError}
+			strconv.FormatBool(f.Keyed), settingsAsFlags(f.Settings),
+			strings.Join(f.Import.Columns.Strings(), ", "), rulesAsFlags(f.Import), timestamp(f.OldestUnsealed), f.LastError}
 	},
 }
 

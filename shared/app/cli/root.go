@@ -67,7 +67,8 @@ They exit with 0, with 1 on failure, and with 2 on wrong usage.`,
 		return checkRepeatedFlags(cmd)
 	}
 
-	section(root, "Write", c.feedCommand(), c.appendCommand(), c.deleteCommand(), c.streamCommand(), c.transactCommand())
+	section(root, "Write", c.feedCommand(), c.loadCommand(), c.appendCommand(), c.deleteCommand(),
+		c.streamCommand(), c.transactCommand())
 	section(root, "Read", c.readCommand(), c.latestCommand(), c.historyCommand(), c.diffCommand(),
 		c.recordCommand(), c.headCommand(), c.logCommand(), c.exportCommand())
 	section(root, "Consume", c.subscribeCommand(), c.subscriptionCommand())

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -23,6 +22,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/connector/scratch"
 )
 
 // maxColumns is a spreadsheet's width. Past it, members are data rather than columns.
@@ -38,17 +38,14 @@ var ownColumn = regexp.MustCompile(`^(_*|_+(offset|commit|time|key|version|tombs
 // writeCSV cannot know the header before the last record, so rows wait in a scratch file. Columns
 // are only ever added at the right, and an early row needs nothing but commas at its end.
 func writeCSV(ctx context.Context, out *bufio.Writer, each source, scratchDir string) error {
-	scratch, err := os.CreateTemp(scratchDir, ".sealfeed-*.partial")
+	file, err := scratch.Create(scratchDir)
 	if err != nil {
 		return err
 	}
-	if os.Remove(scratch.Name()) != nil { // Windows cannot remove an open file.
-		defer os.Remove(scratch.Name())
-	}
-	defer scratch.Close()
+	defer file.Close()
 
 	s := sheet{names: slices.Clone(fixedColumns), own: make(map[string]int), members: make(map[string]int)}
-	waiting := bufio.NewWriterSize(scratch, 256<<10)
+	waiting := bufio.NewWriterSize(file, 256<<10)
 	var row []byte
 	err = each(func(r *api.Record) error {
 		if err := s.fill(r); err != nil {
@@ -66,7 +63,7 @@ func writeCSV(ctx context.Context, out *bufio.Writer, each source, scratchDir st
 	if err := waiting.Flush(); err != nil {
 		return err
 	}
-	if _, err := scratch.Seek(0, io.SeekStart); err != nil {
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
 	header := make([][]byte, len(s.names))
@@ -76,7 +73,7 @@ func writeCSV(ctx context.Context, out *bufio.Writer, each source, scratchDir st
 	if _, err := out.Write(append(appendRow(nil, header), '\n')); err != nil {
 		return err
 	}
-	return copyRows(ctx, out, bufio.NewReaderSize(scratch, 256<<10), len(header))
+	return copyRows(ctx, out, bufio.NewReaderSize(file, 256<<10), len(header))
 }
 
 // rowPrefixBytes come before a waiting row: its length and its number of cells.

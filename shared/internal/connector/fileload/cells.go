@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"errors"
 	"io"
+
+	"github.com/sealfeed/sealfeed/shared/api"
 )
 
 // cellReader splits text into rows of cells. encoding/csv will not do: after a stray quote it reads
@@ -13,8 +15,10 @@ import (
 type cellReader struct {
 	in        *bufio.Reader
 	separator byte
-	spaced    bool // a space after each separator is part of it
-	line      int  // the last line read
+	spaced    bool   // a space after each separator is part of it
+	quote     string // as in api.Reading
+	width     int    // of the table, once it is known
+	line      int    // the last line read
 
 	text  []byte // the row's cells, end to end
 	ends  []int
@@ -30,8 +34,10 @@ func (c *cellReader) next() ([][]byte, int, error) {
 	}
 	start := c.line
 	c.text, c.ends = c.text[:0], c.ends[:0]
+	quotedCells, lastQuoted := 0, 0
 	for more := true; more; {
-		if len(rest) > 0 && rest[0] == '"' && !c.literalQuote(rest) {
+		if len(rest) > 0 && rest[0] == '"' && c.quote != api.QuoteNone && !c.literalQuote(rest) {
+			quotedCells, lastQuoted = quotedCells+1, len(c.ends)
 			rest, more, err = c.quoted(rest[1:])
 			if err != nil {
 				return nil, start, err
@@ -44,7 +50,7 @@ func (c *cellReader) next() ([][]byte, int, error) {
 		if c.ends = append(c.ends, len(c.text)); len(c.ends) > maxColumns {
 			return nil, start, errorf(start, "the row has more than %d cells", maxColumns)
 		}
-		if c.spaced && len(rest) > 0 && rest[0] == ' ' {
+		if c.spaced && c.separator != ' ' && len(rest) > 0 && rest[0] == ' ' {
 			rest = rest[1:]
 		}
 	}
@@ -53,8 +59,33 @@ func (c *cellReader) next() ([][]byte, int, error) {
 	for _, end := range c.ends {
 		c.cells, from = append(c.cells, c.text[from:end]), end
 	}
+	if c.line > start && quotedCells == 1 && c.quote == "" && c.holdsRows(lastQuoted) {
+		return nil, start, errorf(start, "a quoted cell runs from here to line %d, and holds what look like whole rows: "+
+			"if the quotes are part of the text, give --quote none; if it is really one cell, give --quote double", c.line)
+	}
 	return c.cells, start, nil
 }
+
+// holdsRows reports whether each line of the present row would be a whole row if cell i's quotes were plain text.
+// That is what a stray quote at the start of one cell does, together with an inch mark at the end of a later one.
+func (c *cellReader) holdsRows(i int) bool {
+	separator := []byte{c.separator}
+	if c.separator == ',' || c.separator == ';' { // These also occur in sentences and addresses.
+		count := bytes.Count(c.cells[i], separator)
+		if count < 2 || (!c.spaced && bytes.Count(c.cells[i], []byte{c.separator, ' '}) == count) {
+			return false
+		}
+	}
+	for line := range bytes.Lines(bytes.Join(c.cells, separator)) {
+		if !blank(line) && bytes.Count(line, separator) != c.width-1 {
+			return false
+		}
+	}
+	return c.width > 1 && bytes.Contains(c.cells[i], separator)
+}
+
+// quoteHint ends the message about a quote that makes no sense.
+const quoteHint = "; if quotes are plain text in this file, give --quote none"
 
 // maxColumns is well above a spreadsheet's width, and keeps a line of bare separators from taking memory.
 const maxColumns = 1 << 16
@@ -78,12 +109,12 @@ func (c *cellReader) quoted(rest []byte) (after []byte, more bool, err error) {
 		if !found {
 			c.text = append(c.text, '\n')
 			if rest, err = c.readLine(); errors.Is(err, io.EOF) {
-				return nil, false, errorf(opened, "a quote opens here and is never closed")
+				return nil, false, errorf(opened, "a quote opens here and is never closed"+quoteHint)
 			} else if err != nil {
 				return nil, false, err
 			}
 			if len(c.text)+len(rest) > maxRowBytes {
-				return nil, false, errorf(opened, "a quote opens here and is not closed within %d MiB", maxRowBytes>>20)
+				return nil, false, errorf(opened, "a quote opens here and is not closed within %d MiB"+quoteHint, maxRowBytes>>20)
 			}
 			continue
 		}
@@ -91,15 +122,19 @@ func (c *cellReader) quoted(rest []byte) (after []byte, more bool, err error) {
 			c.text, rest = append(c.text, '"'), after[1:]
 			continue
 		}
-		switch after = bytes.TrimLeft(after, " "); {
+		if c.separator != ' ' {
+			after = bytes.TrimLeft(after, " ")
+		}
+		switch {
 		case len(after) == 0:
 			return nil, false, nil
 		case after[0] == c.separator:
 			return after[1:], true, nil
 		case c.line > opened:
-			return nil, false, errorf(opened, "a quote opens here and is not closed: the next, on line %d, is followed by %.20q", c.line, after)
+			return nil, false, errorf(opened, "a quote opens here and is not closed: the next, on line %d, is followed by %.20q"+quoteHint,
+				c.line, after)
 		default:
-			return nil, false, errorf(opened, `a quoted cell is followed by %.20q: write a quote inside a cell as ""`, after)
+			return nil, false, errorf(opened, `a quoted cell is followed by %.20q: write a quote inside a cell as ""`+quoteHint, after)
 		}
 	}
 }

@@ -34,9 +34,8 @@ type comparison interface {
 type winner struct {
 	digest  [16]byte // the first half of the payload's SHA-256
 	version int64
-	line    uint32 // on which a snapshot has the key; 0 until then
+	line    uint32 // on which the file has the key; 0 until then
 	live    bool   // not a tombstone
-	listed  bool   // a snapshot has the key
 }
 
 func winnerOf(r *api.Record) winner {
@@ -52,13 +51,13 @@ func winnerOf(r *api.Record) winner {
 
 // state is a feed's winners at one commit.
 type state struct {
-	winners        map[string]winner
+	winners        *keyTable
 	fingerprints   map[string]string // of the winners whose producers gave one
 	requireVersion bool
 }
 
 func readState(ctx context.Context, target Target, feed api.Feed) (*state, error) {
-	s := &state{winners: make(map[string]winner), fingerprints: make(map[string]string), requireVersion: feed.RequireVersion}
+	s := &state{winners: newKeyTable(), fingerprints: make(map[string]string), requireVersion: feed.RequireVersion}
 	query := api.PageQuery{To: api.AtCommit(feed.Head), Mode: api.Latest, Limit: api.MaxPageRecords, NoPayload: true}
 	for more := feed.Head > 0; more; {
 		page, err := target.Page(ctx, query)
@@ -67,7 +66,7 @@ func readState(ctx context.Context, target Target, feed api.Feed) (*state, error
 		}
 		for i := range page.Records {
 			if r := &page.Records[i]; r.Key != "" {
-				if s.winners[r.Key] = winnerOf(r); len(r.Fingerprint) > 0 {
+				if *s.winners.at(r.Key) = winnerOf(r); len(r.Fingerprint) > 0 {
 					s.fingerprints[r.Key] = string(r.Fingerprint)
 				}
 			}
@@ -115,11 +114,12 @@ func (s *snapshot) row(r *api.Record, line int) (bool, error) {
 	if err := s.checkVersion(r, line); err != nil {
 		return false, err
 	}
-	old, row := s.winners[r.Key], winnerOf(r)
-	if old.listed {
+	held := s.winners.at(r.Key)
+	old, row := *held, winnerOf(r)
+	if old.line != 0 {
 		return false, errorf(line, "the key %.80q is also on line %d: a snapshot has each key once", r.Key, old.line)
 	}
-	s.winners[r.Key] = winner{listed: true, line: uint32(line)}
+	held.line = uint32(line)
 	switch {
 	case !old.live && !row.live:
 		return false, nil
@@ -146,17 +146,17 @@ func (s *snapshot) row(r *api.Record, line int) (bool, error) {
 
 func (s *snapshot) finish() (Changes, iter.Seq[api.Record]) {
 	var missing []string
-	for key, w := range s.winners {
-		if w.live && !w.listed {
-			missing = append(missing, key)
-			s.winners[key] = winner{version: s.tombstoneVersion(w)}
+	for key, w := range s.winners.all() {
+		if w.live && w.line == 0 {
+			missing = append(missing, string(key))
+			w.version = s.tombstoneVersion(*w)
 		}
 	}
 	slices.Sort(missing)
 	s.changes.Deleted += int64(len(missing))
 	return s.changes, func(yield func(api.Record) bool) {
 		for _, key := range missing {
-			if !yield(api.Record{Key: key, Version: s.winners[key].version, HasVersion: true, Form: api.Tombstone}) {
+			if !yield(api.Record{Key: key, Version: s.winners.at(key).version, HasVersion: true, Form: api.Tombstone}) {
 				return
 			}
 		}
@@ -166,20 +166,33 @@ func (s *snapshot) finish() (Changes, iter.Seq[api.Record]) {
 // forecast works out what writing every row as it is would do.
 type forecast struct {
 	*state
-	written map[string]winner // the file's own winners
+	written *keyTable // the file's own winners
+
+	repeats     int64 // rows whose key an earlier row has
+	firstRepeat string
 }
 
 func (f *forecast) row(r *api.Record, line int) (bool, error) {
-	if earlier := f.written[r.Key]; r.Key != "" && r.Version >= earlier.version {
-		f.written[r.Key] = winnerOf(r)
+	if r.Key == "" {
+		return true, nil
+	}
+	earlier := f.written.at(r.Key)
+	if earlier.line != 0 {
+		if f.repeats++; f.repeats == 1 {
+			f.firstRepeat = fmt.Sprintf("%.80q is on lines %d and %d", r.Key, earlier.line, line)
+		}
+	}
+	if r.Version >= earlier.version {
+		*earlier = winnerOf(r)
+		earlier.line = uint32(line)
 	}
 	return true, f.checkVersion(r, line)
 }
 
 func (f *forecast) finish() (Changes, iter.Seq[api.Record]) {
 	var changes Changes
-	for key, row := range f.written {
-		switch old := f.winners[key]; {
+	for key, row := range f.written.all() {
+		switch old := f.winners.get(string(key)); {
 		case row.live == old.live && row.digest == old.digest:
 			changes.Unchanged++
 		case row.version < old.version:
@@ -195,4 +208,10 @@ func (f *forecast) finish() (Changes, iter.Seq[api.Record]) {
 	return changes, slices.Values([]api.Record(nil))
 }
 
-func (*forecast) notes() []string { return nil }
+func (f *forecast) notes() []string {
+	if f.repeats == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("a key is repeated in %s (%s): the highest version wins, and among equals the last row",
+		counted(f.repeats, "row"), f.firstRepeat)}
+}

@@ -3,9 +3,11 @@ package fileload
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -41,31 +43,28 @@ func trimName(name string) string {
 	return strings.TrimFunc(name, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' })
 }
 
+// sameName reports whether two spellings name one column.
+func sameName(a, b string) bool { return strings.EqualFold(trimName(a), trimName(b)) }
+
+// matches returns the index of name in names or, if it is not there as written, those of its other spellings.
+func matches(names []string, name string) (found []int) {
+	if i := slices.Index(names, name); i >= 0 {
+		return []int{i}
+	}
+	for i, other := range names {
+		if sameName(other, name) {
+			found = append(found, i)
+		}
+	}
+	return found
+}
+
 // all lists the key columns and then the version column, if there is one.
 func (f fields) all() []string {
 	if f.version == "" {
 		return f.key
 	}
 	return append(slices.Clip(f.key), f.version)
-}
-
-// locate returns the index in names of each of [fields.all]. The kind is "column" or "member".
-func (f fields) locate(names []string, kind string, line int) ([]int, error) {
-	var found []int
-	for _, want := range f.all() {
-		i := slices.Index(names, want)
-		if i < 0 {
-			like := func(name string) bool { return strings.EqualFold(trimName(name), want) }
-			if i = slices.IndexFunc(names, like); i < 0 {
-				return nil, errorf(line, "there is no %s %.80q, only %s", kind, want, listNames(names))
-			}
-			if j := slices.IndexFunc(names[i+1:], like); j >= 0 {
-				return nil, errorf(line, "%.80q could be %s %.80q or %.80q: give the name exactly", want, kind, names[i], names[i+1+j])
-			}
-		}
-		found = append(found, i)
-	}
-	return found, nil
 }
 
 func listNames(names []string) string {
@@ -83,19 +82,52 @@ func listNames(names []string) string {
 	return strings.Join(quoted, ", ")
 }
 
-// record makes a row's record from the row as a JSON object and the texts of [fields.all].
-func (f fields) record(object []byte, texts [][]byte, line int) (api.Record, error) {
-	r := api.Record{Form: api.JSON, Value: bytes.Clone(object)}
-	for i, name := range f.key {
-		if blank(texts[i]) {
-			return r, errorf(line, "the key %.80q is empty", name)
-		}
+var plainWord = regexp.MustCompile(`^[\pL\pN_=.-]+$`)
+
+// shellWord quotes a name from a file where a message suggests typing it.
+func shellWord(text string) string {
+	if text = fmt.Sprintf("%.170s", text); plainWord.MatchString(text) {
+		return text
 	}
-	if len(f.key) == 1 {
-		r.Key = string(texts[0])
-	} else if len(f.key) > 1 {
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// floatInteger matches 12.0 and 1.2e1, which would be other keys than the 12 that they stand for.
+var floatInteger = regexp.MustCompile(`\.0+$|[eE]`)
+
+// text returns the cell of the i'th of [fields.all] as text.
+func (f fields) text(i int, name string, c cell, line int) ([]byte, error) {
+	if !c.isJSON {
+		return c.data, nil
+	}
+	switch jsontext.Value(c.data).Kind() {
+	case 'n':
+		return nil, nil
+	case '"':
+		return jsontext.AppendUnquote(nil, c.data)
+	case '0':
+		if i < len(f.key) && floatInteger.Match(c.data) {
+			return nil, errorf(line, "the key %.80q is %.40s, which has been through floating point: write it as an integer or a string",
+				name, c.data)
+		}
+		return c.data, nil
+	}
+	return nil, errorf(line, "the member %.80q must be a string or a number, not %.40q", name, c.data)
+}
+
+// identify makes a row's record from the row as a JSON object and the texts of [fields.all].
+func (f fields) identify(object []byte, texts [][]byte, line int) (api.Record, error) {
+	r := api.Record{Form: api.JSON, Value: bytes.Clone(object)}
+	parts := texts[:len(f.key)]
+	switch {
+	case len(parts) == 0:
+	case countFilled(parts) == 0:
+		return r, errorf(line, "the key %.80q is empty", strings.Join(f.key, ","))
+	case len(parts) == 1:
+		r.Key = string(parts[0])
+	default:
 		key := []byte{'['}
-		for _, text := range texts[:len(f.key)] {
+		for _, text := range parts {
 			key = append(appendQuoted(key, text), ',')
 		}
 		key[len(key)-1] = ']'
@@ -103,19 +135,27 @@ func (f fields) record(object []byte, texts [][]byte, line int) (api.Record, err
 	}
 	if f.version != "" {
 		text := texts[len(f.key)]
-		version, err := strconv.ParseUint(string(bytes.TrimSpace(text)), 10, 63)
-		if err != nil {
-			return r, errorf(line, "the version %.80q is %.40q, not an integer from 0 to 9223372036854775807", f.version, text)
+		if r.Version, r.HasVersion = parseVersion(string(bytes.TrimSpace(text))); !r.HasVersion {
+			return r, errorf(line, "the version %.80q is %.40q, not an integer from 0 to 9223372036854775807, "+
+				"nor a time since 1970 with its zone, such as 2026-12-24T17:30:00Z", f.version, text)
 		}
-		r.Version, r.HasVersion = int64(version), true
 	}
 	err := r.Normalize()
 	return r, onLine(line, err)
 }
 
+// parseVersion reads an integer, or an RFC 3339 time as microseconds since 1970.
+func parseVersion(text string) (_ int64, ok bool) {
+	if version, err := strconv.ParseUint(text, 10, 63); err == nil {
+		return int64(version), true
+	}
+	t, err := time.Parse(time.RFC3339, strings.ToUpper(strings.Replace(text, " ", "T", 1))) // The RFC allows both.
+	return t.UnixMicro(), err == nil && t.UnixMicro() >= 0
+}
+
 func blank(text []byte) bool { return len(bytes.TrimSpace(text)) == 0 }
 
 func appendQuoted[S string | []byte](b []byte, text S) []byte {
-	b, _ = jsontext.AppendQuote(b, text) // Fails only on invalid UTF-8, which textReader never gives.
+	b, _ = jsontext.AppendQuote(b, text) // Fails only on invalid UTF-8, which no parser returns.
 	return b
 }

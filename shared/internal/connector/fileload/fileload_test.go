@@ -21,7 +21,16 @@ import (
 )
 
 func readAll(in io.Reader, options Options) (records []api.Record, err error) {
+	records, _, err = readWithNotes(in, options)
+	return records, err
+}
+
+func readWithNotes(in io.Reader, options Options) (records []api.Record, notes []string, err error) {
 	reader, err := NewReader(in, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer reader.Close()
 	for err == nil {
 		var record api.Record
 		if record, _, err = reader.Next(); err == nil {
@@ -31,7 +40,7 @@ func readAll(in io.Reader, options Options) (records []api.Record, err error) {
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}
-	return records, err
+	return records, reader.Notes(), err
 }
 
 // show returns each record as "key@version payload".
@@ -177,7 +186,7 @@ func TestFaultsNameTheirCauseAndLine(t *testing.T) {
 		{"empty", " \r\n", id, "the file is empty"},
 		{"header only", "id,a\r\n,\r\n", id, "the file has no rows"},
 		{"empty array", "[ ]", id, "the file has no rows"},
-		{"no header", "1,Bob\n2,Al\n", Options{}, "line 1: the first row starts with the number"},
+		{"no header", "1,Bob\n2,Al\n", Options{}, "line 1: the first row has the number"},
 		{"title or unnamed column", "name,\nBob,7\nAl,8\n", Options{}, "line 2: this is either a row that does not fit the header on line 1"},
 		{"title or one column", "name\nSmith, J\nDoe, K\n", Options{}, "line 2: this is either a row"},
 		{"header sorted down", "1,Bob\nid,name\nx,Al\n", id, "line 1: this looks like a row of the table"},
@@ -196,7 +205,7 @@ func TestFaultsNameTheirCauseAndLine(t *testing.T) {
 		{"one column with a comma", "id\nSmith, J\nDoe, K\n", id, "line 2: the row has 2 cells"},
 		{"joined files", "id,a\n1,2\n\ufeffid,a\n3,4\n", id, "line 3: the row repeats the header"},
 		{"empty key", "id,a\n1,2\n ,3\n", id, `line 3: the key "id" is empty`},
-		{"empty part of a key", "id,a\n1,\n", Options{Key: "id,a"}, `line 2: the key "a" is empty`},
+		{"every part of a key empty", "id,a,b\n,,1\n", Options{Key: "id,a"}, `line 2: the key "id,a" is empty`},
 		{"long key", "id\n" + strings.Repeat("k", 1025), id, "line 2: the key has 1025 bytes"},
 		{"bad version", "id,v\n1,1.0\n", Options{Key: "id", Version: "v"}, `line 2: the version "v" is "1.0", not an integer`},
 		{"large row", "id,a\n1," + strings.Repeat("x", 1<<20), id, "line 2: the payload has 1048593 bytes"},
@@ -212,8 +221,8 @@ func TestFaultsNameTheirCauseAndLine(t *testing.T) {
 		{"cut gzip", whole[:len(whole)/2], id, "the gzip data ends early"},
 		{"gzip without its end", whole[:len(whole)-3], id, "the gzip data ends early"},
 		{"damaged gzip", whole[:len(whole)-5] + "\x00\x00\x00\x00\x00", id, "the gzip data is damaged"},
-		{"xlsx", "PK\x03\x04\x14\x00", Options{Name: "a.csv"}, "the file is an Excel workbook (.xlsx)"},
-		{"Parquet", zipped("PAR1\x15\x04"), id, "the file is Parquet"},
+		{"xlsx", "PK\x03\x04\x14\x00", Options{Name: "a.csv"}, "the workbook or zip archive is damaged"},
+		{"Parquet", zipped("PAR1\x15\x04"), id, "the Parquet file cannot be read"},
 		{"an image", "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x00\x00\x01\x02\x08\x06\x01", id, "the file is not text"},
 		{"JSON syntax", "{\"id\":1}\n\n{\"id\":2,}\n", id, "line 3: not valid JSON"},
 		{"JSON syntax, deep", strings.Repeat("{\"id\":1}\n", 5000) + "{\"id\":\n\nNaN}", id, "line 5001: not valid JSON: invalid character 'N' at start of value, on line 5003"},
@@ -244,9 +253,9 @@ func TestGuessesAreNoted(t *testing.T) {
 	for file, want := range map[string][]string{
 		"id,n\nTotal,1\né,2\n": nil,
 		"Sales\n\nin EUR\nid,n\n\xe9,1\nTotal,1\n": {
-			"the file is not UTF-8, and was read as Windows-1252",
+			"the file is not UTF-8, and was read as Windows-1252: if its text looks wrong, give --encoding",
 			"2 lines above the header were skipped",
-			`the last row has the key "Total": if it is a row of totals, remove it`,
+			`the last row has the key "Total": if it is a row of totals, leave it out with --skip-footer`,
 		},
 	} {
 		result, err := Load(t.Context(), holding(), strings.NewReader(file), plainJob)
@@ -329,7 +338,8 @@ func TestWhatEncodingCSVWritesIsReadBack(t *testing.T) {
 		if err := w.WriteAll(table); err != nil {
 			t.Fatal(err)
 		}
-		records, err := readAll(&file, Options{Key: rapid.SampledFrom([]string{"id", ""}).Draw(t, "key")})
+		key := rapid.SampledFrom([]string{"id", ""}).Draw(t, "key")
+		records, err := readAll(&file, with(key, api.Reading{Quote: api.QuoteDouble}))
 		got := make([]map[string]string, len(records))
 		for i, r := range records {
 			err = errors.Join(err, json.Unmarshal(r.Value, &got[i]))

@@ -6,22 +6,24 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 )
 
-// values reads JSON values that follow one another, or the elements of one array.
+// values reads JSON values that follow one another, or the elements of one array, which may be inside an object.
 type values struct {
 	in      meter
 	decoder *jsontext.Decoder
+	member  string // that holds the array, if the file is one object
 	started bool
 	array   bool
 }
 
-func newValues(text io.Reader) *values {
-	v := &values{in: meter{in: text}}
+func newValues(text io.Reader, member string) *values {
+	v := &values{in: meter{in: text}, member: member}
 	// Rows are checked for repeated names later; a record's payload may have them.
 	v.decoder = jsontext.NewDecoder(&v.in, jsontext.AllowDuplicateNames(true))
 	return v
@@ -52,6 +54,9 @@ func (m *meter) Read(p []byte) (n int, err error) {
 // next returns the next value, which is good until the next call, and the line on which it starts.
 func (v *values) next() (jsontext.Value, int, error) {
 	if !v.started {
+		if err := v.enterMember(); err != nil {
+			return nil, 0, err
+		}
 		if v.started, v.array = true, v.decoder.PeekKind() == '['; v.array {
 			_, _ = v.decoder.ReadToken() // It has been peeked at.
 		}
@@ -60,6 +65,9 @@ func (v *values) next() (jsontext.Value, int, error) {
 	if v.array && v.decoder.PeekKind() == ']' {
 		if _, err := v.decoder.ReadToken(); err != nil {
 			return nil, 0, v.explain(err)
+		}
+		if err := v.leaveMember(); err != nil {
+			return nil, 0, err
 		}
 		if v.decoder.PeekKind(); !blank(v.decoder.UnreadBuffer()) {
 			return nil, 0, errorf(v.lineOfNext(), "there is more after the array's closing bracket")
@@ -72,6 +80,75 @@ func (v *values) next() (jsontext.Value, int, error) {
 		return nil, 0, v.explain(err)
 	}
 	return value, v.lineAt(0) - bytes.Count(value, newline), nil
+}
+
+// enterMember moves to the array that v.member names, if it names one. Dots lead into nested objects.
+func (v *values) enterMember() error {
+	for path := v.member; path != ""; {
+		if kind := v.decoder.PeekKind(); kind != '{' && kind != 0 {
+			return errorf(v.lineOfNext(), "--rows names the member %.80q, but what starts here is not a JSON object", path)
+		}
+		if _, err := v.decoder.ReadToken(); err != nil {
+			return v.explain(err)
+		}
+		found, others, err := v.seekMember(path)
+		if err != nil {
+			return err
+		}
+		if found == "" {
+			return errorf(0, "--rows names the member %.80q, but there is only %s", path, listNames(others))
+		}
+		path = strings.TrimPrefix(path[len(found):], ".")
+	}
+	if kind := v.decoder.PeekKind(); v.member != "" && kind != '[' && kind != 0 {
+		return errorf(v.lineOfNext(), "the member %.80q, which --rows names, is not an array", v.member)
+	}
+	return nil
+}
+
+// seekMember skips an object's members until one is the path or its start. If none is, it stops before the closing brace.
+func (v *values) seekMember(path string) (found string, others []string, err error) {
+	for v.decoder.PeekKind() != '}' {
+		v.in.taken = 0
+		token, err := v.decoder.ReadToken()
+		if err != nil {
+			return "", nil, v.explain(err)
+		}
+		name := token.String()
+		if name != "" && strings.HasPrefix(path+".", name+".") {
+			return name, others, nil
+		}
+		if len(others) < maxColumns {
+			others = append(others, name)
+		}
+		for depth := v.decoder.StackDepth(); ; {
+			v.in.taken = 0
+			if _, err := v.decoder.ReadToken(); err != nil {
+				return "", nil, v.explain(err)
+			}
+			if v.decoder.StackDepth() == depth {
+				break
+			}
+		}
+	}
+	return "", others, nil
+}
+
+// leaveMember reads to the end of the objects around the array, so that a file that is cut short is noticed.
+func (v *values) leaveMember() error {
+	for v.decoder.StackDepth() > 0 {
+		again, _, err := v.seekMember(v.decoder.StackPointer().LastToken())
+		if err != nil {
+			return err
+		}
+		if again != "" {
+			return errorf(v.lineOfNext(), "the member %.80q is there twice", again)
+		}
+		if _, err := v.decoder.ReadToken(); err != nil {
+			return v.explain(err)
+		}
+	}
+	return nil
 }
 
 // lineAt returns the line of the byte that is so far past the last value.
@@ -95,7 +172,7 @@ func (v *values) explain(err error) error {
 	switch {
 	case errors.Is(v.in.err, errRowTooLong):
 		return errorf(line, "the JSON value that starts here is longer than %d MiB: a row may have 1 MiB, "+
-			"and the rows must be one array or follow one another", maxRowBytes>>20)
+			"and if the rows are an array inside an object, name its member with --rows", maxRowBytes>>20)
 	case v.in.err != nil && !errors.Is(v.in.err, io.EOF):
 		return v.in.err
 	case errors.Is(err, io.ErrUnexpectedEOF):
@@ -110,98 +187,6 @@ func (v *values) explain(err error) error {
 	return err
 }
 
-// objectFile parses NDJSON and JSON arrays, whose rows are objects.
-type objectFile struct {
-	values *values
-	fields fields
-
-	object  jsontext.Value
-	input   bytes.Buffer
-	decoder jsontext.Decoder
-	names   []string
-	members []jsontext.Value
-}
-
-func (f *objectFile) next() (api.Record, int, error) {
-	value, line, err := f.values.next()
-	if err != nil {
-		return api.Record{}, line, err
-	}
-	if value.Kind() != '{' {
-		return api.Record{}, line, errorf(line, "a row must be a JSON object, not %.40q", []byte(value))
-	}
-	// This sorts members at every depth and spells strings one way. Numbers keep their digits.
-	f.object = append(f.object[:0], value...)
-	if err := f.object.Format(jsontext.ReorderRawObjects(true)); err != nil {
-		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && errors.Is(err, jsontext.ErrDuplicateName) {
-			return api.Record{}, line, errorf(line, "the member %.80q is there twice", syntax.JSONPointer.LastToken())
-		}
-		return api.Record{}, line, errorf(line, "not valid JSON: %.200v", err)
-	}
-	texts, err := f.texts(line)
-	if err != nil {
-		return api.Record{}, line, err
-	}
-	record, err := f.fields.record(f.object, texts, line)
-	return record, line, err
-}
-
-// floatInteger matches 12.0 and 1.2e1, which would be other keys than the 12 that they stand for.
-var floatInteger = regexp.MustCompile(`\.0+$|[eE]`)
-
-// texts returns the row's key and version members as text.
-func (f *objectFile) texts(line int) ([][]byte, error) {
-	if len(f.fields.key) == 0 {
-		return nil, nil
-	}
-	if err := f.split(); err != nil {
-		return nil, err
-	}
-	wanted, err := f.fields.locate(f.names, "member", line)
-	if err != nil {
-		return nil, err
-	}
-	texts := make([][]byte, len(wanted))
-	for i, at := range wanted {
-		switch value := f.members[at]; value.Kind() {
-		case 'n':
-		case '"':
-			texts[i], _ = jsontext.AppendUnquote(nil, value) // It has been checked.
-		case '0':
-			if texts[i] = value; i < len(f.fields.key) && floatInteger.Match(value) {
-				return nil, errorf(line, "the key %.80q is %.40s, which has been through floating point: write it as an integer or a string", f.names[at], value)
-			}
-		default:
-			return nil, errorf(line, "the member %.80q must be a string or a number, not %.40q", f.names[at], []byte(value))
-		}
-	}
-	return texts, nil
-}
-
-// split lists the row's members. They refer to f.object.
-func (f *objectFile) split() error {
-	f.input = *bytes.NewBuffer(f.object)
-	f.decoder.Reset(&f.input, jsontext.AllowDuplicateNames(true))
-	f.names, f.members = f.names[:0], f.members[:0]
-	if _, err := f.decoder.ReadToken(); err != nil {
-		return err
-	}
-	for f.decoder.PeekKind() != '}' {
-		name, err := f.decoder.ReadToken()
-		if err != nil {
-			return err
-		}
-		f.names = append(f.names, name.String())
-		value, err := f.decoder.ReadValue()
-		if err != nil {
-			return err
-		}
-		end := int(f.decoder.InputOffset())
-		f.members = append(f.members, f.object[end-len(value):end])
-	}
-	return nil
-}
-
 // recordFile parses records as a read gives them or an append takes them.
 type recordFile struct {
 	values *values
@@ -214,7 +199,7 @@ func (f *recordFile) next() (api.Record, int, error) {
 		return api.Record{}, line, err
 	}
 	// No program writes records in Windows-1252, so this is damage, and an append never repairs.
-	if f.text.encoding == windows1252 && bytes.ContainsFunc(value, func(r rune) bool { return r > 0x7f }) {
+	if f.text.assumed1252 && bytes.ContainsFunc(value, func(r rune) bool { return r > 0x7f }) {
 		return api.Record{}, line, errorf(line, "the record is not valid UTF-8")
 	}
 	record, err := api.ParseRecord(value)
@@ -229,7 +214,7 @@ func startsWithReadRecord(start []byte) bool {
 	if readRecordStart.Match(start) {
 		return true
 	}
-	first, _, err := newValues(bytes.NewReader(start)).next()
+	first, _, err := newValues(bytes.NewReader(start), "").next()
 	if err != nil {
 		return false
 	}

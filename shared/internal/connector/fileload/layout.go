@@ -7,7 +7,8 @@ import (
 	"errors"
 	"regexp"
 	"slices"
-	"strings"
+
+	"github.com/sealfeed/sealfeed/shared/api"
 )
 
 const (
@@ -24,35 +25,20 @@ type layout struct {
 	width      int // cells in a row, if all rows differ from the header by empty cells at the end; else 0
 }
 
-var (
-	separatorLine = regexp.MustCompile(`^"?(?i:sep)=([^\n])"?[,;\t ]*\n`)
-	number        = regexp.MustCompile(`^[-+]?[0-9][0-9.,]*$`)
-)
+// hints are what the options say about a table's layout.
+type hints struct {
+	api.Reading
+	hasKey func(cells []string) bool // reports whether a row names the key columns; nil if there are none
+}
+
+var number = regexp.MustCompile(`^[-+]?[0-9][0-9.,]*$`)
 
 // detectLayout reads the start of a table with each separator in turn, and takes the likeliest reading.
-func detectLayout(sample []byte, fields fields, format Format, onlyTabs bool) (layout, error) {
-	if len(sample) == sampleBytes {
-		if end := bytes.LastIndexByte(sample, '\n'); end > 0 {
-			sample = sample[:end+1]
-		}
-	}
-	separators, skip := ",;\t|", 0
-	if format == TSV {
-		separators = "\t,;|"
-	}
-	if onlyTabs {
-		separators = "\t"
-	}
-	if match := separatorLine.FindSubmatch(sample); match != nil {
-		if len(match[1]) > 1 || match[1][0] == '"' {
-			return layout{}, errorf(1, "%q cannot be the separator: use a comma, a semicolon or a tab", match[1])
-		}
-		separators, skip, sample = string(match[1]), 1, sample[len(match[0]):]
-	}
-
+// The sample starts after so many lines of the file.
+func detectLayout(sample []byte, skip int, separators string, h hints) (layout, error) {
 	var readings []reading
 	for _, separator := range []byte(separators) {
-		r := read(sample, skip, separator, fields)
+		r := read(sample, skip, separator, h)
 		if len(r.rows) == 0 {
 			return layout{}, errorf(0, "the file has no rows")
 		}
@@ -60,11 +46,12 @@ func detectLayout(sample []byte, fields fields, format Format, onlyTabs bool) (l
 	}
 	slices.SortStableFunc(readings, func(a, b reading) int { return b.compare(a) })
 	best := readings[0]
-	if len(readings) > 1 && best.columns() > 1 && best.compare(readings[1]) == 0 && (format != TSV || best.separator != '\t') {
-		return layout{}, errorf(best.rows[best.header].line, "the separator could be %q or %q: say which in a first line such as sep=%c",
-			best.separator, readings[1].separator, best.separator)
+	namedTSV := separators[0] == '\t' && best.separator == '\t'
+	if len(readings) > 1 && best.columns() > 1 && best.compare(readings[1]) == 0 && !namedTSV {
+		return layout{}, errorf(best.rows[best.header].line, "the separator could be %q or %q: say which with --separator",
+			best.separator, readings[1].separator)
 	}
-	return best.layout(fields)
+	return best.layout(h)
 }
 
 // sampleRow is a row that is not blank.
@@ -78,31 +65,42 @@ type sampleRow struct {
 	afterGap bool     // a blank row is just above it
 }
 
+func newSampleRow(cells [][]byte, line int, afterGap bool) sampleRow {
+	row := sampleRow{line: line, afterGap: afterGap}
+	for i, cell := range cells {
+		if row.cells = append(row.cells, trimName(string(cell))); row.cells[i] != "" {
+			row.filled, row.used = row.filled+1, i+1
+		}
+	}
+	return row
+}
+
 // reading is the sample as one separator splits it.
 type reading struct {
 	separator byte
 	spaced    bool
 	rows      []sampleRow
 	header    int  // its index in rows
-	named     bool // the header has the key columns
+	named     bool // the header has the key columns, or the first row as many cells as --columns has names
 }
 
-func read(sample []byte, skip int, separator byte, fields fields) reading {
+func read(sample []byte, skip int, separator byte, h hints) reading {
 	r := reading{separator: separator, spaced: true}
-	r.find(sampleOf(sample, skip, separator, true), fields)
+	r.find(sampleOf(sample, skip, separator, true, h.Quote), h)
 	// One space after every separator of the header and the rows is a style of writing, not data.
 	table := r.rows[min(r.header, len(r.rows)):]
-	if separator == '\t' || len(table) < 2 || !table[0].prose || slices.ContainsFunc(table, func(row sampleRow) bool { return !row.loose }) {
+	tight := func(row sampleRow) bool { return !row.loose }
+	if separator == '\t' || len(table) < 2 || !table[0].prose || slices.ContainsFunc(table, tight) {
 		r.spaced = false
-		r.find(sampleOf(sample, skip, separator, false), fields)
+		r.find(sampleOf(sample, skip, separator, false, h.Quote), h)
 	}
 	return r
 }
 
 // sampleOf passes over broken quoting, which is no fault in a title. The real reading reports it elsewhere.
-func sampleOf(sample []byte, skip int, separator byte, spaced bool) []sampleRow {
+func sampleOf(sample []byte, skip int, separator byte, spaced bool, quote string) []sampleRow {
 	lines := bytes.Split(sample, newline)
-	in := cellReader{in: bufio.NewReader(bytes.NewReader(sample)), separator: separator, spaced: spaced}
+	in := cellReader{in: bufio.NewReader(bytes.NewReader(sample)), separator: separator, spaced: spaced, quote: quote}
 	var rows []sampleRow
 	for gap := false; len(rows) < sampleRows; {
 		cells, line, err := in.next()
@@ -111,12 +109,7 @@ func sampleOf(sample []byte, skip int, separator byte, spaced bool) []sampleRow 
 		} else if err != nil {
 			break
 		}
-		row := sampleRow{line: skip + line, afterGap: gap}
-		for i, cell := range cells {
-			if row.cells = append(row.cells, trimName(string(cell))); row.cells[i] != "" {
-				row.filled, row.used = row.filled+1, i+1
-			}
-		}
+		row := newSampleRow(cells, skip+line, gap)
 		if err == nil {
 			text := outsideQuotes(bytes.Join(lines[line-1:in.line], newline))
 			spaces := bytes.Count(text, []byte{separator, ' '})
@@ -143,15 +136,22 @@ func outsideQuotes(text []byte) []byte {
 }
 
 // find picks the header among rows.
-func (r *reading) find(rows []sampleRow, fields fields) {
+func (r *reading) find(rows []sampleRow, h hints) {
 	r.rows, r.header, r.named = rows, 0, false
+	switch {
+	case len(rows) == 0:
+		return
+	case h.Columns != "":
+		r.named = len(rows[0].cells) == len(h.Columns.Strings())
+		return
+	case h.FirstLine > 0:
+		r.named = h.hasKey != nil && h.hasKey(rows[0].cells)
+		return
+	}
 	top := rows[:min(len(rows), maxTitleRows+1)]
 	// The key columns' names give it away. A line of details above it may have them too, but not its width.
 	for i, row := range top {
-		lacks := func(key string) bool {
-			return !slices.ContainsFunc(row.cells, func(cell string) bool { return strings.EqualFold(cell, key) })
-		}
-		if len(fields.key) == 0 || slices.ContainsFunc(fields.key, lacks) {
+		if h.hasKey == nil || !h.hasKey(row.cells) {
 			continue
 		}
 		if !r.named || r.fit(r.header) < 0.5 && r.fit(i) > r.fit(r.header) {
@@ -238,14 +238,21 @@ func compareBool(a, b bool) int {
 }
 
 // layout refuses a reading that would drop rows of data, or take one for the header.
-func (r reading) layout(fields fields) (layout, error) {
+func (r reading) layout(h hints) (layout, error) {
 	header, above, below := r.rows[r.header], r.rows[:r.header], r.rows[r.header+1:]
-	if len(fields.key) == 0 && len(above) > 0 && !header.afterGap && (header.prose || slices.ContainsFunc(header.cells, number.MatchString)) {
-		return layout{}, errorf(header.line, "this is either a row that does not fit the header on line %d, or the header below a title: "+
-			"name the key column, or put a blank line above the header", above[len(above)-1].line)
+	l := layout{separator: r.separator, spaced: r.spaced, headerLine: header.line, titleLines: len(above)}
+	if h.Columns != "" {
+		return l, nil
 	}
-	if len(fields.key) == 0 && number.MatchString(header.cells[0]) {
-		return layout{}, errorf(header.line, "the first row starts with the number %.40q: a table needs a header that names its columns", header.cells[0])
+	numeric := slices.IndexFunc(header.cells, number.MatchString)
+	switch {
+	case h.FirstLine > 0 || r.named:
+	case h.hasKey == nil && len(above) > 0 && !header.afterGap && (header.prose || numeric >= 0):
+		return layout{}, errorf(header.line, "this is either a row that does not fit the header on line %d, or the header below a title: "+
+			"name the key column, or say with --skip how many lines are above the header", above[len(above)-1].line)
+	case numeric >= 0:
+		return layout{}, errorf(header.line, "the first row has the number %.40q where a column's name should be: if the file has no header, "+
+			"name its columns with --columns; if this is the header, give --skip %d", header.cells[numeric], header.line-1)
 	}
 	full := 0
 	for i := len(above) - 1; i >= 0 && !r.rows[i+1].afterGap; i-- {
@@ -255,10 +262,9 @@ func (r reading) layout(fields fields) (layout, error) {
 		}
 		if full++; full > 1 || slices.ContainsFunc(row.cells[:1], number.MatchString) {
 			return layout{}, errorf(row.line, "this looks like a row of the table, but the header is below it, on line %d: "+
-				"move the header up, or put a blank line above it", header.line)
+				"move the header up, or give --skip %d to leave out all that is above it", header.line, header.line-1)
 		}
 	}
-	l := layout{separator: r.separator, spaced: r.spaced, headerLine: header.line, titleLines: len(above)}
 	if len(below) > 0 {
 		// A single row with a cell too many is more likely a cell with a separator in it.
 		width := len(below[0].cells)

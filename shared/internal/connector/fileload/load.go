@@ -30,11 +30,13 @@ type Target interface {
 // Job says how to load a file.
 type Job struct {
 	Options
-	Snapshot bool          // the file is the whole table: write only the difference
-	Force    bool          // let a snapshot delete more than half the keys
-	DryRun   bool          // check and count, but write nothing
-	Message  string        // of the commit
-	TTL      time.Duration // after which the server aborts the stream, should this process die
+	Snapshot   bool          // the file is the whole table: write only the difference
+	MaxDeleted api.Threshold // keys that a snapshot may delete; half if empty
+	MaxChanged api.Threshold // keys that a snapshot may change; any number if empty
+	Force      bool          // override both
+	DryRun     bool          // check and count, but write nothing
+	Message    string        // of the commit
+	TTL        time.Duration // after which the server aborts the stream, should this process die
 }
 
 // Result is what a load did, or in a dry run would do.
@@ -46,13 +48,24 @@ type Result struct {
 	// Changes is known only for a snapshot or a dry run.
 	*Changes
 	Notes []string `json:"-"` // for a person to check: [Reader.Notes], and what versions did to the rows
+
+	Format  Format   `json:"-"` // that the file had
+	Columns []string `json:"-"` // as stored, in the file's order
 }
 
 // Load stores a file as one commit, or stores nothing. A file that is refused gives an [*Error].
 func Load(ctx context.Context, target Target, file io.Reader, job Job) (Result, error) {
 	result, seal, err := Stage(ctx, target, file, job)
-	if err != nil || result.Stream == 0 {
+	if err != nil {
 		return result, err
+	}
+	return Publish(ctx, target, result, seal)
+}
+
+// Publish commits what [Stage] has staged, if anything.
+func Publish(ctx context.Context, target Target, result Result, seal api.SealRequest) (Result, error) {
+	if result.Stream == 0 {
+		return result, nil
 	}
 	sealed, err := target.Seal(ctx, result.Stream, seal)
 	switch {
@@ -133,6 +146,7 @@ func (l *loader) read(ctx context.Context, file io.Reader, out *batcher) error {
 	if err != nil {
 		return err
 	}
+	defer reader.Close()
 	compare, err := l.comparison(ctx, reader)
 	if err != nil {
 		return err
@@ -144,6 +158,9 @@ func (l *loader) read(ctx context.Context, file io.Reader, out *batcher) error {
 			break
 		} else if err != nil {
 			return err
+		}
+		if ctx.Err() != nil { // A workbook is read from a temporary file, which nothing interrupts.
+			return ctx.Err()
 		}
 		unversioned = unversioned || (record.Key != "" && !record.HasVersion)
 		write := true
@@ -159,6 +176,7 @@ func (l *loader) read(ctx context.Context, file io.Reader, out *batcher) error {
 		}
 	}
 	l.result.Rows, l.result.Notes = reader.rows, reader.Notes()
+	l.result.Format, l.result.Columns = reader.format, reader.mapper.columns
 	if compare == nil && unversioned {
 		l.noteVersions(ctx)
 	}
@@ -166,9 +184,11 @@ func (l *loader) read(ctx context.Context, file io.Reader, out *batcher) error {
 		changes, tombstones := compare.finish()
 		l.result.Changes = &changes
 		l.result.Notes = slices.Concat(l.result.Notes, changes.notes(!unversioned), compare.notes())
-		if held := changes.Changed + changes.Unchanged + changes.Deleted; l.job.Snapshot && !l.job.Force && 2*changes.Deleted > held {
-			return errorf(0, "the file would delete %d of the feed's %d keys, which is more than half (and add %d, change %d): "+
-				"if it is really the whole table, load it with --force", changes.Deleted, held, changes.Added, changes.Changed)
+		if l.job.Snapshot {
+			l.result.Notes = append(l.result.Notes, snapshotNotes(changes, reader)...)
+			if err := l.job.guard(changes); err != nil {
+				return err
+			}
 		}
 		for tombstone := range tombstones {
 			if err := out.add(ctx, tombstone, 0); err != nil {
@@ -192,7 +212,7 @@ func (l *loader) noteVersions(ctx context.Context) {
 
 // comparison reads the feed's present state, if the job needs it.
 func (l *loader) comparison(ctx context.Context, reader *Reader) (comparison, error) {
-	if l.job.Snapshot && !reader.keyed {
+	if l.job.Snapshot && !reader.keyed() {
 		return nil, errorf(0, "a snapshot needs a key column")
 	}
 	if !l.job.Snapshot && !l.job.DryRun {
@@ -205,7 +225,7 @@ func (l *loader) comparison(ctx context.Context, reader *Reader) (comparison, er
 	if l.job.Snapshot && !feed.Keyed {
 		return nil, api.ErrFeedNotKeyed.Withf("feed %q is not keyed, so it cannot take a snapshot", feed.Name)
 	}
-	if !feed.Keyed || !reader.keyed {
+	if !feed.Keyed || !reader.keyed() {
 		return nil, nil
 	}
 	held, err := readState(ctx, l.target, feed)
@@ -213,7 +233,7 @@ func (l *loader) comparison(ctx context.Context, reader *Reader) (comparison, er
 		return nil, err
 	}
 	if !l.job.Snapshot {
-		return &forecast{state: held, written: make(map[string]winner)}, nil
+		return &forecast{state: held, written: newKeyTable()}, nil
 	}
 	l.seal.IfHead = &feed.Head
 	return &snapshot{state: held}, nil

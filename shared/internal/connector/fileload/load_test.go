@@ -95,7 +95,8 @@ func numbered(n int) string {
 func TestBatchesAreAsFullAsTheLimitsAllow(t *testing.T) {
 	small := holding()
 	result, err := Load(t.Context(), small, strings.NewReader(numbered(20_001)), plainJob)
-	if diff := cmp.Diff(Result{Rows: 20_001, Records: 20_001, Stream: 7, Commit: new(api.CommitNum(1))}, result); err != nil || diff != "" {
+	want := Result{Rows: 20_001, Records: 20_001, Stream: 7, Commit: new(api.CommitNum(1)), Format: CSV, Columns: []string{"id"}}
+	if diff := cmp.Diff(want, result); err != nil || diff != "" {
 		t.Errorf("error %v; result (-want +got):\n%s", err, diff)
 	}
 	small.expect(t, "open 60", "append 0+10000", "append 10000+10000", "append 20000+1", "seal")
@@ -215,5 +216,67 @@ func TestASnapshotsGuards(t *testing.T) {
 		if len(s.written) != test.written || (result.Commit != nil) != (test.written > 0) {
 			t.Errorf("%q: wrote %q as %+v", test.file, show(s.written), result)
 		}
+	}
+}
+
+func TestLimitsOnDeletesAndChanges(t *testing.T) {
+	var four []string
+	for _, key := range "abcd" {
+		four = append(four, fmt.Sprintf(`{"key":"%c","value":{"id":"%[1]c","v":"1"}}`, key))
+	}
+	const file = "id,v\na,2\nb,2\nc,1\n"
+	for _, test := range []struct {
+		deleted, changed api.Threshold
+		refusal          string
+	}{
+		{deleted: "1", changed: "2"},
+		{deleted: "25%", changed: "50%"},
+		{deleted: "0", refusal: "--max-deleted"},
+		{deleted: "24.9%", refusal: "--max-deleted"},
+		{changed: "1", refusal: "--max-changed"},
+		{changed: "49%", refusal: "--max-changed"},
+	} {
+		s, job := holding(four...), snapshotJob
+		job.MaxDeleted, job.MaxChanged = test.deleted, test.changed
+		_, err := Load(t.Context(), s, strings.NewReader(file), job)
+		if refused := test.refusal != ""; refused != (err != nil) || refused != (s.written == nil) || !strings.Contains(fmt.Sprint(err), test.refusal) {
+			t.Errorf("%+v: wrote %d records, and got %v", test, len(s.written), err)
+		}
+	}
+}
+
+func TestRemarksOnTheComparison(t *testing.T) {
+	dryRun := plainJob
+	dryRun.DryRun = true
+	for _, test := range []struct {
+		file, note string
+		job        Job
+	}{
+		{"id\na", "the file lacks 1 key and has no final line end", snapshotJob},
+		{"id\na\n", "", snapshotJob},
+		{"id\na\nb", "", snapshotJob},
+		{"id\na\nc\na\n", `a key is repeated in 1 row ("a" is on lines 2 and 4)`, dryRun},
+	} {
+		s := holding(`{"key":"a","value":1}`, `{"key":"b","value":1}`)
+		result, err := Load(t.Context(), s, strings.NewReader(test.file), test.job)
+		if notes := strings.Join(result.Notes, "\n"); err != nil || !strings.HasPrefix(notes, test.note) || (notes == "") != (test.note == "") {
+			t.Errorf("%q: got %q and %v, want %q", test.file, notes, err, test.note)
+		}
+	}
+}
+
+func TestTheKeyTableAgreesWithAMap(t *testing.T) {
+	table, model := newKeyTable(), make(map[string]int64)
+	for i := range int64(5 * blockKeys) {
+		key := fmt.Sprint(i * i % 7001)
+		table.at(key).version += i
+		model[key] += i
+	}
+	got := make(map[string]int64)
+	for key, w := range table.all() {
+		got[string(key)] += w.version
+	}
+	if diff := cmp.Diff(model, got); diff != "" || table.get("1").version != model["1"] || table.get("x") != (winner{}) {
+		t.Errorf("the table differs (-want +got):\n%s", diff)
 	}
 }

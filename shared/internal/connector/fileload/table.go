@@ -1,112 +1,154 @@
 package fileload
 
 import (
-	"bufio"
 	"cmp"
+	"fmt"
 	"slices"
-	"unicode/utf16"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 )
 
-// table parses CSV and TSV.
+// A grid returns rows of cells, each with the line on which it starts, and then io.EOF.
+type grid interface {
+	next() ([][]byte, int, error)
+}
+
+// table parses the rows below a header, in CSV, TSV or a sheet.
 type table struct {
-	in         cellReader
-	fields     fields
-	headerLine int
-	names      []string // of each cell of a row; empty where there must be nothing
-	members    []member // in the order in which they are written
-	wanted     []int    // the cells of fields.all
+	in     grid
+	shape  layout
+	origin string   // of the names, for messages
+	names  []string // of each cell of a row; empty where there must be nothing
+	nulls  []string
+	isKey  []bool // for each cell: a key is text, whatever --null says
+	row    row    // only the cells that have names
 
-	object []byte
-	texts  [][]byte
+	hadIndex bool // the first column has no name, but holds something
+	// A trailer has fewer values than any row above it.
+	filled, leastFilledAbove int
 }
 
-type member struct {
-	cell   int
-	prefix []byte // the quoted name and a colon
-}
-
-func newTable(text *bufio.Reader, shape layout, fields fields) (*table, error) {
-	t := &table{
-		in:     cellReader{in: text, separator: shape.separator, spaced: shape.spaced},
-		fields: fields, headerLine: shape.headerLine,
-	}
-	for t.in.line < shape.headerLine-1 {
-		if _, err := t.in.readLine(); err != nil {
+// newTable reads the header, unless the options give the names.
+func newTable(in grid, shape layout, reading api.Reading, m *mapper) (*table, error) {
+	t := &table{in: in, shape: shape, origin: "--columns", nulls: reading.Null.Strings()}
+	header := reading.Columns.Strings()
+	if header == nil {
+		cells, line, err := in.next()
+		if err != nil {
 			return nil, err
 		}
+		t.origin = fmt.Sprintf("the header on line %d", line)
+		for _, cell := range cells {
+			header = append(header, string(cell))
+		}
 	}
-	// A header's name may be quoted after a space even where cells are not.
-	t.in.spaced = true
-	header, line, err := t.in.next()
-	if err != nil {
-		return nil, err
-	}
-	t.in.spaced = shape.spaced
 	t.names = make([]string, cmp.Or(shape.width, len(header)))
+	t.isKey = make([]bool, len(t.names))
 	seen := make(map[string]int)
 	for i, cell := range header[:min(len(header), len(t.names))] {
-		name := trimName(string(cell))
+		name := trimName(cell)
 		if name == "" {
 			continue
 		}
 		if first, twice := seen[name]; twice {
-			return nil, errorf(line, "columns %d and %d are both named %.80q: rename one", first+1, i+1, name)
+			return nil, errorf(shape.headerLine, "columns %d and %d are both named %.80q: %s", first+1, i+1, name, t.namingCure())
 		}
-		seen[name], t.names[i] = i, name
-		t.members = append(t.members, member{cell: i, prefix: append(appendQuoted(nil, name), ':')})
+		seen[name], t.names[i], t.isKey[i] = i, name, m.isKey(name)
+		t.row.names = append(t.row.names, name)
 	}
-	// The order of RFC 8785, which rows of JSON get too, so that a row has one fingerprint in any format.
-	slices.SortFunc(t.members, func(a, b member) int {
-		return slices.Compare(utf16.Encode([]rune(t.names[a.cell])), utf16.Encode([]rune(t.names[b.cell])))
-	})
-	t.wanted, err = fields.locate(t.names, "column", line)
-	return t, err
+	return t, nil
 }
 
-func (t *table) next() (api.Record, int, error) {
+func (t *table) namingCure() string {
+	return fmt.Sprintf("change the header, or replace it with --skip %d --columns NAME,NAME,…", t.shape.headerLine)
+}
+
+func (t *table) header() (row, bool) { return row{line: t.shape.headerLine, names: t.row.names}, true }
+
+func (t *table) next() (row, error) {
 	cells, line, err := t.in.next()
-	for err == nil && !slices.ContainsFunc(cells, func(cell []byte) bool { return !blank(cell) }) {
+	for err == nil && countFilled(cells) == 0 {
 		cells, line, err = t.in.next()
 	}
 	if err == nil {
 		err = t.check(cells, line)
 	}
 	if err != nil {
-		return api.Record{}, line, err
+		return row{line: line}, err
 	}
-	t.object = append(t.object[:0], '{')
-	for _, m := range t.members {
-		t.object = append(appendQuoted(append(t.object, m.prefix...), cells[m.cell]), ',')
+	if t.filled > 0 {
+		t.leastFilledAbove = min(cmp.Or(t.leastFilledAbove, t.filled), t.filled)
 	}
-	t.object[len(t.object)-1] = '}'
-	t.texts = t.texts[:0]
-	for _, i := range t.wanted {
-		t.texts = append(t.texts, cells[i])
+	t.filled, t.row.line, t.row.cells = countFilled(cells), line, t.row.cells[:0]
+	for i, text := range cells {
+		switch {
+		case t.names[i] == "":
+		case !t.isKey[i] && slices.Contains(t.nulls, string(text)):
+			t.row.cells = append(t.row.cells, cell{data: jsonNull, isJSON: true})
+		default:
+			t.row.cells = append(t.row.cells, cell{data: text})
+		}
 	}
-	record, err := t.fields.record(t.object, t.texts, line)
-	return record, line, err
+	return t.row, nil
 }
+
+var jsonNull = []byte("null")
+
+func countFilled(cells [][]byte) (n int) {
+	for _, cell := range cells {
+		if !blank(cell) {
+			n++
+		}
+	}
+	return n
+}
+
+const footerCure = "; if the row is a footer, leave it out with --skip-footer"
 
 func (t *table) check(cells [][]byte, line int) error {
 	switch {
+	case len(cells) > len(t.names) && t.shape.separator == 0: // a sheet
+		return errorf(line, "column %d holds %.40q, but has no name in %s: %s", len(cells), cells[len(cells)-1], t.origin, t.namingCure())
 	case len(cells) > len(t.names):
-		return errorf(line, "the row has %d cells, but the header on line %d has %d: a cell with a %q in it needs quotes around it",
-			len(cells), t.headerLine, len(t.names), t.in.separator)
+		return errorf(line, "the row has %d cells, but %s has %d: a cell with a %q in it needs quotes around it"+footerCure,
+			len(cells), t.origin, len(t.names), t.shape.separator)
 	case len(cells) < len(t.names):
-		return errorf(line, "the row has only %d of the %d cells that the header on line %d has; it starts with %.40q",
-			len(cells), len(t.names), t.headerLine, cells[0])
+		return errorf(line, "the row has only %d of the %d cells that %s has; it starts with %.40q"+footerCure,
+			len(cells), len(t.names), t.origin, cells[0])
 	}
-	isHeader := len(t.members) > 1
+	isHeader := len(t.row.names) > 1
 	for i, name := range t.names {
 		if name == "" && !blank(cells[i]) {
-			return errorf(line, "column %d holds %.40q, but has no name in the header on line %d", i+1, cells[i], t.headerLine)
+			if i > 0 {
+				return errorf(line, "column %d holds %.40q, but has no name in %s: %s", i+1, cells[i], t.origin, t.namingCure())
+			}
+			t.hadIndex = true // pandas and R write the row's number there.
 		}
 		isHeader = isHeader && trimName(string(cells[i])) == name
 	}
-	if isHeader {
+	switch {
+	case isHeader && line == t.shape.headerLine:
+		return errorf(line, "the file has a header with the names that --columns gives: leave it out with --skip %d", line)
+	case isHeader:
 		return errorf(line, "the row repeats the header, as when files are joined: remove it")
 	}
 	return nil
+}
+
+func (t *table) notes() []string {
+	var notes []string
+	switch {
+	case t.shape.titleLines == 1:
+		notes = append(notes, "1 line above the header was skipped")
+	case t.shape.titleLines > 1:
+		notes = append(notes, fmt.Sprintf("%d lines above the header were skipped", t.shape.titleLines))
+	}
+	if t.hadIndex {
+		notes = append(notes, "the first column has no name, and was left out; to keep it, "+t.namingCure())
+	}
+	if t.filled < t.leastFilledAbove && 2*t.filled <= len(t.row.names) {
+		notes = append(notes, fmt.Sprintf("the last row, on line %d, has only %s: if it is a trailer, leave it out with --skip-footer",
+			t.row.line, counted(int64(t.filled), "value")))
+	}
+	return notes
 }

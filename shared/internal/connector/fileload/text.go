@@ -3,73 +3,82 @@ package fileload
 import (
 	"bufio"
 	"bytes"
-	"encoding/binary"
+	"errors"
+	"fmt"
 	"io"
-	"unicode/utf16"
+	"slices"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/transform"
 )
 
 // chunkBytes is how much is decoded at a time.
 const chunkBytes = 64 << 10
 
-var newline = []byte{'\n'}
-
-type encoding int
-
-const (
-	ascii encoding = iota // so far; the first other byte settles it
-	unicode8
-	unicode16LE
-	unicode16BE
-	windows1252
+var (
+	newline        = []byte{'\n'}
+	byteOrderMarks = map[string]string{"utf-8": "\xef\xbb\xbf", "utf-16le": "\xff\xfe", "utf-16be": "\xfe\xff"}
 )
 
-// textReader decodes a file to UTF-8 with LF line ends. Unlike the decoders of x/text it never
-// puts U+FFFD in place of what it cannot read: it fails, and names the line.
-type textReader struct {
-	in       *bufio.Reader
-	encoding encoding
-	buffer   []byte
-	ready    []byte // the part of buffer that has not been read
-	err      error  // what follows ready
-	lines    int    // line ends decoded so far
-	afterCR  bool
-	accented int // Windows-1252 letters outside ASCII in a row
+// CheckEncoding returns an error if name is not that of an encoding.
+func CheckEncoding(name string) error {
+	if _, err := htmlindex.Get(name); err != nil {
+		return errorf(0, "unknown encoding %.40q: use a name such as utf-8, utf-16le, windows-1251, iso-8859-2, shift_jis or gbk", name)
+	}
+	return nil
 }
 
-func newTextReader(in *bufio.Reader) (*textReader, error) {
+// textReader decodes a file to UTF-8 with LF line ends. Where a decoder of x/text puts U+FFFD in
+// place of what it cannot read, textReader fails and names the line.
+type textReader struct {
+	in          *bufio.Reader
+	decoder     transform.Transformer // nil while all has been ASCII
+	fault       string                // what to say of bytes that the decoder cannot read
+	replacement []byte                // a U+FFFD that is really in the file, if its encoding has one
+	assumed1252 bool
+
+	buffer  []byte
+	ready   []byte // the part of buffer that has not been read
+	err     error  // what follows ready
+	lines   int    // line ends decoded so far
+	last    byte   // of the text so far
+	afterCR bool
+}
+
+// newTextReader takes the encoding from a byte order mark, else from name, else from the bytes.
+func newTextReader(in *bufio.Reader, name string) (*textReader, error) {
 	start, err := peek(in, 4096)
 	if err != nil {
 		return nil, err
 	}
-	t := &textReader{in: in}
-	mark := 0
-	switch {
-	case bytes.HasPrefix(start, []byte("\xef\xbb\xbf")):
-		t.encoding, mark = unicode8, 3
-	case bytes.HasPrefix(start, []byte("\xff\xfe")):
-		t.encoding, mark = unicode16LE, 2
-	case bytes.HasPrefix(start, []byte("\xfe\xff")):
-		t.encoding, mark = unicode16BE, 2
-	default:
-		if t.encoding, err = unmarkedEncoding(start); err != nil {
+	for marked, mark := range byteOrderMarks {
+		if bytes.HasPrefix(start, []byte(mark)) {
+			name = marked
+			_, _ = in.Discard(len(mark)) // It is in the buffer.
+		}
+	}
+	if name == "" {
+		if name, err = unmarkedUTF16(start); err != nil {
 			return nil, err
 		}
 	}
-	_, err = in.Discard(mark)
-	return t, err
+	t := &textReader{in: in, buffer: make([]byte, 3*chunkBytes)}
+	if name == "" {
+		return t, nil
+	}
+	return t, t.use(name)
 }
 
-// unmarkedEncoding knows UTF-16 by its ASCII characters, whose zero bytes all fall on one side.
-func unmarkedEncoding(start []byte) (encoding, error) {
+// unmarkedUTF16 knows UTF-16 by its ASCII characters, whose zero bytes all fall on one side.
+func unmarkedUTF16(start []byte) (name string, err error) {
 	var zeros [2]int
 	controls := 0
 	for i, b := range start {
 		if b == 0 {
 			zeros[i%2]++
-		} else if b < '\t' || b > '\r' && b < 0x1a {
+		} else if b < '\t' || (b > '\r' && b < 0x1a) {
 			controls++
 		}
 	}
@@ -78,13 +87,36 @@ func unmarkedEncoding(start []byte) (encoding, error) {
 	early := bytes.IndexByte(start[:min(len(firstLine)+2, len(start))], 0) >= 0
 	switch many := len(start) / 32; {
 	case early && zeros[1] > many && zeros[1] > 8*zeros[0]:
-		return unicode16LE, nil
+		return "utf-16le", nil
 	case early && zeros[0] > many && zeros[0] > 8*zeros[1]:
-		return unicode16BE, nil
+		return "utf-16be", nil
 	case early && zeros[0]+zeros[1] > many, controls > many+2 && !utf8.Valid(start):
-		return 0, errorf(0, "the file is not text: give CSV, TSV, NDJSON or a JSON array, in UTF-8, UTF-16 or Windows-1252")
+		return "", errorf(0, "the file is not text, a workbook or Parquet; if it is text, name its encoding with --encoding")
 	}
-	return ascii, nil
+	return "", nil
+}
+
+const (
+	mixedEncodings = "the file mixes UTF-8 with another encoding, or is damaged here: save all of it as UTF-8, or give --encoding"
+	notWestern     = "the text is not UTF-8, UTF-16 or Windows-1252: name its encoding with --encoding"
+)
+
+func (t *textReader) use(name string) error {
+	charset, err := htmlindex.Get(name)
+	if err != nil {
+		return CheckEncoding(name)
+	}
+	t.decoder = charset.NewDecoder()
+	t.replacement, _ = charset.NewEncoder().Bytes([]byte("\ufffd"))
+	switch name, _ = htmlindex.Name(charset); name {
+	case "utf-8":
+		t.decoder, t.fault = encoding.UTF8Validator, mixedEncodings
+	case "utf-16le", "utf-16be":
+		t.fault = "the UTF-16 text has half a character here: the file is damaged or was cut short"
+	default:
+		t.fault = fmt.Sprintf("the text is not valid %s: name its encoding with --encoding", name)
+	}
+	return nil
 }
 
 func (t *textReader) Read(p []byte) (int, error) {
@@ -92,133 +124,94 @@ func (t *textReader) Read(p []byte) (int, error) {
 		if t.err != nil {
 			return 0, t.err
 		}
-		t.fill()
+		t.err = t.fill()
 	}
 	n := copy(p, t.ready)
 	t.ready = t.ready[n:]
 	return n, nil
 }
 
-func (t *textReader) fill() {
+func (t *textReader) fill() error {
 	raw, err := peek(t.in, chunkBytes)
-	if err == nil && len(raw) == 0 {
-		err = io.EOF
+	if err != nil {
+		return err
+	} else if len(raw) == 0 {
+		return io.EOF
 	}
-	if t.err = err; err != nil {
-		return
-	}
-	// A character that starts before limit is whole, unless the file itself cuts it short.
-	limit := len(raw)
-	if limit == chunkBytes {
-		limit -= utf8.UTFMax
-	}
-	var used int
-	var fault string
-	t.buffer = t.buffer[:0]
-	switch t.encoding {
-	case ascii:
-		used = t.copyASCII(raw, limit)
-	case unicode8:
-		used, fault = t.copyUTF8(raw, limit)
-	case unicode16LE:
-		used, fault = t.decodeUTF16(raw, limit, binary.LittleEndian)
-	case unicode16BE:
-		used, fault = t.decodeUTF16(raw, limit, binary.BigEndian)
-	case windows1252:
-		used, fault = t.decode1252(raw, limit)
-	}
+	size, used, fault := t.decode(raw)
 	_, _ = t.in.Discard(used) // They are in its buffer.
-	t.ready = t.endLines(t.buffer)
-	t.lines += bytes.Count(t.ready, newline)
-	if fault != "" {
-		t.err = &Error{Line: t.lines + 1, Cause: fault}
+	if t.ready = t.endLines(t.buffer[:size]); len(t.ready) > 0 {
+		t.lines, t.last = t.lines+bytes.Count(t.ready, newline), t.ready[len(t.ready)-1]
 	}
+	if fault != "" {
+		return &Error{Line: t.lines + 1, Cause: fault}
+	}
+	return nil
 }
 
-// copyASCII stops before the first other byte. Called at that byte, it lets what follows vote on
-// the encoding. What came before is the same in both, so it may lie at any depth of the file.
-func (t *textReader) copyASCII(raw []byte, limit int) (used int) {
-	for used < len(raw) && raw[used] < utf8.RuneSelf {
-		used++
+// decode fills the buffer from raw, as far as the first fault.
+func (t *textReader) decode(raw []byte) (size, used int, fault string) {
+	atEnd := len(raw) < chunkBytes
+	if t.decoder == nil {
+		// ASCII is the same in both encodings, so the choice waits for the first other byte, at any depth.
+		if other := slices.IndexFunc(raw, func(b byte) bool { return b >= utf8.RuneSelf }); other > 0 {
+			return copy(t.buffer, raw[:other]), other, ""
+		} else if other < 0 {
+			return copy(t.buffer, raw), len(raw), ""
+		}
+		if t.assumed1252 = !mostlyUTF8(raw); t.assumed1252 {
+			_ = t.use("windows-1252")
+			t.fault = notWestern
+		} else {
+			_ = t.use("utf-8")
+		}
 	}
-	if t.buffer = append(t.buffer, raw[:used]...); used > 0 {
-		return used
+	if t.assumed1252 {
+		raw, fault = cutUnlike1252(raw)
 	}
+	size, used, err := t.decoder.Transform(t.buffer, raw, atEnd)
+	if err != nil && !errors.Is(err, transform.ErrShortSrc) && !errors.Is(err, transform.ErrShortDst) {
+		return size, used, t.fault
+	}
+	inFile := len(t.replacement) > 0 && bytes.Contains(raw[:used], t.replacement)
+	if replaced := bytes.Index(t.buffer[:size], []byte("\ufffd")); replaced >= 0 && !inFile {
+		return replaced, used, t.fault
+	}
+	return size, used, fault
+}
+
+// mostlyUTF8 reports whether raw has no more invalid bytes than valid characters outside ASCII.
+func mostlyUTF8(raw []byte) bool {
 	votes := 0
-	for i := 0; i < limit; {
-		r, size := utf8.DecodeRune(raw[i:])
+	for len(raw) > 0 {
+		r, size := utf8.DecodeRune(raw)
 		if size > 1 {
 			votes++
 		} else if r == utf8.RuneError {
 			votes--
 		}
-		i += size
+		raw = raw[size:]
 	}
-	if t.encoding = unicode8; votes < 0 {
-		t.encoding = windows1252
-	}
-	return 0
+	return votes >= 0
 }
 
-const mixedEncodings = "the file mixes UTF-8 with another encoding, or is damaged here: save all of it as UTF-8"
-
-func (t *textReader) copyUTF8(raw []byte, limit int) (used int, fault string) {
-	for used < limit {
-		r, size := utf8.DecodeRune(raw[used:])
-		if r == utf8.RuneError && size == 1 {
-			fault = mixedEncodings
-			break
-		}
-		used += size
+// cutUnlike1252 cuts raw before what Western text never has, since nearly any bytes would pass as
+// Windows-1252: whole words outside ASCII, and the commonest UTF-8 sequences.
+func cutUnlike1252(raw []byte) (_ []byte, fault string) {
+	limit, accented := len(raw), 0
+	if lineEnd := bytes.LastIndexAny(raw, "\r\n"); len(raw) == chunkBytes && lineEnd >= 0 {
+		limit = lineEnd + 1 // Neither is then split between two chunks.
 	}
-	t.buffer = append(t.buffer, raw[:used]...)
-	return used, fault
-}
-
-func (t *textReader) decodeUTF16(raw []byte, limit int, order binary.ByteOrder) (used int, fault string) {
-	const broken = "the UTF-16 text has half a character here: the file is damaged or was cut short"
-	for used < limit {
-		if len(raw)-used < 2 {
-			return used, broken
+	for i, b := range raw[:limit] {
+		if accented++; b < 0xc0 {
+			accented = 0
+		} else if r, size := utf8.DecodeRune(raw[i:]); size > 1 && (r <= 0xff || (r >= '‐' && r <= '™')) {
+			return raw[:i], mixedEncodings
+		} else if accented > 4 {
+			return raw[:i], notWestern
 		}
-		r := rune(order.Uint16(raw[used:]))
-		used += 2
-		if utf16.IsSurrogate(r) {
-			if len(raw)-used < 2 {
-				return used, broken
-			}
-			if r = utf16.DecodeRune(r, rune(order.Uint16(raw[used:]))); r == utf8.RuneError {
-				return used, broken
-			}
-			used += 2
-		}
-		t.buffer = utf8.AppendRune(t.buffer, r)
 	}
-	return used, ""
-}
-
-// decode1252 refuses what Western text never has, since nearly any bytes would pass as this
-// encoding: its five unused codes, whole words outside ASCII, and the commonest UTF-8 sequences.
-func (t *textReader) decode1252(raw []byte, limit int) (used int, fault string) {
-	for ; used < limit; used++ {
-		b := raw[used]
-		if t.accented++; b < 0xc0 {
-			t.accented = 0
-		}
-		if b < utf8.RuneSelf {
-			t.buffer = append(t.buffer, b)
-			continue
-		}
-		if r, size := utf8.DecodeRune(raw[used:]); size > 1 && (r <= 0xff || r >= '‐' && r <= '™') {
-			return used, mixedEncodings
-		}
-		r := charmap.Windows1252.DecodeByte(b)
-		if r == utf8.RuneError || t.accented > 4 {
-			return used, "the text is not UTF-8, UTF-16 or Windows-1252: save the file as UTF-8, or convert it with iconv"
-		}
-		t.buffer = utf8.AppendRune(t.buffer, r)
-	}
-	return used, ""
+	return raw[:limit], ""
 }
 
 // endLines turns CRLF and CR into LF, in place.

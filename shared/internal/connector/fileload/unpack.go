@@ -2,109 +2,211 @@ package fileload
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
+	"os"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/connector/fileload/xlsx"
+	"github.com/sealfeed/sealfeed/shared/internal/connector/scratch"
 )
 
-// foreignFiles are what people give by mistake, known by their first bytes.
-var foreignFiles = []struct {
-	offset       int
-	magic, cause string
-}{
-	{0, "PK\x03\x04", "an Excel workbook (.xlsx) or another zip archive: save the sheet as CSV, or unzip it"},
-	{0, "\xd0\xcf\x11\xe0", "an Excel workbook (.xls) or another Office file: save the sheet as CSV"},
-	{0, "PAR1\x15", "Parquet, which can be exported but not loaded: convert it to CSV or NDJSON"},
-	{0, "Obj\x01", "Avro: convert it to NDJSON"},
-	{0, "ARROW1\x00", "Arrow: convert it to CSV or NDJSON"},
-	{0, "SQLite format 3\x00", "an SQLite database: export a table as CSV"},
-	{0, "%PDF-", "a PDF document"},
-	{0, "<?xml", "XML: convert it to CSV or NDJSON"},
-	{0, "<!DOCTYPE ", "a web page, as a failed download leaves"},
-	{0, "<!doctype ", "a web page, as a failed download leaves"},
-	{0, "<html", "a web page, as a failed download leaves"},
-	{0, "\x1f\x8b", "gzipped twice: unpack it once"},
-	{0, "\x28\xb5\x2f\xfd", "compressed with zstd: unpack it, or use gzip"},
-	{0, "\xfd7zXZ\x00", "compressed with xz: unpack it, or use gzip"},
-	{4, "1AY&SY", "compressed with bzip2: unpack it, or use gzip"},
-	{0, "7z\xbc\xaf", "a 7-Zip archive: unpack it"},
-	{257, "ustar\x00", "a tar archive: unpack it"},
-	{257, "ustar  \x00", "a tar archive: unpack it"},
-	{0, "\xff\xfe\x00\x00", "UTF-32: save it as UTF-8"},
-	{0, "\x00\x00\xfe\xff", "UTF-32: save it as UTF-8"},
+// smallArchiveBytes is how much of a compressed stream is tried out before any row is read.
+const smallArchiveBytes = 8 << 20
+
+var errUnpacksTooLarge = errorf(0, "the file unpacks to more than 1 GiB, which is too large for one commit: split it")
+
+// unpacked is a file without its compression. It has one of text, archive and spooled, as its format needs.
+type unpacked struct {
+	format  Format
+	text    *bufio.Reader
+	archive *zip.Reader       // a workbook
+	spooled *io.SectionReader // Parquet
+	closers []io.Closer
 }
 
-// unpack undoes gzip, whatever the file's name, and refuses the kinds of file that are not text.
-func unpack(in io.Reader) (*bufio.Reader, error) {
-	file := bufio.NewReaderSize(source{in}, chunkBytes)
-	start, err := peek(file, 512)
-	if err == nil && strings.HasPrefix(string(start), "\x1f\x8b") {
-		var unzipped *gzip.Reader
-		if unzipped, err = gzip.NewReader(file); err != nil {
-			return nil, gzipError(err)
-		}
-		file = bufio.NewReaderSize(gunzipper{unzipped}, chunkBytes)
-		start, err = peek(file, 512)
+func (u *unpacked) close() {
+	for _, closer := range slices.Backward(u.closers) {
+		_ = closer.Close() // Nothing more is wanted of any.
 	}
+}
+
+// unpack undoes gzip, zstd and zip, whatever the file's name, and refuses the kinds of file that cannot be read.
+func unpack(in io.Reader, name string) (*unpacked, error) {
+	u := new(unpacked)
+	if err := u.open(source{in}, name, nil); err != nil {
+		u.close()
+		return nil, err
+	}
+	return u, nil
+}
+
+// open takes off one layer of packing, below those that are already undone.
+func (u *unpacked) open(in io.Reader, name string, undone []string) error {
+	file := bufio.NewReaderSize(in, chunkBytes)
+	start, err := peek(file, 4096)
+	if err != nil {
+		return err
+	}
+	for _, c := range compressions {
+		if !c.magic(start) {
+			continue
+		}
+		if slices.Contains(undone, c.name) {
+			return errorf(0, "the file is compressed with %s twice: unpack it once", c.name)
+		}
+		content, err := u.decompress(file, c)
+		if err != nil {
+			return err
+		}
+		return u.open(content, name, append(undone, c.name))
+	}
+	switch {
+	case bytes.HasPrefix(start, []byte("PK\x03\x04")), bytes.HasPrefix(start, []byte("PK\x05\x06")):
+		return u.openZip(file, undone)
+	case bytes.HasPrefix(start, []byte("PAR1\x15")):
+		u.format = Parquet
+		u.spooled, err = u.spool(file)
+		return err
+	}
+	u.format, u.text = textFormat(name, start), file
+	return refuseForeign(string(start))
+}
+
+type compression struct {
+	name  string
+	magic func(start []byte) bool
+	open  func(io.Reader) (io.ReadCloser, error)
+}
+
+var compressions = []compression{{
+	name:  "gzip",
+	magic: func(start []byte) bool { return bytes.HasPrefix(start, []byte("\x1f\x8b")) },
+	open:  func(in io.Reader) (io.ReadCloser, error) { return gzip.NewReader(in) },
+}, {
+	name: "zstd",
+	magic: func(start []byte) bool { // The second is a skippable frame, with which pzstd starts.
+		return bytes.HasPrefix(start, []byte("\x28\xb5\x2f\xfd")) || bytes.HasPrefix(start, []byte("\x50\x2a\x4d\x18"))
+	},
+	open: func(in io.Reader) (io.ReadCloser, error) {
+		decoder, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
+		if err != nil {
+			return nil, err
+		}
+		return decoder.IOReadCloser(), nil
+	},
+}}
+
+// decompress first unpacks the start of the stream to nowhere, which finds a bomb far sooner than parsing it would.
+// A larger file may unpack to any size, since a snapshot writes only the rows that differ.
+func (u *unpacked) decompress(in io.Reader, c compression) (io.Reader, error) {
+	start, err := io.ReadAll(io.LimitReader(in, smallArchiveBytes))
 	if err != nil {
 		return nil, err
 	}
-	for _, foreign := range foreignFiles {
-		if strings.HasPrefix(string(start[min(foreign.offset, len(start)):]), foreign.magic) {
-			return nil, errorf(0, "the file is %s", foreign.cause)
+	if trial, err := c.open(bytes.NewReader(start)); err == nil {
+		size, _ := io.CopyN(io.Discard, trial, api.MaxStreamBytes+1) // The real reading reports damage.
+		_ = trial.Close()
+		if size > api.MaxStreamBytes {
+			return nil, errUnpacksTooLarge
 		}
 	}
-	return file, nil
-}
-
-// peek returns the next n bytes, or all that are left.
-func peek(in *bufio.Reader, n int) ([]byte, error) {
-	next, err := in.Peek(n)
-	if errors.Is(err, io.EOF) {
-		err = nil
+	content, err := c.open(io.MultiReader(bytes.NewReader(start), in))
+	if err != nil {
+		return nil, damaged(c.name, err)
 	}
-	return next, err
+	u.closers = append(u.closers, content)
+	return unpacker{content, c.name}, nil
 }
 
-// source marks the errors of the reader that a file comes from, so that a download that breaks off
-// is never taken for a file that ends early.
-type source struct{ io.Reader }
-
-type sourceError struct{ cause error }
-
-func (e *sourceError) Error() string { return "reading the file: " + e.cause.Error() }
-
-// Is matches what the cause does, but for the two errors by which parsers know the end.
-func (e *sourceError) Is(target error) bool {
-	return target != io.EOF && target != io.ErrUnexpectedEOF && errors.Is(e.cause, target)
-}
-
-func (s source) Read(p []byte) (int, error) {
-	n, err := s.Reader.Read(p)
-	if err != nil && err != io.EOF { // Only a bare io.EOF is the end.
-		err = &sourceError{err}
-	}
-	return n, err
-}
-
-type gunzipper struct{ in *gzip.Reader }
-
-func (g gunzipper) Read(p []byte) (int, error) {
-	n, err := g.in.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = gzipError(err)
-	}
-	return n, err
-}
-
-func gzipError(err error) error {
-	if _, ok := errors.AsType[*sourceError](err); ok {
+// openZip opens a workbook, or the one file in any other archive.
+func (u *unpacked) openZip(in io.Reader, undone []string) error {
+	file, err := u.spool(in)
+	if err != nil {
 		return err
 	}
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return errorf(0, "the gzip data ends early: the file was cut short, so copy it again")
+	archive, err := zip.NewReader(file, file.Size())
+	if err != nil {
+		return errorf(0, "the workbook or zip archive is damaged or was cut short (%v): copy the file again", err)
 	}
-	return errorf(0, "the gzip data is damaged (%v): copy the file again", err)
+	var names []string
+	var table *zip.File
+	for _, entry := range archive.File {
+		if entry.UncompressedSize64 > api.MaxStreamBytes { // Reading an entry fails past the size that it declares.
+			return errUnpacksTooLarge
+		}
+		isMetadata := strings.HasPrefix(entry.Name, "__MACOSX/") || strings.HasPrefix(path.Base(entry.Name), ".")
+		if !isMetadata && !entry.FileInfo().IsDir() {
+			names, table = append(names, entry.Name), entry
+		}
+	}
+	switch {
+	case xlsx.IsWorkbook(archive):
+		u.format, u.archive = XLSX, archive
+		return nil
+	case slices.Contains(names, "mimetype"), slices.Contains(names, "[Content_Types].xml"):
+		return errorf(0, "the file is an office document, but not an .xlsx workbook: save the sheet as .xlsx or CSV")
+	case slices.Contains(undone, "zip"):
+		return errorf(0, "the file is a zip archive inside another: unzip it")
+	case len(names) == 0:
+		return errorf(0, "the zip archive is empty")
+	case len(names) > 1:
+		return errorf(0, "the zip archive holds %d files (%s), but must hold one table: unzip it", len(names), listNames(names))
+	case table.Flags&1 != 0:
+		return errorf(0, "the zip archive has a password: unzip it")
+	}
+	content, err := table.Open()
+	if err != nil {
+		return errorf(0, "the zip archive cannot be read (%v): unzip it", err)
+	}
+	u.closers = append(u.closers, content)
+	return u.open(unpacker{content, "zip"}, table.Name, append(undone, "zip"))
+}
+
+// spool copies a file to disk, for a format that is read from its end.
+func (u *unpacked) spool(in io.Reader) (*io.SectionReader, error) {
+	file, err := scratch.Create(os.TempDir())
+	if err != nil {
+		return nil, err
+	}
+	u.closers = append(u.closers, file)
+	size, err := io.Copy(file, io.LimitReader(in, api.MaxStreamBytes+1))
+	if size > api.MaxStreamBytes {
+		err = errUnpacksTooLarge
+	}
+	return io.NewSectionReader(file, 0, size), err
+}
+
+// unpacker rewords the errors of a decompressor as faults of the file.
+type unpacker struct {
+	in   io.Reader
+	kind string
+}
+
+func (u unpacker) Read(p []byte) (int, error) {
+	n, err := u.in.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = damaged(u.kind, err)
+	}
+	return n, err
+}
+
+func damaged(kind string, err error) error {
+	_, fromSource := errors.AsType[*sourceError](err)
+	_, fromOuterLayer := errors.AsType[*Error](err)
+	switch {
+	case fromSource || fromOuterLayer:
+		return err
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return errorf(0, "the %s data ends early: the file was cut short, so copy it again", kind)
+	}
+	return errorf(0, "the %s data is damaged (%v): copy the file again", kind, err)
 }

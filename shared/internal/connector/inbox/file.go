@@ -102,10 +102,9 @@ func stage(ctx context.Context, target localFeed, settings api.Import, file File
 		return catalog.Import{}, err
 	}
 	defer body.Close()
-	result, seal, err := fileload.Stage(ctx, target, body, fileload.Job{
-		Options:  fileload.Options{Name: file.Key, Key: settings.Key, Version: settings.Version},
-		Snapshot: settings.Snapshot, TTL: streamTTL,
-	})
+	job := fileload.JobFor(settings, file.Key)
+	job.TTL = streamTTL
+	result, seal, err := fileload.Stage(ctx, target, body, job)
 	return catalog.Import{Stream: result.Stream, IfHead: seal.IfHead}, err
 }
 

@@ -223,7 +223,7 @@ func TestASnapshotStartsAgainWhenTheHeadMoves(t *testing.T) {
 
 func TestARefusedFileLeavesAReport(t *testing.T) {
 	w := newWorld(t, bySnapshot)
-	file := upload("1", "id,n\n1,x\n,y\n")
+	file := upload("1", "id,n\n1,x\n,y\n2,z\n")
 	w.must(w.File(t.Context(), file))
 	w.must(w.File(t.Context(), file))
 	w.expect()
@@ -363,4 +363,20 @@ func TestAClientCannotAppendToAFilesStreamOrSealIt(t *testing.T) {
 		t.Errorf("the append gives %v, and the seal %v", appendErr, sealErr)
 	}
 	w.expect("1 a")
+}
+
+func TestTheInboxUsesTheSavedRules(t *testing.T) {
+	rules := bySnapshot
+	rules.Columns, rules.Ignore, rules.Rename = api.NewStringList("id"), api.NewStringList("at"), api.NewStringList("no=id")
+	rules.MaxDeleted, rules.Reading.CSV.SkipFooter, rules.Reading.XLSX.Sheet = "0", 1, "Orders"
+	w := newWorld(t, rules)
+	w.must(w.File(t.Context(), upload("1", "no,at\na,1\nb,1\nend\n")))
+	w.must(w.File(t.Context(), upload("2", "no,at\na,2\nb,2\nend\n")))
+	for file, cause := range map[string]string{"id,v\na,1\nb,1\nend\n": `it adds "v"`, "id\na\nend\n": "--max-deleted"} {
+		w.must(w.File(t.Context(), upload(file, file)))
+		if feed, err := w.engine.Reader.Feed(t.Context(), "Orders"); err != nil || !strings.Contains(feed.LastError, cause) {
+			t.Errorf("%q: the last error is %q, %v", file, feed.LastError, err)
+		}
+	}
+	w.expect("1 a", "1 b")
 }

@@ -29,6 +29,9 @@ func patched(s api.Settings, p api.SettingsPatch) (api.Settings, error) {
 	override(&s.Compaction, p.Compaction)
 	override(&s.HoldForSubscriptions, p.HoldForSubscriptions)
 	override(&s.Import, p.Import)
+	if err := s.Import.Check(); err != nil {
+		return s, err
+	}
 	r, c := s.Retention, s.Compaction
 	switch {
 	case s.SealAfterMS < 0 || s.SealAfterMS > api.MaxSealAfterMS:
@@ -37,10 +40,6 @@ func patched(s api.Settings, p api.SettingsPatch) (api.Settings, error) {
 		return s, api.ErrInvalidRequest.Withf("a retention or compaction figure cannot be negative; 0 means no limit")
 	case max(r.MaxAgeS, c.AfterS) > longestAgeSeconds:
 		return s, api.ErrInvalidRequest.Withf("max_age_s and after_s are at most %d (100 years)", longestAgeSeconds)
-	case len(s.Import.Key)+len(s.Import.Version) > api.MaxKeyBytes:
-		return s, api.ErrTooLarge.Withf("the column names in import are limited to %d bytes", api.MaxKeyBytes)
-	case s.Import.Key == "" && (s.Import.Snapshot || s.Import.Version != ""):
-		return s, api.ErrInvalidRequest.Withf("import needs a key column to go with version or snapshot")
 	case !s.Keyed && (c != api.Compaction{} || s.Import.Snapshot):
 		return s, api.ErrFeedNotKeyed.Withf("compaction and snapshot imports need a keyed feed; use retention to bound this one")
 	}
@@ -64,7 +63,11 @@ func (m *Manager) Create(ctx context.Context, name string, patch api.SettingsPat
 			return m.catalog.CreateFeed(ctx, &catalog.Feed{Identity: catalog.Identity{Name: name, ID: id, Family: id}, Settings: settings})
 		}
 		created = existing.ID == id
-		if wanted, _ := patched(existing.Settings, patch); wanted != existing.Settings {
+		wanted, _ := patched(existing.Settings, patch)
+		if wanted.Import.Columns == "" { // A load has learnt them since the same request made the feed.
+			wanted.Import.Columns = existing.Settings.Import.Columns
+		}
+		if wanted != existing.Settings {
 			return api.ErrFeedExists.Withf("feed %q exists with other settings: change them with PATCH, or choose another name", name)
 		}
 		return nil

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
@@ -62,7 +64,19 @@ func (r *Reader) Feeds(ctx context.Context, q api.ListQuery, visible func(name s
 	}
 	err = group.Wait()
 	list.Feeds = slices.DeleteFunc(list.Feeds, func(f api.Feed) bool { return f.Name == "" })
-	return list, err
+	return fitFeeds(list), err
+}
+
+// fitFeeds ends a page early if its feeds' import rules, which may list many columns, would make it too large.
+func fitFeeds(list api.FeedList) api.FeedList {
+	budget := wire.NewPageBudget(mostFeeds, 0, wire.ListEnvelope)
+	for i, feed := range list.Feeds {
+		encoded, _ := json.Marshal(feed) // What cannot be encoded fails the response.
+		if !budget.Take(len(encoded)) {
+			return api.FeedList{Feeds: list.Feeds[:i], Next: list.Feeds[i-1].Name}
+		}
+	}
+	return list
 }
 
 func (r *Reader) visibleNames(ctx context.Context, after string, n int, visible func(string) bool) ([]string, error) {

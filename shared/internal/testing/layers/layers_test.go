@@ -109,7 +109,10 @@ func TestProgramsLinkOnlyWhatTheyNeed(t *testing.T) {
 	unwanted := map[string][]string{"shared/client": {"github.com/aws/", "bbolt"}}
 	for dir := range all {
 		if strings.HasPrefix(dir, "functions/") {
-			unwanted[dir] = []string{"spf13/cobra", "bbolt", "jackc/"}
+			unwanted[dir] = []string{"spf13/cobra", "bbolt", "jackc/", "excelize"}
+		}
+		if strings.HasPrefix(dir, "functions/") && dir != "functions/importer" {
+			unwanted[dir] = append(unwanted[dir], "connector/fileload", "parquet-go", "x/text/encoding")
 		}
 	}
 	for dir, libraries := range unwanted {

@@ -1,4 +1,5 @@
-package lambda
+// Package importer is the handler of the importer function, which alone links the readers of files.
+package importer
 
 import (
 	"context"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/app"
+	lambdaapp "github.com/sealfeed/sealfeed/shared/app/lambda"
 	"github.com/sealfeed/sealfeed/shared/internal/connector/inbox"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/aws"
@@ -30,14 +32,19 @@ const (
 	maxReasonBytes    = 1000
 )
 
-// Imports serves the S3 inbox and the ingest queue.
-func (s *Stack) Imports(app.Function) lambda.Handler {
-	in := imports{s, inbox.New(s.app.Engine), sqs.NewFromConfig(aws.Tune(s.config.AWS))}
-	return lambdaevent.Triggers{Log: s.config.App.Log, Message: in.message, Object: in.file}
+// Handler serves the S3 inbox and the ingest queue.
+func Handler(s *lambdaapp.Stack, _ app.Function) lambda.Handler {
+	in := imports{
+		config: s.Config(), app: s.App(), blobs: s.Blobs(),
+		importer: inbox.New(s.App().Engine), sqs: sqs.NewFromConfig(aws.Tune(s.Config().AWS)),
+	}
+	return lambdaevent.Triggers{Log: in.config.App.Log, Message: in.message, Object: in.file}
 }
 
 type imports struct {
-	*Stack
+	config   lambdaapp.Config
+	app      *app.App
+	blobs    *aws.Blobs
 	importer *inbox.Importer
 	sqs      *sqs.Client
 }

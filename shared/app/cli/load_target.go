@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/client"
+)
+
+// remoteFeed is a load's target on a server.
+type remoteFeed struct{ feed *client.Feed }
+
+func (f remoteFeed) Feed(ctx context.Context) (api.Feed, error) { return f.feed.Describe(ctx) }
+
+func (f remoteFeed) Page(ctx context.Context, query api.PageQuery) (api.Page, error) {
+	return f.feed.Page(ctx, query)
+}
+
+func (f remoteFeed) Open(ctx context.Context, request api.OpenRequest) (api.StreamNum, error) {
+	stream, err := f.feed.Open(ctx, request)
+	if err != nil {
+		return 0, err
+	}
+	return stream.Number(), nil
+}
+
+func (f remoteFeed) Append(ctx context.Context, stream api.StreamNum, at api.Seq, records []api.Record) error {
+	_, err := f.feed.Stream(stream).Append(ctx, records, client.ExpectSeq(at))
+	return err
+}
+
+func (f remoteFeed) Seal(ctx context.Context, stream api.StreamNum, request api.SealRequest) (api.Stream, error) {
+	return f.feed.Stream(stream).Seal(ctx, request)
+}
+
+func (f remoteFeed) Abort(ctx context.Context, stream api.StreamNum) error {
+	return f.feed.Stream(stream).Abort(ctx)
+}
+
+// newFeed is the target of a load into a feed that does not exist. It makes the feed only when there is
+// something to write, so that a dry run, or a file that is refused at once, leaves nothing behind.
+type newFeed struct{ remoteFeed }
+
+func (f newFeed) Feed(context.Context) (api.Feed, error) {
+	return api.Feed{Name: f.feed.Name(), Settings: api.Settings{Keyed: true}}, nil
+}
+
+func (f newFeed) Open(ctx context.Context, request api.OpenRequest) (api.StreamNum, error) {
+	if err := f.create(ctx); err != nil {
+		return 0, err
+	}
+	return f.remoteFeed.Open(ctx, request)
+}
+
+func (f newFeed) create(ctx context.Context) error {
+	_, err := f.feed.Create(ctx, api.SettingsPatch{Keyed: new(true)})
+	if errors.Is(err, api.ErrForbidden) {
+		return withHint(err, "There is no feed %s, and making one needs the admin scope.", f.feed.Name())
+	}
+	return err
+}

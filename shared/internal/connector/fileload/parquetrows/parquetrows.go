@@ -1,0 +1,121 @@
+// Package parquetrows reads the rows of a Parquet file of any schema as JSON values.
+package parquetrows
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/parquet-go/parquet-go"
+)
+
+// Reader reads a file's rows in order.
+type Reader struct {
+	file    *parquet.File
+	columns []*node
+	skipped []bool // for each column
+
+	groups []parquet.RowGroup // still to be read
+	rows   parquet.Rows       // of the present group
+	buffer []parquet.Row
+	ready  []parquet.Row
+	read   int64
+
+	leaves leaves
+	values []jsontext.Value
+}
+
+// Open reads a file's schema. A column for which skip is true is given as null, whatever its type.
+func Open(in io.ReaderAt, size int64, skip func(column string) bool) (_ *Reader, err error) {
+	defer catch(&err)
+	file, err := parquet.OpenFile(in, size, parquet.SkipBloomFilters(true), parquet.SkipPageIndex(true))
+	if err != nil {
+		return nil, fmt.Errorf("it is damaged or was cut short: %w", err)
+	}
+	r := &Reader{file: file, groups: file.RowGroups(), buffer: make([]parquet.Row, 64)}
+	schema := schemaReader{elements: file.Metadata().Schema[1:]}
+	for _, column := range file.Root().Columns() {
+		n := schema.node(column)
+		if !utf8.ValidString(n.name) {
+			return nil, fmt.Errorf("the column name %.80q is not UTF-8", n.name)
+		}
+		r.columns, r.skipped = append(r.columns, n), append(r.skipped, skip(n.name))
+	}
+	r.leaves, r.values = make(leaves, schema.leaves), make([]jsontext.Value, len(r.columns))
+	return r, nil
+}
+
+// catch turns a panic into an error, since the library panics on some damaged files.
+func catch(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("it is damaged: %v", cause)
+	}
+}
+
+// Columns returns the names of the top-level columns.
+func (r *Reader) Columns() []string {
+	names := make([]string, len(r.columns))
+	for i, column := range r.columns {
+		names[i] = column.name
+	}
+	return names
+}
+
+// Size returns the number of rows, and of bytes before compression, as the file states them.
+func (r *Reader) Size() (rows, bytes int64) {
+	for _, group := range r.file.Metadata().RowGroups {
+		for _, chunk := range group.Columns {
+			bytes += chunk.MetaData.TotalUncompressedSize
+		}
+	}
+	return r.file.NumRows(), bytes
+}
+
+// Next returns a value for each column, good until the next call. After the last row it returns io.EOF.
+func (r *Reader) Next() (_ []jsontext.Value, err error) {
+	defer catch(&err)
+	for len(r.ready) == 0 {
+		if err := r.fill(); err != nil {
+			return nil, err
+		}
+	}
+	clear(r.leaves)
+	r.ready[0].Range(func(leaf int, values []parquet.Value) bool {
+		r.leaves[leaf] = values
+		return true
+	})
+	r.ready, r.read = r.ready[1:], r.read+1
+	for i, column := range r.columns {
+		if r.skipped[i] {
+			r.values[i] = append(r.values[i][:0], "null"...)
+		} else if r.values[i], err = column.appendField(r.values[i][:0], r.leaves); err != nil {
+			return nil, fmt.Errorf("in the column %.80q, %w", column.name, err)
+		}
+	}
+	return r.values, nil
+}
+
+func (r *Reader) fill() error {
+	if r.rows == nil {
+		if len(r.groups) > 0 {
+			r.rows, r.groups = r.groups[0].Rows(), r.groups[1:]
+		} else if r.read != r.file.NumRows() {
+			return fmt.Errorf("it is damaged: it has %d of the %d rows that it states", r.read, r.file.NumRows())
+		} else {
+			return io.EOF
+		}
+	}
+	n, err := r.rows.ReadRows(r.buffer)
+	r.ready = r.buffer[:n]
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return fmt.Errorf("it is damaged: %w", err)
+	case n == 0: // Closing any sooner would free the values of the last rows.
+		rows := r.rows
+		r.rows = nil
+		return rows.Close()
+	}
+	return nil
+}

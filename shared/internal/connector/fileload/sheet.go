@@ -1,0 +1,147 @@
+package fileload
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/klauspost/compress/zip"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/connector/fileload/xlsx"
+)
+
+// openSheet finds the table in a workbook, by the rules of a CSV file.
+func openSheet(archive *zip.Reader, options api.Reading, m *mapper) (*table, error) {
+	book, err := xlsx.Open(archive)
+	if err != nil {
+		return nil, workbookFault(0, err)
+	}
+	name, err := chooseSheet(book, options.Sheet)
+	if err != nil {
+		return nil, err
+	}
+	sheet, err := book.Sheet(name)
+	if err != nil {
+		return nil, workbookFault(0, err)
+	}
+	g := &sheetGrid{sheet: sheet, firstLine: options.FirstLine, footer: options.SkipFooter}
+	if err := g.readAhead(sampleRows); err != nil {
+		return nil, err
+	}
+	sample := g.sample()
+	if len(sample) == 0 {
+		return nil, errorf(0, "the sheet %.80q has no rows", name)
+	}
+	var r reading
+	h := m.hints(options)
+	r.find(sample, h)
+	shape, err := r.layout(h)
+	if err != nil {
+		return nil, err
+	}
+	g.ahead, g.width, shape.width = g.ahead[r.header:], sample[r.header].used, 0
+	if options.Columns != "" {
+		g.width = len(options.Columns.Strings())
+	}
+	return newTable(g, shape, options, m)
+}
+
+func workbookFault(line int, err error) error {
+	return errorf(line, "the workbook cannot be read: %.300v", err)
+}
+
+// chooseSheet returns the sheet that is asked for, or else the only one with data.
+func chooseSheet(book *xlsx.Workbook, asked string) (string, error) {
+	names := book.SheetNames()
+	if asked != "" {
+		found := matches(names, asked)
+		if len(found) != 1 {
+			return "", errorf(0, "there is no sheet %.80q, only %s: name one with --sheet", asked, listNames(names))
+		}
+		return names[found[0]], nil
+	}
+	var withData []string
+	for _, name := range names {
+		sheet, err := book.Sheet(name)
+		if err != nil {
+			return "", workbookFault(0, err)
+		}
+		if _, _, err := sheet.Next(); !errors.Is(err, io.EOF) { // A fault is reported if the sheet is read.
+			withData = append(withData, name)
+		}
+	}
+	switch len(withData) {
+	case 0:
+		return "", errorf(0, "the workbook is empty")
+	case 1:
+		return withData[0], nil
+	}
+	return "", errorf(0, "the workbook has %d sheets with data (%s): name one with --sheet", len(withData), listNames(withData))
+}
+
+// sheetGrid gives a sheet's rows one width, and leaves out those that --skip and --skip-footer name.
+type sheetGrid struct {
+	sheet             *xlsx.Sheet
+	firstLine, footer int
+	width             int
+	ahead             []sheetRow // read, but not yet returned
+	ended             bool
+}
+
+type sheetRow struct {
+	line  int
+	cells [][]byte
+}
+
+// readAhead reads until n rows are known not to be in the footer, or the sheet ends.
+func (g *sheetGrid) readAhead(n int) error {
+	for !g.ended && len(g.ahead)-g.footer < n {
+		cells, line, err := g.sheet.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			g.ended = true
+		case err != nil:
+			return workbookFault(line, err)
+		case line >= g.firstLine:
+			g.ahead = append(g.ahead, sheetRow{line, cells})
+		}
+	}
+	return nil
+}
+
+// sample returns the rows read ahead, all as wide as the widest, as a spreadsheet would save them.
+func (g *sheetGrid) sample() []sampleRow {
+	rows := g.ahead[:max(len(g.ahead)-g.footer, 0)]
+	width := 0
+	for _, r := range rows {
+		width = max(width, len(r.cells))
+	}
+	var sample []sampleRow
+	for i, r := range rows {
+		afterGap := i > 0 && rows[i-1].line < r.line-1
+		sample = append(sample, newSampleRow(withWidth(r.cells, width), r.line, afterGap))
+	}
+	return sample
+}
+
+func (g *sheetGrid) next() ([][]byte, int, error) {
+	if err := g.readAhead(1); err != nil {
+		return nil, 0, err
+	}
+	if len(g.ahead) <= g.footer {
+		return nil, 0, io.EOF
+	}
+	r := g.ahead[0]
+	g.ahead = g.ahead[1:]
+	return withWidth(r.cells, g.width), r.line, nil
+}
+
+// withWidth adds or drops blank cells at the end of a row.
+func withWidth(cells [][]byte, width int) [][]byte {
+	for len(cells) > width && len(bytes.TrimSpace(cells[len(cells)-1])) == 0 {
+		cells = cells[:len(cells)-1]
+	}
+	return append(slices.Clip(cells), make([][]byte, max(width-len(cells), 0))...)
+}
