@@ -1074,11 +1074,38 @@ components:
         keep_commits: {$ref: "#/components/schemas/Count"}
     Import:
       type: object
-      description: How files dropped in the feed's S3 inbox become records.
+      description: The rules by which `sealfeed load` and the feed's S3 inbox turn files into records. At most 64 KiB as JSON.
       properties:
         key: {type: string, description: "The key column, or several with commas between."}
         version: {type: string, description: The version column.}
         snapshot: {type: boolean, description: Each file is the whole table.}
+        columns: {type: array, items: {type: string}, description: "The table's columns, in order. A file with others is refused."}
+        ignore: {type: array, items: {type: string}, description: Columns to leave out.}
+        rename: {type: array, items: {type: string}, description: "Each is `FILECOL=COL`."}
+        max_deleted: {type: string, description: "The keys that a snapshot may delete, such as `500` or `2%`. By default `50%`."}
+        max_changed: {type: string, description: The keys that a snapshot may change. By default any number.}
+        reading:
+          type: object
+          description: The reading options of each format.
+          properties:
+            csv: {$ref: "#/components/schemas/Reading"}
+            tsv: {$ref: "#/components/schemas/Reading"}
+            ndjson: {$ref: "#/components/schemas/Reading"}
+            json: {$ref: "#/components/schemas/Reading"}
+            xlsx: {$ref: "#/components/schemas/Reading"}
+    Reading:
+      type: object
+      description: What cannot be detected about a file.
+      properties:
+        separator: {type: string, description: One ASCII character.}
+        quote: {type: string, enum: [none, double]}
+        encoding: {type: string, description: "A label of the WHATWG Encoding Standard, such as `shift_jis`."}
+        first_line: {type: integer, minimum: 0, description: "Where the table starts, from 1. It is `--skip` plus one."}
+        skip_footer: {type: integer, minimum: 0, description: "Lines at the end to leave out, not counting blank ones."}
+        columns: {type: array, items: {type: string}, description: The names for a file that has no header.}
+        sheet: {type: string, description: The sheet of a workbook.}
+        "null": {type: array, items: {type: string}, description: The cells that stand for JSON null.}
+        rows: {type: string, description: The member of a JSON object that holds the array of rows.}
     SettingsPatch:
       type: object
       properties:
