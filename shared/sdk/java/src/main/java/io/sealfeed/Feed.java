@@ -1,0 +1,161 @@
+package io.sealfeed;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** A handle on a feed, for writing and managing it. It costs nothing to make, and threads may share it. {@link Reads} reads it. */
+public final class Feed {
+  private record Log(List<Commit> commits, String next) { }
+
+  private record StreamList(List<StreamInfo> streams, String next) { }
+
+  private record Published(Long commit, long applied, Long stream, boolean trimmed) { }
+
+  private record Fork(String name, String at) { }
+
+  private record RevertBody(String to, Long commit, String message, Long ifHead, boolean force, boolean dryRun) { }
+
+  private final Transport transport;
+  private final String name;
+  private final String path;
+
+  Feed(Transport transport, String name) {
+    this.transport = transport;
+    this.name = name;
+    this.path = path(name);
+  }
+
+  static String path(String name) {
+    return "/v1/feeds/" + Request.checkName("feed", name);
+  }
+
+  public String name() {
+    return name;
+  }
+
+  public FeedInfo info() {
+    return transport.call(Request.get(path), FeedInfo.class);
+  }
+
+  public FeedHead head() {
+    return transport.call(Request.get(path + "/head"), FeedHead.class);
+  }
+
+  /** Streams the commits after a position, oldest first. */
+  public Stream<Commit> log(CursorToken from) {
+    Request request = Request.get(path + "/log").query("from", CursorToken.positionIn(name, from));
+    return transport.pages(request, Log.class, Log::next).flatMap(page -> page.commits.stream());
+  }
+
+  /** Stores records, and returns once they are durable. They become readable about a second later. */
+  public Receipt append(Iterable<FeedRecord> records) {
+    return append(records, AppendOptions.DEFAULT);
+  }
+
+  /**
+   * Stores records. Up to 10,000 of them and 4 MiB are stored whole or not at all. More are sent as several
+   * batches; to make them one commit, use {@link #openStream()}.
+   */
+  public Receipt append(Iterable<FeedRecord> records, AppendOptions options) {
+    Receipt receipt = Batch.append(transport, path, records, options);
+    return options.seal() ? awaitCommit(receipt) : receipt;
+  }
+
+  /** Starts a producer whose records wait up to 10 ms for others. */
+  public Producer producer() {
+    return producer(Batch.MAX_RECORDS, Duration.ofMillis(10));
+  }
+
+  /** Starts a producer that sends a batch when it has so many records, or when its first has lingered that long. */
+  public Producer producer(int batchRecords, Duration linger) {
+    return new Producer(transport, path, batchRecords, linger, false);
+  }
+
+  /** Opens an explicit stream, whose records become visible as one commit or never. */
+  public FeedStream openStream() {
+    return openStream(null, null);
+  }
+
+  /** Opens an explicit stream that the server aborts if it is still open after a time. Either argument may be null. */
+  public FeedStream openStream(Duration timeToLive, String idempotencyKey) {
+    Request request = Request.post(path + "/streams")
+        .json(timeToLive == null ? Map.of() : Map.of("ttl_s", timeToLive.plusNanos(999_999_999).toSeconds()))
+        .idempotencyKey(AppendOptions.DEFAULT.withIdempotencyKey(idempotencyKey).keyOrRandom());
+    return stream(transport.call(request, StreamInfo.class).stream());
+  }
+
+  public FeedStream stream(long number) {
+    return new FeedStream(transport, path, number);
+  }
+
+  public Stream<StreamInfo> streams() {
+    return transport.pages(Request.get(path + "/streams"), StreamList.class, StreamList::next).flatMap(page -> page.streams.stream());
+  }
+
+  /** Changes the settings that are named. */
+  public FeedInfo update(FeedSettings settings) {
+    return transport.call(new Request("PATCH", path).json(settings.named()), FeedInfo.class);
+  }
+
+  /** Removes the feed with its subscriptions. It is not retried, as a retry could hit a new feed of the same name. */
+  public void delete() {
+    transport.send(Request.delete(path).atMostOnce(true));
+  }
+
+  /** Makes a new feed with this one's history through a position. It is not retried, as a retry could not tell its own fork. */
+  public Feed fork(String newName, CursorToken at) {
+    Feed fork = new Feed(transport, newName);
+    transport.send(Request.post(path + "/fork").json(new Fork(newName, CursorToken.positionIn(name, at))).atMostOnce(true));
+    return fork;
+  }
+
+  /** Adds a commit that undoes earlier ones. It is not retried, as a retry could also undo commits that came in between. */
+  public MergeResult revert(Revert revert) {
+    String to = CursorToken.positionIn(name, revert.to());
+    RevertBody body = new RevertBody(to, revert.commit(), revert.message(), revert.ifHead(), revert.force(), revert.dryRun());
+    return publish(Request.post(path + "/revert").json(body));
+  }
+
+  /** Drops the commits through that one, with their records. */
+  public FeedInfo trim(CursorToken through) {
+    return transport.call(through("/trim", through), FeedInfo.class);
+  }
+
+  /** Keeps only each key's winner of the commits through that one. */
+  public FeedInfo compact(CursorToken through) {
+    return finish(through("/compact", through));
+  }
+
+  /** Applies the feed's retention and compaction now. */
+  public FeedInfo maintain() {
+    return finish(Request.post(path + "/maintain"));
+  }
+
+  Receipt awaitCommit(Receipt receipt) {
+    return receipt.commit() != null ? receipt : receipt.withCommit(stream(receipt.stream()).awaitSeal().commit());
+  }
+
+  /** Sends a merge or a revert, and waits until its commit in this feed is readable. */
+  MergeResult publish(Request request) {
+    Published result = transport.call(request.atMostOnce(true), Published.class);
+    try {
+      Long commit = result.stream == null ? result.commit : stream(result.stream).awaitSeal().commit();
+      return new MergeResult(commit, result.applied, result.trimmed);
+    } catch (StreamAbortedException aborted) {
+      throw Problem.of("head_moved", name + " changed before the commit was ready, so nothing was written: try again");
+    }
+  }
+
+  private Request through(String action, CursorToken through) {
+    CursorToken.positionIn(name, through);
+    return Request.post(path + action).json(Map.of("through", through.resolve(new Reads(transport)::page).position()));
+  }
+
+  /** Repeats a request for maintenance until the server has done it all. */
+  private FeedInfo finish(Request request) {
+    Backoff.until(() -> transport.send(request), answer -> answer.status() != 202);
+    return info();
+  }
+}

@@ -1,0 +1,140 @@
+"""A handle on a feed."""
+
+from __future__ import annotations
+
+import dataclasses
+import uuid
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from ._positions import Position, text
+from ._reader import FeedReader
+from ._transport import Request, watching
+from .errors import HeadMovedError, InvalidRequestError, StreamAbortedError
+from .models import FeedInfo, MergeResult, Receipt, Settings, StreamInfo, StreamState
+from .record import RecordLike, encode_all
+from .stream import Stream, append
+from .table import Table
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Feed(FeedReader):
+    """An ordered history of commits. The handle costs nothing to make, and threads may share it."""
+
+    def __repr__(self) -> str:
+        return f"Feed({self.name!r})"
+
+    def append(self, records: RecordLike | Iterable[RecordLike], *, seal: bool = False, idempotency_key: str | None = None) -> Receipt:
+        """Stores records, and returns once they are durable. With `seal` it waits until they are readable too.
+
+        Up to 10,000 records and 4 MiB are stored whole or not at all. More are sent as several batches; to make
+        them one commit, use `open_stream`. With `idempotency_key`, repeating the call within 24 hours stores nothing more.
+        """
+        receipt = append(self._transport, self._path, encode_all(records), idempotency_key, seal=seal)
+        if seal and receipt.commit is None:
+            return dataclasses.replace(receipt, commit=self.stream(receipt.stream).wait())
+        return receipt
+
+    def write(
+        self,
+        frame: object,
+        *,
+        key: str | Sequence[str] | None = None,
+        version: str | None = None,
+        message: str | None = None,
+        if_head: int | None = None,
+    ) -> Receipt:
+        """Appends the rows of a DataFrame, an Arrow table or any other Arrow stream, as one commit.
+
+        `key` and `version` name columns. Keys that the frame lacks are left as they are.
+        """
+        from ._arrow.encode import encode_frame  # It needs an extra.
+
+        with self.open_stream() as stream:
+            receipt = append(self._transport, stream._path, encode_frame(frame, key, version), None, expect_seq=0)
+            return dataclasses.replace(receipt, commit=stream.seal(message=message, if_head=if_head))
+
+    def table(self, at: Position | None = None, *, prefix: str | None = None) -> Table:
+        """Returns the keys that are present at a position (by default the head), each with its winning record."""
+        at = "head" if at is None else at
+        return Table(self, self.page(at, at, mode="LATEST"), prefix)
+
+    def open_stream(self, *, ttl_s: int | None = None, idempotency_key: str | None = None) -> Stream:
+        """Opens an explicit stream, which the server aborts if it is still open after `ttl_s` seconds."""
+        key = uuid.uuid4().hex if idempotency_key is None else idempotency_key
+        opened = self._transport.call(StreamInfo, Request("POST", f"{self._path}/streams", body={"ttl_s": ttl_s}, key=key))
+        return self.stream(opened.stream)
+
+    def stream(self, number: int) -> Stream:
+        return Stream(self._transport, self._path, number)
+
+    def streams(self, state: StreamState | None = None) -> Iterator[StreamInfo]:
+        return self._transport.items(StreamInfo, "streams", f"{self._path}/streams", {"state": state})
+
+    def update(self, **settings: Unpack[Settings]) -> FeedInfo:
+        """Changes the settings that are given."""
+        return self._transport.call(FeedInfo, Request("PATCH", self._path, body=settings_body(settings)))
+
+    def delete(self) -> None:
+        """Removes the feed with its subscriptions. It is not retried, as a retry could hit a new feed of the same name."""
+        self._transport.send(Request("DELETE", self._path, once=True))
+
+    def fork(self, name: str, *, at: Position | None = None) -> Feed:
+        """Makes a new feed with this one's history. It is not retried, as a retry could not tell its own fork from another."""
+        fork = Feed(self._transport, name)
+        self._transport.send(Request("POST", f"{self._path}/fork", body={"name": name, "at": text(at)}, once=True))
+        return fork
+
+    def revert(
+        self,
+        *,
+        to: Position | None = None,
+        commit: Position | None = None,
+        message: str | None = None,
+        if_head: int | None = None,
+        force: bool = False,
+        dry_run: bool = False,
+    ) -> MergeResult:
+        """Adds a commit that makes the table what it was at `to`, or that undoes one `commit`.
+
+        It is not retried, as a retry could also undo commits that came in between.
+        """
+        if (to is None) == (commit is None):
+            raise InvalidRequestError("a revert takes either `to` or `commit`")
+        body = {"to": text(to), "commit": text(commit), "message": message, "if_head": if_head, "force": force, "dry_run": dry_run}
+        return self._publish(Request("POST", f"{self._path}/revert", body=body, once=True))
+
+    def trim(self, through: Position) -> FeedInfo:
+        """Drops the commits through that one, with their records."""
+        return self._transport.call(FeedInfo, Request("POST", f"{self._path}/trim", body={"through": self._resolve(through)}))
+
+    def compact(self, through: Position) -> FeedInfo:
+        """Keeps only each key's winner of the commits through that one."""
+        return self._finish(Request("POST", f"{self._path}/compact", body={"through": self._resolve(through)}))
+
+    def maintain(self) -> FeedInfo:
+        """Applies the feed's retention and compaction now."""
+        return self._finish(Request("POST", f"{self._path}/maintain"))
+
+    def _finish(self, request: Request) -> FeedInfo:
+        """Repeats a request for maintenance until the server has done it all."""
+        for _ in watching():
+            if self._transport.send(request).status_code != 202:
+                break
+        return self.info()
+
+    def _publish(self, request: Request) -> MergeResult:
+        """Sends a merge or a revert, and waits until its commit in this feed is readable."""
+        result = self._transport.call(MergeResult, request)
+        if result.stream is None:
+            return result
+        try:
+            return dataclasses.replace(result, commit=self.stream(result.stream).wait(), stream=None)
+        except StreamAbortedError as cause:
+            raise HeadMovedError(f"{self.name} changed before the commit was ready, so nothing was written: try again") from cause
+
+
+def settings_body(settings: Settings) -> Mapping[str, object]:
+    return {name.rstrip("_"): value for name, value in settings.items()}

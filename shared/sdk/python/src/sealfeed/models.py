@@ -1,0 +1,224 @@
+"""What the server answers. docs/openapi.yaml describes each field."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal, TypeAlias, TypedDict
+
+from .record import KeyState, Record
+
+Mode: TypeAlias = Literal["RAW", "DEDUP", "LATEST", "CHANGES"]
+StreamState: TypeAlias = Literal["open", "sealing", "sealed", "aborted"]
+Scope: TypeAlias = Literal["read", "append", "consume", "admin"]
+
+
+class Retention(TypedDict, total=False):
+    max_age_s: int
+    max_commits: int
+    max_records: int
+    max_bytes: int
+
+
+class Compaction(TypedDict, total=False):
+    after_s: int
+    keep_commits: int
+
+
+class Settings(TypedDict, total=False):
+    """A feed's settings. An empty `retention`, `compaction` or `import_` removes that setting."""
+
+    keyed: bool
+    require_version: bool
+    seal_after_ms: int
+    retention: Retention
+    compaction: Compaction
+    hold_for_subscriptions: bool
+    import_: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class FeedInfo:
+    name: str
+    keyed: bool
+    require_version: bool
+    seal_after_ms: int
+    hold_for_subscriptions: bool
+    head: int
+    floor: int
+    """The last commit that has left the log."""
+    records: int
+    bytes: int
+    retention: Retention | None = None
+    compaction: Compaction | None = None
+    import_: dict[str, Any] | None = None
+    oldest_unsealed: datetime | None = None
+    last_error: str | None = None
+
+
+@dataclass(frozen=True)
+class Head:
+    commit: int
+    cursor: str
+    next_offset: int
+    floor: int
+
+
+@dataclass(frozen=True)
+class Commit:
+    commit: int
+    stream: int
+    first_offset: int
+    records: int
+    bytes: int
+    time: datetime
+    message: str | None = None
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """Says that an append is durable."""
+
+    stream: int
+    first_seq: int
+    count: int
+    duplicate: bool
+    """An earlier request under the same idempotency key stored it."""
+    commit: int | None = None
+    """Only if the append was sealed."""
+
+
+@dataclass(frozen=True)
+class StreamInfo:
+    stream: int
+    state: StreamState
+    auto: bool
+    records: int
+    bytes: int
+    commit: int | None = None
+
+
+@dataclass(frozen=True)
+class Page:
+    """Part of a range of records, in offset order."""
+
+    records: list[Record]
+    end: str
+    """Where the next page starts, and what to advance a subscription to."""
+    commit: int
+    """The last commit covered whole."""
+    head: int
+    more: bool
+
+
+@dataclass(frozen=True)
+class StreamPage:
+    records: list[Record]
+    end: str
+    more: bool
+
+
+@dataclass(frozen=True)
+class Change:
+    """A key that differs between two commits. A side is None where the key is absent."""
+
+    key: str
+    change: Literal["added", "updated", "deleted"]
+    before: KeyState | None = None
+    after: KeyState | None = None
+    fields: list[str] | None = None
+    """With values, and between two JSON objects: the names of the members that differ."""
+    trimmed: bool = False
+    """The feed has lost records to a trim, so an added key may have had a value, and a deleted one may have no `before`."""
+
+
+@dataclass(frozen=True)
+class MergeChange:
+    key: str
+    take: Literal["left", "right"]
+    conflict: bool
+    base: KeyState | None = None
+    left: KeyState | None = None
+    right: KeyState | None = None
+
+
+@dataclass(frozen=True)
+class MergeResult:
+    """The outcome of a merge or a revert."""
+
+    applied: int
+    commit: int | None = None
+    """None if nothing had to change."""
+    stream: int | None = None
+    trimmed: bool = False
+
+
+@dataclass(frozen=True)
+class Lease:
+    segments: str
+    expires: datetime
+    id: str | None = None
+    """The member, in a subscription's list of them."""
+
+
+@dataclass(frozen=True)
+class SegmentPosition:
+    segments: str
+    position: str
+    next_offset: int
+
+
+@dataclass(frozen=True)
+class SubscriptionInfo:
+    """A subscription's state. Its position is that of its slowest segment."""
+
+    name: str
+    feed: str
+    position: str
+    commit: int
+    next_offset: int
+    backlog: int
+    backlog_is_bound: bool
+    acked: int
+    truncated: bool
+    segments: list[SegmentPosition]
+    members: list[Lease] = field(default_factory=list)
+    properties: dict[str, str] = field(default_factory=dict)
+    lag_s: int = 0
+    """The age of the oldest commit that it has not handled."""
+    advanced_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class TransactionResult:
+    appends: list[Receipt] = field(default_factory=list)
+    subscription: SubscriptionInfo | None = None
+
+
+@dataclass(frozen=True)
+class ProcessResult:
+    """What one call of `process` committed."""
+
+    records: int
+    """That it moved past, dead letters included."""
+    outputs: int
+    dead_letters: int
+
+
+@dataclass(frozen=True)
+class Token:
+    name: str
+    feeds: list[str]
+    scopes: list[Scope]
+    created: datetime
+    expires: datetime | None = None
+    token: str | None = field(default=None, repr=False)
+    """The secret, shown only when it is made."""
+
+
+@dataclass(frozen=True)
+class ServerInfo:
+    version: str
+    backend: str
+    limits: dict[str, int]
+    capabilities: list[str]
