@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [aws, ui]
+  build-tags: [aws, cdc, ui]
 linters:
   default: standard
   enable:

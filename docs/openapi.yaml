@@ -1129,6 +1129,7 @@ components:
         hold_for_subscriptions: {type: boolean}
         import: {$ref: "#/components/schemas/Import"}
         head: {$ref: "#/components/schemas/Count"}
+        source: {$ref: "#/components/schemas/Source"}
         floor: {type: integer, format: int64, minimum: 0, description: The last commit that has left the log.}
         records: {$ref: "#/components/schemas/Count"}
         bytes: {$ref: "#/components/schemas/Count"}
@@ -1229,6 +1230,17 @@ components:
       properties:
         message: {type: string, description: At most 4096 bytes.}
         if_head: {$ref: "#/components/schemas/Count"}
+        source: {$ref: "#/components/schemas/Source"}
+    Source:
+      type: object
+      description: >-
+        Where a connector has got to in the system that it mirrors. A seal stores it atomically with the commit, or by itself if the
+        stream has no records. Unless its revision is one more than the feed's, the seal gets `position_conflict` and the stream is aborted.
+      required: [name, revision]
+      properties:
+        name: {type: string, description: "Of that system, for people."}
+        position: {type: string, description: "Whatever the connector needs in order to resume; at most 16 KiB with the name."}
+        revision: {type: integer, format: int64, minimum: 1}
 
     KeyState:
       type: object
@@ -1264,7 +1276,7 @@ components:
         commit: {$ref: "#/components/schemas/Position"}
         message: {type: string}
         if_head: {$ref: "#/components/schemas/Count"}
-        force: {type: boolean, description: Delete keys even if their earlier records may have been trimmed.}
+        force: {type: boolean, description: "Delete keys even if their earlier records may have been trimmed, and write even if the feed has a `source`."}
         dry_run: {type: boolean, description: "Check it and count the keys, but write nothing."}
     Diff:
       type: object
@@ -1332,6 +1344,7 @@ components:
         right: {type: string}
         base: {type: string}
         on_conflict: {type: string, enum: [fail, left, right, version], default: fail}
+        force: {type: boolean, description: Write even if the left feed has a `source`.}
     MergeResult:
       type: object
       required: [commit, applied]

@@ -87,6 +87,7 @@ type MergeRequest struct {
 	Right      string         `json:"right"`
 	Base       string         `json:"base,omitzero"` // by default the last point that the tips share
 	OnConflict ConflictPolicy `json:"on_conflict,omitzero"`
+	Force      bool           `json:"force,omitzero"` // write even if a connector fills the left feed
 }
 
 // MergeResult is the outcome of an applied merge.

@@ -50,6 +50,7 @@ type Feed struct {
 	Bytes          int64     `json:"bytes"`   // of those records' keys, headers and payloads
 	OldestUnsealed time.Time `json:"oldest_unsealed,omitzero"`
 	LastError      string    `json:"last_error,omitzero"`
+	Source         Source    `json:"source,omitzero"` // if a connector fills the feed
 }
 
 // FeedList is a page of feeds, by name.

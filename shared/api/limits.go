@@ -8,9 +8,10 @@ const (
 	MaxHeaderBytes      = 16 << 10 // of one record's header names and values together
 	MaxFingerprintBytes = 64       // ErrInvalidRecord
 	MaxPayloadBytes     = 1 << 20
-	MaxRecordJSONBytes  = 2 << 20 // without the fields that the server adds
-	MaxNesting          = 512     // of a JSON value
-	MaxMessageBytes     = 4096    // of a commit's message
+	MaxRecordJSONBytes  = 2 << 20  // without the fields that the server adds
+	MaxNesting          = 512      // of a JSON value
+	MaxMessageBytes     = 4096     // of a commit's message
+	MaxSourceBytes      = 16 << 10 // of a source's name and position together
 
 	MaxAppendRecords       = 10_000
 	MaxAppendWireBytes     = 4 << 20

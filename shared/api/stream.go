@@ -36,6 +36,16 @@ type OpenRequest struct {
 type SealRequest struct {
 	Message string     `json:"message,omitzero"`
 	IfHead  *CommitNum `json:"if_head,omitempty"` // abort instead, unless this is the feed's head
+	// Source is stored atomically with the commit, or by itself if the stream has no records. Unless its
+	// revision is one more than the feed's, the stream is aborted with ErrPositionConflict.
+	Source Source `json:"source,omitzero"`
+}
+
+// Source is where a connector has got to in the system that it mirrors in a feed.
+type Source struct {
+	Name     string `json:"name"`     // of that system, for people
+	Position string `json:"position"` // whatever the connector needs in order to resume
+	Revision int64  `json:"revision"` // counts from 1
 }
 
 // Receipt acknowledges a durable append.
@@ -45,4 +55,13 @@ type Receipt struct {
 	Count     int       `json:"count"`
 	Duplicate bool      `json:"duplicate"`       // an earlier request under the same idempotency key stored it
 	Commit    CommitNum `json:"commit,omitzero"` // with seal=true, once the batch is readable
+}
+
+// CheckOverride refuses to change the table of a feed that a connector fills, unless that is forced.
+func (s Source) CheckOverride(feed string, force bool) error {
+	if s == (Source{}) || force {
+		return nil
+	}
+	return ErrInvalidRequest.Withf("feed %q mirrors %.200q, and would no longer agree with that: make the change there, or use force",
+		feed, s.Name)
 }

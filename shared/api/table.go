@@ -22,6 +22,7 @@ type RevertRequest struct {
 
 	Message string     `json:"message,omitzero"`
 	IfHead  *CommitNum `json:"if_head,omitempty"` // refuse with ErrHeadMoved unless this is the head
-	Force   bool       `json:"force,omitzero"`    // leave deleted the keys whose earlier records may have been trimmed
-	DryRun  bool       `json:"dry_run,omitzero"`  // check and count, but write nothing
+	// Force deletes the keys whose earlier records may have been trimmed, and writes even if a connector fills the feed.
+	Force  bool `json:"force,omitzero"`
+	DryRun bool `json:"dry_run,omitzero"` // check and count, but write nothing
 }

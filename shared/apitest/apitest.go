@@ -57,6 +57,7 @@ var scenarios = []struct {
 	{"LargestDiffValues", largestDiffValues},
 	{"Revert", revert},
 	{"RevertAfterATrim", revertAfterATrim},
+	{"Sources", sources},
 	{"Subscriptions", subscriptions},
 	{"Polls", polls},
 	{"Transactions", transactions},

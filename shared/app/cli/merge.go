@@ -39,6 +39,7 @@ With --apply, publish what is taken from RIGHT as one commit on LEFT. A tip is F
 	apply := cmd.Flags().Bool("apply", false, "write the merge")
 	cmd.Flags().StringVar((*string)(&req.OnConflict), "on-conflict", "",
 		"with --apply, the `policy` where both changed a key: fail (the default), left, right or version")
+	cmd.Flags().BoolVar(&req.Force, "force", false, "with --apply, write even if a connector fills LEFT")
 	completeFlag(cmd, "on-conflict", "fail", "left", "right", "version")
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
 		req.Left, req.Right = c.resolveTip(ctx, server, args[0]), c.resolveTip(ctx, server, args[1])

@@ -26,7 +26,7 @@ The history is kept, so a revert can itself be reverted.
 	positionFlag(cmd, &req.Commit, "commit", "undo the commit at this `position` alone; refused if its keys have changed since")
 	flags.StringVarP(&req.Message, "message", "m", "", "the new commit's `text`")
 	flags.BoolVar(&req.DryRun, "dry-run", false, "check it and count the keys, but write nothing")
-	flags.BoolVar(&req.Force, "force", false, "delete keys even if their earlier records may have been trimmed")
+	flags.BoolVar(&req.Force, "force", false, "delete keys even if their earlier records may have been trimmed, or a connector fills the feed")
 	ifHead := flags.Int64("if-head", 0, "only if the feed's head is this `commit`")
 	cmd.MarkFlagsOneRequired("to", "commit")
 	cmd.MarkFlagsMutuallyExclusive("to", "commit")

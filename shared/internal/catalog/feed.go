@@ -31,6 +31,7 @@ type Feed struct {
 	SettingsRev int64
 
 	Head    record.CommitBoundary
+	Source  api.Source    // moves with the head; a fork has none
 	Streams api.StreamNum // the last that was opened
 	Auto    api.StreamNum // the last auto stream that was opened
 
@@ -162,7 +163,8 @@ func (c *Catalog) AnyFeed(ctx context.Context, name string) (*Feed, error) {
 		Alarm:       record.Micros(item.Attr(attrAlarm).Int),
 		LastError:   item.Attr(attrError).Text,
 	}
-	err = errors.Join(decode(item, attrSettings, &f.Settings), decode(item, attrHead, &f.Head), decode(item, attrFloor, &f.Floor))
+	err = errors.Join(decode(item, attrSettings, &f.Settings), decode(item, attrHead, &f.Head), decode(item, attrFloor, &f.Floor),
+		decode(item, attrSource, &f.Source))
 	if err != nil {
 		return nil, err
 	}

@@ -25,13 +25,16 @@ func stamped(w storage.Write) storage.Write {
 // on a feed or a subscription starts by reading its item, so the mark guards all that belongs to it.
 func markIf(needed bool, w storage.Write) storage.Write {
 	if needed {
-		w.Set = append(slices.Clip(w.Set), storage.Int(attrFormat, format.MarkedItem))
+		w.Set = append(slices.Clip(w.Set), marked)
 	}
 	return w
 }
 
-// unmarked takes the mark off an item.
-var unmarked = storage.Int(attrFormat, format.First)
+// These put the mark on an item, and take it off.
+var (
+	marked   = storage.Int(attrFormat, format.MarkedItem)
+	unmarked = storage.Int(attrFormat, format.First)
+)
 
 // needsMark reports whether settings use anything that the first release does not have.
 func needsMark(s api.Settings) bool {

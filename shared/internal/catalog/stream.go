@@ -33,7 +33,7 @@ type Stream struct {
 
 	Commit    api.CommitNum // once sealed, unless it had no records
 	First     api.Offset    // of that commit
-	HeadMoved bool          // it was aborted because the head was not IfHead
+	HeadMoved bool          // it was aborted because the head was not IfHead, or Source was not the next revision
 }
 
 // Opening is what is fixed when a stream is opened.
@@ -54,6 +54,7 @@ type Closing struct {
 	Closed  record.Micros  `json:"closed"`
 	Message string         `json:"message,omitzero"`
 	IfHead  *api.CommitNum `json:"if_head,omitempty"`
+	Source  api.Source     `json:"source,omitzero"`
 }
 
 // Batch is one append in its stream.

@@ -166,10 +166,14 @@ func (c *Catalog) CloseAuto(ctx context.Context, feed Identity, n api.StreamNum)
 // CloseExplicit freezes an explicit stream's batch list if it is open, and returns the stream.
 // From here on the schedule seals it if the caller does not.
 func (c *Catalog) CloseExplicit(ctx context.Context, s *Stream, request api.SealRequest, now time.Time) (*Stream, error) {
-	closing := Closing{Closed: record.MicrosOf(now), Message: request.Message, IfHead: request.IfHead}
+	closing := Closing{Closed: record.MicrosOf(now), Message: request.Message, IfHead: request.IfHead, Source: request.Source}
+	version := unmarked
+	if request.Source != (api.Source{}) {
+		version = marked // The first release would commit the records without it.
+	}
 	err := c.transact(ctx, storage.Write{
 		Op: storage.Update, Key: s.key(),
-		Set: []storage.Attr{setState(api.StreamSealing), encode(attrClosing, closing), unmarked},
+		Set: []storage.Attr{setState(api.StreamSealing), encode(attrClosing, closing), version},
 		If:  []storage.Cond{inState(api.StreamOpen)},
 	}, s.TaskAt(closing.Closed).put())
 	if err := ignoreConditionFailure(err); err != nil {
@@ -190,10 +194,10 @@ func finish(s *Stream, state api.StreamState, now time.Time, set ...storage.Attr
 // Abort aborts a stream if it is still in the state in which s has it, and returns the stream.
 // The stream's task handles its WAL objects.
 func (c *Catalog) Abort(ctx context.Context, s *Stream, headMoved bool, now time.Time) (*Stream, error) {
-	writes := finish(s, api.StreamAborted, now, flag(attrHeadMoved, headMoved))
+	writes := finish(s, api.StreamAborted, now, flag(attrHeadMoved, headMoved), unmarked)
 	if !s.Auto && s.State == api.StreamOpen {
 		closing := Closing{Closed: record.MicrosOf(now)}
-		writes[0].Set = append(writes[0].Set, encode(attrClosing, closing), unmarked)
+		writes[0].Set = append(writes[0].Set, encode(attrClosing, closing))
 		writes = append(writes, s.TaskAt(closing.Closed).put())
 	}
 	if err := ignoreConditionFailure(c.transact(ctx, writes...)); err != nil {
@@ -231,6 +235,7 @@ func (c *Catalog) Commit(ctx context.Context, f *Feed, s *Stream, packs []Pack, 
 		writes[0] = f.update(headStands, storage.AtMost(attrEpoch, int64(epoch)))
 		writes[0].Set = []storage.Attr{encode(attrHead, head), storage.Int(attrCommit, int64(head.Commit)), storage.Text(attrError, "")}
 	}
+	writes[0] = withSource(writes[0], s.Source)
 	if s.Merge != nil && s.Merge.Right.ID != f.ID {
 		merged := Merged{Other: s.Merge.Right, Own: head.Commit}
 		writes = append(writes, put(merged.key(f.ID), merged))

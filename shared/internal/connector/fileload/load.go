@@ -225,6 +225,9 @@ func (l *loader) comparison(ctx context.Context, reader *Reader) (comparison, er
 	if l.job.Snapshot && !feed.Keyed {
 		return nil, api.ErrFeedNotKeyed.Withf("feed %q is not keyed, so it cannot take a snapshot", feed.Name)
 	}
+	if err := feed.Source.CheckOverride(feed.Name, l.job.Force); l.job.Snapshot && err != nil {
+		return nil, err
+	}
 	if !feed.Keyed || !reader.keyed() {
 		return nil, nil
 	}

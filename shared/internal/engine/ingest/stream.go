@@ -19,7 +19,8 @@ const maxTTLSeconds = 10 * 365 * 24 * 3600
 // Open opens an explicit stream. A repeat under the same idempotency key gives the same stream.
 func (w *Writer) Open(ctx context.Context, feed string, request api.OpenRequest, key string) (api.Stream, error) {
 	if request.TTLS < 0 || request.TTLS > maxTTLSeconds {
-		return api.Stream{}, api.ErrInvalidRequest.Withf("ttl_s must be from 1 to %d (ten years), or left out for a stream that never expires", maxTTLSeconds)
+		return api.Stream{}, api.ErrInvalidRequest.Withf(
+			"ttl_s must be from 1 to %d (ten years), or left out for a stream that never expires", maxTTLSeconds)
 	}
 	if err := CheckIdempotencyKey(key); err != nil {
 		return api.Stream{}, err
@@ -98,7 +99,7 @@ func (w *Writer) stream(ctx context.Context, feed string, n api.StreamNum) (*cat
 	})
 }
 
-// CheckSealRequest refuses a message or a head that no commit can have.
+// CheckSealRequest refuses a message, a head or a source that no commit can have.
 func CheckSealRequest(request api.SealRequest) error {
 	switch {
 	case len(request.Message) > api.MaxMessageBytes:
@@ -107,6 +108,12 @@ func CheckSealRequest(request api.SealRequest) error {
 		return api.ErrInvalidRequest.Withf("the message is not valid UTF-8")
 	case request.IfHead != nil && *request.IfHead < 0:
 		return api.ErrInvalidRequest.Withf("if_head must be a commit number, from 0")
+	case len(request.Source.Name)+len(request.Source.Position) > api.MaxSourceBytes:
+		return api.ErrTooLarge.Withf("the name and the position of a source are limited to %d bytes together", api.MaxSourceBytes)
+	case request.Source != api.Source{} && request.IfHead != nil:
+		return api.ErrInvalidRequest.Withf("a seal takes if_head or source, not both")
+	case request.Source != api.Source{} && (request.Source.Name == "" || request.Source.Revision < 1):
+		return api.ErrInvalidRequest.Withf("a source needs a name, and a revision: 1 for the feed's first, and then one more each time")
 	}
 	return nil
 }
@@ -122,7 +129,8 @@ func (w *Writer) Seal(ctx context.Context, feed string, n api.StreamNum, request
 		return api.Stream{}, err
 	}
 	if s.Auto && request != (api.SealRequest{}) {
-		return api.Stream{}, api.ErrInvalidRequest.Withf("stream %d is an auto stream, which producers share, so it takes no message or if_head", n)
+		return api.Stream{}, api.ErrInvalidRequest.Withf(
+			"stream %d is an auto stream, which producers share, so it takes no message, if_head or source", n)
 	}
 	if s.ServerOwned() && s.State == api.StreamOpen {
 		return api.Stream{}, errServerOwned(s)
@@ -146,8 +154,13 @@ func (w *Writer) SealStream(ctx context.Context, s *catalog.Stream, request api.
 		s = w.awaitSealer(ctx, s)
 	}
 	switch {
+	case s.HeadMoved && s.IfHead == nil:
+		return api.Stream{}, api.ErrPositionConflict.Withf(
+			"the source of feed %q was not at revision %d, so stream %d was aborted: read the feed again, and resume from its source",
+			s.Feed.Name, s.Source.Revision-1, s.Number)
 	case s.HeadMoved:
-		return api.Stream{}, api.ErrHeadMoved.Withf("the head of feed %q was not commit %d, so stream %d was aborted: read the feed again, and start over",
+		return api.Stream{}, api.ErrHeadMoved.Withf(
+			"the head of feed %q was not commit %d, so stream %d was aborted: read the feed again, and start over",
 			s.Feed.Name, *s.IfHead, s.Number)
 	case s.State == api.StreamAborted:
 		return api.Stream{}, errAborted(s)
@@ -188,7 +201,8 @@ func (w *Writer) AbortStream(ctx context.Context, s *catalog.Stream, force bool)
 	case force:
 		s, err = w.catalog.ForceAbort(ctx, s, w.clock.Now())
 	case s.State == api.StreamOpen && s.Auto:
-		return api.ErrInvalidRequest.Withf("stream %d is an auto stream, whose records have been acknowledged: only force=true aborts it", s.Number)
+		return api.ErrInvalidRequest.Withf(
+			"stream %d is an auto stream, whose records have been acknowledged: only force=true aborts it", s.Number)
 	case s.State == api.StreamOpen:
 		s, err = w.catalog.Abort(ctx, s, false, w.clock.Now())
 	}

@@ -92,6 +92,9 @@ func (m *Merger) Apply(ctx context.Context, request api.MergeRequest) (result ap
 	}
 	var stream *catalog.Stream
 	err = m.compare(ctx, request, func(c *comparison) error {
+		if err := c.left.Source.CheckOverride(c.left.Name, request.Force); err != nil {
+			return err
+		}
 		if c.left.at.Commit != c.left.Head.Commit {
 			return api.ErrHeadMoved.Withf("%s is not the head of its feed, which is commit %d: preview the merge again",
 				label(c.left.tip()), c.left.Head.Commit)

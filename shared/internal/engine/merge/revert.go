@@ -54,6 +54,9 @@ func (r *revert) begin(ctx context.Context, v *view.View) (api.MergeResult, *cat
 	if err := v.RequireKeyed("a revert"); err != nil {
 		return api.MergeResult{}, nil, err
 	}
+	if err := v.Source.CheckOverride(v.Name, r.request.Force); err != nil {
+		return api.MergeResult{}, nil, err
+	}
 	if wanted := r.request.IfHead; wanted != nil && *wanted != v.Head.Commit {
 		return api.MergeResult{}, nil, api.ErrHeadMoved.Withf("the head of feed %q is commit %d, not %d", v.Name, v.Head.Commit, *wanted)
 	}

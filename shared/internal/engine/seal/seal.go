@@ -188,7 +188,7 @@ func (j *sealAttempt) try(ctx context.Context) (err error) {
 	case j.feed == nil:
 		j.stream, err = j.catalog.ForceAbort(ctx, j.stream, j.clock.Now())
 		return err
-	case j.stream.IfHead != nil && *j.stream.IfHead != j.feed.Head.Commit:
+	case j.stream.IfHead != nil && *j.stream.IfHead != j.feed.Head.Commit, j.stream.SourceIsStale(j.feed):
 		// If it was this very stream that moved the head, the abort is refused.
 		j.stream, err = j.catalog.Abort(ctx, j.stream, true, j.clock.Now())
 		return err

@@ -90,7 +90,7 @@ func (a *actor) merge() {
 	if a.model.current(right) == nil {
 		a.fork()
 	}
-	request := api.MergeRequest{Left: left, Right: right, OnConflict: pick(a.dice, api.ConflictRight, api.ConflictVersion)}
+	request := api.MergeRequest{Left: left, Right: right, OnConflict: pick(a.dice, api.ConflictRight, api.ConflictVersion), Force: true}
 	if a.chance(0.5) {
 		a.spawn(0, func(rival *actor) { rival.meddle(left) })
 	}
@@ -103,6 +103,7 @@ func (a *actor) revert() {
 	feed := a.someFeed()
 	at := api.AtCommit(a.someCommit(feed))
 	request := pick(a.dice, api.RevertRequest{To: at}, api.RevertRequest{Commit: at}, api.RevertRequest{To: at, Force: true})
+	request.Force = request.Force || a.isMirrored(feed)
 	_, _ = ask(a, fmt.Sprint("revert ", feed, request), func(ctx context.Context, e *engine.Engine) (api.MergeResult, error) {
 		return e.Merger.Revert(ctx, feed, request)
 	})

@@ -65,7 +65,7 @@ func newPlan(seed uint64) plan {
 	for _, role := range []func(*actor){
 		(*actor).produce, (*actor).fillStream, (*actor).read, (*actor).read, (*actor).readStream, (*actor).lookUp, (*actor).poll,
 		(*actor).consume, (*actor).seek, (*actor).raiseFloor, (*actor).maintain, (*actor).configure,
-		(*actor).fork, (*actor).merge, (*actor).revert, (*actor).recreate, (*actor).runSchedule,
+		(*actor).fork, (*actor).merge, (*actor).revert, (*actor).mirror, (*actor).recreate, (*actor).runSchedule,
 	} {
 		for range pick(d, 0, 1, 1, 2) {
 			p.roles = append(p.roles, role)

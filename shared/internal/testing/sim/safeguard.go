@@ -21,11 +21,13 @@ const (
 	ManifestCondition   Safeguard = "layout-condition"      // a step of maintenance needs the manifest that it read
 	BatchCondition      Safeguard = "batch-condition"       // a stream takes each batch once
 	OwnerCondition      Safeguard = "owner-condition"       // a client cannot append to a stream that the server is filling
+	SourceCondition     Safeguard = "source-condition"      // a source is stored only over the revision before it
 )
 
 // Safeguards lists them all.
 var Safeguards = []Safeguard{
 	HeadCondition, IdempotencyRecord, EpochCheck, RegisterBeforeCheck, HoldCondition, ManifestCondition, BatchCondition, OwnerCondition,
+	SourceCondition,
 }
 
 // weaken returns a write without the conditions that are the safeguard.
@@ -49,6 +51,8 @@ func (s Safeguard) weaken(w storage.Write) storage.Write {
 			return c.Attr.Name == "ids"
 		case OwnerCondition:
 			return c.Attr.Name == "owner"
+		case SourceCondition:
+			return c.Attr.Name == "source_rev" || c.Attr.Name == "has_source"
 		default:
 			return false
 		}

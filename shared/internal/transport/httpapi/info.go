@@ -12,7 +12,7 @@ var capabilities = []string{
 	"gzip", "zstd", "ndjson", "idempotency", "explicit_streams", "changes", "since",
 	"retention", "compaction", "forks", "merge", "verify", "tokens", "poll", "subscriptions",
 	"transactions",
-	"table", "diff_values", "revert",
+	"table", "diff_values", "revert", "source",
 }
 
 func getInfo(c *call) (reply, error) {

@@ -1,0 +1,34 @@
+package catalog
+
+import (
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+)
+
+const (
+	attrSource    = "source"
+	attrSourceRev = "source_rev"
+	attrHasSource = "has_source" // a list, since only a test of a list holds where the attribute is missing
+
+	hasSource = "yes"
+)
+
+// SourceIsStale reports whether the stream has a source that is not the revision after f's.
+func (s *Stream) SourceIsStale(f *Feed) bool {
+	return s.Source != api.Source{} && s.Source.Revision != f.Source.Revision+1
+}
+
+// withSource makes a commit's write to the feed's item also store a source, if the feed has the revision before it.
+// So of two runs of a connector that read one position, only one can commit what follows it.
+func withSource(w storage.Write, source api.Source) storage.Write {
+	if source == (api.Source{}) {
+		return w
+	}
+	follows := storage.Is(storage.Int(attrSourceRev, source.Revision-1))
+	if source.Revision == 1 {
+		follows = storage.Lacks(attrHasSource, hasSource)
+	}
+	w.Op, w.If = storage.Update, append(w.If, follows)
+	w.Set = append(w.Set, encode(attrSource, source), storage.Int(attrSourceRev, source.Revision), storage.List(attrHasSource, hasSource))
+	return markIf(true, w)
+}
