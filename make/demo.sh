@@ -30,24 +30,23 @@ step() {
 }
 
 echo "Sealfeed is serving a temporary folder at $SEALFEED_URL."
-step "A feed is a named history of commits." \
-	"sealfeed feed create prices"
-step "Monday's price list becomes commit 1." \
-	"sealfeed append prices --record apple=1.20 --record pear=0.90 --record plum=2.10"
-step "Tuesday's list repeats two rows, changes one and adds one." \
-	"sealfeed append prices --record apple=1.35 --record pear=0.90 --record plum=2.10 --record fig=3.00"
-step "On Wednesday the plums run out." \
-	"sealfeed delete prices plum"
-step "RAW is every record." \
-	"sealfeed read prices --mode RAW"
-step "DEDUP leaves out the values that it has seen." \
-	"sealfeed read prices --mode DEDUP"
-step "CHANGES is what changed a key; here, since Monday." \
-	"sealfeed read prices --mode CHANGES --from 1"
-step "LATEST is the table as it stands." \
-	"sealfeed read prices --mode LATEST"
-step "One key, as it was on Monday." \
-	"sealfeed latest prices apple --at 1"
-step "From Monday to Wednesday." \
-	"sealfeed diff prices 1 3"
+cd "$work"
+printf 'sku,price\napple,1.20\npear,0.90\nplum,2.10\n' >monday.csv
+printf 'sku,price\napple,1.35\npear,0.90\nfig,3.00\n' >tuesday.csv
+step "A vendor sends the whole price list every day." \
+	"cat monday.csv"
+step "Monday's file makes the feed, and becomes commit 1." \
+	"sealfeed load prices monday.csv --key sku"
+step "Tuesday's needs no flags. Only what differs is stored." \
+	"sealfeed load prices tuesday.csv"
+step "What changed?" \
+	"sealfeed diff prices"
+step "The table as it stands." \
+	"sealfeed table prices"
+step "Monday's table, for an analyst." \
+	"sealfeed table prices --at 1 --out monday.parquet"
+step "Tuesday's file was wrong, so undo it." \
+	"sealfeed revert prices --to 1"
+step "Underneath is a log, which keeps every record." \
+	"sealfeed read prices"
 printf '\nThat server is now gone. `make run` starts one that stays, and `bin/sealfeed --help` lists the commands.\n'

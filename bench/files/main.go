@@ -1,19 +1,18 @@
 //go:build unix
 
-// Command files measures the time and peak memory of the sealfeed command as it loads and exports
-// a large CSV file, against an embedded server in a temporary folder. It fails if a step gives the
-// wrong counts or passes its memory budget.
+// Command files measures the time and peak memory of the sealfeed command as it loads a large table
+// and writes it out again, against an embedded server in a temporary folder. It fails if a step gives
+// the wrong counts or passes its budget of memory or time.
 package main
 
 import (
-	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
 	"log"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -38,8 +37,31 @@ func main() {
 
 type step struct {
 	args     string
-	records  int // that it must report
+	count    int // of the records, or else the rows or updated keys, that it must report
 	budgetMB int64
+	// paced says that it may take at most twice as long as the step before.
+	paced bool
+}
+
+func steps(rows int) []step {
+	changed, deleted := rows/100, rows/1000
+	left := rows - deleted
+	return []step{
+		{args: "append big --file first.csv --key id", count: rows, budgetMB: 300},
+		{args: "load big first.csv --key id", budgetMB: 300},
+		{args: "load big next.csv", count: changed + deleted, budgetMB: 300},
+		{args: "diff big --summary", count: changed, budgetMB: 300},
+		{args: "table big --at 1 --prefix C0000005 --out some.csv", count: 100, budgetMB: 300},
+		{args: "export big --mode LATEST --out out.ndjson", count: rows, budgetMB: 300},
+		{args: "table big --out out.ndjson", count: left, budgetMB: 300, paced: true},
+		{args: "export big --mode LATEST --out out.csv", count: rows, budgetMB: 300},
+		{args: "table big --out out.csv", count: left, budgetMB: 300, paced: true},
+		{args: "export big --mode LATEST --out out.parquet", count: rows, budgetMB: 300},
+		{args: "table big --out out.parquet", count: left, budgetMB: 300, paced: true},
+		{args: "load typed out.parquet --key id", count: left, budgetMB: 300},
+		{args: "load book quarter.xlsx --key id", count: rows / 4, budgetMB: 500},
+		{args: "table book --out out.xlsx", count: rows / 4, budgetMB: 500},
+	}
 }
 
 func run(program string, rows int) error {
@@ -54,8 +76,12 @@ func run(program string, rows int) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if err := errors.Join(writeTable(filepath.Join(dir, "first.csv"), rows, false),
-		writeTable(filepath.Join(dir, "next.csv"), rows, true)); err != nil {
+	err = errors.Join(
+		writeTable(filepath.Join(dir, "first.csv"), rows, false),
+		writeTable(filepath.Join(dir, "next.csv"), rows, true),
+		writeWorkbook(filepath.Join(dir, "quarter.xlsx"), rows/4),
+	)
+	if err != nil {
 		return err
 	}
 	address, err := freeAddress()
@@ -82,48 +108,49 @@ func run(program string, rows int) error {
 		}
 	}
 
-	changed, deleted := rows/100, rows/1000
-	all := rows + changed + deleted
 	fmt.Println("| Command | Time | CPU | Peak memory |\n| --- | --- | --- | --- |")
-	for _, s := range []step{
-		{"append big --file first.csv --key id", rows, 300},
-		{"append big --file first.csv --key id --snapshot", 0, 1000},
-		{"append big --file next.csv --key id --snapshot", changed + deleted, 1000},
-		{"export big --out out.ndjson", all, 300},
-		{"export big --out out.csv", all, 300},
-		{"export big --mode LATEST --out out.parquet", rows, 300},
-	} {
-		if err := measure(command(s.args), s); err != nil {
+	var before time.Duration
+	var misses []error
+	for _, s := range steps(rows) {
+		cmd := command(s.args)
+		took, err := measure(cmd, s)
+		if err != nil {
 			return fmt.Errorf("%s: %w", s.args, err)
 		}
+		if peakMB(cmd.ProcessState) > s.budgetMB {
+			misses = append(misses, fmt.Errorf("%s: it took more than %d MB", s.args, s.budgetMB))
+		}
+		if s.paced && took > 2*before {
+			misses = append(misses, fmt.Errorf("%s: it took more than twice as long as the export", s.args))
+		}
+		before = took
 	}
-	return nil
+	return errors.Join(misses...)
 }
 
-func measure(cmd *exec.Cmd, s step) error {
+func measure(cmd *exec.Cmd, s step) (time.Duration, error) {
 	cmd.Stderr = os.Stderr
 	start := time.Now()
 	output, err := cmd.Output()
 	if err != nil {
-		return err
+		return 0, err
 	}
-	fmt.Println(line(s.args, time.Since(start), cmd.ProcessState))
-	var result struct{ Records int }
-	if err := json.Unmarshal(output, &result); err != nil || result.Records != s.records {
-		return fmt.Errorf("want %d records, got %s", s.records, output)
+	took := time.Since(start)
+	fmt.Println(line(s.args, took, cmd.ProcessState))
+	var result struct{ Records, Rows, Updated *int }
+	err = json.Unmarshal(output, &result)
+	if count := cmp.Or(result.Records, result.Rows, result.Updated); err != nil || count == nil || *count != s.count {
+		return 0, fmt.Errorf("want a count of %d, got %s", s.count, output)
 	}
-	if peakMB(cmd.ProcessState) > s.budgetMB {
-		return fmt.Errorf("it took more than %d MB", s.budgetMB)
-	}
-	return nil
+	return took, nil
 }
 
 func line(args string, took time.Duration, state *os.ProcessState) string {
 	wall := ""
 	if took > 0 {
-		wall = fmt.Sprintf("%.0f s", took.Seconds())
+		wall = fmt.Sprintf("%.1f s", took.Seconds())
 	}
-	return fmt.Sprintf("| `%s` | %s | %.0f s | %d MB |", args, wall, (state.UserTime() + state.SystemTime()).Seconds(), peakMB(state))
+	return fmt.Sprintf("| `%s` | %s | %.1f s | %d MB |", args, wall, (state.UserTime() + state.SystemTime()).Seconds(), peakMB(state))
 }
 
 // peakMB is the largest resident set, which macOS counts in bytes and the others in KiB.
@@ -141,28 +168,4 @@ func freeAddress() (string, error) {
 		return "", err
 	}
 	return listener.Addr().String(), listener.Close()
-}
-
-// writeTable writes the same table each time. The next day's changes 1 row in 100 and lacks 1 in 1,000.
-func writeTable(path string, rows int, nextDay bool) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriter(file)
-	fmt.Fprintln(out, "id,name,email,city,amount,updated,status,note")
-	random := rand.New(rand.NewPCG(1, 2))
-	cities := []string{"Zürich", "São Paulo", "Nairobi", "Osaka", `"Portland, OR"`}
-	for i := range rows {
-		n, status := random.Uint64(), "open"
-		if nextDay && i%100 == 0 {
-			status = "paid"
-		}
-		if !nextDay || i%1000 != 1 {
-			fmt.Fprintf(out, "C%09d,Customer %07d,u%010x@example.com,%s,%d.%02d,%s,%s,Order %016x by the nightly sync job no. %03d\n",
-				i, n%1e7, n>>24, cities[n%5], n%1e5, n%97, time.Unix(1.7e9+int64(n%3e7),
-					0).UTC().Format(time.RFC3339), status, n*0x9e3779b97f4a7c15, n%997)
-		}
-	}
-	return errors.Join(out.Flush(), file.Close())
 }

@@ -24,10 +24,10 @@ func TestTheReadmesTour(t *testing.T) {
 	checks := []string{
 		`serve`,
 		`exec sh -e tour.sh`,
-		`stdout '"change":"updated","key":"apple".*\n.*"change":"added","key":"fig".*\n.*"change":"deleted","key":"plum".*\n.*"key":"apple".*"price":"1.20"'`,
-		`grep '^PAR1' prices.parquet`,
-		`exec sealfeed subscribe etl`,
-		`! stdout .`,
+		`stdout '"change":"updated","key":"apple".*\n.*"change":"added","key":"fig".*\n.*"change":"deleted","key":"plum"'`,
+		`grep '^PAR1' monday.parquet`,
+		`exec sealfeed table prices --format csv`,
+		`cmp stdout monday.csv`,
 		`-- tour.sh --`,
 		string(tour[1]),
 	}

@@ -69,7 +69,7 @@ They exit with 0, with 1 on failure, and with 2 on wrong usage.`,
 
 	section(root, "Write", c.feedCommand(), c.loadCommand(), c.appendCommand(), c.deleteCommand(),
 		c.streamCommand(), c.transactCommand(), c.cdcCommand())
-	section(root, "Read", c.readCommand(), c.latestCommand(), c.historyCommand(), c.diffCommand(),
+	section(root, "Read", c.tableCommand(), c.readCommand(), c.latestCommand(), c.historyCommand(), c.diffCommand(),
 		c.recordCommand(), c.headCommand(), c.logCommand(), c.exportCommand())
 	section(root, "Consume", c.subscribeCommand(), c.subscriptionCommand())
 	section(root, "Manage history", c.revertCommand(), c.forkCommand(), c.mergeCommand(),

@@ -221,17 +221,20 @@ func appendRow(b []byte, cells [][]byte) []byte {
 		if i > 0 {
 			b = append(b, ',')
 		}
-		formula := looksLikeFormula(cell)
-		if !formula && !bytes.ContainsAny(cell, ",;\t\"\r\n") {
-			b = append(b, cell...)
-			continue
-		}
-		if b = append(b, '"'); formula {
-			b = append(b, '\'')
-		}
-		b = append(append(b, bytes.ReplaceAll(cell, []byte(`"`), []byte(`""`))...), '"')
+		b = appendCell(b, cell, looksLikeFormula(cell), false)
 	}
 	return b
+}
+
+// appendCell puts a ' before a formula, and quotes around a cell that needs them.
+func appendCell(b, cell []byte, formula, quoteAnyway bool) []byte {
+	if !formula && !quoteAnyway && !bytes.ContainsAny(cell, ",;\t\"\r\n") {
+		return append(b, cell...)
+	}
+	if b = append(b, '"'); formula {
+		b = append(b, '\'')
+	}
+	return append(append(b, bytes.ReplaceAll(cell, []byte(`"`), []byte(`""`))...), '"')
 }
 
 var negativeNumber = regexp.MustCompile(`^-[0-9]+([.,][0-9]+)*([eE][-+]?[0-9]+)?$`)

@@ -1,5 +1,5 @@
-// Package export writes records as NDJSON, CSV or Parquet, in bounded memory. Only the command line
-// uses it, which keeps the Parquet library out of the functions.
+// Package export writes records as NDJSON, CSV or Parquet, and a feed's table as those or a workbook, in
+// bounded memory. Only the command line uses it.
 package export
 
 import (
@@ -24,24 +24,38 @@ const (
 	NDJSON  Format = "ndjson"
 	CSV     Format = "csv"
 	Parquet Format = "parquet"
+	XLSX    Format = "xlsx" // only for a table
 )
 
 // ChooseFormat returns the format of that name, or if name is empty, that of the path's extension before any .gz.
 func ChooseFormat(name, path string) (Format, error) {
+	return chooseFormat(name, path, []string{string(NDJSON), string(CSV), string(Parquet)})
+}
+
+// ChooseTableFormat is [ChooseFormat] for a [Table].
+func ChooseTableFormat(name, path string) (Format, error) {
+	return chooseFormat(name, path, []string{string(NDJSON), string(CSV), string(XLSX), string(Parquet)})
+}
+
+func chooseFormat(name, path string, formats []string) (Format, error) {
+	list := func(prefix string) string {
+		last := len(formats) - 1
+		return prefix + strings.Join(formats[:last], ", "+prefix) + " or " + prefix + formats[last]
+	}
 	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
 	if slices.Contains([]string{".zst", ".zip", ".bz2", ".xz", ".lz4", ".7z", ".tgz", ".gzip"}, extension) {
-		return "", fmt.Errorf("the name %q promises a compression that export does not write: end it in .gz, or use a pipe", path)
+		return "", fmt.Errorf("the name %q promises a compression that Sealfeed does not write: end it in .gz, or use a pipe", path)
 	}
 	asked := cmp.Or(name, strings.TrimPrefix(extension, "."))
 	switch format := Format(strings.ToLower(asked)); {
-	case format == NDJSON, format == CSV, format == Parquet:
+	case slices.Contains(formats, string(format)):
 		return format, nil
 	case format == "jsonl":
 		return NDJSON, nil
 	case name == "":
-		return "", fmt.Errorf("the name %q does not tell the format: end it in .ndjson, .csv or .parquet, or give --format", path)
+		return "", fmt.Errorf("the name %q does not tell the format: end it in %s, or give --format", path, list("."))
 	}
-	return "", fmt.Errorf("unknown format %.40q: use ndjson, csv or parquet", name)
+	return "", fmt.Errorf("unknown format %.40q: use %s", name, list(""))
 }
 
 // Records is what is exported: sealed records with their payloads. An error ends the export.
