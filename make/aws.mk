@@ -1,4 +1,4 @@
-FUNCTIONS := ingest read waiter admin sealer janitor importer
+FUNCTIONS := ingest read waiter admin sealer janitor importer dispatcher
 BUILD_FUNCTION = CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -buildvcs=false -tags lambda.norpc -trimpath -ldflags='$(LDFLAGS)'
 STACK ?= sealfeed
 

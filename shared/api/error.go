@@ -25,6 +25,7 @@ const (
 	ErrKeyNotFound          Code = "key_not_found"
 	ErrRecordNotFound       Code = "record_not_found"
 	ErrSubscriptionNotFound Code = "subscription_not_found"
+	ErrPushNotFound         Code = "push_not_found"
 	ErrTokenNotFound        Code = "token_not_found"
 	ErrRouteNotFound        Code = "route_not_found"
 	ErrMethodNotAllowed     Code = "method_not_allowed"
@@ -61,7 +62,7 @@ func (c Code) Status() int {
 	case ErrForbidden:
 		return http.StatusForbidden
 	case ErrFeedNotFound, ErrStreamNotFound, ErrKeyNotFound, ErrRecordNotFound, ErrSubscriptionNotFound,
-		ErrTokenNotFound, ErrRouteNotFound:
+		ErrPushNotFound, ErrTokenNotFound, ErrRouteNotFound:
 		return http.StatusNotFound
 	case ErrMethodNotAllowed:
 		return http.StatusMethodNotAllowed

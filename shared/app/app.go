@@ -14,9 +14,11 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/connector/webhook"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/compact"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/push"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/meter"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
@@ -29,13 +31,14 @@ type Function = httpapi.Function
 
 // The functions, by their names under functions/.
 const (
-	Ingest            = httpapi.Ingest
-	Read              = httpapi.Read
-	Waiter            = httpapi.Waiter
-	Admin             = httpapi.Admin
-	Sealer   Function = "sealer"
-	Janitor  Function = "janitor"
-	Importer Function = "importer"
+	Ingest              = httpapi.Ingest
+	Read                = httpapi.Read
+	Waiter              = httpapi.Waiter
+	Admin               = httpapi.Admin
+	Sealer     Function = "sealer"
+	Janitor    Function = "janitor"
+	Importer   Function = "importer"
+	Dispatcher Function = "dispatcher"
 
 	// All stands for every function at once.
 	All = httpapi.All
@@ -75,9 +78,11 @@ type Config struct {
 	RootTokenSHA256 string // see [HashToken]
 	Open            bool
 
-	AllowOrigins     []string // of web pages that may call the API, or "*"
-	CacheBytes       int64    // of packs; 0 for the default
-	MaxInFlightBytes int64    // that requests may hold before others get 429; 0 for no bound
+	AllowOrigins     []string    // of web pages that may call the API, or "*"
+	AllowPush        []string    // networks that webhooks may be on though they are not public, such as 10.0.0.0/8
+	Sender           push.Sender // if set, it makes the requests to webhooks, and AllowPush is not used
+	CacheBytes       int64       // of packs; 0 for the default
+	MaxInFlightBytes int64       // that requests may hold before others get 429; 0 for no bound
 
 	Tuning Tuning
 
@@ -121,11 +126,18 @@ func New(ports storage.Ports, config Config) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
+	if config.Sender == nil {
+		networks, err := webhook.ParseNetworks(config.AllowPush)
+		if err != nil {
+			return nil, err
+		}
+		config.Sender = webhook.New(networks)
+	}
 	observer := telemetry.New(telemetry.Options{Log: config.Log, CloudWatch: config.MetricsOut, Stack: config.Stack})
 	e := engine.New(meter.Meter(ports), engine.Options{
 		CacheBytes: config.CacheBytes, Announce: config.Announce, Observer: observer,
 		Ingest: config.Tuning.Ingest, Compact: config.Tuning.Compact,
-		TaskTimeout: taskTimeout,
+		TaskTimeout: taskTimeout, Sender: config.Sender,
 	})
 	a := &App{Engine: e, Observer: observer}
 	a.http = httpapi.Config{
@@ -164,12 +176,12 @@ func (a *App) Handler(f Function) http.Handler { return httpapi.New(a.http, f) }
 // ReleasePolls makes every poll, parked or still to come, answer without waiting.
 func (a *App) ReleasePolls() { a.Engine.Hub.Release() }
 
-// HandleJob does the work of one message from the sealer's or the janitor's queue.
+// HandleJob does the work of one message from a job queue.
 func (a *App) HandleJob(ctx context.Context, body string) error {
 	return a.Observe(ctx, "job", func(ctx context.Context) error { return a.Engine.Tasks.Handle(ctx, body) })
 }
 
-// RunSchedule does whatever is due for the [Sealer] or the [Janitor], so that no lost message matters.
+// RunSchedule does whatever is due for the [Sealer], the [Janitor] or the [Dispatcher], so that no lost message matters.
 func (a *App) RunSchedule(ctx context.Context, f Function) error {
 	var queue storage.Address
 	switch f {
@@ -177,6 +189,8 @@ func (a *App) RunSchedule(ctx context.Context, f Function) error {
 		queue = storage.SealJobs
 	case Janitor:
 		queue = storage.UpkeepJobs
+	case Dispatcher:
+		queue = storage.PushJobs
 	default:
 		return fmt.Errorf("function %q has no schedule", f)
 	}

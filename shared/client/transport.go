@@ -10,7 +10,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -18,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 )
 
 const (
@@ -138,12 +138,7 @@ func (a answer) problem() *api.Error {
 			a.status, bytes.TrimSpace(a.body))
 		e.Title = http.StatusText(a.status)
 	}
-	e.Status, e.RequestID = a.status, a.header.Get("Request-Id")
-	if seconds, err := strconv.ParseUint(a.header.Get("Retry-After"), 10, 31); err == nil {
-		e.RetryAfter = time.Duration(seconds) * time.Second
-	} else if at, err := http.ParseTime(a.header.Get("Retry-After")); err == nil {
-		e.RetryAfter = max(time.Until(at), 0)
-	}
+	e.Status, e.RequestID, e.RetryAfter = a.status, a.header.Get("Request-Id"), wire.RetryAfter(a.header)
 	return e
 }
 

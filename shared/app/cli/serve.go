@@ -34,6 +34,8 @@ With --token or SEALFEED_TOKEN every request needs a token. Without one it liste
 	flags.StringVar(&config.Listen, "listen", defaultListen, "the `address` to listen on; port 0 takes a free one")
 	flags.StringSliceVar(&config.AllowOrigins, "allow-origin", nil,
 		"let in browsers on this `origin`, such as https://app.example; may be repeated")
+	flags.StringSliceVar(&config.AllowPush, "allow-push", nil,
+		"let webhooks be in this `network`, such as 10.0.0.0/8, and use http there; may be repeated")
 	var level slog.Level
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "the least `level` to log: debug, info, warn or error")
 

@@ -52,9 +52,10 @@ func (c *cli) subscriptionCommand() *cobra.Command {
 	}, func(ctx context.Context, sub *client.Subscription, _ []string) error {
 		return sub.Delete(ctx)
 	})
-	return parent(&cobra.Command{Use: "subscription", Short: "Inspect and move subscriptions"},
+	return parent(&cobra.Command{Use: "subscription", Short: "Inspect, move and push subscriptions"},
 		c.subscriptionCreateCommand(), c.subscriptionListCommand(), describe, seek,
-		c.subscriptionAdvanceCommand(), c.subscriptionAckCommand(), acks, leave, remove)
+		c.subscriptionAdvanceCommand(), c.subscriptionAckCommand(), acks, leave,
+		c.subscriptionPushCommand(), c.subscriptionRedriveCommand(), remove)
 }
 
 // onSubscription is remote for a command whose first argument is a subscription. It passes on the others.
@@ -191,7 +192,7 @@ var subscriptionListView = view[api.Subscription]{
 
 var subscriptionView = view[api.Subscription]{
 	columns: []string{
-		"NAME", "FEED", "COMMIT", "NEXT OFFSET", "BACKLOG", "LAG", "ADVANCED", "DEAD LETTERS",
+		"NAME", "FEED", "COMMIT", "NEXT OFFSET", "BACKLOG", "LAG", "ADVANCED", "DEAD LETTERS", "PUSH",
 		"ACKED", "POSITION", "SEGMENTS", "MEMBERS", "PROPERTIES", "TRUNCATED",
 	},
 	cells: func(s api.Subscription) []string {
@@ -203,7 +204,7 @@ var subscriptionView = view[api.Subscription]{
 			members = append(members, fmt.Sprintf("%s has %s until %s", m.ID, cmp.Or(m.Segments, "none"), timestamp(m.Expires)))
 		}
 		return []string{s.Name, s.Feed, number(s.Commit), number(s.NextOffset), backlogCell(s), lagCell(s), advancedCell(s),
-			deadLettersCell(s), number(s.Acked), string(s.Position),
+			deadLettersCell(s), pushCell(s), number(s.Acked), string(s.Position),
 			strings.Join(segments, "; "), strings.Join(members, "; "), pairsCell(s.Properties),
 			when(s.Truncated, "yes: the feed's floor has passed it, so seek to go on")}
 	},
@@ -229,9 +230,19 @@ func deadLettersCell(s api.Subscription) string {
 	return fmt.Sprintf("%d in %s", s.DeadLetters.Records, s.DeadLetters.Feed)
 }
 
+func pushCell(s api.Subscription) string {
+	if s.Push == nil {
+		return ""
+	}
+	return string(s.Push.State) + when(s.Push.LastError != "", ": "+s.Push.LastError)
+}
+
 // notesCell says what may need a person's attention.
 func notesCell(s api.Subscription) string {
 	var notes []string
+	if s.Push != nil {
+		notes = append(notes, "push: "+string(s.Push.State))
+	}
 	if letters := deadLettersCell(s); letters != "" {
 		notes = append(notes, "dead letters: "+letters)
 	}

@@ -57,6 +57,7 @@ func ReadConfig(getenv func(string) string, out io.Writer) (Config, error) {
 			Table:  need("SEALFEED_TABLE"),
 			Queues: awsstorage.Queues{
 				SealURL: need("SEALFEED_SEAL_QUEUE"), UpkeepURL: need("SEALFEED_UPKEEP_QUEUE"), WakePrefix: need("SEALFEED_WAKE_PREFIX"),
+				Dispatcher: getenv("SEALFEED_DISPATCHER"),
 			},
 		},
 		App: app.Config{
@@ -64,6 +65,7 @@ func ReadConfig(getenv func(string) string, out io.Writer) (Config, error) {
 			Stack:           need("SEALFEED_STACK"),
 			RootTokenSHA256: need("SEALFEED_TOKEN_SHA256"),
 			AllowOrigins:    strings.FieldsFunc(getenv("SEALFEED_ALLOW_ORIGINS"), func(r rune) bool { return r == ',' }),
+			AllowPush:       strings.FieldsFunc(getenv("SEALFEED_ALLOW_PUSH"), func(r rune) bool { return r == ',' }),
 			Log:             slog.New(slog.NewJSONHandler(out, nil)),
 			MetricsOut:      out,
 		},

@@ -1,5 +1,5 @@
-// Package server runs all of Sealfeed in one long-lived process: the routes, the sealer and the
-// janitor. It is apart from package app to keep the embedded store out of the functions.
+// Package server runs all of Sealfeed in one long-lived process: the routes, the sealer, the janitor
+// and the dispatcher. It is apart from package app to keep the embedded store out of the functions.
 package server
 
 import (
@@ -40,6 +40,7 @@ type Config struct {
 	Listen       string // host and port; port 0 picks a free one
 	Token        string // the root token; with none, the server listens only on loopback
 	AllowOrigins []string
+	AllowPush    []string         // networks that webhooks may be on though they are not public
 	Log          *slog.Logger     // nil for none
 	Ready        func(url string) // if set, called once the server listens
 }
@@ -89,7 +90,7 @@ func Serve(ctx context.Context, backend app.Backend, config Config) (err error) 
 	queue := newQueue(backend.Queue)
 	ports := storage.Ports{Blobs: backend.Blobs, Table: backend.Table, Queue: queue, Clock: storage.SystemClock{}, Rand: storage.SystemRand{}}
 	settings := app.Config{
-		Backend: backend.Name, Open: config.Token == "", AllowOrigins: config.AllowOrigins,
+		Backend: backend.Name, Open: config.Token == "", AllowOrigins: config.AllowOrigins, AllowPush: config.AllowPush,
 		MaxInFlightBytes: inFlightBytes, Log: log, Tuning: backend.Tuning,
 		Scrape: func(w io.Writer, m telemetry.Metrics) {
 			writePrometheus(w, m)

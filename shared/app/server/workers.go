@@ -13,7 +13,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/storage/local"
 )
 
-// startWorkers runs the sealer and the janitor, each from its queue and on its schedule, and the
+// startWorkers runs the sealer, the janitor and the dispatcher, each from its queue and on its schedule, and the
 // one receive loop of all parked polls. A job that fails or is stopped half-way has logged that, and
 // is still due, so a later sweep finishes it.
 func startWorkers(ctx context.Context, a *app.App, queue storage.Queue) (stop func()) {
@@ -30,6 +30,7 @@ func startWorkers(ctx context.Context, a *app.App, queue storage.Queue) (stop fu
 	}{
 		{app.Sealer, storage.SealJobs, 8},
 		{app.Janitor, storage.UpkeepJobs, 2},
+		{app.Dispatcher, storage.PushJobs, -1}, // No limit: each push has one request under way, and none may wait for another.
 	} {
 		workers.Go(func() { consume(ctx, a, queue, w.queue, w.atOnce) })
 		workers.Go(func() { runSchedule(ctx, a, w.function) })
@@ -85,7 +86,7 @@ func newQueue(wakeups storage.Queue) storage.Queue {
 }
 
 func (q splitQueue) holding(address storage.Address) storage.Queue {
-	if address == storage.SealJobs || address == storage.UpkeepJobs {
+	if address.IsJobQueue() {
 		return q.jobs
 	}
 	return q.Queue

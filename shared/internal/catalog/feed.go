@@ -43,6 +43,9 @@ type Feed struct {
 	Swept     SweepProgress // where the next search for orphans starts
 	Alarm     record.Micros // when a policy next has work to do without a new commit
 	LastError string
+
+	Pushed  bool  // it may have push subscriptions
+	PushRev int64 // moves with each new one
 }
 
 // SweepProgress is how far a feed's objects have been searched for orphans. Each position is compared
@@ -161,6 +164,8 @@ func (c *Catalog) AnyFeed(ctx context.Context, name string) (*Feed, error) {
 		Epoch:       Epoch(item.Attr(attrEpoch).Int),
 		Swept:       SweepProgress{WAL: item.Attr(attrSweptWAL).Text, Packs: item.Attr(attrSweptPacks).Text},
 		Alarm:       record.Micros(item.Attr(attrAlarm).Int),
+		Pushed:      isPushed(item),
+		PushRev:     item.Attr(attrPushRev).Int,
 		LastError:   item.Attr(attrError).Text,
 	}
 	err = errors.Join(decode(item, attrSettings, &f.Settings), decode(item, attrHead, &f.Head), decode(item, attrFloor, &f.Floor),

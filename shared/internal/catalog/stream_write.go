@@ -234,6 +234,7 @@ func (c *Catalog) Commit(ctx context.Context, f *Feed, s *Stream, packs []Pack, 
 		sealed.Commit, sealed.First = head.Commit, base.Offset
 		writes[0] = f.update(headStands, storage.AtMost(attrEpoch, int64(epoch)))
 		writes[0].Set = []storage.Attr{encode(attrHead, head), storage.Int(attrCommit, int64(head.Commit)), storage.Text(attrError, "")}
+		writes = f.schedulePushes(writes, head.Commit)
 	}
 	writes[0] = withSource(writes[0], s.Source)
 	if s.Merge != nil && s.Merge.Right.ID != f.ID {

@@ -28,6 +28,9 @@ type Subscription struct {
 	Members    []Member          `json:"members,omitempty"` // by ID
 	Properties map[string]string `json:"properties,omitempty"`
 
+	Push    *Push   `json:"push,omitempty"`
+	Redrive Redrive `json:"redrive,omitzero"` // it outlasts the push, so that no dead letter is redriven twice
+
 	// These only inform, so it does no harm that the first release drops them.
 	Advanced    record.Micros `json:"advanced,omitzero"`
 	DeadLetters DeadLetters   `json:"dead_letters,omitzero"`
@@ -160,7 +163,7 @@ func (s *Subscription) put(change string, condition storage.Cond) storage.Write 
 	s.Changes = append([]string{change}, s.Changes[:min(len(s.Changes), changesRemembered-1)]...)
 	w := put(subscriptionKey(s.Name), s, condition)
 	w.Set = append(w.Set, storage.Text(attrChange, change))
-	return markIf(s.Marked, w)
+	return markIf(s.Marked || s.Push != nil, w)
 }
 
 // CreateSubscription stores a subscription whose positions were checked against f's floor. It is
@@ -187,7 +190,7 @@ func (change SubscriptionChange) writes() []storage.Write {
 	if change.Hold != nil {
 		writes = append(writes, change.Hold.guardFloor())
 	}
-	return append([]storage.Write{next.put(change.ID, old.unchanged())}, writes...)
+	return slices.Concat([]storage.Write{next.put(change.ID, old.unchanged())}, writes, change.pushWrites())
 }
 
 // ChangeSubscription stores a change, on condition that no other has been made since Old was read.
@@ -198,6 +201,9 @@ func (c *Catalog) ChangeSubscription(ctx context.Context, change SubscriptionCha
 // DeleteSubscription removes every item of a subscription at once. A summary will do.
 func (c *Catalog) DeleteSubscription(ctx context.Context, s *Subscription) error {
 	writes := []storage.Write{remove(subscriptionKey(s.Name), s.unchanged()), remove(s.entryKey("")), remove(s.entryKey(s.Feed.ID))}
+	if s.Push != nil {
+		writes = append(writes, remove(s.pushKey()))
+	}
 	for _, chunk := range s.Chunks {
 		writes = append(writes, remove(s.chunkKey(chunk.Slot)))
 	}

@@ -15,9 +15,10 @@ import (
 // TaskKind is a kind of background work. Each may be done any number of times.
 type TaskKind string
 
-// The kinds of task. The sealer does the first, and the janitor the rest.
+// The kinds of task. The sealer does the first, the dispatcher the second, and the janitor the rest.
 const (
 	TaskStream   TaskKind = "stream"  // do whatever a stream still needs: expire, seal, follow up
+	TaskPush     TaskKind = "push"    // post a subscription's records, or start all of a feed's pushes
 	TaskMaintain TaskKind = "tend"    // apply a feed's policies and merge its packs
 	TaskSweep    TaskKind = "sweep"   // find a feed's objects that never became live
 	TaskCollect  TaskKind = "collect" // delete packs unless a feed references them
@@ -28,10 +29,14 @@ const (
 
 // Queue is the job queue of the function that does the task.
 func (t TaskKind) Queue() storage.Address {
-	if t == TaskStream {
+	switch t {
+	case TaskStream:
 		return storage.SealJobs
+	case TaskPush:
+		return storage.PushJobs
+	default:
+		return storage.UpkeepJobs
 	}
-	return storage.UpkeepJobs
 }
 
 // Task is work that must be done at some time. As an item, the schedule finds it whatever else is

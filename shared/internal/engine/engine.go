@@ -15,6 +15,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/merge"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/notify"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/push"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/query"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/seal"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
@@ -33,6 +34,7 @@ type Options struct {
 	CacheBytes int64 // of packs
 	Announce   func(context.Context, api.CommitEvent) error
 	Observer   *telemetry.Observer
+	Sender     push.Sender // an engine needs one to manage or deliver pushes
 
 	TaskTimeout time.Duration // the longest that one background task may take; 0 for no limit
 
@@ -59,6 +61,7 @@ type Engine struct {
 	Hub           *notify.Hub
 	Subscriptions *subscription.Manager
 	Transactions  *transaction.Coordinator
+	Pushes        *push.Dispatcher
 }
 
 // New assembles an engine. It makes no call to the backend.
@@ -90,8 +93,13 @@ func New(ports storage.Ports, options Options) *Engine {
 		Grace: cmp.Or(options.Compact.Grace, compact.DefaultGrace),
 	})
 	e.Merger = merge.New(e.Catalog, e.Store, ports, e.Writer, e.Reader.RangeRecords())
+	e.Pushes = push.New(e.Catalog, e.Store, ports, push.Options{
+		Sender: options.Sender, Subscriptions: e.Subscriptions, Transactions: e.Transactions, Feeds: e.Feeds, Sealer: e.Sealer,
+		Failing: observer.PushFailing,
+	})
 	e.Tasks = tasks.New(e.Catalog, ports, options.TaskTimeout, tasks.Handlers{
 		catalog.TaskStream:   e.Sealer.Handle,
+		catalog.TaskPush:     e.Pushes.Handle,
 		catalog.TaskMaintain: e.Compactor.HandleMaintain,
 		catalog.TaskSweep:    e.Collector.Sweep,
 		catalog.TaskCollect:  e.Collector.Collect,

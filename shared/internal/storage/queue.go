@@ -8,11 +8,21 @@ import (
 // Address says where a queue is.
 type Address string
 
-// The two job queues, which every backend has.
+// The job queues, which every backend has.
 const (
 	SealJobs   Address = "seal"
 	UpkeepJobs Address = "upkeep"
+	// PushJobs may deliver a message before its delay is over. On AWS it only sends: each message invokes the dispatcher.
+	PushJobs Address = "push"
 )
+
+// IsJobQueue reports whether the address is that of a job queue, and not of a queue for wake-ups.
+func (a Address) IsJobQueue() bool { return a == SealJobs || a == UpkeepJobs || a == PushJobs }
+
+// JobEvent is a message of [PushJobs] as the event of a function.
+type JobEvent struct {
+	Job string `json:"job"`
+}
 
 // SQS's limits, which every backend keeps to.
 const (

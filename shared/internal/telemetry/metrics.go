@@ -1,6 +1,8 @@
 package telemetry
 
 import (
+	"context"
+	"log/slog"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -15,6 +17,7 @@ type Metrics struct {
 	Wakeups      int64               // messages sent to parked polls
 	Errors       int64               // the server's own failures, not refusals
 	Ignored      [FailureKinds]int64 // failures that the work went on from
+	PushFailures int64               // one a minute for each push that is paused or keeps failing
 	StorageCalls int64
 	ParkedPolls  int64 // at this moment; only a server that is scraped fills it in
 }
@@ -35,6 +38,12 @@ func (o *Observer) Sealed(lag time.Duration) { o.add(Metrics{Seals: 1, SealLag: 
 // Woke counts wake-ups sent to parked polls.
 func (o *Observer) Woke(n int) { o.add(Metrics{Wakeups: int64(n)}) }
 
+// PushFailing logs and counts a push that is paused, or has been failing for a while.
+func (o *Observer) PushFailing(ctx context.Context, subscription, lastError string) {
+	o.options.Log.LogAttrs(ctx, slog.LevelWarn, "push failing", slog.String("name", subscription), slog.String("error", lastError))
+	o.add(Metrics{PushFailures: 1})
+}
+
 func (o *Observer) add(more Metrics) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -44,6 +53,7 @@ func (o *Observer) add(more Metrics) {
 	o.totals.SealLag += more.SealLag
 	o.totals.Wakeups += more.Wakeups
 	o.totals.Errors += more.Errors
+	o.totals.PushFailures += more.PushFailures
 	o.totals.StorageCalls += more.StorageCalls
 	o.worstLag = max(o.worstLag, more.SealLag)
 }
@@ -67,6 +77,7 @@ type (
 		Wakeups      *float64 `json:",omitzero"`
 		Errors       *float64 `json:",omitzero"`
 		Ignored      *float64 `json:",omitzero"`
+		PushFailures *float64 `json:",omitzero"`
 		StorageCalls *float64 `json:",omitzero"`
 	}
 	lineHeader struct {
@@ -103,12 +114,15 @@ func (o *Observer) report() {
 		}
 		return declare(name, unit, float64(by))
 	}
+	// A failing push is among the errors too, since by default it has no alarm of its own.
+	pushFailures := now.PushFailures - then.PushFailures
 	out := line{
 		Stack:        o.options.Stack,
 		Appends:      growth("Appends", "Count", now.Appends-then.Appends),
 		AppendBytes:  growth("AppendBytes", "Bytes", now.AppendBytes-then.AppendBytes),
 		Wakeups:      growth("Wakeups", "Count", now.Wakeups-then.Wakeups),
-		Errors:       growth("Errors", "Count", now.Errors-then.Errors),
+		Errors:       growth("Errors", "Count", now.Errors-then.Errors+pushFailures),
+		PushFailures: growth("PushFailures", "Count", pushFailures),
 		Ignored:      growth("Ignored", "Count", now.allIgnored()-then.allIgnored()),
 		StorageCalls: growth("StorageCalls", "Count", now.StorageCalls-then.StorageCalls),
 	}

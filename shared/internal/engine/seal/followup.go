@@ -20,8 +20,8 @@ import (
 const maintainEvery = 8
 
 // followUp does what is left once a stream is sealed or aborted. The stream's task goes last, so
-// after a crash the schedule does all of it again.
-func (s *Sealer) followUp(ctx context.Context, stream *catalog.Stream, feedLives bool) error {
+// after a crash the schedule does all of it again. Feed is nil if it has been deleted.
+func (s *Sealer) followUp(ctx context.Context, stream *catalog.Stream, feed *catalog.Feed) error {
 	group := workgroup.New()
 	if len(stream.Batches) > 0 {
 		group.Go(func() error {
@@ -31,7 +31,13 @@ func (s *Sealer) followUp(ctx context.Context, stream *catalog.Stream, feedLives
 			return nil
 		})
 	}
-	if feedLives {
+	if feed != nil && feed.Pushed && stream.Commit != 0 {
+		group.Go(func() error {
+			s.scheduler.Enqueue(ctx, catalog.PushTask(stream.Feed, "")) // The commit has stored the task.
+			return nil
+		})
+	}
+	if feed != nil {
 		group.Go(func() error { return s.requestMaintenance(ctx, stream) })
 	}
 	if stream.Commit != 0 && s.options.Wake != nil {
@@ -60,11 +66,13 @@ func (s *Sealer) followUpLate(ctx context.Context, task catalog.Task) error {
 	if pending, err := s.catalog.TaskExists(ctx, task); !pending {
 		return err
 	}
+	var feed *catalog.Feed
 	sealed, err := view.QueryByID(ctx, s.store, task.Feed, func(v *view.View) ([]*catalog.Stream, error) {
+		feed = v.Feed
 		return v.SealedStreams(ctx, task.Stream, task.Stream)
 	})
 	if len(sealed) > 0 {
-		return s.followUp(ctx, sealed[0], true)
+		return s.followUp(ctx, sealed[0], feed)
 	} else if errors.Is(err, api.ErrFeedNotFound) {
 		return nil
 	}

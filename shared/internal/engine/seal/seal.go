@@ -10,7 +10,7 @@
 //  4. In one transaction, move the feed's head on by one, add the packs to its manifest and mark the
 //     stream as sealed. This is the commit point. It is conditional on the head, on the stream's state
 //     and on the packs' epoch. A sealer that loses the race for the number repeats only this step.
-//  5. Follow up: wake parked polls, announce the commit, ask for maintenance, delete the WAL objects.
+//  5. Follow up: wake parked polls and the dispatcher, announce the commit, ask for maintenance, delete the WAL objects.
 //  6. Delete the stream's task. Until then the schedule repeats whatever a crash has left undone.
 //
 // Any number of sealers may work on one stream, and any may stop at any point. Only one transaction
@@ -125,7 +125,7 @@ func (s *Sealer) Finish(ctx context.Context, feed catalog.Identity, n api.Stream
 		}
 		stream = job.stream
 	}
-	return stream, s.followUp(ctx, stream, job.feed != nil)
+	return stream, s.followUp(ctx, stream, job.feed)
 }
 
 // blocked is how late an auto stream may be and still write its packs while earlier ones finish.
@@ -228,6 +228,7 @@ func (j *sealAttempt) commit(ctx context.Context) error {
 		// Most likely the head moved while this sealer wrote its packs or waited. The transaction's
 		// conditions cover all else that may have changed.
 		if feed, readErr := j.catalog.FeedByID(ctx, j.id); readErr == nil {
+			j.feed = feed
 			sealed, err = j.catalog.Commit(ctx, feed, j.stream, j.packs, j.epoch, j.clock.Now())
 		}
 	}

@@ -72,12 +72,3 @@ func (s *state) pageEnd(ctx context.Context, position api.Position) (progress, e
 	}
 	return end, err
 }
-
-// ID returns what tells a subscription from others of its name, past and future.
-func (m *Manager) ID(ctx context.Context, ref Ref) (id string, err error) {
-	err = m.open(ctx, ref, m.catalog.SubscriptionSummary, func(s *state) error {
-		id = s.stored.ID
-		return nil
-	})
-	return id, err
-}

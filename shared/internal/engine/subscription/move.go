@@ -6,6 +6,7 @@ import (
 	"maps"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 )
 
 // maxPropertyBytes bounds a subscription's property names and values together. Every change pays for them.
@@ -90,6 +91,10 @@ func (m *Manager) Seek(ctx context.Context, ref Ref, to api.Position) (api.Subsc
 	}
 	s, err := m.change(ctx, ref, func(s *state) error {
 		s.seeks, s.acks = s.seeks+1, nil
+		if push := s.delivery.Push; push != nil {
+			push.Batch = catalog.PushBatch{}
+			push.Restart()
+		}
 		return s.moveAll(ctx, to)
 	})
 	if err != nil {

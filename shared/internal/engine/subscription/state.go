@@ -27,7 +27,7 @@ type state struct {
 	members      []member // by id, without those that have lapsed
 	acks         acks     // shared with stored, so replaced and never edited
 	properties   map[string]string
-	deadLetters  catalog.DeadLetters
+	delivery     Delivery
 
 	began positions // as they were read
 }
@@ -37,7 +37,10 @@ func newState(stored *catalog.Subscription, v *view.View, now time.Time) (*state
 		stored: stored, view: v, now: now, seeks: stored.Seeks, joins: stored.Joins, acks: stored.Acks, properties: map[string]string{},
 	}
 	maps.Copy(s.properties, stored.Properties)
-	s.deadLetters = stored.DeadLetters
+	s.delivery = Delivery{Redrive: stored.Redrive, DeadLetters: stored.DeadLetters}
+	if stored.Push != nil {
+		s.delivery.Push = new(*stored.Push)
+	}
 	damaged := func(err error) (*state, error) { return nil, frame.Unreadable("subscription "+stored.Name, err) }
 	for _, at := range stored.Positions {
 		some, err := parseSegments(at.Segments)
@@ -67,7 +70,7 @@ func newState(stored *catalog.Subscription, v *view.View, now time.Time) (*state
 func (s *state) edited() *catalog.Subscription {
 	next := *s.stored
 	next.Seeks, next.Joins, next.Acks, next.Properties = s.seeks, s.joins, s.acks, s.properties
-	next.DeadLetters = s.deadLetters
+	next.Push, next.Redrive, next.DeadLetters = s.delivery.Push, s.delivery.Redrive, s.delivery.DeadLetters
 	if len(s.stored.Positions) > 0 && s.seeks == s.stored.Seeks && s.positions != s.began {
 		next.Advanced = record.MicrosOf(s.now)
 	}
@@ -90,7 +93,7 @@ func (s *state) describe(ctx context.Context) api.Subscription {
 	out := api.Subscription{
 		Name: s.stored.Name, Feed: s.view.Name,
 		Position: slowest.cursor(s.view.ID).Position(), Commit: slowest.commit, NextOffset: slowest.offset,
-		Acked: s.stored.Acked, Members: []api.Member{}, Properties: s.properties,
+		Acked: s.stored.Acked, Members: []api.Member{}, Properties: s.properties, Push: s.stored.PushStatus(),
 		Truncated: slices.ContainsFunc(cohorts, func(c cohort) bool { return c.truncated(s.view) }),
 	}
 	out.Backlog, out.BacklogIsBound = s.backlog(slowest.offset, cohorts[len(cohorts)-1].offset)
@@ -145,10 +148,11 @@ func (s *state) countDeadLetters(appended api.Append) {
 		if !appended.Records[i].IsDeadLetterOf(s.view.Name, s.stored.Name) {
 			continue
 		}
-		if s.deadLetters.Feed != appended.Feed {
-			s.deadLetters = catalog.DeadLetters{Feed: appended.Feed}
+		dead := &s.delivery.DeadLetters
+		if dead.Feed != appended.Feed {
+			*dead = catalog.DeadLetters{Feed: appended.Feed}
 		}
-		s.deadLetters.Records++
-		s.deadLetters.Last = record.MicrosOf(s.now)
+		dead.Records++
+		dead.Last = record.MicrosOf(s.now)
 	}
 }

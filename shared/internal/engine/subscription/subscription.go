@@ -14,6 +14,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/notify"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/query"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
 	"github.com/sealfeed/sealfeed/shared/internal/keylock"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
@@ -30,12 +31,16 @@ type Manager struct {
 	store   *view.Store
 	reader  *query.Reader
 	hub     *notify.Hub
+	tasks   *tasks.Scheduler
 	locks   keylock.Map[string] // to change the subscription of that name
 }
 
 // New makes a manager.
 func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, reader *query.Reader, hub *notify.Hub) *Manager {
-	return &Manager{catalog: cat, store: store, reader: reader, hub: hub, clock: ports.Clock, rand: ports.Rand, retry: retry.New(ports)}
+	return &Manager{
+		catalog: cat, store: store, reader: reader, hub: hub, tasks: tasks.NewScheduler(cat, ports),
+		clock: ports.Clock, rand: ports.Rand, retry: retry.New(ports),
+	}
 }
 
 // Ref names a subscription for a caller.
@@ -122,7 +127,7 @@ func (m *Manager) changeWith(ctx context.Context, ref Ref, store Store, edit fun
 		return nil, err
 	}
 	defer end()
-	id := catalog.NewID(m.rand)
+	id, startsPush := catalog.NewID(m.rand), false
 	err = m.retry.Do(ctx, func() error {
 		var landed bool
 		var hold *catalog.Feed
@@ -140,10 +145,13 @@ func (m *Manager) changeWith(ctx context.Context, ref Ref, store Store, edit fun
 		if err != nil || landed {
 			return err
 		}
-		old := s.stored
-		s.stored = s.edited()
-		return store(ctx, catalog.SubscriptionChange{Old: old, Next: s.stored, ID: id, Hold: hold})
+		change := catalog.SubscriptionChange{Old: s.stored, Next: s.edited(), ID: id, Hold: hold}
+		s.stored, startsPush = change.Next, change.StartsPush()
+		return store(ctx, change)
 	})
+	if err == nil && startsPush {
+		m.tasks.Enqueue(ctx, catalog.PushTask(s.stored.Feed, ref.Name))
+	}
 	return s, err
 }
 

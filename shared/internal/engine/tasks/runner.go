@@ -35,6 +35,9 @@ const (
 // parallel is how many tasks a sweep works on at once. Each may hold a pack in memory.
 const parallel = 3
 
+// parallelPushes is the same for pushes, which mostly wait for their receivers.
+const parallelPushes = 32
+
 // Runner runs tasks. It is safe for concurrent use.
 type Runner struct {
 	catalog   *catalog.Catalog
@@ -89,7 +92,11 @@ func (r *Runner) RunDue(ctx context.Context, queue storage.Address) error {
 		tasks[i], tasks[j] = tasks[j], tasks[i]
 	}
 	group := workgroup.New()
-	group.SetLimit(parallel)
+	if queue == storage.PushJobs {
+		group.SetLimit(parallelPushes)
+	} else {
+		group.SetLimit(parallel)
+	}
 	for _, alike := range groupAlike(tasks) {
 		if ctx.Err() != nil {
 			break

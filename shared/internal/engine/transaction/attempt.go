@@ -32,7 +32,8 @@ type attempt struct {
 	remembered catalog.TransactionRecord // the idempotency record, as it was last read
 }
 
-func (a *attempt) run(ctx context.Context) (api.TransactionResult, error) {
+// run returns a receipt for each append.
+func (a *attempt) run(ctx context.Context) ([]api.Receipt, error) {
 	a.batches = make([]*ingest.Staged, len(a.request.Appends))
 	err := a.forEachBatch(func(i int) (err error) {
 		batch := ingest.Batch{Feed: a.request.Appends[i].Feed, Records: a.request.Appends[i].Records, Seal: a.request.Seal}
@@ -40,29 +41,26 @@ func (a *attempt) run(ctx context.Context) (api.TransactionResult, error) {
 		return err
 	})
 	if err != nil {
-		return api.TransactionResult{}, err
+		return nil, err
 	}
 
-	var result api.TransactionResult
-	result.Subscription, err = a.store(ctx)
+	err = a.store(ctx)
 	if problem, ok := errors.AsType[*api.Error](err); ok && problem.Status < http.StatusInternalServerError {
 		err = a.explainRefusal(ctx, err)
 	}
 	id, attached := a.id, catalog.Transaction{Batches: a.targets}.Attachments()
 	if errors.Is(err, errRepeat) {
 		id, attached = a.remembered.Batch, a.remembered.Attached
-		result.Subscription, err = a.describe(ctx)
-	}
-	if err != nil {
+	} else if err != nil {
 		for _, batch := range a.batches {
 			batch.Abandon(ctx, a.targets != nil)
 		}
-		return api.TransactionResult{}, err
+		return nil, err
 	}
 
-	result.Appends = make([]api.Receipt, len(a.batches))
-	return result, a.forEachBatch(func(i int) (err error) {
-		result.Appends[i], err = a.batches[i].Finish(ctx, attached[i], id)
+	receipts := make([]api.Receipt, len(a.batches))
+	return receipts, a.forEachBatch(func(i int) (err error) {
+		receipts[i], err = a.batches[i].Finish(ctx, attached[i], id)
 		return err
 	})
 }
@@ -76,18 +74,17 @@ func (a *attempt) forEachBatch(do func(i int) error) error {
 }
 
 // store puts the WAL objects, and then writes to the table until that succeeds or is refused for good.
-func (a *attempt) store(ctx context.Context) (*api.Subscription, error) {
+func (a *attempt) store(ctx context.Context) error {
 	err := a.forEachBatch(func(i int) error { return wire.InAppend(i, a.batches[i].Put(ctx)) })
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if a.change == nil {
-		return nil, a.retry.Do(ctx, func() error { return a.write(ctx, string(a.batches[0].Feed().ID), nil) })
+		return a.retry.Do(ctx, func() error { return a.write(ctx, string(a.batches[0].Feed().ID), nil) })
 	}
-	moved, err := a.change(ctx, func(ctx context.Context, change catalog.SubscriptionChange) error {
+	return a.change(ctx, func(ctx context.Context, change catalog.SubscriptionChange) error {
 		return a.write(ctx, change.Old.ID, &change)
 	})
-	return &moved, err
 }
 
 // write tries the table transaction once. Scope is that of the idempotency key.
@@ -155,29 +152,24 @@ func (a *attempt) checkKey(ctx context.Context, scope string) (err error) {
 }
 
 // explainRefusal lets the idempotency key overrule a refusal: a repeat finds the subscription moved by its own first request.
-func (a *attempt) explainRefusal(ctx context.Context, refusal error) (err error) {
+func (a *attempt) explainRefusal(ctx context.Context, refusal error) error {
 	if a.request.Key == "" || errors.Is(refusal, api.ErrIdempotencyConflict) {
 		return refusal
 	}
 	var scope string
 	if a.request.Advance == nil {
 		scope = string(a.batches[0].Feed().ID)
-	} else if scope, err = a.subscriptions.ID(ctx, a.request.ref()); err != nil {
-		return err
+	} else {
+		stored, err := a.subscriptions.Summary(ctx, a.request.ref())
+		if err != nil {
+			return err
+		}
+		scope = stored.ID
 	}
 	if err := a.checkKey(ctx, scope); err != nil {
 		return err
 	}
 	return refusal
-}
-
-// describe returns the request's subscription as it is now, if it has one.
-func (a *attempt) describe(ctx context.Context) (*api.Subscription, error) {
-	if a.request.Advance == nil {
-		return nil, nil
-	}
-	described, err := a.subscriptions.Describe(ctx, a.request.ref())
-	return &described, err
 }
 
 // digest tells a repeat from another use of its idempotency key.

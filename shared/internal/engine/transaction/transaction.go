@@ -54,32 +54,46 @@ type Request struct {
 }
 
 // Change works out a subscription's next state, and has store write it.
-type Change func(ctx context.Context, store subscription.Store) (api.Subscription, error)
+type Change func(ctx context.Context, store subscription.Store) error
 
 // Commit stores all of a transaction or none of it. With Seal, a receipt with no Commit means that its
 // records are durable but not readable yet.
-func (c *Coordinator) Commit(ctx context.Context, req Request) (api.TransactionResult, error) {
+func (c *Coordinator) Commit(ctx context.Context, req Request) (result api.TransactionResult, err error) {
 	if err := req.check(); err != nil {
-		return api.TransactionResult{}, err
+		return result, err
 	}
 	if req.Advance == nil {
-		return c.run(ctx, req, nil)
+		result.Appends, err = c.run(ctx, req, nil)
+		return result, err
 	}
 	page := subscription.PageCommit{End: req.Advance.End, Properties: req.Advance.Properties, Appends: req.Appends}
-	return c.run(ctx, req, func(ctx context.Context, store subscription.Store) (api.Subscription, error) {
-		return c.subscriptions.CommitPage(ctx, req.ref(), page, store)
+	var moved api.Subscription
+	result.Subscription = &moved
+	result.Appends, err = c.run(ctx, req, func(ctx context.Context, store subscription.Store) (err error) {
+		moved, err = c.subscriptions.CommitPage(ctx, req.ref(), page, store)
+		return err
 	})
+	if err == nil && moved.Name == "" { // It was a repeat.
+		moved, err = c.subscriptions.Describe(ctx, req.ref())
+	}
+	return result, err
 }
 
-func (c *Coordinator) run(ctx context.Context, req Request, change Change) (result api.TransactionResult, err error) {
+// Append stores one append in the same write as a change to a subscription, and tries to seal it.
+func (c *Coordinator) Append(ctx context.Context, appended api.Append, change Change) error {
+	_, err := c.run(ctx, Request{Transaction: api.Transaction{Appends: []api.Append{appended}}, Seal: true}, change)
+	return err
+}
+
+func (c *Coordinator) run(ctx context.Context, req Request, change Change) (receipts []api.Receipt, err error) {
 	err = c.retry.Do(ctx, func() error {
 		a := &attempt{Coordinator: c, request: req, change: change, id: catalog.NewID(c.rand)}
-		if result, err = a.run(ctx); errors.Is(err, ingest.ErrStale) {
+		if receipts, err = a.run(ctx); errors.Is(err, ingest.ErrStale) {
 			return retry.ErrRetry
 		}
 		return err
 	})
-	return result, err
+	return receipts, err
 }
 
 func (r Request) ref() subscription.Ref {

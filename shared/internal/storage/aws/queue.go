@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
@@ -23,7 +24,8 @@ const (
 // Queues says where the queues are. Using one that is left out is an error.
 type Queues struct {
 	SealURL, UpkeepURL string
-	// Jobs, if set, carries both job queues in place of SQS.
+	Dispatcher         string // the name of the function that gets the messages of storage.PushJobs
+	// Jobs, if set, carries the job queues in place of SQS.
 	Jobs storage.Queue
 	// WakePrefix starts the name of each wake-up queue: at most 48 letters, digits, "-" and "_".
 	WakePrefix string
@@ -33,6 +35,7 @@ type Queues struct {
 type Queue struct {
 	client *sqs.Client
 	parked *sqs.Client // for receives, whose replies are late on purpose
+	lambda *lambda.Client
 	queues Queues
 }
 
@@ -42,12 +45,13 @@ func NewQueue(cfg aws.Config, queues Queues) *Queue {
 	return &Queue{
 		client: sqs.NewFromConfig(Tune(cfg)),
 		parked: sqs.NewFromConfig(tune(cfg, parkTimeout, parkTimeout)),
+		lambda: lambda.NewFromConfig(Tune(cfg)),
 		queues: queues,
 	}
 }
 
 func (q *Queue) elsewhere(address storage.Address) bool {
-	return q.queues.Jobs != nil && (address == storage.SealJobs || address == storage.UpkeepJobs)
+	return q.queues.Jobs != nil && address.IsJobQueue()
 }
 
 func (q *Queue) url(address storage.Address) (*string, error) {
@@ -71,6 +75,9 @@ func (q *Queue) Send(ctx context.Context, to storage.Address, body string, delay
 	}
 	if err := rules.CheckMessage(body, delay); err != nil {
 		return err
+	}
+	if to == storage.PushJobs {
+		return q.invokeDispatcher(ctx, body)
 	}
 	url, err := q.url(to)
 	if err != nil {

@@ -51,6 +51,7 @@ func New(clock storage.Clock) *Queue {
 	return &Queue{clock: clock, boxes: map[storage.Address]*box{
 		storage.SealJobs:   {capacity: maxJobs},
 		storage.UpkeepJobs: {capacity: maxJobs},
+		storage.PushJobs:   {capacity: maxJobs},
 	}}
 }
 

@@ -198,9 +198,10 @@ var stringsOnly = json.UnmarshalFunc(func(text []byte, into *map[string]string) 
 
 func fieldsOf(t reflect.Type) string {
 	var names []string
-	for field := range t.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		names = append(names, name)
+	for _, field := range reflect.VisibleFields(t) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+			names = append(names, name)
+		}
 	}
 	return strings.Join(names, ", ")
 }

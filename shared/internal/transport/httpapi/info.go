@@ -11,7 +11,7 @@ import (
 var capabilities = []string{
 	"gzip", "zstd", "ndjson", "idempotency", "explicit_streams", "changes", "since",
 	"retention", "compaction", "forks", "merge", "verify", "tokens", "poll", "subscriptions",
-	"transactions",
+	"transactions", "push",
 	"table", "diff_values", "revert", "source",
 }
 

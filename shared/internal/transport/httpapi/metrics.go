@@ -71,6 +71,7 @@ var feedGauges = []gauge[api.Feed]{
 var subscriptionGauges = []gauge[api.Subscription]{
 	{"sealfeed_subscription_backlog", func(s api.Subscription) int64 { return s.Backlog }},
 	{"sealfeed_subscription_lag_seconds", func(s api.Subscription) int64 { return s.LagS }},
+	{"sealfeed_subscription_push_failing", func(s api.Subscription) int64 { return oneIf(s.Push != nil && s.Push.State != api.PushActive) }},
 }
 
 func writeGauges[T any](w io.Writer, values []T, gauges []gauge[T], labels func(T) string) {

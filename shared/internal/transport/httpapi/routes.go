@@ -114,6 +114,10 @@ func routes() []route {
 		{Route{"POST", sub + "/seek", Admin}, mayConsume, nil, jsonBody, recordMemory, seek},
 		{Route{"PUT", sub + "/members/{id}", Admin}, mayConsume, nil, jsonBody, recordMemory, join},
 		{Route{"DELETE", sub + "/members/{id}", Admin}, mayConsume, nil, noBody, recordMemory, leave},
+		{Route{"PUT", sub + "/push", Admin}, mayAdmin, nil, jsonBody, recordMemory, putPush},
+		{Route{"GET", sub + "/push", Admin}, mayAdmin, nil, noBody, smallMemory, getPush},
+		{Route{"DELETE", sub + "/push", Admin}, mayAdmin, nil, noBody, recordMemory, deletePush},
+		{Route{"POST", sub + "/redrive", Admin}, mayAdmin, nil, noBody, bulkMemory, redrive},
 
 		{Route{"POST", feed + "/trim", Admin}, mayAdmin, nil, jsonBody, bulkMemory, trim},
 		{Route{"POST", feed + "/compact", Admin}, mayAdmin, nil, jsonBody, bulkMemory, compact},

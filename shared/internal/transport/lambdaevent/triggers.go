@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-lambda-go/lambdacontext"
 
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 )
 
@@ -21,6 +22,8 @@ type Triggers struct {
 	// Message handles one message of an SQS batch, side by side with the others. After an error
 	// SQS delivers that message again, and only that one.
 	Message func(context.Context, Message) error
+	// Job handles a message that came as an invocation of its own.
+	Job func(ctx context.Context, body string) error
 	// Schedule handles a tick of an EventBridge schedule.
 	Schedule func(context.Context) error
 	// Object handles a new S3 object. After an error Lambda repeats the event.
@@ -55,6 +58,7 @@ func (t Triggers) Invoke(ctx context.Context, event []byte) ([]byte, error) {
 	}
 
 	var shape struct {
+		storage.JobEvent
 		DetailType string `json:"detail-type"`
 		Records    []struct {
 			EventSource string `json:"eventSource"`
@@ -68,6 +72,8 @@ func (t Triggers) Invoke(ctx context.Context, event []byte) ([]byte, error) {
 		kind = shape.Records[0].EventSource
 	}
 	switch {
+	case shape.Job != "" && t.Job != nil:
+		return []byte("null"), t.Job(ctx, shape.Job)
 	case kind == "aws:sqs" && t.Message != nil:
 		return t.messages(ctx, event)
 	case kind == "aws:s3" && t.Object != nil:

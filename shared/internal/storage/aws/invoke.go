@@ -1,0 +1,28 @@
+package aws
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/aws/aws-sdk-go-v2/service/lambda"
+	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
+
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+)
+
+// invokeDispatcher carries a message of [storage.PushJobs] as an asynchronous invocation, which has no delay.
+// An SQS queue with a trigger would cost an idle stack a quarter of a dollar a month.
+func (q *Queue) invokeDispatcher(ctx context.Context, body string) error {
+	if q.queues.Dispatcher == "" {
+		return errors.New("no dispatcher function is configured")
+	}
+	event, _ := json.Marshal(storage.JobEvent{Job: body}) // A string always encodes.
+	_, err := q.lambda.Invoke(ctx, &lambda.InvokeInput{
+		FunctionName: &q.queues.Dispatcher, InvocationType: types.InvocationTypeEvent, Payload: event,
+	})
+	if err != nil {
+		return failure(err, "invoke function %s", q.queues.Dispatcher)
+	}
+	return nil
+}
