@@ -24,6 +24,12 @@ Parameters:
     AllowedPattern: "[A-Za-z0-9._-]{0,256}"
     ConstraintDescription: must be the name of a bus, not its ARN
     Description: Name of an existing EventBridge bus, such as default, on which to announce each commit.
+  AllowPushTo:
+    Type: String
+    Default: ""
+    AllowedPattern: "([0-9a-fA-F.:]+/[0-9]{1,3}(,[0-9a-fA-F.:]+/[0-9]{1,3})*)?"
+    ConstraintDescription: must be networks such as 203.0.113.0/24, with commas between
+    Description: Networks that webhooks may be in, by http too. Otherwise a push goes only by https to public addresses.
   EnableIngestQueue:
     Type: String
     Default: "false"
@@ -63,7 +69,7 @@ Parameters:
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
-    Description: Add a dashboard, the gateway's access log and an alarm on its 5xx answers.
+    Description: Add a dashboard, the gateway's access log, and alarms on its 5xx answers and on failing pushes.
 
 Conditions:
   Announces: !Not [!Equals [!Ref CommitEventBus, ""]]
@@ -91,6 +97,8 @@ Globals:
         SEALFEED_SEAL_QUEUE: !Ref SealQueue
         SEALFEED_UPKEEP_QUEUE: !Ref UpkeepQueue
         SEALFEED_WAKE_PREFIX: !Sub ${AWS::StackName}_wake_ # no other stack's name can match: none has a "_"
+        SEALFEED_DISPATCHER: !Sub ${AWS::StackName}-dispatcher # spelt out, since it invokes itself
+        SEALFEED_ALLOW_PUSH: !Ref AllowPushTo
         SEALFEED_EVENT_BUS: !Ref CommitEventBus
         SEALFEED_TOKEN_SHA256: !Ref RootTokenSha256
         SEALFEED_ALLOW_ORIGINS: !Ref AllowedOrigins
@@ -238,8 +246,8 @@ Resources:
 
   # The functions. Their roles are written out because the ones SAM makes reach every queue and log
   # group of the account. s3:ListBucket is what makes S3 report a missing object as missing.
-  # Any function that writes records may also commit them, and so wake polls and announce; only the
-  # janitor can delete a pack.
+  # Any function that writes records may also commit them, and so wake polls, announce and invoke
+  # the dispatcher; only the janitor can delete a pack.
   # `make test-aws` fails if a role lacks something that its function does, or has anything more.
 
   IngestFunction:
@@ -286,6 +294,9 @@ Resources:
                   - !GetAtt SealQueue.Arn
                   - !GetAtt UpkeepQueue.Arn
                   - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${AWS::StackName}_wake_*
+              - Effect: Allow
+                Action: lambda:InvokeFunction
+                Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-dispatcher
               - !If
                 - Announces
                 - Effect: Allow
@@ -412,6 +423,10 @@ Resources:
         Seek: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/subscriptions/{name}/seek"}}
         Join: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: PUT, Path: "/v1/subscriptions/{name}/members/{id}"}}
         Leave: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: DELETE, Path: "/v1/subscriptions/{name}/members/{id}"}}
+        PutPush: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: PUT, Path: "/v1/subscriptions/{name}/push"}}
+        Push: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/subscriptions/{name}/push"}}
+        DeletePush: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: DELETE, Path: "/v1/subscriptions/{name}/push"}}
+        Redrive: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/subscriptions/{name}/redrive"}}
         CreateToken: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/tokens"}}
         Tokens: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/tokens"}}
         DeleteToken: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: DELETE, Path: "/v1/tokens/{name}"}}
@@ -449,6 +464,9 @@ Resources:
                   - !GetAtt SealQueue.Arn
                   - !GetAtt UpkeepQueue.Arn
                   - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${AWS::StackName}_wake_*
+              - Effect: Allow
+                Action: lambda:InvokeFunction
+                Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-dispatcher
               - !If
                 - Announces
                 - Effect: Allow
@@ -513,6 +531,9 @@ Resources:
                   - !GetAtt UpkeepQueue.Arn
                   - !GetAtt DeadLetterQueue.Arn
                   - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${AWS::StackName}_wake_*
+              - Effect: Allow
+                Action: lambda:InvokeFunction
+                Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-dispatcher
               - !If
                 - Announces
                 - Effect: Allow
@@ -578,6 +599,9 @@ Resources:
               - Effect: Allow
                 Action: ["sqs:GetQueueUrl", "sqs:DeleteQueue"]
                 Resource: !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${AWS::StackName}_wake_*
+              - Effect: Allow
+                Action: lambda:InvokeFunction
+                Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-dispatcher
               - !If
                 - Announces
                 - Effect: Allow
@@ -672,6 +696,68 @@ Resources:
                   Action: sqs:SendMessage
                   Resource: !GetAtt IngestDeadLetterQueue.Arn
                 - !Ref AWS::NoValue
+              - Effect: Allow
+                Action: lambda:InvokeFunction
+                Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-dispatcher
+              - !If
+                - Announces
+                - Effect: Allow
+                  Action: events:PutEvents
+                  Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${CommitEventBus}
+                - !Ref AWS::NoValue
+
+  # Commits invoke it directly. A queue's trigger would poll all day, and take an idle stack past $1 a month.
+  DispatcherFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-dispatcher
+      Description: Posts subscriptions' records to webhooks, and sets aside those that are rejected
+      Role: !GetAtt DispatcherRole.Arn
+      Timeout: 180 # a minute's wait for a retry, half a minute of requests, and the last of them
+      RecursiveLoop: Allow # it invokes itself for each subscription and each retry
+      EventInvokeConfig: # an invocation is only a hint: the sweep finds the same work in the table
+        MaximumRetryAttempts: 0
+        MaximumEventAgeInSeconds: 60
+      Events:
+        Sweep: {Type: Schedule, Properties: {Schedule: rate(1 minute)}}
+
+  DispatcherRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}]
+      ManagedPolicyArns: [!Ref WriteLogs]
+      Policies:
+        - PolicyName: dispatcher
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ["dynamodb:GetItem", "dynamodb:Query", "dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:DeleteItem", "dynamodb:ConditionCheckItem"]
+                Resource: !GetAtt Table.Arn
+              - Effect: Allow
+                Action: ["s3:GetObject", "s3:PutObject"]
+                Resource: !Sub ${Bucket.Arn}/feeds/*
+              - Effect: Allow
+                Action: s3:DeleteObject
+                Resource: !Sub ${Bucket.Arn}/feeds/*/wal/*
+              - Effect: Allow
+                Action: ["s3:GetObject", "s3:PutObject"]
+                Resource: !Sub ${Bucket.Arn}/filters/*
+              - Effect: Allow
+                Action: s3:ListBucket
+                Resource: !GetAtt Bucket.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource:
+                  - !GetAtt SealQueue.Arn
+                  - !GetAtt UpkeepQueue.Arn
+                  - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${AWS::StackName}_wake_*
+              - Effect: Allow
+                Action: lambda:InvokeFunction
+                Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-dispatcher
               - !If
                 - Announces
                 - Effect: Allow
@@ -727,7 +813,7 @@ Resources:
   ErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: Requests or jobs have failed, through no fault of a caller, in two periods running.
+      AlarmDescription: Requests or jobs have failed, through no fault of a caller, or a push keeps failing, in two periods running.
       Namespace: Sealfeed
       MetricName: Errors
       Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
@@ -790,6 +876,24 @@ Resources:
       AlarmActions: [!Ref AlarmTopic]
       OKActions: [!Ref AlarmTopic]
 
+  # Without it, ErrorsAlarm still tells of a failing push.
+  PushAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: Detailed
+    Properties:
+      AlarmDescription: A push to a webhook is paused, or has been failing for over five minutes.
+      Namespace: Sealfeed
+      MetricName: PushFailures
+      Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
     Condition: Detailed
@@ -822,6 +926,7 @@ Resources:
             ["AWS/Lambda", "Duration", "FunctionName", "${AdminFunction}"],
             ["AWS/Lambda", "Duration", "FunctionName", "${SealerFunction}"],
             ["AWS/Lambda", "Duration", "FunctionName", "${JanitorFunction}"],
+            ["AWS/Lambda", "Duration", "FunctionName", "${DispatcherFunction}"],
             ["AWS/Lambda", "Duration", "FunctionName", "${ImporterFunction}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Concurrency", "region": "${AWS::Region}", "period": 60, "stat": "Maximum", "metrics": [
             ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${IngestFunction}"],
@@ -830,6 +935,7 @@ Resources:
             ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${AdminFunction}"],
             ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${SealerFunction}"],
             ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${JanitorFunction}"],
+            ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${DispatcherFunction}"],
             ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${ImporterFunction}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Throttles", "region": "${AWS::Region}", "period": 60, "stat": "Sum", "metrics": [
             ["AWS/Lambda", "Throttles", "FunctionName", "${IngestFunction}"],
@@ -838,6 +944,7 @@ Resources:
             ["AWS/Lambda", "Throttles", "FunctionName", "${AdminFunction}"],
             ["AWS/Lambda", "Throttles", "FunctionName", "${SealerFunction}"],
             ["AWS/Lambda", "Throttles", "FunctionName", "${JanitorFunction}"],
+            ["AWS/Lambda", "Throttles", "FunctionName", "${DispatcherFunction}"],
             ["AWS/Lambda", "Throttles", "FunctionName", "${ImporterFunction}"]]}}
         ]}
 

@@ -819,6 +819,64 @@ paths:
         "204":
           description: Left.
         default: {$ref: "#/components/responses/Problem"}
+  /v1/subscriptions/{name}/push:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    put:
+      operationId: putPush
+      tags: [subscriptions]
+      summary: Have the server post the records to a URL
+      description: >-
+        Replaces any earlier settings, and resumes a push that is paused. The dead-letter feed is made if it is missing,
+        and the token needs its scope on that feed too. The server posts `Delivery` bodies, in order and one at a time,
+        signed as Standard Webhooks specifies.
+      x-scope: admin
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/PushRequest"}}}
+      responses:
+        "200":
+          description: The push. It has `secret` only if this request made one.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Push"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: getPush
+      tags: [subscriptions]
+      summary: Describe a push
+      description: >-
+        Gives `push_not_found` for a subscription that is pulled.
+      x-scope: admin
+      responses:
+        "200":
+          description: The push, without its secret.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Push"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deletePush
+      tags: [subscriptions]
+      summary: Go back to pulling
+      x-scope: admin
+      responses:
+        "204":
+          description: The subscription has no push now. It keeps its position.
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/subscriptions/{name}/redrive:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: redrive
+      tags: [subscriptions]
+      summary: Send the subscription's dead letters to its push URL again
+      description: >-
+        They are sent in the background, as the original records, before any others. No dead letter is covered by two
+        redrives. One call looks at a million records or 256 MiB of the dead-letter feed at most, and the next goes on from there.
+        The token needs its scope on that feed too.
+      x-scope: admin
+      responses:
+        "200":
+          description: How many will be sent.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Redrive"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/tokens:
     post:
       operationId: createToken
@@ -1406,6 +1464,59 @@ components:
             feed: {$ref: "#/components/schemas/Name"}
             records: {$ref: "#/components/schemas/Count"}
             last_at: {$ref: "#/components/schemas/Time"}
+        push: {$ref: "#/components/schemas/PushStatus"}
+    PushRequest:
+      type: object
+      required: [url]
+      properties:
+        url: {type: string, maxLength: 2048, description: "`https` to a public address, unless the server allows more."}
+        mode: {type: string, default: RAW, description: "RAW, DEDUP, LATEST or CHANGES."}
+        max_records: {type: integer, maximum: 10000, default: 100, description: In one request.}
+        max_attempts: {type: integer, maximum: 100, default: 3, description: At a rejected record before it is set aside.}
+        retry_ms: {type: integer, maximum: 3600000, default: 5000, description: The first pause after a failure. It doubles.}
+        dead_letter: {$ref: "#/components/schemas/Name"}
+        rotate_secret: {type: boolean, description: Make a new secret. For a day the old one signs too.}
+    PushStatus:
+      type: object
+      description: A subscription has this only if it is pushed.
+      required: [state, attempts, last_error, next_attempt, redriving]
+      properties:
+        state: {type: string, enum: [active, retrying, paused]}
+        attempts: {type: integer, description: Tries that have failed in a row.}
+        last_error: {type: string, description: Empty while it is active. It never holds the URL or a response's body.}
+        next_attempt: {type: string, format: date-time, nullable: true, description: Only while it is retrying.}
+        redriving: {type: boolean, description: Dead letters are waiting to be sent again.}
+    Push:
+      type: object
+      required: [url, mode, max_records, max_attempts, retry_ms, state, attempts, last_error, next_attempt, redriving]
+      properties:
+        url: {type: string, maxLength: 2048, description: "`https` to a public address, unless the server allows more."}
+        mode: {type: string, default: RAW, description: "RAW, DEDUP, LATEST or CHANGES."}
+        max_records: {type: integer, maximum: 10000, default: 100, description: In one request.}
+        max_attempts: {type: integer, maximum: 100, default: 3, description: At a rejected record before it is set aside.}
+        retry_ms: {type: integer, maximum: 3600000, default: 5000, description: The first pause after a failure. It doubles.}
+        dead_letter: {$ref: "#/components/schemas/Name"}
+        secret: {type: string, pattern: "^whsec_", description: Shown once.}
+        state: {type: string, enum: [active, retrying, paused]}
+        attempts: {type: integer, description: Tries that have failed in a row.}
+        last_error: {type: string, description: Empty while it is active. It never holds the URL or a response's body.}
+        next_attempt: {type: string, format: date-time, nullable: true, description: Only while it is retrying.}
+        redriving: {type: boolean, description: Dead letters are waiting to be sent again.}
+    Redrive:
+      type: object
+      required: [records]
+      properties:
+        records: {$ref: "#/components/schemas/Count"}
+    Delivery:
+      type: object
+      description: >-
+        The body of a request to a webhook. A redriven record that its feed no longer holds has its `offset`,
+        but no `commit`, `stream`, `seq` or `time`.
+      required: [feed, subscription, records]
+      properties:
+        feed: {$ref: "#/components/schemas/Name"}
+        subscription: {$ref: "#/components/schemas/Name"}
+        records: {type: array, items: {$ref: "#/components/schemas/Record"}}
     SubscriptionList:
       type: object
       required: [subscriptions]
@@ -1527,7 +1638,7 @@ components:
           enum: [
             invalid_request, invalid_record, invalid_cursor, feed_not_keyed, position_ahead, no_common_base,
             unauthorized, forbidden, feed_not_found, stream_not_found, key_not_found, record_not_found,
-            subscription_not_found, token_not_found, route_not_found, method_not_allowed, feed_exists,
+            subscription_not_found, push_not_found, token_not_found, route_not_found, method_not_allowed, feed_exists,
             subscription_exists, token_exists, stream_closed, stream_full, seq_mismatch, head_moved,
             idempotency_conflict, position_conflict, lease_lost, merge_conflict, commit_truncated,
             stream_truncated, stream_aborted, too_large, throttled, unavailable, corrupt, upgrade_required]

@@ -5,6 +5,7 @@ package localstack_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -83,12 +84,15 @@ func (s *site) testCommitters(t *testing.T) {
 			must(base.Fork(t.Context(), name, api.Head))(t)
 			feed := s.client.Feed(name)
 			must(feed.Poll(t.Context(), api.PageQuery{From: api.Head}, 300*time.Millisecond))(t) // stays registered
+			pushed := pushTo(t, feed, api.PushSettings{}, http.StatusOK)
 			await := s.watch(t, c.broken...)
 			c.write(t, feed)
 			await(c.committer, "sqs:SendMessage", "_wake_")
 			await(c.committer, "sqs:SendMessage", "-upkeep")
 			await(c.committer, "events:PutEvents")
 			await(c.committer, "s3:DeleteObject", "/wal/")
+			await(c.committer, "lambda:InvokeFunction")
+			awaitBacklog(t, pushed)
 			if got := keysOf(t, feed, api.PageQuery{From: api.AtCommit(7)}); !slices.Equal(got, []string{"new"}) {
 				t.Errorf("the eighth commit holds %q", got)
 			}

@@ -34,6 +34,8 @@ func (s *site) testEvents(t *testing.T) {
 		{"sealer-schedule.json", "null"},
 		{"janitor-sqs.json", noFailures},
 		{"janitor-schedule.json", "null"},
+		{"dispatcher-job.json", "null"},
+		{"dispatcher-schedule.json", "null"},
 	} {
 		path := filepath.Join("..", "events", sample.file)
 		event := strings.ReplaceAll(string(must(os.ReadFile(path))(t)), "sealfeed-000000000000-us-east-1", s.bucket)

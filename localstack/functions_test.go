@@ -123,7 +123,7 @@ type logLine struct {
 func (s *site) testLogs(t *testing.T) {
 	response, _ := s.request(t, http.MethodGet, "/v1/feeds", nil, nil)
 	logs := must(s.Logs())(t)
-	for _, secret := range []string{payload, template.LocalToken} {
+	for _, secret := range []string{payload, template.LocalToken, "whsec_"} {
 		if strings.Contains(logs, secret) {
 			t.Errorf("%q is in the logs", secret)
 		}

@@ -52,6 +52,7 @@ func TestStack(t *testing.T) {
 	t.Run("serve", s.testServe)
 	t.Run("kills", s.testKills)
 	t.Run("committers", s.testCommitters)
+	t.Run("dispatcher", s.testDispatcher)
 	t.Run("empty-seals", s.testEmptySeals)
 	t.Run("deadlines", s.testDeadlines)
 	t.Run("filters", s.testFilters)

@@ -1,4 +1,4 @@
-// The worker runs the sealer, the janitor and the importer's queue on a local stack, beside
+// The worker runs the sealer, the janitor, the dispatcher and the importer's queue on a local stack, beside
 // `sam local start-api`, which fires no triggers. `make sam-local` starts it.
 package main
 
@@ -49,7 +49,8 @@ func run(envFor string) error {
 
 	workers, ctx := errgroup.WithContext(ctx)
 	for name, kind := range map[app.Function]func(*lambdaapp.Stack, app.Function) lambda.Handler{
-		app.Sealer: (*lambdaapp.Stack).Jobs, app.Janitor: (*lambdaapp.Stack).Jobs, app.Importer: importer.Handler,
+		app.Sealer: (*lambdaapp.Stack).Jobs, app.Dispatcher: (*lambdaapp.Stack).Jobs,
+		app.Janitor: (*lambdaapp.Stack).Jobs, app.Importer: importer.Handler,
 	} {
 		workers.Go(func() error {
 			f := stack.Function(string(name))

@@ -13,6 +13,7 @@ import (
 )
 
 // Target is a running server. The suite makes feeds, subscriptions and tokens under random names.
+// The server must be allowed to push to 127.0.0.1.
 type Target struct {
 	URL, Token string
 
@@ -60,6 +61,9 @@ var scenarios = []struct {
 	{"Sources", sources},
 	{"Subscriptions", subscriptions},
 	{"Polls", polls},
+	{"ThreeReceivers", threeReceivers},
+	{"PushStates", pushStates},
+	{"BadPushes", badPushes},
 	{"Transactions", transactions},
 	{"TransactionsInAGroup", transactionsInAGroup},
 	{"RacingTransactions", racingTransactions},

@@ -21,7 +21,7 @@ func TestEmbedded(t *testing.T) {
 	ready, done := make(chan string, 1), make(chan error, 1)
 	go func() {
 		done <- server.Serve(ctx, backend, server.Config{
-			Listen: "127.0.0.1:0", Token: "root", Ready: func(url string) { ready <- url },
+			Listen: "127.0.0.1:0", Token: "root", AllowPush: []string{"127.0.0.1/32"}, Ready: func(url string) { ready <- url },
 			Log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
 		})
 	}()

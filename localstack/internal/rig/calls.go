@@ -16,6 +16,9 @@ type Need struct{ Action, Resource string }
 
 // needs tells what IAM would ask of a request. A request that it does not know is an error.
 func needs(d template.Deployment, r *http.Request, body []byte) ([]Need, error) {
+	if function := invokedFunction(r); function != "" {
+		return []Need{{"lambda:InvokeFunction", d.ARN("lambda", "function:"+function)}}, nil
+	}
 	service, operation, _ := strings.Cut(r.Header.Get("X-Amz-Target"), ".")
 	if service == "" {
 		return s3Needs(r, body)

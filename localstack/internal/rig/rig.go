@@ -31,6 +31,9 @@ type Rig struct {
 	hook      atomic.Pointer[Hook]
 	pools     map[string]*pool
 
+	running     context.Context // ends with the test
+	invocations sync.WaitGroup  // the asynchronous ones
+
 	mu        sync.Mutex
 	instances map[string]*instance // by access key
 }
@@ -38,8 +41,10 @@ type Rig struct {
 // Start runs a stack whose storage exists, until the test ends. The functions are in the folder
 // binaries, and emulator is the path of aws-lambda-rie.
 func Start(t *testing.T, stack *template.Stack, binaries, emulator string) *Rig {
+	ctx, stop := context.WithCancel(context.Background())
 	r := &Rig{
-		Stack: stack, Audit: newAudit(stack.Functions), emulator: emulator, binaries: binaries, dir: t.TempDir(),
+		running: ctx,
+		Stack:   stack, Audit: newAudit(stack.Functions), emulator: emulator, binaries: binaries, dir: t.TempDir(),
 		transport: &http.Transport{DisableCompression: true, DisableKeepAlives: true},
 		pools:     map[string]*pool{}, instances: map[string]*instance{},
 	}
@@ -52,7 +57,6 @@ func Start(t *testing.T, stack *template.Stack, binaries, emulator string) *Rig 
 
 	var triggers sync.WaitGroup
 	log := slog.New(slog.NewTextHandler(t.Output(), nil))
-	ctx, stop := context.WithCancel(context.Background())
 	for _, f := range stack.Functions {
 		triggers.Go(func() {
 			if err := trigger.Run(ctx, stack.Deployment, f, r.pools[f.Name], log); err != nil {
@@ -62,8 +66,11 @@ func Start(t *testing.T, stack *template.Stack, binaries, emulator string) *Rig 
 	}
 	t.Cleanup(func() {
 		api.Close()
+		r.mu.Lock()
 		stop()
+		r.mu.Unlock()
 		triggers.Wait()
+		r.invocations.Wait()
 		for _, in := range r.instances {
 			in.kill()
 		}

@@ -8,10 +8,11 @@ import (
 )
 
 type functionProperties struct {
-	Role        string `yaml:"Role"`
-	MemorySize  int    `yaml:"MemorySize"`
-	Timeout     int    `yaml:"Timeout"`
-	Environment struct {
+	FunctionName string `yaml:"FunctionName"`
+	Role         string `yaml:"Role"`
+	MemorySize   int    `yaml:"MemorySize"`
+	Timeout      int    `yaml:"Timeout"`
+	Environment  struct {
 		Variables map[string]string `yaml:"Variables"`
 	} `yaml:"Environment"`
 	EventInvokeConfig struct {
@@ -58,7 +59,7 @@ func (r *resolver) function(id string) *Function {
 	r.decode(r.Globals.Function, &p)
 	r.decode(r.Resources[id].Properties, &p)
 	f := &Function{
-		ID: id, Name: strings.ToLower(strings.TrimSuffix(id, "Function")),
+		ID: id, Name: strings.ToLower(strings.TrimSuffix(id, "Function")), FunctionName: p.FunctionName,
 		MemoryMB: p.MemorySize, TimeoutSeconds: p.Timeout, Env: p.Environment.Variables, Grants: r.grants(p.Role),
 		Retries:   p.EventInvokeConfig.MaximumRetryAttempts,
 		OnFailure: p.EventInvokeConfig.DestinationConfig.OnFailure.Destination,

@@ -46,6 +46,7 @@ type Stack struct {
 type Function struct {
 	ID             string // its logical id, such as IngestFunction
 	Name           string // its folder under functions/
+	FunctionName   string // only if the template gives it one
 	MemoryMB       int
 	TimeoutSeconds int
 	Env            map[string]string

@@ -21,17 +21,24 @@ const (
 
 // Put starts a subscription's push, or replaces its settings and resumes it. It creates a missing dead-letter feed.
 func (d *Dispatcher) Put(ctx context.Context, ref subscription.Ref, req api.PushRequest) (api.Push, error) {
+	stored, err := d.options.Subscriptions.Summary(ctx, ref)
+	if err != nil {
+		return api.Push{}, err
+	}
 	settings, err := d.withDefaults(req.PushSettings)
 	if err != nil {
 		return api.Push{}, err
 	}
+	if settings.DeadLetter == stored.Feed.Name {
+		return api.Push{}, api.ErrInvalidRequest.Withf("the dead letters need a feed of their own, not the one that is being pushed")
+	}
 	if settings.DeadLetter != "" {
-		if err := d.prepareDeadLetters(ctx, ref, settings.DeadLetter); err != nil {
+		if _, err := d.options.Feeds.Create(ctx, settings.DeadLetter, api.SettingsPatch{}); err != nil {
 			return api.Push{}, err
 		}
 	}
 	secret := d.newSecret()
-	stored, err := d.options.Subscriptions.Edit(ctx, ref, nil, func(e *subscription.Editor) error {
+	stored, err = d.options.Subscriptions.Edit(ctx, ref, nil, func(e *subscription.Editor) error {
 		if settings.Mode == api.Latest || settings.Mode == api.Changes {
 			if err := e.View.RequireKeyed(string(settings.Mode)); err != nil {
 				return err
@@ -79,18 +86,6 @@ func (d *Dispatcher) withDefaults(s api.PushSettings) (_ api.PushSettings, err e
 	s.MaxAttempts = cmp.Or(s.MaxAttempts, api.DefaultPushAttempts)
 	s.RetryMS = cmp.Or(s.RetryMS, api.DefaultPushRetryMS)
 	return s, d.options.Sender.Check(s.URL)
-}
-
-func (d *Dispatcher) prepareDeadLetters(ctx context.Context, ref subscription.Ref, feed string) error {
-	stored, err := d.options.Subscriptions.Summary(ctx, ref)
-	if err != nil {
-		return err
-	}
-	if stored.Feed.Name == feed {
-		return api.ErrInvalidRequest.Withf("the dead letters need a feed of their own, not the one that is being pushed")
-	}
-	_, err = d.options.Feeds.Create(ctx, feed, api.SettingsPatch{})
-	return err
 }
 
 // newSecret returns 256 random bits, in the form that Standard Webhooks specifies.

@@ -132,9 +132,9 @@ func (a *actor) meddle(feed string) {
 	}
 }
 
-// runSchedule is one run of the sealer's and the janitor's schedules.
+// runSchedule is one run of the sealer's, the janitor's and the dispatcher's schedules.
 func (a *actor) runSchedule() {
-	for _, queue := range []storage.Address{storage.SealJobs, storage.UpkeepJobs} {
+	for _, queue := range []storage.Address{storage.SealJobs, storage.UpkeepJobs, storage.PushJobs} {
 		a.spawn(a.upTo(50*time.Millisecond), func(a *actor) {
 			_ = tell(a, "sweep "+string(queue), func(ctx context.Context, e *engine.Engine) error { return e.Tasks.RunDue(paced{ctx}, queue) })
 		})

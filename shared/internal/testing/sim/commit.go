@@ -85,6 +85,11 @@ func (m *model) observeCommit(f *feed, was *catalog.Feed) {
 func (m *model) placeBatches(f *feed, records []api.Record) {
 	for len(records) > 0 {
 		first := records[0]
+		if first.Headers[api.HeaderSubscription] != "" {
+			m.webhooks.lettersCommitted++
+			records = records[1:]
+			continue
+		}
 		b := m.batches[first.Headers[batchHeader]]
 		whole := b != nil && b.feed == f.Name && (b.stream == 0 || b.stream == first.Stream) && len(records) >= len(b.records) &&
 			slices.EqualFunc(b.records, records[:len(b.records)],

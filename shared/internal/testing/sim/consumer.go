@@ -21,12 +21,15 @@ type subscriber struct {
 	next      [api.SegmentCount]api.Offset
 	truncated bool
 	delivered map[api.Offset]bool
+	processed map[api.Offset]bool // a transaction has moved past it
 }
 
 // A subscription is named after its feed.
 func subscriptionNames(feed string) []string { return []string{feed + ".0", feed + ".1"} }
 
-func (f *feed) subscriptionNames() []string { return subscriptionNames(f.Name) }
+func (f *feed) subscriptionNames() []string {
+	return append(subscriptionNames(f.Name), pushName(f.Name))
+}
 
 func segmentOf(r api.Record) int {
 	if r.Key == "" {
@@ -60,6 +63,9 @@ func (m *model) observeSubscription(name string) {
 	if !m.require(err == nil && storedErr == nil, "read subscription %s: %v, %v", name, err, storedErr) {
 		return
 	}
+	if stored.Push != nil {
+		m.observePush(stored)
+	}
 	var owned [api.SegmentCount]bool
 	for _, member := range stored.Members {
 		for _, n := range segmentsIn(member.Segments) {
@@ -67,7 +73,9 @@ func (m *model) observeSubscription(name string) {
 			owned[n] = true
 		}
 	}
-	now := &subscriber{id: stored.ID, seeks: stored.Seeks, truncated: shown.Truncated, delivered: map[api.Offset]bool{}}
+	now := &subscriber{
+		id: stored.ID, seeks: stored.Seeks, truncated: shown.Truncated, delivered: map[api.Offset]bool{}, processed: map[api.Offset]bool{},
+	}
 	for _, at := range shown.Segments {
 		for _, n := range segmentsIn(at.Segments) {
 			now.next[n] = at.NextOffset
@@ -79,7 +87,7 @@ func (m *model) observeSubscription(name string) {
 		m.require(!now.truncated, "subscription %s was put before the floor", name)
 		return
 	}
-	now.delivered = was.delivered
+	now.delivered, now.processed = was.delivered, was.processed
 	m.require(was.truncated || !now.truncated ||
 		!f.Settings.HoldForSubscriptions, "the floor of feed %s has passed subscription %s, which holds it", f.Name, name)
 	for n := range now.next {
@@ -125,12 +133,13 @@ func (a *actor) consume() {
 	}
 }
 
-func (a *actor) consumePage(feed string, ref subscription.Ref, q api.SubscriptionQuery, wait time.Duration) {
+// pollPage reads a page of a subscription, and checks its records.
+func (a *actor) pollPage(feed string, ref subscription.Ref, q api.SubscriptionQuery, wait time.Duration) (api.Page, bool) {
 	page, err := ask(a, fmt.Sprintf("poll %s %+v", ref.Name, q), func(ctx context.Context, e *engine.Engine) (api.Page, error) {
 		return e.Subscriptions.Poll(ctx, ref, q, subscription.Wait{For: wait})
 	})
 	if err != nil {
-		return
+		return page, false
 	}
 	for i, r := range page.Records {
 		held := slices.ContainsFunc(a.model.moments(feed, a.began), func(m moment) bool {
@@ -140,6 +149,14 @@ func (a *actor) consumePage(feed string, ref subscription.Ref, q api.Subscriptio
 		if s := a.model.subscriptions[ref.Name]; s != nil {
 			s.delivered[r.Offset] = true
 		}
+	}
+	return page, true
+}
+
+func (a *actor) consumePage(feed string, ref subscription.Ref, q api.SubscriptionQuery, wait time.Duration) {
+	page, ok := a.pollPage(feed, ref, q, wait)
+	if !ok {
+		return
 	}
 	if a.faulty && len(page.Records) > 0 && a.chance(0.3) {
 		some := api.AckRequest{Cursor: page.End, Offsets: offsets(page.Records[a.IntN(len(page.Records)):])}

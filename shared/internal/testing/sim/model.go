@@ -22,6 +22,8 @@ type model struct {
 	eye           *engine.Engine
 	feeds         []*feed // that there have ever been
 	batches       map[string]*batch
+	outputs       map[string]*output
+	webhooks      webhooks
 	subscriptions map[string]*subscriber
 	subscribed    bool // there has been a subscription, which may have held a floor
 	abortable     map[streamName]bool
@@ -57,6 +59,7 @@ type state struct {
 func newModel(w *world, eye *engine.Engine) *model {
 	return &model{
 		world: w, eye: eye, batches: map[string]*batch{}, subscriptions: map[string]*subscriber{},
+		outputs: map[string]*output{}, webhooks: newWebhooks(),
 		abortable: map[streamName]bool{}, announced: map[api.Position]bool{},
 	}
 }
@@ -108,6 +111,8 @@ func (m *model) moments(name string, since time.Duration) (all []moment) {
 	return all
 }
 
+func appends(w storage.Write) bool { return strings.HasPrefix(w.Key.Partition, "stream/") }
+
 func (m *model) afterWrite(writes ...storage.Write) {
 	for _, w := range writes {
 		switch kind, name, _ := strings.Cut(w.Key.Partition, "/"); {
@@ -115,6 +120,9 @@ func (m *model) afterWrite(writes ...storage.Write) {
 		case kind == "feed":
 			m.observeFeed(name)
 		case kind == "subscription":
+			if w.Key.Sort == "state" && slices.ContainsFunc(writes, appends) {
+				m.observeTransaction(name)
+			}
 			m.observeSubscription(name)
 		}
 	}

@@ -66,6 +66,7 @@ func newPlan(seed uint64) plan {
 		(*actor).produce, (*actor).fillStream, (*actor).read, (*actor).read, (*actor).readStream, (*actor).lookUp, (*actor).poll,
 		(*actor).consume, (*actor).seek, (*actor).raiseFloor, (*actor).maintain, (*actor).configure,
 		(*actor).fork, (*actor).merge, (*actor).revert, (*actor).mirror, (*actor).recreate, (*actor).runSchedule,
+		(*actor).appendTogether, (*actor).transform, (*actor).push,
 	} {
 		for range pick(d, 0, 1, 1, 2) {
 			p.roles = append(p.roles, role)

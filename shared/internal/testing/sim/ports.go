@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -65,7 +66,7 @@ func (t table) Write(ctx context.Context, w storage.Write) (storage.Item, error)
 			t.spawn(100*time.Millisecond, func(*actor) { _, _ = t.backend.Table.Write(always, w) })
 			return storage.Item{}, nil
 		}
-		item, err := t.backend.Table.Write(always, t.Without.weaken(w))
+		item, err := t.backend.Table.Write(always, t.Without.weaken(w, false))
 		if err == nil {
 			t.model.afterWrite(w)
 		}
@@ -76,7 +77,7 @@ func (t table) Write(ctx context.Context, w storage.Write) (storage.Item, error)
 func (t table) Transact(ctx context.Context, writes []storage.Write) error {
 	labels, sent := make([]string, len(writes)), make([]storage.Write, len(writes))
 	for i, w := range writes {
-		labels[i], sent[i] = describe(w), t.Without.weaken(w)
+		labels[i], sent[i] = describe(w), t.Without.weaken(w, slices.ContainsFunc(writes, appends))
 	}
 	return change(ctx, t.process, strings.Join(labels, " + "), kindTransaction, func() error {
 		err := t.backend.Table.Transact(always, sent)
@@ -109,7 +110,7 @@ func (q queue) Send(ctx context.Context, to storage.Address, body string, delay 
 			q.count(fmt.Sprint("a message has ", copies, " late copies"))
 		}
 		for range copies {
-			if after := delay + d.upTo(lateness); to == storage.SealJobs || to == storage.UpkeepJobs {
+			if after := delay + d.upTo(lateness); to.IsJobQueue() {
 				q.spawn(after, func(a *actor) {
 					_ = tell(a, "handle "+body, func(ctx context.Context, e *engine.Engine) error { return e.Tasks.Handle(ctx, body) })
 				})

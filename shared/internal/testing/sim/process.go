@@ -41,7 +41,7 @@ func (w *world) newProcess() *process {
 	}
 	options := w.plan.options
 	options.CacheBytes = pick[int64](d, 1, 1<<30, 1<<30) // all or nothing, since eviction is random
-	options.Announce = p.announce
+	options.Announce, options.Sender = p.announce, receiver{p}
 	p.engine = engine.New(storage.Ports{
 		Blobs: blobs{p}, Table: table{p}, Queue: queue{p}, Clock: clock{p}, Rand: memstore.NewRand(d.Uint64()),
 	}, options)

@@ -22,16 +22,19 @@ const (
 	BatchCondition      Safeguard = "batch-condition"       // a stream takes each batch once
 	OwnerCondition      Safeguard = "owner-condition"       // a client cannot append to a stream that the server is filling
 	SourceCondition     Safeguard = "source-condition"      // a source is stored only over the revision before it
+	PositionCondition   Safeguard = "position-condition"    // a transaction needs the subscription to be where its page began
+	PushCondition       Safeguard = "push-condition"        // a commit that schedules no push needs the feed to have none
 )
 
 // Safeguards lists them all.
 var Safeguards = []Safeguard{
 	HeadCondition, IdempotencyRecord, EpochCheck, RegisterBeforeCheck, HoldCondition, ManifestCondition, BatchCondition, OwnerCondition,
 	SourceCondition,
+	PositionCondition, PushCondition,
 }
 
-// weaken returns a write without the conditions that are the safeguard.
-func (s Safeguard) weaken(w storage.Write) storage.Write {
+// weaken returns a write without the conditions that are the safeguard. Appending says whether it is part of a write to a stream.
+func (s Safeguard) weaken(w storage.Write, appending bool) storage.Write {
 	if s == "" {
 		return w
 	}
@@ -53,6 +56,10 @@ func (s Safeguard) weaken(w storage.Write) storage.Write {
 			return c.Attr.Name == "owner"
 		case SourceCondition:
 			return c.Attr.Name == "source_rev" || c.Attr.Name == "has_source"
+		case PositionCondition:
+			return appending && c.Attr.Name == "change"
+		case PushCondition:
+			return c.Attr.Name == "push"
 		default:
 			return false
 		}

@@ -17,7 +17,7 @@ import (
 
 // direct is the course of a run.
 func (a *actor) direct() {
-	for _, act := range []func(){a.storm, a.recover, a.checkProgress, a.checkStored, a.checkNothingLeft} {
+	for _, act := range []func(){a.storm, a.recover, a.checkPushes, a.checkProgress, a.checkStored, a.checkNothingLeft} {
 		if !a.failed() {
 			act()
 		}
@@ -87,6 +87,7 @@ func (a *actor) recover() {
 	for _, name := range slices.Sorted(maps.Keys(a.model.batches)) {
 		a.model.checkAcks(a.model.batches[name])
 	}
+	a.model.checkOutputs()
 }
 
 // promptly is how soon a parked poll must answer when nothing fails: long before its re-check.
@@ -105,7 +106,7 @@ func (a *actor) checkProgress() {
 		a.require(err == nil && receipt.Commit == head+1, "an append to feed %s with no fault gave %+v, %v", f.Name, receipt, err)
 		a.model.checkAcks(b)
 		a.quiesce()
-		for _, name := range f.subscriptionNames() {
+		for _, name := range subscriptionNames(f.Name) {
 			a.drain(f, subscription.Ref{Name: name})
 		}
 	}
