@@ -1,0 +1,63 @@
+import sys
+from decimal import Decimal
+
+import pytest
+from pyspark.errors import PySparkException
+from pyspark.sql import SparkSession
+
+from sealfeed.spark import SealfeedDataSource
+
+
+@pytest.fixture(scope="module")
+def spark(url, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        settings = {
+            "spark.ui.enabled": "false",
+            "spark.driver.host": "127.0.0.1",
+            "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+            "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+        }
+        session = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
+        session.dataSource.register(SealfeedDataSource)
+        yield session
+        session.stop()
+
+
+def test_a_batch_read_in_partitions_is_the_table(spark, orders, parquet_of):
+    expected = parquet_of(orders)
+    for compacted in (False, True):
+        if compacted:
+            orders.compact(1)
+        frame = spark.read.format("sealfeed").option("partitions", 3).load(orders.name)
+        rows = frame.selectExpr("*", "spark_partition_id() as part").collect()
+        assert sorted(({name: row[name] for name in expected.column_names} for row in rows), key=str) == expected.to_pylist()
+        assert len({row.part for row in rows}) > 1
+
+
+def test_a_schema_gives_types_and_a_misfit_is_named(spark, orders):
+    read = spark.read.format("sealfeed").option("feed", orders.name)
+    rows = read.schema("key string, zip int, total decimal(9,2)").option("at", 1).load().collect()
+    assert tuple(rows[1]) == ("o1", 1, Decimal("1.50"))
+    with pytest.raises(PySparkException, match="key 'o3', column 'note'"):
+        read.schema("note int").option("at", "head").load().collect()
+
+
+def test_a_stream_resumes_from_its_checkpoint(spark, orders, parquet_of, tmp_path):
+    def run():
+        stream = spark.readStream.format("sealfeed").load(orders.name).writeStream
+        query = stream.format("parquet").option("checkpointLocation", str(tmp_path / "checkpoint")).start(str(tmp_path / "out"))
+        query.processAllAvailable()
+        query.stop()
+
+    run()
+    orders.append([{"key": "o0", "version": 3, "tombstone": True}, {"key": "o9", "value": {"total": 9.5}}], seal=True)
+    run()
+
+    rows = spark.read.parquet(str(tmp_path / "out")).collect()
+    assert sorted(row["_offset"] for row in rows) == list(range(12))
+    winners = {row.key: row for row in sorted(rows, key=lambda row: (row["_version"], row["_offset"])) if row.key}
+    expected = parquet_of(orders)
+    table = [{name: row[name] for name in expected.column_names} for _, row in sorted(winners.items()) if not row["_tombstone"]]
+    assert table == expected.to_pylist()
