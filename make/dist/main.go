@@ -1,5 +1,5 @@
 // Command dist is the work of `make dist`. It builds an archive of the sealfeed command for each
-// platform into dist/, and lists their checksums and those of the function zips in dist/SHA256SUMS.
+// platform into dist/, and lists their checksums and those of the function zips and the wheel in dist/SHA256SUMS.
 // It is a Go program so that a release needs no zip, tar or sha256sum.
 package main
 
@@ -40,6 +40,8 @@ func release(version, ldflags string, platforms []string) error {
 		}
 	}
 	files, _ := fs.Glob(os.DirFS(out), "functions/*.zip")
+	wheels, _ := fs.Glob(os.DirFS(out), "*.whl")
+	files = append(files, wheels...)
 	for _, platform := range platforms {
 		name, err := archive(version, ldflags, platform)
 		if err != nil {

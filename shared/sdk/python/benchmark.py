@@ -38,7 +38,7 @@ def measure(name: str, count: int, work: Callable[[], int]) -> None:
     seconds = time.perf_counter() - started
     if done != count:
         sys.exit(f"{name} handled {done} records, not {count}")
-    print(f"python  {name:<14}{count / seconds:>12,.0f} records/s  {seconds:6.2f} s  {time.process_time() - used:6.2f} s of processor")
+    print(f"python  {name:<14}{count / seconds:>12.0f} records/s  {seconds:6.2f} s  {time.process_time() - used:6.2f} s of processor")
 
 
 def main(count: int) -> None:
@@ -46,7 +46,7 @@ def main(count: int) -> None:
     with Client() as client:
         feed = client.create_feed("python")
         measure("append", count, lambda: feed.append(records, seal=True).count)
-        del records
+        records.clear()
         table = feed.table()
         measure("to_arrow", count, lambda: len(table.to_arrow()))
         if pc.count_distinct(table.to_arrow()["id"]).as_py() != count:

@@ -2,10 +2,8 @@
 
 import json
 import os
-import re
 import socket
 import subprocess
-import time
 import uuid
 
 import httpx

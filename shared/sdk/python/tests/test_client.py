@@ -55,8 +55,7 @@ def test_a_stream_seals_on_success_and_aborts_on_an_exception(feed):
     with feed.open_stream() as stream:
         stream.append({"value": 1})
     with pytest.raises(ZeroDivisionError), feed.open_stream() as failed:
-        failed.append({"value": 2})
-        failed.append({"value": 1 / 0})
+        failed.append({"value": 1 / n} for n in range(10_002, -1, -1))
     assert (stream.commit, failed.info().state, [commit.records for commit in feed.log()]) == (1, "aborted", [1])
 
 

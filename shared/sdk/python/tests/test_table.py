@@ -70,7 +70,8 @@ def test_columns_get_the_types_of_the_command_line(feed, put_json, parquet_of):
     [
         ({"b": '{"z":1,"id":"b"}', "a": '{"id":"a","y":null}'}, ["id", "y", "z"]),
         ({"7": '{"id":7}'}, ["id"]),
-        ({'["A","1"]': '{"n":1,"shop":"A"}', '["B",""]': '{"shop":"B"}'}, ["n", "shop"]),
+        ({'["A","1"]': '{"n":1,"shop":"A"}', '["B",""]': '{"shop":"B","n":null}'}, ["n", "shop"]),
+        ({'["A","1"]': '{"n":1,"shop":"A"}', '["B",""]': '{"shop":"B"}'}, ["key", "n", "shop"]),
         ({'["A","1"]': '{"n":2,"shop":"A"}'}, ["key", "n", "shop"]),
         ({"a": '{"Key":"x","value":1}', "b": '"text"'}, ["_key", "Key", "value", "_value"]),
         ({"a": '{"x":1,"x":2}', "b": '{"\\u0079":1}', "c": '{"y":2}', "d": "{}"}, ["key", "y", "value"]),
@@ -113,9 +114,10 @@ def test_duckdb_pandas_and_polars_agree_with_the_command_line(orders, parquet_of
     monday = orders.table(at=1)
     orders.append({"key": "later", "value": {"total": 1}}, seal=True)
 
+    assert (monday.commit, now.commit) == (1, 3)
     assert duckdb.sql("select * from now").fetchall() == [tuple(row.values()) for row in expected.to_pylist()]
-    assert duckdb.sql("select sum(total) from now").fetchone() == (43.25,)
-    assert duckdb.sql("select sum(total) from monday").fetchone() == (18,)
+    assert duckdb.sql("select sum(total) from now").fetchall() == [(43.25,)]
+    assert duckdb.sql("select sum(total) from monday").fetchall() == [(18,)]
     assert now.to_polars().to_dicts() == expected.to_pylist()
     assert now.to_pandas().to_dict("records") == expected.to_pylist()
     assert [record.key for record in now] == expected["key"].to_pylist()

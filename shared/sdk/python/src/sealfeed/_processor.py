@@ -199,7 +199,10 @@ def _encode_output(returned: RecordLike | Iterable[RecordLike]) -> list[bytes]:
                 raise errors.InvalidRecordError(f"the key of output {index} is not a string of 1 to {_MAX_KEY_BYTES} bytes")
             if record.get("value") is None and record.get("value_base64") is None and not (record.get("tombstone") and key):
                 raise errors.InvalidRecordError(f"output {index} needs a value, or a key and a tombstone")
-        if len(lines[-1]) > _MAX_PAYLOAD_BYTES and len(Record(*_json.load_response(lines[-1].decode())).payload or b"") > _MAX_PAYLOAD_BYTES:
+        if (
+            len(lines[-1]) > _MAX_PAYLOAD_BYTES
+            and len(Record(*_json.load_response(lines[-1].decode())).payload or b"") > _MAX_PAYLOAD_BYTES
+        ):
             raise errors.TooLargeError(f"the payload of output {index} is larger than 1 MiB")
     if len(lines) > MAX_BATCH_RECORDS or sum(map(len, lines)) > _MAX_STEP_BYTES:
         raise errors.TooLargeError("the output of one record is more than a transaction holds: 10,000 records and 4 MiB")

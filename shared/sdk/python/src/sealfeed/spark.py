@@ -6,7 +6,6 @@ spark.read.format("sealfeed").load("orders")
 
 from __future__ import annotations
 
-
 import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence

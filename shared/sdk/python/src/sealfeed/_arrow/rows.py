@@ -68,7 +68,7 @@ class Rows:
         names = self._member_names(remembered)
         cells = {name: self._member(name) for name in names}
         key = self.free_name("key", names)
-        if not names or (len(self) and not self._hold_key(cells.values())):
+        if not names or (len(self) and not self._hold_key(names)):
             cells = {key: self._columns[_FIELD + "key"], **cells}
             types = {key: pa.string(), **types}
         if self._has_values():
@@ -146,9 +146,9 @@ class Rows:
         """A member named `value` shares its column with whole payloads, so that the name never depends on which rows came first."""
         return pc.coalesce(self._member(name), self._values) if name == "value" else self._member(name)
 
-    def _hold_key(self, members: Iterable[pa.ChunkedArray]) -> bool:
+    def _hold_key(self, names: Sequence[str]) -> bool:
         """Reports whether one column is the key in every row, or some are the parts of a composite key."""
-        columns = [] if self._has_values() else list(members)
+        columns = [self._member(name) for name in names if not self._columns[_PLACE + name].null_count]
 
         def held(wanted: pa.ChunkedArray) -> bool:
             return any(all(_text(cells[:rows]).fill_null("").equals(wanted[:rows]) for rows in (1, len(self))) for cells in columns)
