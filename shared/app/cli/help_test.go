@@ -3,6 +3,7 @@ package cli
 import (
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -44,7 +45,7 @@ func checkParses(t *testing.T, text string) {
 	t.Helper()
 	for line := range strings.Lines(text) {
 		_, rest, ok := strings.Cut(line, "sealfeed ")
-		if !ok {
+		if !ok || strings.HasPrefix(line, "aws ") { // The stack has the same name.
 			continue
 		}
 		cmd, args, err := quietRoot().Find(words(rest))
@@ -81,8 +82,21 @@ func TestTheManualNamesEveryCommand(t *testing.T) {
 			t.Errorf("docs/cli.md does not name `%s`", cmd.CommandPath())
 		}
 	})
-	for _, block := range strings.Split(string(manual), "```sh\n")[1:] {
-		commands, _, _ := strings.Cut(block, "```")
-		checkParses(t, commands)
+}
+
+func TestTheCommandsInTheManualAndTheGuidesParse(t *testing.T) {
+	guides, err := filepath.Glob("../../../docs/guides/*.md")
+	if err != nil || len(guides) == 0 {
+		t.Fatalf("no guides: %v", err)
+	}
+	for _, path := range append(guides, "../../../docs/cli.md") {
+		page, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, block := range strings.Split(string(page), "```sh\n")[1:] {
+			commands, _, _ := strings.Cut(block, "```")
+			checkParses(t, strings.ReplaceAll(commands, "\\\n", ""))
+		}
 	}
 }

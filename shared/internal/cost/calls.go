@@ -52,8 +52,8 @@ func (w Workload) rewrites() float64 {
 // streamUnits is the write units of a stream's item when it lists so many appends.
 func streamUnits(appends float64) float64 { return max(1, (300+60*appends)/1024+0.5) }
 
-// sweeping is the two schedules, when they find nothing to do.
-var sweeping = use{invocations: 2.0 / 60, readUnits: 4.0 / 60, gbSeconds: 2 * 0.01 * workerGB / 60}
+// sweeping is the three schedules, when they find nothing to do.
+var sweeping = use{invocations: 3.0 / 60, readUnits: 6.0 / 60, gbSeconds: 0.01 * (2*workerGB + requestGB) / 60}
 
 func (w Workload) appending() (u use) {
 	u.add(w.appendsPerSecond(), use{
@@ -93,9 +93,7 @@ func (w Workload) committing() (u use) {
 // reading is one consumer, which asks for the largest pages. While it waits, its poll is a running function.
 func (w Workload) reading() (u use) {
 	commits := w.commitsPerSecond()
-	const jsonOverhead = 110
-	pageRecords := min(api.MaxPageRecords, math.Ceil(api.MaxPageBytes/float64(w.RecordBytes+jsonOverhead)))
-	pages := commits * math.Ceil(w.Rate/commits/pageRecords)
+	pages := w.pagesPerSecond(api.MaxPageBytes)
 	u.add(w.feeds(), use{gbSeconds: requestGB})
 	u.add(max(w.feeds()/pollSeconds-commits/2, 0), use{readUnits: 4, writeUnits: 1, queueRequests: 1, invocations: 1, gatewayUnits: 1})
 	u.add(commits, use{queueRequests: 3})
@@ -103,4 +101,12 @@ func (w Workload) reading() (u use) {
 	u.add(pages, use{gets: 1, readUnits: 8, writeUnits: 2, invocations: 2, gatewayUnits: 2})
 	u.add(w.bytesPerSecond(), use{gbSeconds: readCPU * workerGB})
 	return u
+}
+
+// pagesPerSecond is how many pages a consumer takes if it keeps up, and each has as many records as fit in so many bytes.
+func (w Workload) pagesPerSecond(pageBytes float64) float64 {
+	const jsonOverhead = 110
+	commits := w.commitsPerSecond()
+	pageRecords := min(api.MaxPageRecords, math.Ceil(pageBytes/float64(w.RecordBytes+jsonOverhead)))
+	return commits * math.Ceil(w.Rate/commits/pageRecords)
 }

@@ -15,6 +15,7 @@ type Workload struct {
 	RecordBytes int     // of a key and its payload
 	Batch       int     // records in an append
 	Readers     int     // consumers that each follow every record
+	PushReaders int     // webhooks that are each sent every record
 	Retention   time.Duration
 	SealAfter   time.Duration
 }
@@ -23,7 +24,7 @@ type Workload struct {
 type Bill struct {
 	Appends float64 `json:"appends"`
 	Commits float64 `json:"commits"` // sealing, and merging packs
-	Readers float64 `json:"readers"`
+	Readers float64 `json:"readers"` // those that poll and those that are pushed to
 	Storage float64 `json:"storage"` // with the deleted objects that the bucket keeps for restores
 	Idle    float64 `json:"idle"`
 	Total   float64 `json:"total"`
@@ -63,7 +64,7 @@ func (w Workload) check() error {
 		return fmt.Errorf("a batch must have from 1 to %d records", api.MaxAppendRecords)
 	case w.batchBytes()/compression > api.MaxAppendWireBytes:
 		return fmt.Errorf("a batch of %d such records is over an append's limit of 4 MiB compressed", w.Batch)
-	case w.Readers < 0:
+	case w.Readers < 0 || w.PushReaders < 0:
 		return errors.New("the number of readers cannot be negative")
 	case w.Retention <= 0:
 		return errors.New("the retention must be above 0: a feed that keeps everything costs more each month")
@@ -77,7 +78,7 @@ func (w Workload) bill() Bill {
 	b := Bill{
 		Appends: month * w.appending().dollars(),
 		Commits: month * w.committing().dollars(),
-		Readers: month * w.reading().dollars() * float64(w.Readers),
+		Readers: month * (w.reading().dollars()*float64(w.Readers) + w.pushing().dollars()),
 		Storage: w.storedGB() * s3GBMonth,
 		Idle:    month*sweeping.dollars() + fixedMonth,
 		Kinesis: w.kinesis(),
@@ -101,5 +102,6 @@ func (w Workload) kinesis() float64 {
 	in, out := w.appendsPerSecond()*math.Ceil(packed/1024)*1024/gb, w.appendsPerSecond()*packed/gb
 	kept := w.Retention.Seconds()
 	storage := out * (max(min(kept, 7*day)-included, 0)*kinesisWeekMonth + max(kept-7*day, 0)*kinesisLongMonth)
-	return month*(kinesisStreamHour/hour+in*kinesisGBIn+out*float64(w.Readers)*kinesisGBOut) + storage
+	readers := float64(w.Readers) + float64(w.PushReaders)
+	return month*(kinesisStreamHour/hour+in*kinesisGBIn+out*readers*kinesisGBOut) + storage
 }

@@ -16,28 +16,35 @@ func TestTheFormulaCountsTheCallsOfTheRealCode(t *testing.T) {
 	}{
 		{Workload{Rate: 0.05, Batch: 1, SealAfter: time.Second, Readers: 1}, 150},
 		{Workload{Rate: 10, Batch: 10, SealAfter: time.Second, Readers: 1}, 400},
+		{Workload{Rate: 0.05, Batch: 1, SealAfter: time.Second, PushReaders: 1}, 150},
+		{Workload{Rate: 10, Batch: 10, SealAfter: time.Second, PushReaders: 4}, 300},
 		{Workload{Rate: 10, Batch: 10}, 300},
 		{Workload{Rate: 100, Batch: 10, SealAfter: time.Second}, 800},
 		{Workload{Rate: 10, Batch: 1, SealAfter: 30 * time.Second}, 1200},
 	} {
 		w := test.Workload
 		w.RecordBytes = recordBytes
-		t.Run(fmt.Sprintf("%v a second in %ds, sealed after %v", w.Rate, w.Batch, w.SealAfter), func(t *testing.T) {
+		t.Run(fmt.Sprintf("%v a second in %ds, sealed after %v, %d pushes", w.Rate, w.Batch, w.SealAfter, w.PushReaders), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				s, start, delivered := newStack(t, w.SealAfter), time.Now(), func() []time.Duration { return nil }
 				if w.Readers > 0 {
 					delivered = s.consume("reader", test.appends*w.Batch)
 				}
+				s.startPushes(w.PushReaders)
 				s.produce(test.appends, w.appendsPerSecond(), w.Batch)
 				busy := time.Since(start).Seconds()
 				delivered()
 				time.Sleep(17 * time.Minute) // for the deletion of merged packs
+				if got, want := s.pushed.Load(), test.appends*w.Batch*w.PushReaders; got != int64(want) {
+					t.Errorf("%d records were pushed, not %d", got, want)
+				}
 
 				w.Rate = float64(test.appends*w.Batch) / busy // as chance had it
 				var want use
 				want.add(busy, w.appending())
 				want.add(busy, w.committing())
 				want.add(busy*float64(w.Readers), w.reading())
+				want.add(busy, w.pushing())
 				want.add(time.Since(start).Seconds(), sweeping)
 				expectNear(t, s.takeUse(), want)
 			})

@@ -41,6 +41,7 @@ func TestModelledDeliveryLatency(t *testing.T) {
 func TestModelledIdleCost(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newStack(t, time.Second)
+		s.startPushes(3)
 		s.produce(20, 1, 1)
 		time.Sleep(4*time.Hour + 30*time.Second) // The last of a feed's upkeep is two hours after its last append.
 		s.takeUse()

@@ -126,6 +126,10 @@ type slowQueue struct {
 
 func (q slowQueue) Send(ctx context.Context, to storage.Address, body string, delay time.Duration) error {
 	q.wait(sendLatency)
-	q.bill(use{queueRequests: 1}) // Someone will delete it.
+	if to == storage.PushJobs {
+		q.bill(use{queueRequests: -1}) // The meter has counted it, but on AWS it is an invocation and no message.
+	} else {
+		q.bill(use{queueRequests: 1}) // Someone will delete it.
+	}
 	return q.Queue.Send(ctx, to, body, (delay + time.Second - 1).Truncate(time.Second))
 }

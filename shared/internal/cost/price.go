@@ -67,7 +67,7 @@ func gatewayUnits(bytes float64) float64 { return max(1, math.Ceil(bytes/(512<<1
 
 // The stack, as template.yaml has it by default.
 const (
-	requestGB = 1.0           // the memory of a function that serves routes
+	requestGB = 1.0           // the memory of a function that serves routes, and of the dispatcher
 	workerGB  = 1769.0 / 1024 // of the sealer and the janitor: one vCPU, which costs as much at any size
 	triggers  = 2
 	alarms    = 3

@@ -10,12 +10,14 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/app"
 	"github.com/sealfeed/sealfeed/shared/client"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/push"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/meter"
@@ -32,6 +34,7 @@ type stack struct {
 	gateway *http.ServeMux
 	client  *client.Client
 	feed    *client.Feed
+	pushed  atomic.Int64 // records that webhooks have taken
 
 	mu   sync.Mutex
 	idle map[app.Function][]*environment
@@ -53,7 +56,8 @@ func newStack(t *testing.T, sealAfter time.Duration) *stack {
 	}
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
-	for function, queue := range map[app.Function]storage.Address{app.Sealer: storage.SealJobs, app.Janitor: storage.UpkeepJobs} {
+	queues := map[app.Function]storage.Address{app.Sealer: storage.SealJobs, app.Janitor: storage.UpkeepJobs, app.Dispatcher: storage.PushJobs}
+	for function, queue := range queues {
 		running.Go(func() { s.trigger(function, queue) })
 		running.Go(func() { s.schedule(function) })
 	}
@@ -90,15 +94,25 @@ func (s *stack) serve(function app.Function, w http.ResponseWriter, r *http.Requ
 	})
 }
 
+// memoryOf is the GB of a function that does background work.
+func memoryOf(function app.Function) float64 {
+	if function == app.Dispatcher {
+		return requestGB
+	}
+	return workerGB
+}
+
 func (s *stack) trigger(function app.Function, queue storage.Address) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	for ctx := s.t.Context(); ctx.Err() == nil; {
 		messages, _ := s.backend.Queue.Receive(ctx, queue, storage.MaxReceiveWait)
 		for _, body := range messages {
-			s.bill(use{queueRequests: 1})
+			if queue != storage.PushJobs {
+				s.bill(use{queueRequests: 1})
+			}
 			running.Go(func() {
-				s.invoke(ctx, function, workerGB, func(ctx context.Context, e *environment) error { return e.HandleJob(ctx, body) })
+				s.invoke(ctx, function, memoryOf(function), func(ctx context.Context, e *environment) error { return e.HandleJob(ctx, body) })
 			})
 		}
 	}
@@ -106,7 +120,7 @@ func (s *stack) trigger(function app.Function, queue storage.Address) {
 
 func (s *stack) schedule(function app.Function) {
 	for ctx := s.t.Context(); (storage.SystemClock{}).Sleep(ctx, tasks.ScheduleInterval) == nil; {
-		s.invoke(ctx, function, workerGB, func(ctx context.Context, e *environment) error { return e.RunSchedule(ctx, function) })
+		s.invoke(ctx, function, memoryOf(function), func(ctx context.Context, e *environment) error { return e.RunSchedule(ctx, function) })
 	}
 }
 
@@ -137,7 +151,7 @@ func (s *stack) environment(function app.Function) *environment {
 	ports.Blobs, ports.Table, ports.Queue = slowBlobs{ports.Blobs, s.dice}, slowTable{
 		ports.Table, s.dice, s.bill,
 	}, slowQueue{ports.Queue, s.dice, s.bill}
-	a, err := app.New(ports, app.Config{RootTokenSHA256: app.HashToken("root")})
+	a, err := app.New(ports, app.Config{RootTokenSHA256: app.HashToken("root"), Sender: webhooks{&s.pushed}})
 	if err != nil {
 		panic(err)
 	}
@@ -220,5 +234,27 @@ func (s *stack) consume(name string, records int) (wait func() []time.Duration) 
 	return func() []time.Duration {
 		running.Wait()
 		return took
+	}
+}
+
+// webhooks are receivers that take every record, and count them.
+type webhooks struct{ records *atomic.Int64 }
+
+func (webhooks) Check(string) error { return nil }
+
+func (w webhooks) Send(_ context.Context, req push.Request) (push.Response, error) {
+	sleep(receiverSeconds)
+	w.records.Add(int64(len(req.Records)))
+	return push.Response{Status: http.StatusOK}, nil
+}
+
+// startPushes pushes so many subscriptions to webhooks.
+func (s *stack) startPushes(count int) {
+	settings := api.PushSettings{URL: "https://receiver.invalid", MaxRecords: api.MaxPageRecords}
+	for i := range count {
+		sub := s.feed.Subscription(fmt.Sprint("push-", i), api.Earliest)
+		if _, err := sub.SetPush(s.t.Context(), api.PushRequest{PushSettings: settings}); err != nil {
+			s.t.Fatal(err)
+		}
 	}
 }
