@@ -11,6 +11,13 @@ info:
 
     `x-scope` is what an operation asks of the token: a scope on every feed that the request touches,
     `root` for the root token, `any` for any valid token, or `none`.
+
+    `x-repeat` says whether a client may send a request again after a lost reply, a 429 or a 5xx:
+
+    - `safe`: yes. Where a request moves something to `head` or to a time, turn that into a cursor first.
+      A repeated `advance` with `expect` may conflict with its first try, and a repeated `deleteToken` may find no token.
+    - `with-key`: only under the same `Idempotency-Key`.
+    - `unsafe`: no. A repeat could undo or delete what came after the first try, or would lose that try's answer.
 servers:
   - url: http://127.0.0.1:7480
 security:
@@ -34,6 +41,7 @@ paths:
       description: >-
         Shows only the feeds that the token may read.
       x-scope: any
+      x-repeat: safe
       parameters:
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/limit"
@@ -52,6 +60,7 @@ paths:
       description: >-
         Gives `feed_exists` if the feed is there and a setting in the request differs.
       x-scope: admin
+      x-repeat: safe
       requestBody:
         content: {application/json: {schema: {$ref: "#/components/schemas/SettingsPatch"}}}
       responses:
@@ -67,6 +76,7 @@ paths:
       tags: [feeds]
       summary: Describe a feed
       x-scope: read
+      x-repeat: safe
       responses:
         "200":
           description: The feed.
@@ -79,6 +89,7 @@ paths:
       description: >-
         Every setting but `keyed` can change. An empty `retention`, `compaction` or `import` removes it.
       x-scope: admin
+      x-repeat: safe
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/SettingsPatch"}}}
@@ -92,6 +103,7 @@ paths:
       tags: [feeds]
       summary: Delete a feed and its subscriptions
       x-scope: admin
+      x-repeat: unsafe
       responses:
         "204":
           description: Deleted.
@@ -104,6 +116,7 @@ paths:
       tags: [reading]
       summary: Find the end of a feed
       x-scope: read
+      x-repeat: safe
       responses:
         "200":
           description: The head.
@@ -117,6 +130,7 @@ paths:
       tags: [reading]
       summary: List commits, oldest first
       x-scope: read
+      x-repeat: safe
       parameters:
         - $ref: "#/components/parameters/from"
         - $ref: "#/components/parameters/after"
@@ -136,6 +150,7 @@ paths:
       description: >-
         The batch is stored whole or not at all, and is durable once acknowledged.
       x-scope: append
+      x-repeat: with-key
       parameters:
         - $ref: "#/components/parameters/Idempotency-Key"
         - name: seal
@@ -158,6 +173,7 @@ paths:
       description: >-
         Pass `end` as the next `from`, and leave the other parameters as they were.
       x-scope: read
+      x-repeat: safe
       parameters:
         - $ref: "#/components/parameters/from"
         - $ref: "#/components/parameters/to"
@@ -182,6 +198,7 @@ paths:
       tags: [reading]
       summary: Fetch one record by offset
       x-scope: read
+      x-repeat: safe
       parameters:
         - $ref: "#/components/parameters/payload"
       responses:
@@ -197,6 +214,7 @@ paths:
       tags: [reading]
       summary: Read a page, waiting for a commit if there is none
       x-scope: read
+      x-repeat: safe
       parameters:
         - $ref: "#/components/parameters/from"
         - $ref: "#/components/parameters/to"
@@ -223,6 +241,7 @@ paths:
       description: >-
         Gives `key_not_found` if the key has no record, or its winner is a tombstone.
       x-scope: read
+      x-repeat: safe
       parameters:
         - $ref: "#/components/parameters/key"
         - name: at
@@ -242,6 +261,7 @@ paths:
       tags: [reading]
       summary: List a key's records, newest offset first
       x-scope: read
+      x-repeat: safe
       parameters:
         - $ref: "#/components/parameters/key"
         - $ref: "#/components/parameters/after"
@@ -261,6 +281,7 @@ paths:
       description: >-
         Either commit may be the earlier one. Keys are compared by fingerprint, and no payload is read unless `values` is true.
       x-scope: read
+      x-repeat: safe
       parameters:
         - $ref: "#/components/parameters/from"
         - $ref: "#/components/parameters/to"
@@ -286,6 +307,7 @@ paths:
       description: >-
         In key order, with no tombstones. The first page fixes the commit. A page may be empty and still have a `next`.
       x-scope: read
+      x-repeat: safe
       parameters:
         - name: at
           in: query
@@ -311,6 +333,7 @@ paths:
         Undoing one commit gets `merge_conflict` if its keys have changed since. If a record that it needs has been trimmed,
         or may have been, it gets `commit_truncated`.
       x-scope: admin
+      x-repeat: unsafe
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/RevertRequest"}}}
@@ -330,6 +353,7 @@ paths:
       tags: [writing]
       summary: Open an explicit stream
       x-scope: append
+      x-repeat: with-key
       parameters:
         - $ref: "#/components/parameters/Idempotency-Key"
       requestBody:
@@ -344,6 +368,7 @@ paths:
       tags: [reading]
       summary: List streams by number
       x-scope: read
+      x-repeat: safe
       parameters:
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/limit"
@@ -365,6 +390,7 @@ paths:
       tags: [reading]
       summary: Describe a stream
       x-scope: read
+      x-repeat: safe
       responses:
         "200":
           description: The stream.
@@ -377,6 +403,7 @@ paths:
       description: >-
         Safe to repeat. Gives `stream_closed` once the stream is sealing or sealed.
       x-scope: append
+      x-repeat: safe
       parameters:
         - name: force
           in: query
@@ -395,6 +422,7 @@ paths:
       tags: [writing]
       summary: Append to an explicit stream
       x-scope: append
+      x-repeat: with-key
       parameters:
         - $ref: "#/components/parameters/Idempotency-Key"
         - name: expect_seq
@@ -412,6 +440,7 @@ paths:
       tags: [reading]
       summary: Read one stream, sealed or not
       x-scope: read
+      x-repeat: safe
       parameters:
         - $ref: "#/components/parameters/mode"
         - $ref: "#/components/parameters/limit"
@@ -437,6 +466,7 @@ paths:
       description: >-
         Safe to repeat. If the head is not `if_head`, the stream is aborted and the answer is `head_moved`.
       x-scope: append
+      x-repeat: safe
       requestBody:
         content: {application/json: {schema: {$ref: "#/components/schemas/SealRequest"}}}
       responses:
@@ -459,6 +489,7 @@ paths:
         with records that are acknowledged singly gets `invalid_request`. An idempotency key belongs to the subscription,
         or else to the first feed. Send a compressed body as `application/octet-stream`.
       x-scope: any
+      x-repeat: with-key
       parameters:
         - $ref: "#/components/parameters/Idempotency-Key"
         - name: seal
@@ -484,6 +515,7 @@ paths:
       tags: [upkeep]
       summary: Drop the oldest commits
       x-scope: admin
+      x-repeat: safe
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/ThroughRequest"}}}
@@ -500,6 +532,7 @@ paths:
       tags: [upkeep]
       summary: Keep only each key's winner of the oldest commits
       x-scope: admin
+      x-repeat: safe
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/ThroughRequest"}}}
@@ -519,6 +552,7 @@ paths:
       tags: [upkeep]
       summary: Apply the feed's policies and merge its small packs now
       x-scope: admin
+      x-repeat: safe
       responses:
         "200":
           description: Nothing is left to do.
@@ -537,6 +571,7 @@ paths:
       description: >-
         Repeat with `after` until there is no `next`. Damage is reported in `problems`.
       x-scope: read
+      x-repeat: safe
       parameters:
         - $ref: "#/components/parameters/after"
       responses:
@@ -554,6 +589,7 @@ paths:
       description: >-
         No payload is copied. The token needs its scope on both feeds.
       x-scope: admin
+      x-repeat: unsafe
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/ForkRequest"}}}
@@ -570,6 +606,7 @@ paths:
       description: >-
         The token needs its scope on every feed named.
       x-scope: read
+      x-repeat: safe
       parameters:
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/limit"
@@ -599,6 +636,7 @@ paths:
       description: >-
         The token needs its scope on every feed named.
       x-scope: admin
+      x-repeat: unsafe
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/MergeRequest"}}}
@@ -618,6 +656,7 @@ paths:
       description: >-
         Shows only those on feeds that the token may consume.
       x-scope: any
+      x-repeat: safe
       parameters:
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/limit"
@@ -640,6 +679,7 @@ paths:
       description: >-
         Gives `subscription_exists` if the name is bound to another feed.
       x-scope: consume
+      x-repeat: safe
       parameters:
         - $ref: "#/components/parameters/from"
         - name: feed
@@ -660,6 +700,7 @@ paths:
       tags: [subscriptions]
       summary: Describe a subscription
       x-scope: consume
+      x-repeat: safe
       responses:
         "200":
           description: The subscription.
@@ -670,6 +711,7 @@ paths:
       tags: [subscriptions]
       summary: Delete a subscription
       x-scope: consume
+      x-repeat: unsafe
       responses:
         "204":
           description: Deleted.
@@ -685,6 +727,7 @@ paths:
         Leaves out what is acknowledged, and moves nothing. `from`, an earlier `end`, reads ahead. A page may
         be empty while `more` is true.
       x-scope: consume
+      x-repeat: safe
       parameters:
         - $ref: "#/components/parameters/from"
         - $ref: "#/components/parameters/to"
@@ -710,6 +753,7 @@ paths:
       tags: [subscriptions]
       summary: Read from the saved position, waiting for a commit if there is none
       x-scope: consume
+      x-repeat: safe
       parameters:
         - $ref: "#/components/parameters/from"
         - $ref: "#/components/parameters/to"
@@ -738,6 +782,7 @@ paths:
       description: >-
         An `end` behind the saved position changes nothing.
       x-scope: consume
+      x-repeat: safe
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/AdvanceRequest"}}}
@@ -754,6 +799,7 @@ paths:
       tags: [subscriptions]
       summary: Acknowledge single records
       x-scope: consume
+      x-repeat: safe
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/AckRequest"}}}
@@ -770,6 +816,7 @@ paths:
       tags: [subscriptions]
       summary: List the offsets acknowledged singly
       x-scope: consume
+      x-repeat: safe
       parameters:
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/limit"
@@ -786,6 +833,7 @@ paths:
       tags: [subscriptions]
       summary: Set every segment to a position, and clear the acknowledgements
       x-scope: consume
+      x-repeat: safe
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/SeekRequest"}}}
@@ -803,6 +851,7 @@ paths:
       tags: [subscriptions]
       summary: Join the group, or renew a lease
       x-scope: consume
+      x-repeat: safe
       requestBody:
         content: {application/json: {schema: {$ref: "#/components/schemas/JoinRequest"}}}
       responses:
@@ -815,6 +864,7 @@ paths:
       tags: [subscriptions]
       summary: Leave the group
       x-scope: consume
+      x-repeat: safe
       responses:
         "204":
           description: Left.
@@ -831,6 +881,7 @@ paths:
         and the token needs its scope on that feed too. The server posts `Delivery` bodies, in order and one at a time,
         signed as Standard Webhooks specifies.
       x-scope: admin
+      x-repeat: unsafe
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/PushRequest"}}}
@@ -846,6 +897,7 @@ paths:
       description: >-
         Gives `push_not_found` for a subscription that is pulled.
       x-scope: admin
+      x-repeat: safe
       responses:
         "200":
           description: The push, without its secret.
@@ -856,6 +908,7 @@ paths:
       tags: [subscriptions]
       summary: Go back to pulling
       x-scope: admin
+      x-repeat: safe
       responses:
         "204":
           description: The subscription has no push now. It keeps its position.
@@ -872,6 +925,7 @@ paths:
         redrives. One call looks at a million records or 256 MiB of the dead-letter feed at most, and the next goes on from there.
         The token needs its scope on that feed too.
       x-scope: admin
+      x-repeat: unsafe
       responses:
         "200":
           description: How many will be sent.
@@ -883,6 +937,7 @@ paths:
       tags: [access]
       summary: Make a scoped token
       x-scope: root
+      x-repeat: unsafe
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/TokenRequest"}}}
@@ -896,6 +951,7 @@ paths:
       tags: [access]
       summary: List scoped tokens by name
       x-scope: root
+      x-repeat: safe
       parameters:
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/limit"
@@ -914,6 +970,7 @@ paths:
       description: >-
         Every server refuses the token within 30 seconds.
       x-scope: root
+      x-repeat: safe
       responses:
         "204":
           description: Revoked.
@@ -924,6 +981,7 @@ paths:
       tags: [server]
       summary: Describe the server
       x-scope: any
+      x-repeat: safe
       responses:
         "200":
           description: Its version, limits and capabilities.
@@ -935,6 +993,7 @@ paths:
       tags: [server]
       summary: Check that the server answers
       x-scope: none
+      x-repeat: safe
       security: []
       responses:
         "200":

@@ -23,7 +23,9 @@ type step struct {
 	Appends                                               []api.Append
 	Offsets                                               []api.Offset
 	Stream                                                api.StreamNum
-	Seal, Group                                           bool
+	Source                                                api.Source
+	Push                                                  api.PushRequest
+	Seal, Group, Force                                    bool
 	Retries, Limit, Commit                                int
 
 	PageSize   int                `json:"page_size"`
@@ -101,6 +103,8 @@ func (g *goRunner) do(ctx context.Context, s step) (_ any, err error) {
 	switch s.Op {
 	case "create":
 		return feed.Create(ctx, api.SettingsPatch{})
+	case "info":
+		return feed.Describe(ctx)
 	case "delete":
 		return nil, feed.Delete(ctx)
 	case "append":
@@ -117,8 +121,11 @@ func (g *goRunner) do(ctx context.Context, s step) (_ any, err error) {
 	case "produce":
 		return nil, produce(ctx, feed.Stream(s.Stream), s.Records)
 	case "seal":
-		return feed.Stream(s.Stream).Seal(ctx, api.SealRequest{IfHead: s.IfHead})
+		return feed.Stream(s.Stream).Seal(ctx, api.SealRequest{IfHead: s.IfHead, Source: s.Source})
 	case "abort":
+		if s.Force {
+			return nil, feed.Stream(s.Stream).ForceAbort(ctx)
+		}
 		return nil, feed.Stream(s.Stream).Abort(ctx)
 	case "read":
 		if s.Stream != 0 {
@@ -146,12 +153,12 @@ func (g *goRunner) do(ctx context.Context, s step) (_ any, err error) {
 	case "fork":
 		return feed.Fork(ctx, s.Into, s.At)
 	case "merge":
-		return g.client.Merge(ctx, api.MergeRequest{Left: s.Feed, Right: s.Right, OnConflict: s.OnConflict})
+		return g.client.Merge(ctx, api.MergeRequest{Left: s.Feed, Right: s.Right, OnConflict: s.OnConflict, Force: s.Force})
 	case "revert":
 		if s.Commit != 0 {
-			return feed.Revert(ctx, api.RevertRequest{Commit: api.AtCommit(api.CommitNum(s.Commit))})
+			return feed.Revert(ctx, api.RevertRequest{Commit: api.AtCommit(api.CommitNum(s.Commit)), Force: s.Force})
 		}
-		return feed.Revert(ctx, api.RevertRequest{To: s.To})
+		return feed.Revert(ctx, api.RevertRequest{To: s.To, Force: s.Force})
 	case "trim":
 		return feed.Trim(ctx, s.To)
 	case "compact":
@@ -180,6 +187,14 @@ func (g *goRunner) subscribed(ctx context.Context, s step, sub *client.Subscript
 		return sub.Join(ctx, s.Member, time.Minute)
 	case "unsubscribe":
 		return nil, sub.Delete(ctx)
+	case "set_push":
+		return sub.SetPush(ctx, s.Push)
+	case "push":
+		return sub.Push(ctx)
+	case "delete_push":
+		return nil, sub.DeletePush(ctx)
+	case "redrive":
+		return sub.Redrive(ctx)
 	case "transact":
 		tx := api.Transaction{Appends: s.Appends}
 		if s.End != "" {

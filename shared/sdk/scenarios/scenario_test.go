@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -76,7 +78,9 @@ func startServer(t *testing.T) string {
 	must(t, err)
 	ctx, stop := context.WithCancel(context.Background())
 	ready, done := make(chan string), make(chan error, 1)
-	config := server.Config{Listen: "127.0.0.1:0", Token: rootToken, Ready: func(url string) { ready <- url }}
+	config := server.Config{
+		Listen: "127.0.0.1:0", Token: rootToken, AllowPush: []string{"127.0.0.1/32"}, Ready: func(url string) { ready <- url },
+	}
 	go func() { done <- server.Serve(ctx, backend, config) }()
 	select {
 	case err := <-done:
@@ -102,7 +106,9 @@ type script struct {
 func play(t *testing.T, file string, run runner) {
 	text, err := os.ReadFile(file)
 	must(t, err)
-	s := script{run: run, proxy: startProxy(t, startServer(t)), variables: map[string]string{}}
+	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	t.Cleanup(receiver.Close)
+	s := script{run: run, proxy: startProxy(t, startServer(t)), variables: map[string]string{"$receiver": receiver.URL}}
 	must(t, s.step("connect {}", "{}"))
 	must(t, s.step("create {}", "{}"))
 	lines := strings.Split(string(text)+"\n", "\n")

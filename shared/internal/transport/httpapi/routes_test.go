@@ -28,6 +28,11 @@ func TestTheRouteTableAndTheOpenAPIFileAgree(t *testing.T) {
 	documented := map[string]string{}
 	for path, item := range doc.Paths.Map() {
 		for method, operation := range item.Operations() {
+			repeat := fmt.Sprint(operation.Extensions["x-repeat"])
+			takesKey := operation.Parameters.GetByInAndName(openapi3.ParameterInHeader, "Idempotency-Key") != nil
+			if !slices.Contains([]string{"safe", "with-key", "unsafe"}, repeat) || takesKey != (repeat == "with-key") {
+				t.Errorf("%s %s has x-repeat %s; whether it takes an idempotency key: %v", method, path, repeat, takesKey)
+			}
 			var params []string
 			for _, p := range operation.Parameters {
 				if p.Value.In == openapi3.ParameterInQuery {

@@ -45,6 +45,8 @@ def on_feed(client, step):
     match step["op"]:
         case "create":
             return client.create_feed(feed.name).info()
+        case "info":
+            return feed.info()
         case "delete":
             return feed.delete()
         case "append" | "produce" if "stream" in step:
@@ -54,9 +56,9 @@ def on_feed(client, step):
         case "open":
             return {"stream": feed.open_stream().number}
         case "seal":
-            return {"commit": stream.seal(if_head=get("if_head"))}
+            return {"commit": stream.seal(if_head=get("if_head"), source=get("source") and sealfeed.Source(**step["source"]))}
         case "abort":
-            return stream.abort()
+            return stream.abort(force=get("force", False))
         case "read" if "stream" in step:
             return show(stream.read(mode=mode, page_size=step["page_size"]))
         case "read":
@@ -76,9 +78,9 @@ def on_feed(client, step):
         case "fork":
             return feed.fork(step["into"], at=get("at")).info()
         case "merge":
-            return client.merge(feed.name, step["right"], on_conflict=get("on_conflict", "fail"))
+            return client.merge(feed.name, step["right"], on_conflict=get("on_conflict", "fail"), force=get("force", False))
         case "revert":
-            return feed.revert(to=get("to"), commit=get("commit"))
+            return feed.revert(to=get("to"), commit=get("commit"), force=get("force", False))
         case "trim":
             return feed.trim(step["to"])
         case "compact":
@@ -105,6 +107,14 @@ def on_subscription(client, sub, step):
             return sub.join(step["member"], lease=60)
         case "unsubscribe":
             return sub.delete()
+        case "set_push":
+            return sub.set_push(**step["push"])
+        case "push":
+            return sub.push()
+        case "delete_push":
+            return sub.delete_push()
+        case "redrive":
+            return {"records": sub.redrive()}
         case "transact":
             appends = {part["feed"]: native(part["records"]) for part in step["appends"]}
             return client.transact(appends, subscription=sub, end=step["end"], seal=get("seal", False))

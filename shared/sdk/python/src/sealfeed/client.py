@@ -94,13 +94,19 @@ class Client:
         return self._transport.items(MergeChange, "changes", "/v1/merge", {"left": left, "right": right, "base": base})
 
     def merge(
-        self, left: str, right: str, *, base: str | None = None, on_conflict: Literal["fail", "left", "right", "version"] = "fail"
+        self,
+        left: str,
+        right: str,
+        *,
+        base: str | None = None,
+        on_conflict: Literal["fail", "left", "right", "version"] = "fail",
+        force: bool = False,
     ) -> MergeResult:
         """Publishes what the right tip changed as one commit on the left feed. A tip is "feed" or "feed@commit".
 
-        It is not retried, as a retry would report that there was nothing to merge.
+        A left feed that has a `source` needs `force`. It is not retried, as a retry would report that there was nothing to merge.
         """
-        body = {"left": left, "right": right, "base": base, "on_conflict": on_conflict}
+        body = {"left": left, "right": right, "base": base, "on_conflict": on_conflict, "force": force}
         return self.feed(left.partition("@")[0])._publish(Request("POST", "/v1/merge", body=body, once=True))
 
     def create_token(self, name: str, *, feeds: Sequence[str], scopes: Sequence[Scope], ttl_s: int | None = None) -> Token:

@@ -105,6 +105,12 @@ class SubscriptionNotFoundError(SealfeedError):
     code = "subscription_not_found"
 
 
+class PushNotFoundError(SealfeedError):
+    """The subscription is not pushed to a webhook."""
+
+    code = "push_not_found"
+
+
 class TokenNotFoundError(SealfeedError):
     """There is no such token."""
 

@@ -99,6 +99,7 @@ class Feed(FeedReader):
     ) -> MergeResult:
         """Adds a commit that makes the table what it was at `to`, or that undoes one `commit`.
 
+        `force` deletes the keys whose earlier records may have been trimmed, and writes even if the feed has a `source`.
         It is not retried, as a retry could also undo commits that came in between.
         """
         if (to is None) == (commit is None):

@@ -37,6 +37,16 @@ class Settings(TypedDict, total=False):
     import_: dict[str, Any]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """Where a connector has got to in the system that it mirrors in a feed."""
+
+    name: str
+    position: str = ""
+    revision: int
+    """From 1. A seal stores a source only if this is one more than the feed's."""
+
+
 @dataclass(frozen=True)
 class FeedInfo:
     name: str
@@ -54,6 +64,8 @@ class FeedInfo:
     import_: dict[str, Any] | None = None
     oldest_unsealed: datetime | None = None
     last_error: str | None = None
+    source: Source | None = None
+    """Only if a connector fills the feed."""
 
 
 @dataclass(frozen=True)
@@ -169,6 +181,45 @@ class SegmentPosition:
 
 
 @dataclass(frozen=True)
+class DeadLetters:
+    feed: str
+    records: int
+    """That were set aside since the last redrive."""
+    last_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class PushStatus:
+    """How a push to a webhook is doing."""
+
+    state: Literal["active", "retrying", "paused"]
+    attempts: int
+    """That have failed in a row."""
+    last_error: str
+    redriving: bool
+    next_attempt: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Push(PushStatus):
+    """A subscription's webhook."""
+
+    url: str
+    mode: Mode
+    max_records: int
+    max_attempts: int
+    retry_ms: int
+    dead_letter: str | None = None
+    secret: str | None = field(default=None, repr=False)
+    """What requests are signed with, shown only when it is made."""
+
+
+@dataclass(frozen=True)
+class Redrive:
+    records: int
+
+
+@dataclass(frozen=True)
 class SubscriptionInfo:
     """A subscription's state. Its position is that of its slowest segment."""
 
@@ -187,6 +238,8 @@ class SubscriptionInfo:
     lag_s: int = 0
     """The age of the oldest commit that it has not handled."""
     advanced_at: datetime | None = None
+    dead_letters: DeadLetters | None = None
+    push: PushStatus | None = None
 
 
 @dataclass(frozen=True)

@@ -137,7 +137,7 @@ def changed_fields(before: KeyState, after: KeyState) -> list[str] | None:
 
 
 def with_payload(state: KeyState, record: Record) -> KeyState:
-    payload = {name: record._fields[name] for name in ("value", "value_base64") if name in record._fields}
+    payload: dict[str, Any] = {name: record._fields[name] for name in ("value", "value_base64") if name in record._fields}
     filled = KeyState({**state._fields, **payload}, [])
     filled._json = record._json
     return filled

@@ -10,7 +10,7 @@ from types import TracebackType
 
 from ._transport import Request, Transport, watching
 from .errors import InvalidRequestError, SealfeedError, StreamAbortedError
-from .models import Mode, Receipt, StreamInfo, StreamPage
+from .models import Mode, Receipt, Source, StreamInfo, StreamPage
 from .record import Record, RecordLike, batches, encode_all
 
 
@@ -49,9 +49,13 @@ class Stream:
         """Stores records in the stream. With `expect_seq` it must have exactly that many already."""
         return append(self._transport, self._path, encode_all(records), idempotency_key, expect_seq=expect_seq)
 
-    def seal(self, *, message: str | None = None, if_head: int | None = None) -> int | None:
-        """Publishes the stream, and returns its commit once that is readable. An empty stream makes no commit."""
-        request = Request("POST", f"{self._path}/seal", body={"message": message, "if_head": if_head})
+    def seal(self, *, message: str | None = None, if_head: int | None = None, source: Source | None = None) -> int | None:
+        """Publishes the stream, and returns its commit once that is readable. An empty stream makes no commit.
+
+        A connector's `source` is stored in the same write.
+        """
+        body = {"message": message, "if_head": if_head, "source": source and dataclasses.asdict(source)}
+        request = Request("POST", f"{self._path}/seal", body=body)
         state = self._transport.call(StreamInfo, request)
         try:
             self.commit = state.commit if state.state == "sealed" else self.wait()

@@ -10,7 +10,7 @@ from ._processor import Processor, Transform
 from ._reader import read_page
 from ._transport import TRANSIENT, Request, Transport, checked_name, milliseconds
 from .errors import SubscriptionNotFoundError
-from .models import Lease, Mode, Page, ProcessResult, SubscriptionInfo
+from .models import Lease, Mode, Page, ProcessResult, Push, Redrive, SubscriptionInfo
 from .record import Record
 
 
@@ -163,6 +163,44 @@ class Subscription:
         """
         with Consumer(self, group, lease, mode, since) as consumer:
             return Processor(self, consumer, transform, output, dead_letter, retries, page_size).run(follow, wait)
+
+    def set_push(
+        self,
+        url: str,
+        *,
+        mode: Mode = "RAW",
+        max_records: int | None = None,
+        max_attempts: int | None = None,
+        retry_ms: int | None = None,
+        dead_letter: str | None = None,
+        rotate_secret: bool = False,
+    ) -> Push:
+        """Has the server post the records to a URL, or replaces all the settings of the push and resumes it.
+
+        It is not retried, as only the first answer has the `secret`. After a lost reply, call it with `rotate_secret`.
+        """
+        body = {
+            "url": url,
+            "mode": mode,
+            "max_records": max_records,
+            "max_attempts": max_attempts,
+            "retry_ms": retry_ms,
+            "dead_letter": dead_letter,
+            "rotate_secret": rotate_secret,
+        }
+        return self._transport.call(Push, Request("PUT", f"{self._path()}/push", body=body, once=True))
+
+    def push(self) -> Push:
+        """Returns the settings and the state of the push, or raises PushNotFoundError."""
+        return self._transport.call(Push, Request("GET", f"{self._path()}/push"))
+
+    def delete_push(self) -> None:
+        """Goes back to pulling, from the same position."""
+        self._transport.send(Request("DELETE", f"{self._path()}/push"))
+
+    def redrive(self) -> int:
+        """Has the push's dead letters sent to its URL again, and returns their number. It is not retried, as a retry would count none."""
+        return self._transport.call(Redrive, Request("POST", f"{self._path()}/redrive", once=True)).records
 
     def _member(self, member: str) -> str:
         return f"{self._path()}/members/{checked_name('member', member)}"

@@ -8,4 +8,4 @@ import java.time.Instant;
 public record FeedInfo(
     String name, boolean keyed, boolean requireVersion, long sealAfterMs, boolean holdForSubscriptions,
     FeedSettings.Retention retention, FeedSettings.Compaction compaction, @JsonProperty("import") JsonNode importRules,
-    long head, long floor, long records, long bytes, Instant oldestUnsealed, String lastError) { }
+    long head, long floor, long records, long bytes, Instant oldestUnsealed, String lastError, Source source) { }

@@ -7,7 +7,7 @@ import java.time.Duration;
  * Closing the handle without having called {@link #seal()} aborts the stream.
  */
 public final class FeedStream implements AutoCloseable {
-  private record Seal(String message, Long ifHead) { }
+  private record Seal(String message, Long ifHead, Source source) { }
 
   private final Transport transport;
   private final String path;
@@ -48,7 +48,12 @@ public final class FeedStream implements AutoCloseable {
 
   /** Publishes the stream with a message, or aborts it unless {@code ifHead} is the feed's head. Either may be null. */
   public StreamInfo seal(String message, Long ifHead) {
-    Request request = Request.post(path + "/seal").json(new Seal(message, ifHead));
+    return seal(message, ifHead, null);
+  }
+
+  /** Also stores a connector's source, in the same write. */
+  public StreamInfo seal(String message, Long ifHead, Source source) {
+    Request request = Request.post(path + "/seal").json(new Seal(message, ifHead, source));
     StreamInfo state = transport.call(request, StreamInfo.class);
     finished = true;
     try {
@@ -62,6 +67,12 @@ public final class FeedStream implements AutoCloseable {
   /** Discards an open explicit stream. */
   public void abort() {
     transport.send(Request.delete(path));
+    finished = true;
+  }
+
+  /** Discards any stream that cannot be sealed, with its acknowledged records. It needs the admin scope. */
+  public void forceAbort() {
+    transport.send(Request.delete(path).query("force", true));
     finished = true;
   }
 

@@ -27,6 +27,7 @@ record Problem(String code, String detail, int status, Integer index, long floor
       case "key_not_found" -> new KeyNotFoundException(this);
       case "record_not_found" -> new RecordNotFoundException(this);
       case "subscription_not_found" -> new SubscriptionNotFoundException(this);
+      case "push_not_found" -> new PushNotFoundException(this);
       case "token_not_found" -> new TokenNotFoundException(this);
       case "route_not_found" -> new RouteNotFoundException(this);
       case "method_not_allowed" -> new MethodNotAllowedException(this);

@@ -21,7 +21,7 @@ public record Revert(CursorToken to, Long commit, String message, Long ifHead, b
     return new Revert(to, commit, message, head, force, dryRun);
   }
 
-  /** Leaves deleted the keys whose earlier records may have been trimmed. */
+  /** Leaves deleted the keys whose earlier records may have been trimmed, and writes even if the feed has a {@link Source}. */
   public Revert forced() {
     return new Revert(to, commit, message, ifHead, true, dryRun);
   }

@@ -25,6 +25,8 @@ public final class Subscription {
 
   private record Join(long leaseMs, boolean busy) { }
 
+  private record Redrive(long records) { }
+
   private final Transport transport;
   private final String name;
   private final CursorToken start;
@@ -135,6 +137,29 @@ public final class Subscription {
     try (ConsumerLoop loop = new ConsumerLoop(this, options)) {
       return new Processor(transport, this, loop, transform, options).run();
     }
+  }
+
+  /**
+   * Has the server post the records to a URL, or replaces all the settings of the push and resumes it. It is not retried,
+   * as only the first answer has the secret. After a lost reply, call it with {@link PushSettings#rotateSecret}.
+   */
+  public Push setPush(PushSettings settings) {
+    return transport.call(new Request("PUT", path() + "/push").json(settings.named()).atMostOnce(true), Push.class);
+  }
+
+  /** Returns the settings and the state of the push, or throws {@link PushNotFoundException}. */
+  public Push push() {
+    return transport.call(Request.get(path() + "/push"), Push.class);
+  }
+
+  /** Goes back to pulling, from the same position. */
+  public void deletePush() {
+    transport.send(Request.delete(path() + "/push"));
+  }
+
+  /** Has the push's dead letters sent to its URL again, and returns their number. It is not retried, as a retry would count none. */
+  public long redrive() {
+    return transport.call(Request.post(path() + "/redrive").atMostOnce(true), Redrive.class).records;
   }
 
   /** Removes the subscription. It is not retried, as a retry could remove a new one of the same name. */

@@ -10,11 +10,16 @@ import java.util.Map;
  *
  * @param acked how many offsets are acknowledged singly
  * @param lagSeconds the age of the oldest commit that it has not handled
+ * @param deadLetters null if it has had none
+ * @param push null unless the server posts its records
  */
 public record SubscriptionInfo(
     String name, String feed, String position, long commit, long nextOffset, long backlog, boolean backlogIsBound, long acked,
     boolean truncated, List<Segments> segments, List<Lease> members, Map<String, String> properties,
-    @JsonProperty("lag_s") long lagSeconds, Instant advancedAt) {
+    @JsonProperty("lag_s") long lagSeconds, Instant advancedAt, DeadLetters deadLetters, Push.Status push) {
+
+  /** Where its dead letters went, and how many since the last redrive. */
+  public record DeadLetters(String feed, long records, Instant lastAt) { }
 
   /** Where some of the segments are. */
   public record Segments(String segments, String position, long nextOffset) { }

@@ -47,7 +47,8 @@ class CursorTest {
     assertEquals(List.of(3L, 5L), read(cursor, 10));
 
     cursor.rewind();
-    assertEquals(List.of("d"), cursor.read(10, 5, record -> record.key().equals("b"), Duration.ZERO).stream().map(FeedRecord::key).toList());
+    List<FeedRecord> withoutB = cursor.read(10, 5, record -> record.key().equals("b"), Duration.ZERO);
+    assertEquals(List.of("d"), withoutB.stream().map(FeedRecord::key).toList());
     cursor.ackThrough(3);
     assertEquals(5, cursor.state().acked());
     assertThrows(PositionAheadException.class, () -> cursor.ack(6));

@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.net.URI;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Base64;
@@ -58,6 +59,7 @@ final class ScenarioRunner {
     Reads reads = client.reads();
     return switch (text("op")) {
       case "create" -> client.createFeed(name).info();
+      case "info" -> feed.info();
       case "delete" -> done(feed::delete);
       case "append" -> step.has("stream") ? stream.append(records(step)) : feed.append(records(step), appendOptions());
       case "open" -> Map.of("stream", feed.openStream().number());
@@ -66,8 +68,9 @@ final class ScenarioRunner {
           records(step).forEach(producer::send);
         }
       });
-      case "seal" -> stream.seal(null, step.has("if_head") ? step.get("if_head").asLong() : null);
-      case "abort" -> done(stream::abort);
+      case "seal" -> stream.seal(null, step.has("if_head") ? step.get("if_head").asLong() : null,
+          Json.MAPPER.convertValue(step.get("source"), Source.class));
+      case "abort" -> done(step.has("force") ? stream::forceAbort : stream::abort);
       case "read" -> show(step.has("stream") ? reads.readStream(stream.number(), request()).records() : reads.read(request()).records());
       case "copy" -> client.feed(text("into")).append(reads.records(request()).toList(), AppendOptions.SEALED);
       case "latest" -> show(reads.latest(position("at", "head"), text("key")).stream().toList());
@@ -75,9 +78,8 @@ final class ScenarioRunner {
       case "table" -> show(reads.table(position("at", "head"), text("prefix")).toList());
       case "diff" -> Map.of("changes", reads.diff(position("from"), position("to"), text("prefix"), true).map(this::show).toList());
       case "fork" -> feed.fork(text("into"), position("at")).info();
-      case "merge" -> client.merge(Merge.of(name, text("right"))
-          .onConflict(Merge.OnConflict.valueOf(step.path("on_conflict").asText("fail").toUpperCase(Locale.ROOT))));
-      case "revert" -> feed.revert(step.has("to") ? Revert.to(position("to")) : Revert.commit(step.get("commit").asLong()));
+      case "merge" -> client.merge(merge());
+      case "revert" -> feed.revert(revert());
       case "trim" -> feed.trim(position("to"));
       case "compact" -> feed.compact(position("to"));
       default -> onSubscription(client.subscription(text("subscription"), name));
@@ -103,6 +105,14 @@ final class ScenarioRunner {
         return sub.join(text("member"), Duration.ofMinutes(1));
       case "unsubscribe":
         return done(sub::delete);
+      case "set_push":
+        return sub.setPush(pushSettings(step.get("push")));
+      case "push":
+        return sub.push();
+      case "delete_push":
+        return done(sub::deletePush);
+      case "redrive":
+        return Map.of("records", sub.redrive());
       case "transact":
         Transaction transaction = client.transaction().advance(sub, position("end"));
         step.get("appends").forEach(part -> transaction.append(part.get("feed").asText(), records(part)));
@@ -167,6 +177,27 @@ final class ScenarioRunner {
     ReadRequest request = step.has("from") ? ReadRequest.from(position("from")) : ReadRequest.of(name);
     ReadMode mode = ReadMode.valueOf(step.path("mode").asText("RAW"));
     return request.to(position("to")).since(position("since")).mode(mode).pageSize(step.get("page_size").asInt());
+  }
+
+  private Merge merge() {
+    Merge merge = Merge.of(name, text("right"))
+        .onConflict(Merge.OnConflict.valueOf(step.path("on_conflict").asText("fail").toUpperCase(Locale.ROOT)));
+    return step.has("force") ? merge.forced() : merge;
+  }
+
+  private Revert revert() {
+    Revert revert = step.has("to") ? Revert.to(position("to")) : Revert.commit(step.get("commit").asLong());
+    return step.has("force") ? revert.forced() : revert;
+  }
+
+  private static PushSettings pushSettings(JsonNode given) {
+    PushSettings settings = PushSettings.to(URI.create(given.get("url").asText()));
+    if (given.has("dead_letter")) {
+      settings.deadLetter(given.get("dead_letter").asText()).mode(ReadMode.valueOf(given.get("mode").asText()))
+          .maxRecords(given.get("max_records").asInt()).maxAttempts(given.get("max_attempts").asInt())
+          .retryAfter(Duration.ofMillis(given.get("retry_ms").asLong()));
+    }
+    return given.has("rotate_secret") ? settings.rotateSecret() : settings;
   }
 
   private AppendOptions appendOptions() {
