@@ -26,7 +26,7 @@ check_python() {
 check_python_packages() {
 	make --no-print-directory -C "$root" wheel WHEEL_DIR="$work"
 	pip install --quiet --no-deps --target "$work/from-git" "git+file://$root#subdirectory=shared/sdk/python"
-	local oldest=python
+	local oldest=python3
 	python3.10 --version >/dev/null 2>&1 && oldest=python3.10
 	uv venv --quiet --python "$oldest" "$work/user"
 	uv pip install --quiet --system-certs --python "$work/user/bin/python" "$work"/sealfeed-*.whl

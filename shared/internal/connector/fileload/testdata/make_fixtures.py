@@ -1,6 +1,6 @@
 """Writes the workbooks and Parquet files of this folder, with writers that share no code with Sealfeed.
 
-    pip install openpyxl xlsxwriter pyarrow && python make_fixtures.py
+pip install openpyxl xlsxwriter pyarrow && python make_fixtures.py
 """
 
 import datetime as dt
