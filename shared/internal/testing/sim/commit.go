@@ -21,6 +21,7 @@ type batch struct {
 	acks    []ack
 	made    time.Duration
 	keyed   bool
+	scope   string // the feed that keeps the key of its transaction, if that moves no subscription
 	again   bool // it was stored a second time, after its key had been forgotten
 }
 
@@ -67,6 +68,10 @@ func (m *model) observeCommit(f *feed, was *catalog.Feed) {
 	}
 	m.require(stream.IfHead == nil || *stream.IfHead == was.Head.Commit, "stream %d of feed %s was sealed though the head had moved",
 		stream.Number, f.Name)
+	if f.Pushed {
+		scheduled, err := m.eye.Catalog.TaskExists(always, catalog.PushTask(f.Identity, ""))
+		m.require(scheduled, "commit %d of feed %s has stored no task to push it: %v", f.Head.Commit, f.Name, err)
+	}
 	if stream.Auto {
 		m.require(stream.Number > f.lastAuto, "auto stream %d of feed %s was sealed after %d", stream.Number, f.Name, f.lastAuto)
 		f.lastAuto = stream.Number
@@ -104,9 +109,10 @@ func (m *model) placeBatches(f *feed, records []api.Record) {
 	}
 }
 
-// forgotten reports whether a batch's idempotency key may have expired, by any clock.
+// forgotten reports whether a batch's idempotency key may have expired, by any clock, or gone with another feed that kept it.
 func (m *model) forgotten(b *batch) bool {
-	return b.keyed && m.now()-b.made > catalog.IdempotencyWindow-2*m.plan.skew
+	scopeDeleted := b.scope != b.feed && slices.ContainsFunc(m.holders(b.scope, b.made), func(f *feed) bool { return f.deleted != never })
+	return b.keyed && (scopeDeleted || m.now()-b.made > catalog.IdempotencyWindow-2*m.plan.skew)
 }
 
 // checkMerged checks that a merge wrote what it planned, from the right, and that all of it wins.

@@ -38,7 +38,11 @@ func (a *actor) newOutput(inputs []api.Offset) (*output, transaction.Request) {
 
 // appendTogether appends to two feeds, all or nothing.
 func (a *actor) appendTogether() {
-	a.transact(a.newOutput(nil))
+	out, request := a.newOutput(nil)
+	for _, b := range out.batches {
+		b.scope = out.batches[0].feed
+	}
+	a.transact(out, request)
 }
 
 // transform reads pages, sometimes ahead of the saved position, and commits an output for each. Often a rival does too.
