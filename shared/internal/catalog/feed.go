@@ -34,6 +34,7 @@ type Feed struct {
 	Source  api.Source    // moves with the head; a fork has none
 	Streams api.StreamNum // the last that was opened
 	Auto    api.StreamNum // the last auto stream that was opened
+	Light   LightStreams
 
 	Floor       Floor
 	ManifestRev int64 // moves with every change of Floor or the manifest, except a commit
@@ -159,6 +160,7 @@ func (c *Catalog) AnyFeed(ctx context.Context, name string) (*Feed, error) {
 		SettingsRev: item.Attr(attrSettingsRev).Int,
 		Streams:     api.StreamNum(item.Attr(attrStreams).Int),
 		Auto:        api.StreamNum(item.Attr(attrAuto).Int),
+		Light:       readLightStreams(item),
 		ManifestRev: item.Attr(attrManifestRev).Int,
 		HoldRev:     item.Attr(attrHoldRev).Int,
 		Epoch:       Epoch(item.Attr(attrEpoch).Int),

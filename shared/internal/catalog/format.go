@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"context"
 	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -28,6 +29,11 @@ func markIf(needed bool, w storage.Write) storage.Write {
 		w.Set = append(slices.Clip(w.Set), marked)
 	}
 	return w
+}
+
+// Mark marks a feed, unless it is gone.
+func (c *Catalog) Mark(ctx context.Context, id Identity) error {
+	return ignoreConditionFailure(c.apply(ctx, markIf(true, id.update(storage.AtMost(attrFormat, format.MarkedItem)))))
 }
 
 // These put the mark on an item, and take it off.

@@ -20,6 +20,10 @@ type IdempotencyRecord struct {
 	Batch   string        `json:"batch"`   // the id under which every repeat attaches the batch
 	Request string        `json:"request"` // a digest of what was asked
 	Expires int64         `json:"expires"` // Unix seconds
+
+	// A shared batch holds several appends. This one's records come after Skip others.
+	Shared bool  `json:"shared,omitzero"`
+	Skip   int64 `json:"skip,omitzero"`
 }
 
 func idempotencyPartition(id FeedID) string { return "pin/" + string(id) }
@@ -69,4 +73,13 @@ func (c *Catalog) IdempotencyRecord(ctx context.Context, id FeedID, key string) 
 		return IdempotencyRecord{}, err
 	}
 	return document[IdempotencyRecord](item)
+}
+
+// SetIdempotencyRecords makes all of some changes, each to another key, or is refused.
+func (c *Catalog) SetIdempotencyRecords(ctx context.Context, id FeedID, changes []IdempotencyChange) error {
+	writes := make([]storage.Write, len(changes))
+	for i, change := range changes {
+		writes[i] = change.New.put(id, change.Key, change.Old)
+	}
+	return c.applyAll(ctx, writes)
 }

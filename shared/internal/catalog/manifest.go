@@ -45,7 +45,13 @@ type Blob struct {
 	Object string `json:"object"`
 	Size   int64  `json:"size"`
 	Tail   int64  `json:"tail"` // the length of its directory and footer
+
+	// Inline is the bytes of a pack that is kept in its own item. No object then has the name.
+	Inline string `json:"-"`
 }
+
+// MaxInlinePack is the largest pack that costs less in its item than in a bucket. Only a marked feed may have one there.
+const MaxInlinePack = 2600
 
 // Pack is a feed's reference to a pack. The object may hold more than [Lo, Hi), if the feed is a fork.
 type Pack struct {
@@ -107,6 +113,20 @@ func (r Run) key(id FeedID) storage.Key {
 	return storage.Key{Partition: manifestPartition(id), Sort: sortRun + sortable(r.Lo) + "/" + sortable(r.Hi)}
 }
 
+func (p Pack) put(id FeedID) storage.Write {
+	w := put(p.key(id), p)
+	if p.Inline != "" {
+		w.Set = append(w.Set, storage.Bytes(attrData, []byte(p.Inline)))
+	}
+	return markIf(p.Inline != "", w)
+}
+
+func readPack(item storage.Item) (Pack, error) {
+	p, err := document[Pack](item)
+	p.Inline = string(item.Attr(attrData).Bytes)
+	return p, err
+}
+
 // Manifest reads all that a feed references. It is not a snapshot: if maintenance runs meanwhile, packs may be
 // missing or overlap. What the feed referenced throughout is there.
 func (c *Catalog) Manifest(ctx context.Context, id FeedID) (Manifest, error) {
@@ -118,11 +138,11 @@ func (c *Catalog) Manifest(ctx context.Context, id FeedID) (Manifest, error) {
 	for _, item := range items {
 		switch {
 		case strings.HasPrefix(item.Sort, sortLog):
-			err = appendDocument(&manifest.Log, item)
+			err = appendItem(&manifest.Log, item, readPack)
 		case strings.HasPrefix(item.Sort, sortKept):
-			err = appendDocument(&manifest.Kept, item)
+			err = appendItem(&manifest.Kept, item, readPack)
 		case strings.HasPrefix(item.Sort, sortRun):
-			err = appendDocument(&manifest.Runs, item)
+			err = appendItem(&manifest.Runs, item, document[Run])
 		default:
 			err = frame.Unreadable(itemName(item.Key), fmt.Errorf("it is a kind of item %w", format.ErrNewer))
 		}
@@ -133,8 +153,8 @@ func (c *Catalog) Manifest(ctx context.Context, id FeedID) (Manifest, error) {
 	return manifest, nil
 }
 
-func appendDocument[T any](list *[]T, item storage.Item) error {
-	value, err := document[T](item)
+func appendItem[T any](list *[]T, item storage.Item, read func(storage.Item) (T, error)) error {
+	value, err := read(item)
 	*list = append(*list, value)
 	return err
 }
@@ -142,7 +162,7 @@ func appendDocument[T any](list *[]T, item storage.Item) error {
 // LogFrom reads the log's packs that start at that offset or later.
 func (c *Catalog) LogFrom(ctx context.Context, id FeedID, from api.Offset) ([]Pack, error) {
 	q := storage.Query{Partition: manifestPartition(id), From: sortLog + sortable(from), To: sortLog + "~"}
-	return queryAs(ctx, c, q, document[Pack])
+	return queryAs(ctx, c, q, readPack)
 }
 
 // Parts is some packs and runs.
@@ -172,11 +192,13 @@ func (p Parts) Batches() []Parts {
 	return batches
 }
 
-// Objects returns the name of every object of the parts.
+// Objects returns the name of every object of the parts. An inline pack has none.
 func (p Parts) Objects() []string {
 	var names []string
 	for _, pack := range p.Packs {
-		names = append(names, pack.Object)
+		if pack.Inline == "" {
+			names = append(names, pack.Object)
+		}
 	}
 	for _, run := range p.Runs {
 		for _, shard := range slices.Concat(run.Shards[:]...) {
@@ -189,7 +211,7 @@ func (p Parts) Objects() []string {
 func (p Parts) puts(id FeedID) []storage.Write {
 	var writes []storage.Write
 	for _, pack := range p.Packs {
-		writes = append(writes, put(pack.key(id), pack))
+		writes = append(writes, pack.put(id))
 	}
 	for _, run := range p.Runs {
 		writes = append(writes, put(run.key(id), run))

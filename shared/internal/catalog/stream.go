@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 // Stream is a stream's item. It expires a while after the stream is sealed or aborted; from then on
@@ -43,7 +45,9 @@ type Opening struct {
 	Opened   record.Micros `json:"opened"`
 	Deadline record.Micros `json:"deadline,omitzero"` // when an auto stream seals, or an explicit one expires
 	Merge    *MergePlan    `json:"merge,omitempty"`
-	Inbox    bool          `json:"inbox,omitzero"` // it is for a file of the inbox
+	Inbox    bool          `json:"inbox,omitzero"`  // it is for a file of the inbox
+	Light    bool          `json:"light,omitzero"`  // see [LightStreams]
+	Spread   bool          `json:"spread,omitzero"` // see [Task]
 }
 
 // ServerOwned reports whether the server fills and seals the stream itself, so that no client may.
@@ -124,7 +128,7 @@ func (s *Stream) API() api.Stream {
 }
 
 // Task is the task that remains until the stream is finished and followed up. An auto stream has it
-// from the start, and an explicit one once it is closed.
+// from the start, and an explicit one once it is closed. For a light stream it is only ever a message.
 func (s *Stream) Task() Task {
 	if s.Auto {
 		return s.TaskAt(s.Deadline)
@@ -134,7 +138,7 @@ func (s *Stream) Task() Task {
 
 // TaskAt is a task for the stream at that time.
 func (s *Stream) TaskAt(at record.Micros) Task {
-	return Task{Kind: TaskStream, At: at, Feed: s.Feed, Stream: s.Number}
+	return Task{Kind: TaskStream, At: at, Feed: s.Feed, Stream: s.Number, Spread: s.Spread}
 }
 
 func readStream(feed Identity, item storage.Item) (*Stream, error) {
@@ -177,7 +181,7 @@ func (c *Catalog) Streams(ctx context.Context, feed Identity, after api.StreamNu
 		func(item storage.Item) (*Stream, error) { return readStream(feed, item) })
 }
 
-// Unfinished is a small item that stands for a stream until it is sealed or aborted.
+// Unfinished is a small item that stands for a stream until it is sealed or aborted. A light stream is listed without one.
 type Unfinished struct {
 	Stream api.StreamNum `json:"stream"`
 	Opened record.Micros `json:"opened"`
@@ -200,22 +204,54 @@ func (c *Catalog) unfinished(ctx context.Context, id FeedID, auto bool, first, l
 	return queryAs(ctx, c, storage.Query{Partition: from.Partition, From: from.Sort, To: to.Sort, Limit: limit}, document[Unfinished])
 }
 
-// UnfinishedBefore returns the unfinished auto streams that must commit before stream n, in order.
-func (c *Catalog) UnfinishedBefore(ctx context.Context, id FeedID, n api.StreamNum) ([]Unfinished, error) {
-	return c.unfinished(ctx, id, true, 1, n-1, 0)
+// unfinishedAuto lists the auto streams, light or not, numbered first through last.
+func (c *Catalog) unfinishedAuto(ctx context.Context, f *Feed, first, last api.StreamNum) ([]Unfinished, error) {
+	all, err := c.unfinished(ctx, f.ID, true, first, last, 0)
+	if err != nil {
+		return nil, err
+	}
+	light, err := c.UnfinishedLight(ctx, f, first, last)
+	return withLight(all, light), err
+}
+
+func withLight(all []Unfinished, light []*Stream) []Unfinished {
+	for _, s := range light {
+		all = append(all, Unfinished{s.Number, s.Opened})
+	}
+	slices.SortFunc(all, byNumber)
+	return all
+}
+
+func byNumber(a, b Unfinished) int { return cmp.Compare(a.Stream, b.Stream) }
+
+// UnfinishedBefore reads a feed, and returns it with the unfinished auto streams that must commit before stream n, in order.
+func (c *Catalog) UnfinishedBefore(ctx context.Context, id Identity, n api.StreamNum) (f *Feed, earlier []Unfinished, err error) {
+	group := workgroup.New()
+	group.Go(func() (err error) {
+		earlier, err = c.unfinished(ctx, id.ID, true, 1, n-1, 0)
+		return err
+	})
+	var light []*Stream
+	if f, err = c.FeedByID(ctx, id); err == nil {
+		light, err = c.UnfinishedLight(ctx, f, 1, n-1)
+	}
+	err = cmp.Or(group.Wait(), err)
+	return f, withLight(earlier, light), err
 }
 
 // Unfinished returns the first limit, or with 0 all, of the open and sealing streams numbered after after.
-func (c *Catalog) Unfinished(ctx context.Context, id FeedID, after api.StreamNum, limit int) ([]Unfinished, error) {
-	var all []Unfinished
-	for _, auto := range []bool{true, false} {
-		some, err := c.unfinished(ctx, id, auto, after+1, 1<<63-1, limit)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, some...)
+// It may leave out those that were opened since f was read.
+func (c *Catalog) Unfinished(ctx context.Context, f *Feed, after api.StreamNum, limit int) ([]Unfinished, error) {
+	auto, err := c.unfinishedAuto(ctx, f, after+1, math.MaxInt64)
+	if err != nil {
+		return nil, err
 	}
-	slices.SortFunc(all, func(a, b Unfinished) int { return cmp.Compare(a.Stream, b.Stream) })
+	explicit, err := c.unfinished(ctx, f.ID, false, after+1, math.MaxInt64, limit)
+	if err != nil {
+		return nil, err
+	}
+	all := append(auto, explicit...)
+	slices.SortFunc(all, byNumber)
 	if limit > 0 {
 		all = all[:min(len(all), limit)]
 	}
@@ -225,7 +261,13 @@ func (c *Catalog) Unfinished(ctx context.Context, id FeedID, after api.StreamNum
 // EachUnfinished calls each with every stream that was open or sealing when it was called, unless
 // that has finished since.
 func (c *Catalog) EachUnfinished(ctx context.Context, feed Identity, each func(*Stream) error) error {
-	unfinished, err := c.Unfinished(ctx, feed.ID, 0, 0)
+	f, err := c.AnyFeed(ctx, feed.Name)
+	if errors.Is(err, api.ErrFeedNotFound) || err == nil && f.ID != feed.ID {
+		f = &Feed{Identity: feed} // Its name was freed only once its light streams had been aborted.
+	} else if err != nil {
+		return err
+	}
+	unfinished, err := c.Unfinished(ctx, f, 0, 0)
 	if err != nil {
 		return err
 	}
@@ -241,7 +283,18 @@ func (c *Catalog) EachUnfinished(ctx context.Context, feed Identity, each func(*
 	return nil
 }
 
-func (b Batch) String() string { return fmt.Sprintf("%s %d %d", b.BaseName, b.Records, b.Bytes) }
+// InTable reports whether the batch's WAL object is an item.
+func (b Batch) InTable() bool { return strings.HasSuffix(b.BaseName, tableSuffix) }
+
+// sameAsID stands for a batch's id in the name of a WAL object in the table. Every append pays for the length of the list.
+const sameAsID = "*"
+
+func (b Batch) String() string {
+	if b.InTable() {
+		b.BaseName = strings.Replace(b.BaseName, "-"+b.ID+tableSuffix, sameAsID, 1)
+	}
+	return fmt.Sprintf("%s %d %d", b.BaseName, b.Records, b.Bytes)
+}
 
 func readBatches(ids, references []string) ([]Batch, error) {
 	if len(ids) != len(references) {
@@ -251,6 +304,9 @@ func readBatches(ids, references []string) ([]Batch, error) {
 	for i, reference := range references {
 		baseName, counts, _ := strings.Cut(reference, " ")
 		records, size, _ := strings.Cut(counts, " ")
+		if epoch, short := strings.CutSuffix(baseName, sameAsID); short {
+			baseName = epoch + "-" + ids[i] + tableSuffix
+		}
 		b := Batch{ID: ids[i], BaseName: baseName}
 		var errRecords, errBytes error
 		b.Records, errRecords = strconv.ParseInt(records, 10, 64)

@@ -37,26 +37,24 @@ type IdempotencyChange struct {
 // settings, which the stream inherits, are out of date. For an auto stream the caller has seen
 // f.Auto closed. idempotency may be nil.
 func (c *Catalog) OpenStream(ctx context.Context, f *Feed, opening Opening, idempotency *IdempotencyChange) (*Stream, error) {
-	s := &Stream{Feed: f.Identity, Number: f.Streams + 1, Opening: opening, State: api.StreamOpen, Epoch: f.Epoch, SettingsRev: f.SettingsRev}
-	inherited := []storage.Attr{storage.Int(attrEpoch, int64(f.Epoch)), storage.Int(attrSettingsRev, f.SettingsRev)}
-
-	feed := f.update(storage.Is(storage.Int(attrStreams, int64(f.Streams))), storage.Is(inherited[0]), storage.Is(inherited[1]))
+	s := f.nextStream(opening)
+	feed := f.update(storage.Is(storage.Int(attrStreams, int64(f.Streams))),
+		storage.Is(storage.Int(attrEpoch, int64(f.Epoch))), storage.Is(storage.Int(attrSettingsRev, f.SettingsRev)))
 	feed.Set = []storage.Attr{storage.Int(attrStreams, int64(s.Number))}
 	if s.Auto {
 		feed.Set = append(feed.Set, storage.Int(attrAuto, int64(s.Number)))
 	}
-	stream := put(s.key(), opening)
-	stream.Set = append(append(stream.Set, inherited...), setState(s.State), flag(attrAuto, s.Auto),
-		storage.Int(attrAppends, 0), storage.Int(attrRecords, 0), storage.Int(attrBytes, 0))
-	if s.ServerOwned() {
-		stream.Set = append(stream.Set, storage.List(attrOwner, ownerServer))
+	if s.Light && f.Light.allFinished() {
+		feed.Set = append(feed.Set, storage.Int(attrLightFirst, int64(s.Number)))
 	}
 
-	// The first release would fill a revert's stream as a merge's. Once closed it is like any other.
-	stream = markIf(s.Merge != nil && s.Merge.Revert, stream)
-
-	writes := []storage.Write{feed, stream, put(unfinishedKey(f.ID, s.Auto, s.Number), Unfinished{s.Number, s.Opened})}
-	if s.Deadline != 0 {
+	writes := []storage.Write{feed, s.put()}
+	if s.Light {
+		writes = f.watch(writes, s)
+	} else {
+		writes = append(writes, put(unfinishedKey(f.ID, s.Auto, s.Number), Unfinished{s.Number, s.Opened}))
+	}
+	if s.Deadline != 0 && !s.Light {
 		writes = append(writes, s.TaskAt(s.Deadline).put())
 	}
 	if s.Merge != nil {
@@ -66,6 +64,25 @@ func (c *Catalog) OpenStream(ctx context.Context, f *Feed, opening Opening, idem
 		writes = append(writes, idempotency.New.put(f.ID, idempotency.Key, idempotency.Old))
 	}
 	return s, c.transact(ctx, writes...)
+}
+
+// nextStream returns the feed's next stream, as it is when it has just been opened.
+func (f *Feed) nextStream(opening Opening) *Stream {
+	opening.Spread = f.Marked && !opening.Light
+	return &Stream{Feed: f.Identity, Number: f.Streams + 1, Opening: opening, State: api.StreamOpen, Epoch: f.Epoch, SettingsRev: f.SettingsRev}
+}
+
+// put is the write of a new stream's item, less its lists of batches.
+func (s *Stream) put() storage.Write {
+	w := put(s.key(), s.Opening)
+	w.Set = append(w.Set,
+		storage.Int(attrEpoch, int64(s.Epoch)), storage.Int(attrSettingsRev, s.SettingsRev), setState(s.State), flag(attrAuto, s.Auto),
+		storage.Int(attrAppends, int64(len(s.Batches))), storage.Int(attrRecords, s.Records), storage.Int(attrBytes, s.Bytes))
+	if s.ServerOwned() {
+		w.Set = append(w.Set, storage.List(attrOwner, ownerServer))
+	}
+	// The first release would fill a revert's stream as a merge's. Once closed it is like any other.
+	return markIf(s.Merge != nil && s.Merge.Revert, w)
 }
 
 // StreamLimits is the most that a stream holds.
@@ -182,13 +199,18 @@ func (c *Catalog) CloseExplicit(ctx context.Context, s *Stream, request api.Seal
 	return c.Stream(ctx, s.Feed, s.Number)
 }
 
+func expiresAfterFinishing(now time.Time) storage.Attr {
+	return storage.Int(storage.ExpiresAttr, now.Add(finishedLife).Unix())
+}
+
 // finish is the writes that take a stream from the state in which s has it to a final one.
 func finish(s *Stream, state api.StreamState, now time.Time, set ...storage.Attr) []storage.Write {
-	expires := storage.Int(storage.ExpiresAttr, now.Add(finishedLife).Unix())
-	return []storage.Write{
-		{Op: storage.Update, Key: s.key(), Set: append(set, setState(state), expires), If: []storage.Cond{inState(s.State)}},
-		remove(unfinishedKey(s.Feed.ID, s.Auto, s.Number)),
+	set = append(set, setState(state), expiresAfterFinishing(now))
+	writes := []storage.Write{{Op: storage.Update, Key: s.key(), Set: set, If: []storage.Cond{inState(s.State)}}}
+	if s.Light {
+		return writes
 	}
+	return append(writes, remove(unfinishedKey(s.Feed.ID, s.Auto, s.Number)))
 }
 
 // Abort aborts a stream if it is still in the state in which s has it, and returns the stream.
@@ -221,20 +243,12 @@ func (c *Catalog) ForceAbort(ctx context.Context, s *Stream, now time.Time) (*St
 func (c *Catalog) Commit(ctx context.Context, f *Feed, s *Stream, packs []Pack, epoch Epoch, now time.Time) (*Stream, error) {
 	sealed := *s
 	sealed.State = api.StreamSealed
-	headStands := storage.Is(storage.Int(attrCommit, int64(f.Head.Commit)))
-	writes := []storage.Write{check(feedKey(f.Name), f.live(headStands)...)}
-	head := f.Head
+	writes, head := f.moveHead(packs, epoch, now)
 	if len(packs) > 0 {
-		base := f.Head
-		base.Time = max(record.MicrosOf(now), f.Head.Time+1)
-		for _, p := range packs {
-			p.Base, p.End, p.Lo, p.Hi = base, p.End.Plus(base), p.Lo+base.Offset, p.Hi+base.Offset
-			writes, head = append(writes, put(p.key(f.ID), p)), p.End
-		}
-		sealed.Commit, sealed.First = head.Commit, base.Offset
-		writes[0] = f.update(headStands, storage.AtMost(attrEpoch, int64(epoch)))
-		writes[0].Set = []storage.Attr{encode(attrHead, head), storage.Int(attrCommit, int64(head.Commit)), storage.Text(attrError, "")}
-		writes = f.schedulePushes(writes, head.Commit)
+		sealed.Commit, sealed.First = head.Commit, f.Head.Offset
+	}
+	if s.Light { // Auto streams commit in order, so all before it are finished.
+		writes[0].Op, writes[0].Set = storage.Update, append(writes[0].Set, storage.Int(attrLightFirst, int64(s.Number+1)))
 	}
 	writes[0] = withSource(writes[0], s.Source)
 	if s.Merge != nil && s.Merge.Right.ID != f.ID {
@@ -246,8 +260,29 @@ func (c *Catalog) Commit(ctx context.Context, f *Feed, s *Stream, packs []Pack, 
 	return &sealed, c.transact(ctx, writes...)
 }
 
+// moveHead returns the writes that make a commit of some packs, and the head after them. The first is that of
+// the feed's item, which with no packs only checks that the head has not moved.
+func (f *Feed) moveHead(packs []Pack, epoch Epoch, now time.Time) (writes []storage.Write, head record.CommitBoundary) {
+	headStands := storage.Is(storage.Int(attrCommit, int64(f.Head.Commit)))
+	if len(packs) == 0 {
+		return []storage.Write{check(feedKey(f.Name), f.live(headStands)...)}, f.Head
+	}
+	writes = []storage.Write{f.update(headStands, storage.AtMost(attrEpoch, int64(epoch)))}
+	base := f.Head
+	base.Time = max(record.MicrosOf(now), f.Head.Time+1)
+	for _, p := range packs {
+		p.Base, p.End, p.Lo, p.Hi = base, p.End.Plus(base), p.Lo+base.Offset, p.Hi+base.Offset
+		writes, head = append(writes, p.put(f.ID)), p.End
+	}
+	writes[0].Set = []storage.Attr{encode(attrHead, head), storage.Int(attrCommit, int64(head.Commit)), storage.Text(attrError, "")}
+	return f.schedulePushes(writes, head.Commit), head
+}
+
 // DeleteStreamTasks deletes a finished stream's tasks, once all that follows from it is done.
 func (c *Catalog) DeleteStreamTasks(ctx context.Context, s *Stream) error {
+	if s.Light {
+		return nil
+	}
 	var err error
 	if !s.Auto && s.Deadline != 0 {
 		err = c.DeleteTask(ctx, s.TaskAt(s.Deadline))

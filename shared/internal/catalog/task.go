@@ -15,9 +15,10 @@ import (
 // TaskKind is a kind of background work. Each may be done any number of times.
 type TaskKind string
 
-// The kinds of task. The sealer does the first, the dispatcher the second, and the janitor the rest.
+// The kinds of task. The sealer does the first two, the dispatcher the third, and the janitor the rest.
 const (
 	TaskStream   TaskKind = "stream"  // do whatever a stream still needs: expire, seal, follow up
+	TaskWatch    TaskKind = "watch"   // seal a feed's light streams that are overdue
 	TaskPush     TaskKind = "push"    // post a subscription's records, or start all of a feed's pushes
 	TaskMaintain TaskKind = "tend"    // apply a feed's policies and merge its packs
 	TaskSweep    TaskKind = "sweep"   // find a feed's objects that never became live
@@ -30,7 +31,7 @@ const (
 // Queue is the job queue of the function that does the task.
 func (t TaskKind) Queue() storage.Address {
 	switch t {
-	case TaskStream:
+	case TaskStream, TaskWatch:
 		return storage.SealJobs
 	case TaskPush:
 		return storage.PushJobs
@@ -48,6 +49,7 @@ type Task struct {
 	Stream  api.StreamNum `json:"stream,omitzero"`
 	Name    string        `json:"name,omitzero"` // tells apart tasks that are otherwise alike
 	Objects []string      `json:"objects,omitempty"`
+	Spread  bool          `json:"spread,omitzero"` // over all the sealer's partitions, most of which the first release does not read
 	// Rev differs each time the same task is scheduled, so that finishing it once does not cancel a
 	// request made in the meantime.
 	Rev string `json:"rev,omitzero"`
@@ -58,8 +60,18 @@ type Task struct {
 // ErrUnfinished means that a task has more to do, and that its task must remain. It is no failure.
 var ErrUnfinished = errors.New("the work is not finished yet")
 
-// taskShards spreads each queue's tasks over partitions. Every one costs a query a minute.
-const taskShards = 2
+// Each queue's tasks are spread over partitions. Every one costs a query a minute.
+const (
+	taskShards = 2
+	sealShards = 8
+)
+
+func shardsOf(spread bool) uint32 {
+	if spread {
+		return sealShards
+	}
+	return taskShards
+}
 
 const (
 	attrTaskRev  = "rev"
@@ -74,7 +86,7 @@ func taskPartition(queue storage.Address, shard uint32) string {
 func (t Task) key() storage.Key {
 	what := fmt.Sprintf("%s/%s/%d/%s", t.Kind, t.Feed.ID, t.Stream, t.Name)
 	return storage.Key{
-		Partition: taskPartition(t.Kind.Queue(), crc32.ChecksumIEEE([]byte(what))%taskShards),
+		Partition: taskPartition(t.Kind.Queue(), crc32.ChecksumIEEE([]byte(what))%shardsOf(t.Spread)),
 		Sort:      sortable(t.At) + "/" + what,
 	}
 }
@@ -116,7 +128,7 @@ func (c *Catalog) DueTasks(ctx context.Context, queue storage.Address, until tim
 		feed FeedID
 	}
 	var tasks []Task
-	for shard := range uint32(taskShards) {
+	for shard := range shardsOf(queue == storage.SealJobs) {
 		taken := map[kind]int{}
 		q := storage.Query{Partition: taskPartition(queue, shard), To: sortable(record.MicrosOf(until) + 1)}
 		for more := true; more; more = q.After != "" {

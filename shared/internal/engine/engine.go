@@ -29,7 +29,7 @@ import (
 
 const defaultCacheBytes = 128 << 20
 
-// Options tunes an engine. The zero value is what a server runs.
+// Options tunes an engine. A zero field takes its default.
 type Options struct {
 	CacheBytes int64 // of packs
 	Announce   func(context.Context, api.CommitEvent) error
@@ -37,6 +37,10 @@ type Options struct {
 	Sender     push.Sender // an engine needs one to manage or deliver pushes
 
 	TaskTimeout time.Duration // the longest that one background task may take; 0 for no limit
+
+	// InTable keeps small appends and commits in the table, for a backend on which every call is billed and an
+	// object costs as much as eight writes. Any engine reads what another has kept there.
+	InTable bool
 
 	PackRecords int64 // the most in one new pack
 	Ingest      ingest.Options
@@ -67,7 +71,9 @@ type Engine struct {
 // New assembles an engine. It makes no call to the backend.
 func New(ports storage.Ports, options Options) *Engine {
 	observer := cmp.Or(options.Observer, telemetry.New(telemetry.Options{}))
-	e := &Engine{Ports: ports, Catalog: catalog.New(retry.Table(ports))}
+	cat := catalog.New(retry.Table(ports))
+	ports.Blobs = cat.Objects(ports.Blobs)
+	e := &Engine{Ports: ports, Catalog: cat}
 	e.Store = view.NewStore(e.Catalog, ports, cmp.Or(options.CacheBytes, defaultCacheBytes))
 	e.Hub = notify.New(e.Catalog, ports)
 	e.Sealer = seal.New(e.Catalog, e.Store, ports, seal.Options{
@@ -78,9 +84,12 @@ func New(ports storage.Ports, options Options) *Engine {
 		},
 		Announce:    options.Announce,
 		PackRecords: options.PackRecords,
+		InTable:     options.InTable,
 		Lag:         func(_ context.Context, lag time.Duration) { observer.Sealed(lag) },
 	})
 	options.Ingest.Appended = observer.Appended
+	options.Ingest.InTable, options.Compact.Thrifty = options.InTable, options.InTable
+	options.Ingest.LightStreams = options.InTable && options.Announce == nil // An announcement needs a task until it is made.
 	e.Writer = ingest.New(e.Catalog, e.Store, ports, e.Sealer, options.Ingest)
 	e.Reader = query.New(e.Catalog, e.Store, ports, options.Query)
 	e.Subscriptions = subscription.New(e.Catalog, e.Store, ports, e.Reader, e.Hub)
@@ -99,6 +108,7 @@ func New(ports storage.Ports, options Options) *Engine {
 	})
 	e.Tasks = tasks.New(e.Catalog, ports, options.TaskTimeout, tasks.Handlers{
 		catalog.TaskStream:   e.Sealer.Handle,
+		catalog.TaskWatch:    e.Sealer.Watch,
 		catalog.TaskPush:     e.Pushes.Handle,
 		catalog.TaskMaintain: e.Compactor.HandleMaintain,
 		catalog.TaskSweep:    e.Collector.Sweep,

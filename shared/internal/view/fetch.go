@@ -67,7 +67,7 @@ func (v *View) readDirectory(ctx context.Context, blob catalog.Blob, base record
 	if blob.Size <= smallPack {
 		length = blob.Size
 	}
-	data, err := v.Get(ctx, blob.Object, pack.Span{Offset: blob.Size - length, Length: length})
+	data, err := v.Get(ctx, blob, pack.Span{Offset: blob.Size - length, Length: length})
 	if err != nil {
 		return nil, err
 	}
@@ -82,8 +82,18 @@ func (v *View) readDirectory(ctx context.Context, blob catalog.Blob, base record
 	return p, nil
 }
 
-// Get reads a span of one of the view's objects, whole, and from storage rather than any cache.
-func (v *View) Get(ctx context.Context, object string, span pack.Span) ([]byte, error) {
+// Get reads a span of one of the view's packs, whole, and from storage rather than any cache of packs.
+func (v *View) Get(ctx context.Context, blob catalog.Blob, span pack.Span) ([]byte, error) {
+	switch {
+	case blob.Inline == "":
+		return v.getObject(ctx, blob.Object, span)
+	case int64(len(blob.Inline)) != blob.Size:
+		return nil, frame.Unreadable(blob.Object, fmt.Errorf("its item has %d bytes of it, not %d", len(blob.Inline), blob.Size))
+	}
+	return []byte(blob.Inline[span.Offset:span.End()]), nil
+}
+
+func (v *View) getObject(ctx context.Context, object string, span pack.Span) ([]byte, error) {
 	data, err := v.store.blobs.Get(ctx, object, span.Offset, span.Length)
 	switch {
 	case errors.Is(err, storage.ErrNotFound):
@@ -143,7 +153,7 @@ func (v *View) fetchNeighbours(ctx context.Context, frames []wanted, keep bool) 
 	data, start := p.whole, int64(0)
 	if data == nil {
 		start = frames[0].span.Offset
-		if data, err = v.Get(ctx, p.object, pack.Span{Offset: start, Length: frames[len(frames)-1].span.End() - start}); err != nil {
+		if data, err = v.getObject(ctx, p.object, pack.Span{Offset: start, Length: frames[len(frames)-1].span.End() - start}); err != nil {
 			return err
 		}
 	}

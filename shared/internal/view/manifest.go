@@ -27,6 +27,9 @@ type sortedManifest struct {
 
 func (a *sortedManifest) weight() int {
 	weight := 300 * (len(a.packSlices) + a.unreferenced.Len())
+	for i := range a.packSlices {
+		weight += len(a.packSlices[i].Inline)
+	}
 	for _, run := range a.runs {
 		weight += 300 * (len(run.Shards[0]) + len(run.Shards[1]))
 	}

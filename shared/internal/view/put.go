@@ -12,11 +12,15 @@ import (
 // PutBlob stores a pack under a fresh name. Nothing reads it until a table write references it; if none
 // does, the sweep deletes it once its epoch is no longer accepted.
 func (s *Store) PutBlob(ctx context.Context, feed catalog.FeedID, epoch catalog.Epoch, object pack.Object) (catalog.Blob, error) {
-	blob := catalog.Blob{Object: feed.PackPrefix() + catalog.NewBaseName(s.rand, epoch), Size: int64(len(object.Data)), Tail: object.Tail}
+	blob := s.newBlob(feed, epoch, object)
 	if err := s.blobs.Put(ctx, blob.Object, object.Data); err != nil {
 		return blob, fmt.Errorf("write %s: %w", blob.Object, err)
 	}
 	return blob, nil
+}
+
+func (s *Store) newBlob(feed catalog.FeedID, epoch catalog.Epoch, object pack.Object) catalog.Blob {
+	return catalog.Blob{Object: feed.PackPrefix() + catalog.NewBaseName(s.rand, epoch), Size: int64(len(object.Data)), Tail: object.Tail}
 }
 
 // PutPack is [Store.PutBlob] for a pack that holds all there is of offsets [lo, hi).
@@ -24,6 +28,17 @@ func (s *Store) PutPack(
 	ctx context.Context, feed catalog.FeedID, epoch catalog.Epoch, object pack.Object, lo, hi api.Offset,
 ) (catalog.Pack, error) {
 	blob, err := s.PutBlob(ctx, feed, epoch, object)
+	return describePack(blob, object, lo, hi), err
+}
+
+// InlinePack is [Store.PutPack] for a pack that is stored only once its reference is, as part of that.
+func (s *Store) InlinePack(feed catalog.FeedID, epoch catalog.Epoch, object pack.Object, lo, hi api.Offset) catalog.Pack {
+	blob := s.newBlob(feed, epoch, object)
+	blob.Inline = string(object.Data)
+	return describePack(blob, object, lo, hi)
+}
+
+func describePack(blob catalog.Blob, object pack.Object, lo, hi api.Offset) catalog.Pack {
 	p := catalog.Pack{Blob: blob, Lo: lo, Hi: hi, Commits: len(object.Commits), Records: object.Records, Bytes: object.Bytes}
 	for i, c := range object.Commits {
 		if i == 0 || c.Stream < p.FirstStream {
@@ -31,5 +46,5 @@ func (s *Store) PutPack(
 		}
 		p.LastStream, p.End = max(p.LastStream, c.Stream), c.End
 	}
-	return p, err
+	return p
 }

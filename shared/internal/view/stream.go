@@ -81,7 +81,7 @@ func (v *View) commitsOfStreams(ctx context.Context, first, last api.StreamNum, 
 // FirstStream returns the lowest stream that is unfinished or in the log, or else the next to be opened.
 func (v *View) FirstStream(ctx context.Context) (api.StreamNum, error) {
 	first := v.Streams + 1
-	unfinished, err := v.store.catalog.Unfinished(ctx, v.ID, 0, 1)
+	unfinished, err := v.store.catalog.Unfinished(ctx, v.Feed, 0, 1)
 	if err != nil {
 		return 0, err
 	}
@@ -99,7 +99,7 @@ func (v *View) FirstStream(ctx context.Context) (api.StreamNum, error) {
 
 // NextUnfinished returns the first open or sealing stream numbered n or higher, or nil.
 func (v *View) NextUnfinished(ctx context.Context, n api.StreamNum) (*catalog.Stream, error) {
-	unfinished, err := v.store.catalog.Unfinished(ctx, v.ID, n-1, 1)
+	unfinished, err := v.store.catalog.Unfinished(ctx, v.Feed, n-1, 1)
 	if len(unfinished) == 0 {
 		return nil, err
 	}

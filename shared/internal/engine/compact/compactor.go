@@ -27,6 +27,9 @@ type Options struct {
 	PackBytes int64         // the size that merging aims at; 64 MiB
 	Runs      int           // how many runs a lookup may ask about a feed's full packs; 8
 	Grace     time.Duration // how long a replaced object is kept for readers; DefaultGrace
+
+	// Thrifty waits for more of the smallest packs before it merges them, where every merge is billed.
+	Thrifty bool
 }
 
 // DefaultGrace is the longest that a function can run, and so go on reading a pack.

@@ -15,6 +15,9 @@ const (
 	// A byte is thus rewritten once for each sixfold step from its commit's size to a full pack's.
 	tierPacks  = 8
 	tierGrowth = 6
+	// A merge of packs that are below this fullness costs the same however many they are.
+	tinyFullness  = 1.0 / 1024
+	tinyTierPacks = 32
 
 	// A pack is also full when it would take much time or memory to rewrite, or its directory to read.
 	unpackedPerStored = 8
@@ -38,7 +41,11 @@ func (s *step) mergePacks(ctx context.Context) error {
 		return err
 	}
 	inputs := s.neighbours(log, func(n int, largest, total float64, closed bool) bool {
-		return n >= tierPacks && tierGrowth*largest <= total || closed && 1.5*largest <= total
+		enough := n >= tierPacks
+		if s.options.Thrifty && largest < tinyFullness {
+			enough = n >= tinyTierPacks
+		}
+		return enough && tierGrowth*largest <= total || closed && 1.5*largest <= total
 	})
 	if inputs == nil && s.thorough {
 		inputs = s.neighbours(log, func(_ int, largest, _ float64, _ bool) bool { return largest < 0.5 })

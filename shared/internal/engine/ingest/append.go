@@ -34,10 +34,22 @@ var ErrStale = errors.New("the feed has changed")
 // Append stores a batch, whole or not at all. With Seal, a receipt with no Commit means that the
 // batch is durable but not readable yet.
 func (w *Writer) Append(ctx context.Context, b Batch) (api.Receipt, error) {
+	if w.groups != nil && b.mayShare() {
+		return w.appendInGroup(ctx, b)
+	}
+	return w.appendAlone(ctx, b, catalog.IdempotencyRecord{})
+}
+
+// appendAlone stores a batch by itself. Abandoned, unless it is zero, is what a shared batch that will never be
+// attached has stored for the idempotency key.
+func (w *Writer) appendAlone(ctx context.Context, b Batch, abandoned catalog.IdempotencyRecord) (api.Receipt, error) {
 	if err := cmp.Or(wire.CheckCount(len(b.Records)), CheckIdempotencyKey(b.Key)); err != nil {
 		return api.Receipt{}, err
 	}
 	f, err := w.feed(ctx, b.Feed)
+	if err == nil {
+		f, err = w.markIfSmall(ctx, f, b.Records)
+	}
 	if err != nil {
 		return api.Receipt{}, err
 	}
@@ -45,6 +57,7 @@ func (w *Writer) Append(ctx context.Context, b Batch) (api.Receipt, error) {
 	var receipt api.Receipt
 	err = w.retry.Do(ctx, func() error {
 		a := w.newAppend(f, &b, encoded)
+		a.remembered = abandoned
 		err := a.admit(ctx)
 		if err == nil {
 			receipt, err = a.run(ctx)
@@ -125,6 +138,9 @@ func (a *appendAttempt) callSealer(ctx context.Context) {
 func (a *appendAttempt) acknowledge(ctx context.Context, stream *catalog.Stream) (api.Receipt, *catalog.Stream) {
 	stored, first, _ := stream.Find(a.batch.ID)
 	receipt := api.Receipt{Stream: stream.Number, FirstSeq: first, Count: int(stored.Records), Duplicate: stored.BaseName != a.batch.BaseName}
+	if a.remembered.Shared {
+		receipt.FirstSeq, receipt.Count = first+api.Seq(a.remembered.Skip), len(a.Records)
+	}
 	if receipt.Duplicate {
 		a.discard(ctx)
 	} else if a.appended != nil {
@@ -132,7 +148,7 @@ func (a *appendAttempt) acknowledge(ctx context.Context, stream *catalog.Stream)
 	}
 	if a.Batch.Seal && !stream.Finished() {
 		stream = a.sealNow(ctx, stream)
-	} else if a.Stream == 0 && !receipt.Duplicate && int64(len(stream.Batches)) == a.autoLimits.Appends {
+	} else if a.Stream == 0 && !receipt.Duplicate && !stream.Finished() && int64(len(stream.Batches)) == a.autoLimits.Appends {
 		a.forgetAuto(a.feed.Identity, stream.Number)
 		a.scheduler.Enqueue(ctx, stream.TaskAt(0))
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
-	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/format/wal"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
@@ -27,6 +26,9 @@ type appendAttempt struct {
 	encoded    wal.Batch
 	epoch      catalog.Epoch
 	batch      catalog.Batch
+	ownID      string                    // the batch's id, unless an idempotency record gives it another
+	walObject  []byte                    // if it has been encoded yet
+	members    []*member                 // if the batch is a shared one
 	target     api.StreamNum             // where to attach next
 	remembered catalog.IdempotencyRecord // with an idempotency key
 	opened     *catalog.Stream           // an auto stream that this append opened, whose sealer it must call
@@ -34,10 +36,11 @@ type appendAttempt struct {
 
 func (w *Writer) newAppend(f *catalog.Feed, b *Batch, encoded wal.Batch) *appendAttempt {
 	a := &appendAttempt{Writer: w, Batch: b, feed: f, encoded: encoded, epoch: f.WriteEpoch(w.clock.Now()), target: b.Stream}
-	a.batch = catalog.Batch{ID: catalog.NewID(w.rand), BaseName: catalog.NewBaseName(w.rand, a.epoch), Records: int64(len(b.Records))}
-	for i := range b.Records {
-		a.batch.Bytes += record.Bytes(&b.Records[i])
+	a.ownID = catalog.NewID(w.rand)
+	a.batch = catalog.Batch{
+		ID: a.ownID, BaseName: catalog.NewBaseName(w.rand, a.epoch), Records: int64(len(b.Records)), Bytes: recordBytes(b.Records),
 	}
+	a.keepInTable()
 	return a
 }
 
@@ -60,11 +63,13 @@ func (a *appendAttempt) leaveToSweep(ctx context.Context) {
 }
 
 func (a *appendAttempt) putObject(ctx context.Context) error {
-	encode := a.encoded.Object
-	if a.plainWAL {
-		encode = a.encoded.PlainObject
+	object := a.walObject
+	if object == nil && a.plainWAL {
+		object = a.encoded.PlainObject()
+	} else if object == nil {
+		object = a.encoded.Object()
 	}
-	if err := a.blobs.Put(ctx, a.object(), encode()); err != nil {
+	if err := a.blobs.Put(ctx, a.object(), object); err != nil {
 		return fmt.Errorf("write %s: %w", a.object(), err)
 	}
 	return nil
@@ -73,6 +78,11 @@ func (a *appendAttempt) putObject(ctx context.Context) error {
 // store puts the object and attaches it, and returns the stream that holds the batch.
 // A crash between the two leaves an object that nothing references, which the sweep deletes.
 func (a *appendAttempt) store(ctx context.Context) (stream *catalog.Stream, err error) {
+	if a.mayCommitAtOnce() {
+		if stream, err := a.commitAtOnce(ctx); stream != nil || err != nil {
+			return stream, err
+		}
+	}
 	group := workgroup.New()
 	group.Go(func() error { return a.putObject(ctx) })
 	err = a.chooseStream(ctx, 0)
@@ -93,7 +103,8 @@ func (a *appendAttempt) store(ctx context.Context) (stream *catalog.Stream, err 
 // After these errors the batch can never be attached, so its WAL object is deleted. It is kept after
 // seq_mismatch, for one: a delayed retry could still succeed.
 var finalRefusals = []error{
-	ErrStale, api.ErrIdempotencyConflict, api.ErrStreamClosed, api.ErrStreamAborted, api.ErrStreamFull, api.ErrFeedNotFound,
+	ErrStale, errNotShared,
+	api.ErrIdempotencyConflict, api.ErrStreamClosed, api.ErrStreamAborted, api.ErrStreamFull, api.ErrFeedNotFound,
 }
 
 // errNextStream means that the auto stream closed without the batch, and that the next one is now the target.
@@ -120,6 +131,9 @@ func (a *appendAttempt) chooseStream(ctx context.Context, closed api.StreamNum) 
 			return err
 		}
 	}
+	if a.members != nil {
+		return a.rememberMembers(ctx)
+	}
 	if a.Key == "" {
 		return nil
 	}
@@ -139,6 +153,9 @@ func (a *appendAttempt) chooseStream(ctx context.Context, closed api.StreamNum) 
 
 // remember ties the idempotency key to the target stream, unless another request has tied it to one first.
 func (a *appendAttempt) remember(ctx context.Context, request string) error {
+	if a.remembered.Shared {
+		a.batch.ID = a.ownID // The shared batch's other members must not take this batch for theirs.
+	}
 	next := catalog.NewIdempotencyRecord(a.target, a.batch.ID, request, a.clock.Now())
 	return a.retry.Do(ctx, func() error {
 		stored, err := a.catalog.SetIdempotencyRecord(ctx, a.feed.ID, catalog.IdempotencyChange{Key: a.Key, Old: a.remembered, New: next})
@@ -154,9 +171,11 @@ func (a *appendAttempt) remember(ctx context.Context, request string) error {
 }
 
 // request is what tells a repeat from another use of its idempotency key.
-func (a *appendAttempt) request() string {
-	digest := a.encoded.Digest()
-	return fmt.Sprintf("%d %s", a.Stream, base64.RawURLEncoding.EncodeToString(digest[:18]))
+func (a *appendAttempt) request() string { return requestDigest(a.Stream, a.encoded) }
+
+func requestDigest(stream api.StreamNum, encoded wal.Batch) string {
+	digest := encoded.Digest()
+	return fmt.Sprintf("%d %s", stream, base64.RawURLEncoding.EncodeToString(digest[:18]))
 }
 
 func (a *appendAttempt) attachRequest() catalog.AttachRequest {
@@ -176,6 +195,11 @@ func (a *appendAttempt) closeIfFull(ctx context.Context, s *catalog.Stream) (*ca
 	if s.State != api.StreamOpen || s.Contains(a.batch.ID) || a.autoLimits.Fits(s, a.batch) {
 		return s, nil
 	}
+	return a.closeEarly(ctx, s)
+}
+
+// closeEarly closes an auto stream before its time, and calls the sealer.
+func (a *appendAttempt) closeEarly(ctx context.Context, s *catalog.Stream) (*catalog.Stream, error) {
 	s, err := a.catalog.CloseAuto(ctx, s.Feed, s.Number)
 	if err == nil {
 		a.scheduler.Enqueue(ctx, s.TaskAt(0))
@@ -189,9 +213,13 @@ func (a *appendAttempt) isStaleFor(s *catalog.Stream) bool {
 }
 
 // attach tries the target once. [retry.ErrRetry] asks for another try.
-func (a *appendAttempt) attach(ctx context.Context) (*catalog.Stream, error) {
+func (a *appendAttempt) attach(ctx context.Context) (s *catalog.Stream, err error) {
 	l := a.attachRequest()
-	s, err := a.catalog.AttachBatch(ctx, l)
+	if a.remembered.Shared {
+		s, err = a.settleShared(ctx)
+	} else {
+		s, err = a.catalog.AttachBatch(ctx, l)
+	}
 	if err == nil && l.Auto {
 		s, err = a.closeIfFull(ctx, s)
 	}

@@ -83,11 +83,7 @@ func (a *appendAttempt) findOrOpen(ctx context.Context) (*catalog.Stream, error)
 		}
 	}
 	a.callSealer(ctx)
-	now := a.clock.Now()
-	a.opened, err = a.catalog.OpenStream(ctx, f, catalog.Opening{
-		Auto: true, Nonce: catalog.NewID(a.rand), Opened: record.MicrosOf(now),
-		Deadline: record.MicrosOf(now.Add(time.Duration(f.Settings.SealAfterMS) * time.Millisecond)),
-	}, nil)
+	a.opened, err = a.catalog.OpenStream(ctx, f, a.autoOpening(f, a.clock.Now()), nil)
 	s := a.opened
 	if errors.Is(err, catalog.ErrConditionFailed) {
 		// Unless it was this writer's own first try, whoever won calls the sealer.
@@ -96,4 +92,11 @@ func (a *appendAttempt) findOrOpen(ctx context.Context) (*catalog.Stream, error)
 		}
 	}
 	return s, err
+}
+
+func (w *Writer) autoOpening(f *catalog.Feed, now time.Time) catalog.Opening {
+	return catalog.Opening{
+		Auto: true, Light: w.lightStreams && f.Marked, Nonce: catalog.NewID(w.rand), Opened: record.MicrosOf(now),
+		Deadline: record.MicrosOf(now.Add(time.Duration(f.Settings.SealAfterMS) * time.Millisecond)),
+	}
 }

@@ -19,6 +19,14 @@
 // An idempotency record moves for no other reason, and a closed stream never changes. So all repeats of
 // a request meet in the one stream that can hold the batch, and that stream takes it once.
 //
+// A small batch's WAL object may be an item of the table, which changes none of this. If it is to be sealed at
+// once and no auto stream is unfinished, it has no object at all: one transaction makes it a commit.
+//
+// Several small appends can go through the steps as one shared batch. Every one of their idempotency records then
+// names that batch, which is attached only to a stream that they all name. A repeat that finds such a record and
+// not the batch closes the stream, and so may move the record. A writer that loses a record gives the batch up,
+// and stores each append by itself.
+//
 // What a writer remembers of a feed may be out of date. Then a condition fails, and it reads the feed
 // again. Package seal later turns the stream into a commit.
 package ingest
@@ -41,6 +49,8 @@ import (
 // Sealer takes a closed stream as far as it can go. It returns the stream if that is known, even beside an error.
 type Sealer interface {
 	Finish(ctx context.Context, feed catalog.Identity, n api.StreamNum) (*catalog.Stream, error)
+	// CommitAtOnce returns no stream and no error if it has not made the commit, and never will.
+	CommitAtOnce(ctx context.Context, f *catalog.Feed, commit catalog.AtOnce, records []api.Record) (*catalog.Stream, error)
 }
 
 // Options tunes a Writer. A zero field takes its default.
@@ -51,6 +61,14 @@ type Options struct {
 	InlineBytes int64
 	// PlainWAL leaves WAL objects uncompressed, for a store that takes bytes faster than they can be compressed.
 	PlainWAL bool
+	// InTable keeps small WAL objects in the table, and marks a feed at its first small append.
+	InTable bool
+	// LightStreams makes a marked feed's auto streams light ones: see [catalog.LightStreams].
+	LightStreams bool
+	// GroupCommit stores concurrent small appends as one, in a process that serves many requests at once.
+	GroupCommit bool
+	// KeysTogether stores a shared batch's idempotency records in one transaction, where that costs no more.
+	KeysTogether bool
 	// Appended, if set, is told the bytes of each batch that is stored. A duplicate is not stored.
 	Appended func(bytes int64)
 }
@@ -66,32 +84,43 @@ var explicitLimits = catalog.StreamLimits{Appends: api.MaxStreamAppends, Records
 
 // Writer takes appends. It is safe for concurrent use.
 type Writer struct {
-	catalog     *catalog.Catalog
-	scheduler   *tasks.Scheduler
-	rand        storage.Rand
-	retry       retry.Loop
-	views       *view.Store
-	blobs       storage.Blobs
-	clock       storage.Clock
-	sealer      Sealer
-	autoLimits  catalog.StreamLimits
-	inlineBytes int64
-	plainWAL    bool
-	appended    func(bytes int64)
-	cache       feedCache
-	opening     keylock.Map[catalog.FeedID]
+	catalog      *catalog.Catalog
+	scheduler    *tasks.Scheduler
+	rand         storage.Rand
+	retry        retry.Loop
+	views        *view.Store
+	blobs        storage.Blobs
+	clock        storage.Clock
+	sealer       Sealer
+	autoLimits   catalog.StreamLimits
+	inlineBytes  int64
+	plainWAL     bool
+	inTable      bool
+	lightStreams bool
+	keysTogether bool
+	groups       *groups // nil without group commit
+	appended     func(bytes int64)
+	cache        feedCache
+	opening      keylock.Map[catalog.FeedID]
 }
 
 // New makes a writer.
 func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, sealer Sealer, options Options) *Writer {
-	return &Writer{
+	w := &Writer{
 		catalog: cat, views: store, blobs: ports.Blobs, clock: ports.Clock, sealer: sealer,
 		scheduler: tasks.NewScheduler(cat, ports), rand: ports.Rand, retry: retry.New(ports),
-		autoLimits:  catalog.StreamLimits{Appends: cmp.Or(options.AutoAppends, autoAppends), Records: api.MaxStreamRecords, Bytes: autoBytes},
-		inlineBytes: cmp.Or(options.InlineBytes, inlineBytes),
-		plainWAL:    options.PlainWAL,
-		appended:    options.Appended,
+		autoLimits:   catalog.StreamLimits{Appends: cmp.Or(options.AutoAppends, autoAppends), Records: api.MaxStreamRecords, Bytes: autoBytes},
+		inlineBytes:  cmp.Or(options.InlineBytes, inlineBytes),
+		plainWAL:     options.PlainWAL,
+		inTable:      options.InTable,
+		lightStreams: options.LightStreams,
+		keysTogether: options.KeysTogether,
+		appended:     options.Appended,
 	}
+	if options.GroupCommit {
+		w.groups = &groups{forming: map[string]*group{}}
+	}
+	return w
 }
 
 // CheckIdempotencyKey refuses a key that is too long.

@@ -22,6 +22,9 @@ type Staged struct {
 // Stage prepares a batch under the given id. It stores nothing yet.
 func (w *Writer) Stage(ctx context.Context, b Batch, id string) (*Staged, error) {
 	f, err := w.freshFeed(ctx, b.Feed)
+	if err == nil {
+		f, err = w.markIfSmall(ctx, f, b.Records)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ func (r *Reader) Feed(ctx context.Context, name string) (api.Feed, error) {
 		Records: int64(f.Head.Offset-f.Floor.Log.Offset) + f.Floor.Kept.Records,
 		Bytes:   f.Head.Bytes - f.Floor.Log.Bytes + f.Floor.Kept.Bytes,
 	}
-	oldest, err := r.catalog.Unfinished(ctx, f.ID, 0, 1)
+	oldest, err := r.catalog.Unfinished(ctx, f, 0, 1)
 	if len(oldest) > 0 {
 		out.OldestUnsealed = oldest[0].Opened.Time()
 	}

@@ -98,7 +98,7 @@ func (r *Reader) anyStreams(ctx context.Context, v *view.View, after api.StreamN
 func (r *Reader) unfinishedStreams(
 	ctx context.Context, v *view.View, after api.StreamNum, n int,
 ) ([]*catalog.Stream, api.StreamNum, error) {
-	unfinished, err := r.catalog.Unfinished(ctx, v.ID, after, n)
+	unfinished, err := r.catalog.Unfinished(ctx, v.Feed, after, n)
 	if err != nil {
 		return nil, 0, err
 	}

@@ -17,7 +17,12 @@ import (
 )
 
 // maintainEvery is after how many commits the janitor is asked to merge packs without waiting for the schedule.
-const maintainEvery = 8
+// It merges more of the smallest commits at a time.
+const (
+	maintainEvery      = 8
+	maintainSmallEvery = 32
+	smallCommitBytes   = 64 << 10
+)
 
 // followUp does what is left once a stream is sealed or aborted. The stream's task goes last, so
 // after a crash the schedule does all of it again. Feed is nil if it has been deleted.
@@ -80,10 +85,18 @@ func (s *Sealer) followUpLate(ctx context.Context, task catalog.Task) error {
 }
 
 func (s *Sealer) requestMaintenance(ctx context.Context, stream *catalog.Stream) error {
-	if stream.Commit != 0 && stream.Commit%maintainEvery == 0 {
+	every := api.CommitNum(maintainEvery)
+	if s.options.InTable && stream.Bytes <= smallCommitBytes {
+		every = maintainSmallEvery
+	}
+	if stream.Commit != 0 && stream.Commit%every == 0 {
 		s.scheduler.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMaintain, Feed: stream.Feed})
 	}
-	task := s.scheduler.NextMaintenance(stream.Feed)
+	return s.scheduleMaintenance(ctx, stream.Feed)
+}
+
+func (s *Sealer) scheduleMaintenance(ctx context.Context, feed catalog.Identity) error {
+	task := s.scheduler.NextMaintenance(feed)
 	// A task that is well in the future, by any clock, cannot have been done yet.
 	if task.At.Time().Sub(s.clock.Now()) > 5*time.Second && s.scheduled.has(task) {
 		return nil

@@ -33,10 +33,7 @@ func (j *sealAttempt) writePacks(ctx context.Context) ([]catalog.Pack, error) {
 		}
 		defer j.packing.Release(min(s.Bytes, packBytes))
 	}
-	commit := record.Commit{
-		End:    record.CommitBoundary{Commit: 1, Offset: api.Offset(s.Records), Bytes: s.Bytes},
-		Stream: s.Number, Auto: s.Auto, Records: s.Records, Bytes: s.Bytes, Message: s.Message,
-	}
+	commit := firstCommit(s)
 	var (
 		packs  []catalog.Pack
 		writer = pack.NewWriter(j.feed.Settings.Keyed)
@@ -48,10 +45,10 @@ func (j *sealAttempt) writePacks(ctx context.Context) ([]catalog.Pack, error) {
 			writer.Expect(min(int64(commit.End.Offset-r.Offset), j.options.PackRecords))
 		}
 		writer.Add(r, &commit)
-		unlock := r.Offset + 1
-		if unlock == commit.End.Offset || writer.Records() >= j.options.PackRecords || writer.Bytes() >= packBytes {
+		end := r.Offset + 1
+		if end == commit.End.Offset || writer.Records() >= j.options.PackRecords || writer.Bytes() >= packBytes {
 			var p catalog.Pack
-			p, putErr = j.store.PutPack(ctx, j.id.ID, j.epoch, writer.Finish(), unlock-api.Offset(writer.Records()), unlock)
+			p, putErr = j.putPack(ctx, writer.Finish(), end-api.Offset(writer.Records()), end)
 			packs, writer = append(packs, p), pack.NewWriter(j.feed.Settings.Keyed)
 		}
 		return putErr == nil
@@ -60,4 +57,20 @@ func (j *sealAttempt) writePacks(ctx context.Context) ([]catalog.Pack, error) {
 		return nil, err
 	}
 	return packs, nil
+}
+
+// firstCommit returns a stream as the first commit of a feed.
+func firstCommit(s *catalog.Stream) record.Commit {
+	return record.Commit{
+		End:    record.CommitBoundary{Commit: 1, Offset: api.Offset(s.Records), Bytes: s.Bytes},
+		Stream: s.Number, Auto: s.Auto, Records: s.Records, Bytes: s.Bytes, Message: s.Message,
+	}
+}
+
+// putPack stores a pack as an object, unless it is small enough to be part of the commit's transaction.
+func (j *sealAttempt) putPack(ctx context.Context, object pack.Object, lo, hi api.Offset) (catalog.Pack, error) {
+	if j.options.InTable && j.feed.Marked && len(object.Data) <= catalog.MaxInlinePack {
+		return j.store.InlinePack(j.id.ID, j.epoch, object, lo, hi), nil
+	}
+	return j.store.PutPack(ctx, j.id.ID, j.epoch, object, lo, hi)
 }

@@ -13,6 +13,10 @@
 //  5. Follow up: wake parked polls and the dispatcher, announce the commit, ask for maintenance, delete the WAL objects.
 //  6. Delete the stream's task. Until then the schedule repeats whatever a crash has left undone.
 //
+// Three things make a small commit cheap. Its pack goes into the transaction of step 4, not into an object. Its
+// stream is a light one, which shares a task with the feed's others: see [Sealer.Watch]. And if it is one append
+// that is to be sealed at once, that transaction is all there is: see [Sealer.CommitAtOnce].
+//
 // Any number of sealers may work on one stream, and any may stop at any point. Only one transaction
 // can find the stream still closed, and the others' packs become orphans.
 package seal
@@ -46,6 +50,8 @@ type Options struct {
 	Lag func(context.Context, time.Duration)
 	// PackRecords is the most records in one new pack.
 	PackRecords int64
+	// InTable keeps a marked feed's smallest new packs in their items.
+	InTable bool
 }
 
 // Sealer seals streams. It is safe for concurrent use.
@@ -104,6 +110,9 @@ func (s *Sealer) Finish(ctx context.Context, feed catalog.Identity, n api.Stream
 	}
 	stream := job.stream
 	switch {
+	case stream.Light && stream.State == api.StreamSealed:
+		return stream, nil
+	case stream.Light && stream.State == api.StreamAborted: // Whoever aborted it has left the follow-up to this.
 	case stream.Finished():
 		if pending, err := s.catalog.TaskExists(ctx, stream.Task()); !pending {
 			return stream, err
@@ -155,13 +164,9 @@ func (j *sealAttempt) read(ctx context.Context) error {
 		return err
 	})
 	group.Go(func() (err error) {
-		if j.feed, err = j.catalog.FeedByID(ctx, j.id); errors.Is(err, api.ErrFeedNotFound) {
+		if j.feed, j.earlier, err = j.catalog.UnfinishedBefore(ctx, j.id, j.number); errors.Is(err, api.ErrFeedNotFound) {
 			return nil
 		}
-		return err
-	})
-	group.Go(func() (err error) {
-		j.earlier, err = j.catalog.UnfinishedBefore(ctx, j.id.ID, j.number)
 		return err
 	})
 	return group.Wait()

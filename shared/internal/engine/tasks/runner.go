@@ -135,7 +135,7 @@ func (r *Runner) runStored(ctx context.Context, alike []catalog.Task) error {
 // postpone doubles the pause before a failing task's next run. The first failure adds none.
 func (r *Runner) postpone(ctx context.Context, task catalog.Task) {
 	longest := LongestBackoff
-	if task.Kind == catalog.TaskStream {
+	if task.Kind.Queue() == storage.SealJobs {
 		longest = longestSealBackoff
 	}
 	pause := min(ScheduleInterval<<min(task.Failures, 10)-ScheduleInterval, longest)
@@ -185,6 +185,8 @@ func (r *Runner) run(ctx context.Context, task catalog.Task) error {
 		what := "maintenance"
 		if task.Kind == catalog.TaskStream {
 			what = fmt.Sprint("sealing stream ", task.Stream)
+		} else if task.Kind == catalog.TaskWatch {
+			what = "sealing"
 		}
 		err = errors.Join(err, r.catalog.SetLastError(ctx, task.Feed, what+": "+problem.Detail))
 	}

@@ -36,7 +36,7 @@ type object struct {
 }
 
 func read(ctx context.Context, v *view.View, blob catalog.Blob, base record.CommitBoundary) (object, error) {
-	data, err := v.Get(ctx, blob.Object, pack.Span{Length: blob.Size})
+	data, err := v.Get(ctx, blob, pack.Span{Length: blob.Size})
 	if err != nil {
 		return object{}, err
 	}

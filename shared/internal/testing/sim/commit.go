@@ -72,6 +72,7 @@ func (m *model) observeCommit(f *feed, was *catalog.Feed) {
 		scheduled, err := m.eye.Catalog.TaskExists(always, catalog.PushTask(f.Identity, ""))
 		m.require(scheduled, "commit %d of feed %s has stored no task to push it: %v", f.Head.Commit, f.Name, err)
 	}
+	m.observeSmall(f, was, stream)
 	if stream.Auto {
 		m.require(stream.Number > f.lastAuto, "auto stream %d of feed %s was sealed after %d", stream.Number, f.Name, f.lastAuto)
 		f.lastAuto = stream.Number

@@ -147,6 +147,7 @@ func (m *model) observeFeed(name string) {
 	was := f.Feed
 	f.Feed = stored
 	m.observeSource(f, was)
+	m.observeWatch(stored)
 	switch {
 	case !m.require(f.deleted == never, "feed %s changed after it was deleted", name):
 	case stored.Deleting:

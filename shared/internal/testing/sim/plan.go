@@ -12,6 +12,8 @@ import (
 // the rest meet far more often than they would in an even mix.
 type plan struct {
 	options engine.Options
+	inTable float64         // the share of processes that keep small appends and commits in the table
+	silent  bool            // no commit is announced, so streams can be light
 	bursts  []time.Duration // when each burst of requests starts
 	span    time.Duration   // within which a burst's clients start
 	history int             // commits that are made before the first
@@ -49,6 +51,7 @@ func newPlan(seed uint64) plan {
 		messageRate: pick(d, 0, 0.2, 1),
 		skew:        pick(d, 0, 0, time.Second, time.Second, 90*time.Minute),
 	}
+	p.inTable, p.silent = pick(d, 0, 0.5, 1, 1), d.chance(0.6)
 	at := d.upTo(time.Hour)
 	for i := range 3 {
 		if i == 2 && p.outage {
@@ -63,7 +66,8 @@ func newPlan(seed uint64) plan {
 		}
 	}
 	for _, role := range []func(*actor){
-		(*actor).produce, (*actor).fillStream, (*actor).read, (*actor).read, (*actor).readStream, (*actor).lookUp, (*actor).poll,
+		(*actor).produce, (*actor).produceTogether, (*actor).fillStream,
+		(*actor).read, (*actor).read, (*actor).readStream, (*actor).lookUp, (*actor).poll,
 		(*actor).consume, (*actor).seek, (*actor).raiseFloor, (*actor).maintain, (*actor).configure,
 		(*actor).fork, (*actor).merge, (*actor).revert, (*actor).mirror, (*actor).recreate, (*actor).runSchedule,
 		(*actor).appendTogether, (*actor).transform, (*actor).push,

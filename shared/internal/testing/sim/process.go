@@ -42,6 +42,10 @@ func (w *world) newProcess() *process {
 	options := w.plan.options
 	options.CacheBytes = pick[int64](d, 1, 1<<30, 1<<30) // all or nothing, since eviction is random
 	options.Announce, options.Sender = p.announce, receiver{p}
+	if w.plan.silent {
+		options.Announce = nil
+	}
+	options.InTable, options.Ingest.KeysTogether = d.chance(w.plan.inTable), d.chance(0.5)
 	p.engine = engine.New(storage.Ports{
 		Blobs: blobs{p}, Table: table{p}, Queue: queue{p}, Clock: clock{p}, Rand: memstore.NewRand(d.Uint64()),
 	}, options)

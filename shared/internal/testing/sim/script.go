@@ -146,7 +146,7 @@ func (a *actor) checkStored() {
 		for i, event := range f.events {
 			commit := f.Head.Commit - api.CommitNum(len(f.events)-1-i)
 			forgotten := a.plan.outage && commit <= f.Floor.Log.Commit // by its stream's item and by the log
-			a.require(a.model.announced[event] || forgotten, "commit %d of feed %s was never announced", commit, f.Name)
+			a.require(a.plan.silent || a.model.announced[event] || forgotten, "commit %d of feed %s was never announced", commit, f.Name)
 		}
 		layout := a.model.manifest(f)
 		for _, name := range layout.Parts().Objects() {
@@ -157,8 +157,10 @@ func (a *actor) checkStored() {
 		}
 	}
 	for _, f := range a.model.live() {
+		wal, err := eye.Ports.Blobs.List(always, f.ID.WALPrefix(), "")
+		a.require(err == nil && len(wal) == 0, "the WAL objects %v of feed %s have not been swept: %v", wal, f.Name, err)
 		for _, object := range a.backend.Blobs.Objects() {
-			orphan := strings.HasPrefix(object.Name, f.ID.WALPrefix()) || strings.HasPrefix(object.Name, f.ID.PackPrefix()) && !named[object.Name]
+			orphan := strings.HasPrefix(object.Name, f.ID.PackPrefix()) && !named[object.Name]
 			a.require(!orphan || a.retiring(object.Name), "%s of feed %s has not been swept", object.Name, f.Name)
 		}
 	}

@@ -78,6 +78,8 @@ func TestSeeds(t *testing.T) {
 	for _, what := range []string{
 		"a call is frozen before", "a call is killed after", "a call fails and lands late", "a message has 0 late copies",
 		"an append is acknowledged, duplicate true", "a feed is compacted", "a feed is trimmed", "a feed is forked",
+		"a light stream is sealed", "a commit is made at once", "a pack is inline", "a WAL object was in the table",
+		"appends share a batch", "a repeat finds a shared batch",
 		"a merge is published", "a revert is published", "a client meddles in a merge",
 		"packs are collected", "a feed ends with merged runs", "a read is told of truncation",
 		"a read is whole in CHANGES", "a stream is read whole", "a subscription passes a record",
