@@ -46,7 +46,7 @@ func (w *world) items(prefix string) []storage.Item {
 }
 
 func TestAFeedOfTheFirstReleaseTakesSmallAppends(t *testing.T) {
-	w := openCopy(t, "testdata/v1")
+	w := openCopy(t, "testdata/format1")
 	w.Engine = engine.New(w.Ports, inTable)
 	want := append(w.values("orders"), "in the WAL") // Its auto stream is still open.
 	w.append("orders", "a", put("small", 0, "into the old stream"))
@@ -98,6 +98,30 @@ func TestSmallAppendsMakeNoObjectAndLeaveNothing(t *testing.T) {
 	w.ok(w.Feeds.Delete(t.Context(), "g"))
 	w.settle()
 	w.requireEmpty()
+}
+
+// Whichever of the two comes second is refused, or a stream would be left with no task.
+func TestAWatchDoesNotEndAsAStreamIsOpened(t *testing.T) {
+	for _, opensFirst := range []bool{true, false} {
+		w := newWorld(t, inTable)
+		w.create("f", api.SettingsPatch{})
+		w.commit("f", put("k", 0, "v"))
+		f, err := w.Catalog.Feed(t.Context(), "f")
+		w.ok(err)
+		steps := []func() error{
+			func() error { return w.Catalog.Unwatch(t.Context(), f) },
+			func() error {
+				_, err := w.Catalog.OpenStream(t.Context(), f, catalog.Opening{Auto: true, Light: true}, nil)
+				return err
+			},
+		}
+		if opensFirst {
+			slices.Reverse(steps)
+		}
+		if w.ok(steps[0]()); !errors.Is(steps[1](), catalog.ErrConditionFailed) {
+			t.Errorf("both succeeded; the stream was opened first: %t", opensFirst)
+		}
+	}
 }
 
 func TestALargeAppendDoesNotMarkItsFeed(t *testing.T) {

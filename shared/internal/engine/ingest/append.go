@@ -144,7 +144,7 @@ func (a *appendAttempt) acknowledge(ctx context.Context, stream *catalog.Stream)
 	if receipt.Duplicate {
 		a.discard(ctx)
 	} else if a.appended != nil {
-		a.appended(stored.Bytes)
+		a.countAppends()
 	}
 	if a.Batch.Seal && !stream.Finished() {
 		stream = a.sealNow(ctx, stream)
@@ -156,6 +156,16 @@ func (a *appendAttempt) acknowledge(ctx context.Context, stream *catalog.Stream)
 		receipt.Commit = stream.Commit
 	}
 	return receipt, stream
+}
+
+// countAppends reports each append of a batch that has just been stored.
+func (a *appendAttempt) countAppends() {
+	if a.members == nil {
+		a.appended(a.batch.Bytes)
+	}
+	for _, m := range a.members {
+		a.appended(recordBytes(m.Records))
+	}
 }
 
 // sealNow seals a stream within the request if it can, and else leaves it to the sealer.

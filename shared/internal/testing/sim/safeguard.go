@@ -24,7 +24,6 @@ const (
 	SourceCondition     Safeguard = "source-condition"      // a source is stored only over the revision before it
 	PositionCondition   Safeguard = "position-condition"    // a transaction needs the subscription to be where its page began
 	PushCondition       Safeguard = "push-condition"        // a commit that schedules no push needs the feed to have none
-	WatchCondition      Safeguard = "watch-condition"       // a light stream that stores no task needs the feed's to be there
 	OrderCondition      Safeguard = "order-condition"       // a commit at once needs no stream to have been opened meanwhile
 )
 
@@ -32,7 +31,7 @@ const (
 var Safeguards = []Safeguard{
 	HeadCondition, IdempotencyRecord, EpochCheck, RegisterBeforeCheck, HoldCondition, ManifestCondition, BatchCondition, OwnerCondition,
 	SourceCondition,
-	PositionCondition, PushCondition, WatchCondition, OrderCondition,
+	PositionCondition, PushCondition, OrderCondition,
 }
 
 // weaken returns a write without the conditions that are the safeguard. Appending says whether it is part of a write to a stream.
@@ -54,8 +53,6 @@ func (s Safeguard) weaken(w storage.Write, appending bool) storage.Write {
 			return c.Attr.Name == "layout_rev"
 		case BatchCondition:
 			return c.Attr.Name == "ids"
-		case WatchCondition:
-			return c.Attr.Name == "watched"
 		case OrderCondition:
 			return c.Attr.Name == "streams" && w.Op == storage.Update && w.Set[0].Name == "head"
 		case OwnerCondition:
