@@ -1252,6 +1252,17 @@ components:
         bytes: {$ref: "#/components/schemas/Count"}
         oldest_unsealed: {$ref: "#/components/schemas/Time"}
         last_error: {type: string, description: Why background work on the feed last failed.}
+        trimmed_through:
+          type: integer
+          format: int64
+          description: The last commit that was dropped, if any. Those after it, through the floor, are compacted.
+        forked_from:
+          type: object
+          description: Where a fork left its parent, which may have been deleted since.
+          required: [feed, commit]
+          properties:
+            feed: {$ref: "#/components/schemas/Name"}
+            commit: {$ref: "#/components/schemas/Count"}
     FeedList:
       type: object
       required: [feeds]
@@ -1332,6 +1343,8 @@ components:
         records: {$ref: "#/components/schemas/Count"}
         bytes: {$ref: "#/components/schemas/Count"}
         commit: {type: integer, format: int64, nullable: true, description: "Null until sealed, and for good if it had no records."}
+        opened: {type: string, format: date-time, description: Only until it is sealed or aborted.}
+        expires: {type: string, format: date-time, description: When an open explicit stream will be aborted. Absent if it has no TTL.}
     StreamList:
       type: object
       required: [streams]
@@ -1661,6 +1674,13 @@ components:
         format_version: {type: integer}
         backend: {type: string}
         capabilities: {type: array, items: {type: string}}
+        access:
+          type: object
+          description: What the caller's scoped token allows. Absent if the caller may do everything.
+          required: [feeds, scopes]
+          properties:
+            feeds: {type: array, items: {type: string}}
+            scopes: {type: array, items: {type: string}}
         limits:
           type: object
           properties:

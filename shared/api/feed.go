@@ -51,6 +51,15 @@ type Feed struct {
 	OldestUnsealed time.Time `json:"oldest_unsealed,omitzero"`
 	LastError      string    `json:"last_error,omitzero"`
 	Source         Source    `json:"source,omitzero"` // if a connector fills the feed
+
+	TrimmedThrough CommitNum `json:"trimmed_through,omitzero"` // the last commit that was dropped; from there to Floor they are compacted
+	ForkedFrom     ForkPoint `json:"forked_from,omitzero"`     // if the feed is a fork
+}
+
+// ForkPoint is where a fork left its parent, which may have been deleted since.
+type ForkPoint struct {
+	Feed   string    `json:"feed"`
+	Commit CommitNum `json:"commit"`
 }
 
 // FeedList is a page of feeds, by name.

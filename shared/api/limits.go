@@ -39,6 +39,7 @@ type Info struct {
 	Backend       string   `json:"backend"`
 	Limits        Limits   `json:"limits"`
 	Capabilities  []string `json:"capabilities"`
+	Access        *Access  `json:"access,omitempty"` // nil if the caller may do everything
 }
 
 // Limits are a server's limits, as it states them.

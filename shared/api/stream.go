@@ -1,5 +1,7 @@
 package api
 
+import "time"
+
 // StreamState is where a stream is in its life.
 type StreamState string
 
@@ -19,6 +21,9 @@ type Stream struct {
 	Records int64       `json:"records"`
 	Bytes   int64       `json:"bytes"`
 	Commit  *CommitNum  `json:"commit"` // nil until it is sealed, and for good if it had no records
+
+	Opened  time.Time `json:"opened,omitzero"`  // only until it is sealed or aborted
+	Expires time.Time `json:"expires,omitzero"` // only while an explicit stream with a TTL is open
 }
 
 // StreamList is a page of streams, by number.

@@ -31,6 +31,12 @@ type Token struct {
 	Token   string    `json:"token,omitzero"` // the secret, shown once, when it is made
 }
 
+// Access is what the caller's scoped token allows.
+type Access struct {
+	Feeds  []string `json:"feeds"`
+	Scopes []Scope  `json:"scopes"`
+}
+
 // TokenList is a page of tokens, by name.
 type TokenList struct {
 	Tokens []Token `json:"tokens"`

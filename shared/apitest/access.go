@@ -151,6 +151,9 @@ func serverInfo(s *session) {
 		info.Limits.PayloadBytes != api.MaxPayloadBytes || info.Limits.RangeRecords < 20_000_000 {
 		s.Errorf("the server describes itself as %+v", info)
 	}
+	equal(s, "the root token's access", info.Access, nil)
+	access := api.Access{Feeds: []string{"eu.*"}, Scopes: []api.Scope{api.ScopeAppend}}
+	equal(s, "a scoped token's access", must(s.as(s.token(access.Feeds, api.ScopeAppend).Token).client.Info(s.Context()))(s).Access, &access)
 
 	f := s.newFeed(neverSeals)
 	first, second := s.do("POST "+f.path+"/records", oneRecord), s.do("POST "+f.path+"/records", oneRecord)

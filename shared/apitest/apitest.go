@@ -40,6 +40,7 @@ var scenarios = []struct {
 	{"Encodings", encodings},
 	{"AutoStream", autoStream},
 	{"ExplicitStreams", explicitStreams},
+	{"StreamExpiry", streamExpiry},
 	{"StreamReads", streamReads},
 	{"Idempotency", idempotency},
 	{"Positions", positions},

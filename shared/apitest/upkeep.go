@@ -72,13 +72,15 @@ func (f feed) fork(at api.Position) feed {
 func forks(s *session) {
 	parent := s.exampleFeed()
 	child := parent.fork("2")
+	equal(s, "where the fork is from", child.describe().ForkedFrom, api.ForkPoint{Feed: parent.Name(), Commit: 2})
+	equal(s, "where its own fork is from", child.fork("1").describe().ForkedFrom, api.ForkPoint{Feed: child.Name(), Commit: 1})
 	equal(s, "the fork's records", child.read(api.PageQuery{}), parent.read(api.PageQuery{To: "2"}))
 	s.do("POST "+parent.path+"/fork", `{"name": "`+child.Name()+`"}`).refused(api.ErrFeedExists)
 	s.do("POST "+parent.path+"/fork", `{"name": "`+randomName()+`", "at": 4}`).refused(api.ErrPositionAhead)
 
 	equal(s, "the fork's next commit", child.commit(put("a", 3, "forked")), 3)
 	equal(s, "the parent", parent.table(), map[string]string{"": "x", "b": "y", "c": "y"})
-	must(parent.Trim(s.Context(), api.Head))(s)
+	equal(s, "trimmed_through", must(parent.Trim(s.Context(), api.Head))(s).TrimmedThrough, 3)
 	s.ok(parent.Delete(s.Context()))
 	equal(s, "the fork, with its parent gone", child.table(), map[string]string{"": "x", "a": "forked", "b": "y", "c": "y"})
 	child.verify()

@@ -130,7 +130,7 @@ func autoStream(s *session) {
 			api.Receipt{Stream: 1, FirstSeq: seq, Count: 1})
 	}
 	equal(s, "the stream", must(f.Stream(1).Describe(s.Context()))(s),
-		api.Stream{Stream: 1, State: api.StreamOpen, Auto: true, Records: 2, Bytes: 4})
+		api.Stream{Stream: 1, State: api.StreamOpen, Auto: true, Records: 2, Bytes: 4, Opened: f.describe().OldestUnsealed})
 	equal(s, "the feed before the seal", f.read(api.PageQuery{}), nil)
 	equal(s, "oldest_unsealed is set", !f.describe().OldestUnsealed.IsZero(), true)
 	equal(s, "the stream before the seal", values(collect(s, f.Stream(1).Records(s.Context(), api.PageQuery{}))), []string{"v", "v"})
@@ -142,6 +142,15 @@ func autoStream(s *session) {
 	s.do("POST "+timed.path+"/records", oneRecord).is(http.StatusOK)
 	s.eventually("the auto stream seals by itself", func() bool { return timed.describe().Head == 1 })
 	equal(s, "its records", values(timed.read(api.PageQuery{})), []string{"v"})
+}
+
+func streamExpiry(s *session) {
+	f := s.newFeed(neverSeals)
+	lasting := into[api.Stream](s.do("POST "+f.path+"/streams", ""), http.StatusCreated)
+	equal(s, "a stream with no TTL has an expiry", !lasting.Expires.IsZero(), false)
+	timed := into[api.Stream](s.do("POST "+f.path+"/streams", `{"ttl_s": 3600}`), http.StatusCreated)
+	equal(s, "the seconds from opened to expires", timed.Expires.Sub(timed.Opened).Seconds(), 3600)
+	equal(s, "the open streams", into[api.StreamList](s.get(f.path+"/streams?state=open"), http.StatusOK).Streams, []api.Stream{lasting, timed})
 }
 
 func explicitStreams(s *session) {

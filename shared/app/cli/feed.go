@@ -146,12 +146,14 @@ var feedListView = view[api.Feed]{
 
 var feedView = view[api.Feed]{
 	columns: []string{
-		"NAME", "HEAD", "FLOOR", "RECORDS", "SIZE", "KEYED", "SETTINGS", "COLUMNS", "LOAD RULES", "SOURCE", "OLDEST UNSEALED", "LAST ERROR",
+		"NAME", "HEAD", "FLOOR", "RECORDS", "SIZE", "KEYED", "SETTINGS", "COLUMNS", "LOAD RULES", "SOURCE", "FORKED FROM",
+		"OLDEST UNSEALED", "LAST ERROR",
 	},
 	cells: func(f api.Feed) []string {
 		return []string{f.Name, number(f.Head), number(f.Floor), number(f.Records), byteSize(f.Bytes),
 			strconv.FormatBool(f.Keyed), settingsAsFlags(f.Settings),
-			strings.Join(f.Import.Columns.Strings(), ", "), rulesAsFlags(f.Import), f.Source.Name, timestamp(f.OldestUnsealed), f.LastError}
+			strings.Join(f.Import.Columns.Strings(), ", "), rulesAsFlags(f.Import), f.Source.Name,
+			when(f.ForkedFrom.Feed != "", f.ForkedFrom.Feed+"@"+number(f.ForkedFrom.Commit)), timestamp(f.OldestUnsealed), f.LastError}
 	},
 }
 

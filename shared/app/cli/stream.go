@@ -118,13 +118,14 @@ func (c *cli) streamListCommand() *cobra.Command {
 }
 
 var streamView = view[api.Stream]{
-	columns: []string{"STREAM", "STATE", "KIND", "RECORDS", "SIZE", "COMMIT"},
+	columns: []string{"STREAM", "STATE", "KIND", "RECORDS", "SIZE", "COMMIT", "OPENED", "EXPIRES"},
 	cells: func(s api.Stream) []string {
 		kind := "explicit"
 		if s.Auto {
 			kind = "auto"
 		}
-		return []string{number(s.Stream), string(s.State), kind, number(s.Records), byteSize(s.Bytes), numberOrNone(s.Commit)}
+		return []string{number(s.Stream), string(s.State), kind, number(s.Records), byteSize(s.Bytes), numberOrNone(s.Commit),
+			timestamp(s.Opened), timestamp(s.Expires)}
 	},
 	none: "No streams.",
 }

@@ -124,6 +124,12 @@ func (s *Stream) API() api.Stream {
 	if s.Commit != 0 {
 		out.Commit = new(s.Commit)
 	}
+	if !s.Finished() {
+		out.Opened = s.Opened.Time()
+	}
+	if s.State == api.StreamOpen && !s.Auto && s.Deadline != 0 {
+		out.Expires = s.Deadline.Time()
+	}
 	return out
 }
 

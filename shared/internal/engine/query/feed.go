@@ -29,6 +29,11 @@ func (r *Reader) Feed(ctx context.Context, name string) (api.Feed, error) {
 		Name: f.Name, Settings: f.Settings, Head: f.Head.Commit, Floor: f.Floor.Log.Commit, LastError: f.LastError, Source: f.Source,
 		Records: int64(f.Head.Offset-f.Floor.Log.Offset) + f.Floor.Kept.Records,
 		Bytes:   f.Head.Bytes - f.Floor.Log.Bytes + f.Floor.Kept.Bytes,
+
+		TrimmedThrough: f.Floor.Trimmed.Commit,
+	}
+	if len(f.Lineage) > 0 {
+		out.ForkedFrom = api.ForkPoint{Feed: f.Lineage[0].Name, Commit: f.Lineage[0].Commit}
 	}
 	oldest, err := r.catalog.Unfinished(ctx, f, 0, 1)
 	if len(oldest) > 0 {

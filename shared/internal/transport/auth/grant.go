@@ -21,6 +21,14 @@ func Root() Grant { return Grant{root: true} }
 // TokenName names the scoped token behind the grant, if there is one.
 func (g Grant) TokenName() string { return g.name }
 
+// Access returns the grant's feeds and scopes, or nil if it allows everything.
+func (g Grant) Access() *api.Access {
+	if g.root {
+		return nil
+	}
+	return &api.Access{Feeds: g.feeds, Scopes: g.scopes}
+}
+
 // Allows reports whether the grant has the scope on the feed.
 func (g Grant) Allows(scope api.Scope, feed string) bool {
 	return g.root || g.has(scope) && slices.ContainsFunc(g.feeds, func(pattern string) bool {

@@ -21,6 +21,7 @@ func getInfo(c *call) (reply, error) {
 		FormatVersion: format.MarkedItem,
 		Backend:       c.Backend,
 		Capabilities:  capabilities,
+		Access:        c.grant.Access(),
 		Limits: api.Limits{
 			KeyBytes:            api.MaxKeyBytes,
 			Headers:             api.MaxHeaders,

@@ -48,6 +48,14 @@ class Source:
 
 
 @dataclass(frozen=True)
+class ForkPoint:
+    """Where a fork left its parent."""
+
+    feed: str
+    commit: int
+
+
+@dataclass(frozen=True)
 class FeedInfo:
     name: str
     keyed: bool
@@ -66,6 +74,8 @@ class FeedInfo:
     last_error: str | None = None
     source: Source | None = None
     """Only if a connector fills the feed."""
+    trimmed_through: int = 0
+    forked_from: ForkPoint | None = None
 
 
 @dataclass(frozen=True)
@@ -108,6 +118,8 @@ class StreamInfo:
     records: int
     bytes: int
     commit: int | None = None
+    opened: datetime | None = None
+    expires: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -275,3 +287,5 @@ class ServerInfo:
     backend: str
     limits: dict[str, int]
     capabilities: list[str]
+    access: dict[str, list[str]] | None = None
+    """The `feeds` and `scopes` of a scoped token; None if the caller may do everything."""

@@ -8,4 +8,8 @@ import java.time.Instant;
 public record FeedInfo(
     String name, boolean keyed, boolean requireVersion, long sealAfterMs, boolean holdForSubscriptions,
     FeedSettings.Retention retention, FeedSettings.Compaction compaction, @JsonProperty("import") JsonNode importRules,
-    long head, long floor, long records, long bytes, Instant oldestUnsealed, String lastError, Source source) { }
+    long head, long floor, long records, long bytes, Instant oldestUnsealed, String lastError, Source source,
+    long trimmedThrough, ForkPoint forkedFrom) {
+  /** Where a fork left its parent. */
+  public record ForkPoint(String feed, long commit) { }
+}
