@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks the format, the types and the lint of every Go module here, tests included.
+# Checks the format, the types and the lint of every Go module here, tests included, and of the console.
 set -euo pipefail
 
 version=2.12.2
@@ -18,6 +18,12 @@ if [ -n "$unformatted" ]; then
   printf 'Run gofmt -w on:\n%s\n' "$unformatted" >&2
   exit 1
 fi
+
+(
+  cd shared/internal/transport/console
+  npm ci --silent --no-audit --no-fund
+  npm run --silent lint
+)
 
 export GOGC=${GOGC:-300} # The analysers spend much of their time collecting garbage.
 for module in $(git ls-files go.mod '*/go.mod'); do

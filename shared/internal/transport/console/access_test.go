@@ -8,13 +8,11 @@ import (
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
-
-	"github.com/sealfeed/sealfeed/shared/api"
 )
 
 func TestItAsksForATokenAndKeepsItOutOfURLs(t *testing.T) {
 	const root, prompt, link = "the-root-secret", "This server needs a token", "#/feeds/policies/records?from=2"
-	s, b := newSite(t, root)
+	s, b := newEmbeddedSite(t, root)
 	s.seedPolicies()
 	s.call("PUT feeds/other", "")
 
@@ -22,6 +20,8 @@ func TestItAsksForATokenAndKeepsItOutOfURLs(t *testing.T) {
 	b.expect("h1", prompt)
 	b.press("wrong" + kb.Enter)
 	b.expect("[role=alert]", "That token was refused*")
+	b.press("wrong" + kb.Enter)
+	b.expect("[role=alert]", "That token was refused too (try 2)*")
 	b.look("token")
 	b.press(" " + root + kb.Enter)
 	b.expect(firstCells, "7", "8", "9")
@@ -35,10 +35,11 @@ func TestItAsksForATokenAndKeepsItOutOfURLs(t *testing.T) {
 	b.expect("h1", prompt)
 	run(b, chromedp.Reload())
 	b.expect("h1", prompt)
-	b.press(decode[api.Token](s, s.call("POST tokens", `{"name":"narrow","feeds":["other"],"scopes":["read"]}`)).Token + kb.Enter)
+	b.press(s.newToken("read", "other") + kb.Enter)
 	b.expect(stateTitle, "Not allowed")
-	b.click("Feeds")
+	b.click("Back to the feeds")
 	b.expect(firstCells, "other")
+	b.expect(".attention header", "Nothing needs attentionThis token cannot see subscriptions*")
 	b.click("Subscriptions")
 	b.expect(stateTitle, "No subscriptions that this token can see")
 	b.open(link)
@@ -47,7 +48,7 @@ func TestItAsksForATokenAndKeepsItOutOfURLs(t *testing.T) {
 }
 
 func TestItWorksByKeyboard(t *testing.T) {
-	s, b := newSite(t, "")
+	s, b := newSite(t)
 	s.seedPolicies()
 	// tabTo presses Tab until the label has the focus.
 	tabTo := func(label string) {
@@ -65,8 +66,9 @@ func TestItWorksByKeyboard(t *testing.T) {
 	b.open("")
 	b.expect(firstCells, "policies")
 	tabTo("Skip to the content")
-	b.press(kb.Enter + kb.Tab)
-	b.expect(":focus", "policies")
+	b.press(kb.Enter)
+	b.expect("h1:focus", "Feeds")
+	tabTo("policies")
 	b.press(kb.Enter)
 	b.expect("h1:focus", "policies")
 	tabTo("Records")
@@ -92,7 +94,7 @@ func TestItWorksByKeyboard(t *testing.T) {
 }
 
 func TestTheThemeFollowsTheSystemUntilOneIsChosen(t *testing.T) {
-	_, b := newSite(t, "")
+	_, b := newEmbeddedSite(t, "")
 	expectDark := func(want bool) {
 		t.Helper()
 		if got := eval[bool](b, `parseInt(getComputedStyle(document.body).backgroundColor.slice("rgb(".length)) < 128`); got != want {

@@ -30,6 +30,8 @@ import (
 // waitTimeout bounds each wait. Only a failing test uses it up.
 const waitTimeout = 90 * time.Second
 
+const phoneWidth, desktopWidth = 390, 1280
+
 // chromium is the browser that all the tests share.
 var chromium context.Context
 
@@ -51,6 +53,10 @@ func TestMain(m *testing.M) {
 	if err := chromedp.Do(chromium); err != nil {
 		log.Panicf("starting %s: %v", path, err)
 	}
+	if binaries, err = os.MkdirTemp("", "sealfeed-console"); err != nil {
+		log.Panic(err)
+	}
+	defer os.RemoveAll(binaries)
 	m.Run()
 }
 
@@ -89,7 +95,7 @@ func newTab(t *testing.T, origin string) *tab {
 			t.Error(fault)
 		}
 	})
-	if err := chromedp.Do(ctx, chromedp.EmulateViewport(1280, 860)); err != nil {
+	if err := chromedp.Do(ctx, chromedp.EmulateViewport(desktopWidth, 860)); err != nil {
 		t.Fatal(err)
 	}
 	return b
@@ -166,6 +172,25 @@ func (b *tab) open(hash string) {
 	run(b, chromedp.Navigate(fmt.Sprintf("%s/?load=%d%s", b.origin, b.loads, hash)))
 }
 
+// signIn gives a token to a console that asks for one.
+func (b *tab) signIn(token string) {
+	b.t.Helper()
+	b.open("")
+	b.expect("h1", "This server needs a token")
+	b.press(token + kb.Enter)
+	b.expect("h1", "Feeds")
+}
+
+// submit replaces the text of a field, and presses Enter.
+func (b *tab) submit(field, text string) {
+	b.t.Helper()
+	b.expect("#field-"+field, "")
+	eval[bool](b, `(() => { const input = document.getElementById(%s); input.value = %s; input.focus(); return true })()`, "field-"+field, text)
+	b.press(kb.Enter)
+	// By the time that a timer fires, the browser has told the page of its new URL.
+	eval[bool](b, "new Promise((resolve) => setTimeout(resolve, 0, true))")
+}
+
 func (b *tab) hash() string { return eval[string](b, "location.hash") }
 
 // texts returns the text of each match, with a row's cells parted by " | ". It returns none while a view loads.
@@ -239,21 +264,45 @@ func (b *tab) prefer(scheme string) {
 	}
 }
 
-// look checks that the view fits its window, and saves it in light and dark if SCREENSHOTS names a folder.
+// look checks that the view fits a phone's window and a desktop's. If SCREENSHOTS names a folder, it saves each in light and dark.
 func (b *tab) look(name string) {
 	b.t.Helper()
-	if eval[bool](b, "document.documentElement.scrollWidth > innerWidth") {
-		b.t.Errorf("%s is wider than its window", name)
+	for _, size := range []struct {
+		name  string
+		width int64
+	}{{name + "-narrow", phoneWidth}, {name, desktopWidth}} {
+		b.resize(size.width)
+		if eval[bool](b, "document.documentElement.scrollWidth > innerWidth") {
+			b.t.Errorf("%s is wider than its window", size.name)
+		}
+		if folder := os.Getenv("SCREENSHOTS"); folder != "" {
+			b.save(filepath.Join(folder, size.name))
+		}
 	}
-	folder := os.Getenv("SCREENSHOTS")
-	if folder == "" {
-		return
-	}
+}
+
+func (b *tab) resize(width int64) {
+	b.t.Helper()
+	run(b, chromedp.EmulateViewport(width, 860))
+}
+
+func (b *tab) save(path string) {
+	b.t.Helper()
 	for _, scheme := range []string{"dark", "light"} {
 		b.prefer(scheme)
 		image := run(b, chromedp.CaptureScreenshot())
-		if err := errors.Join(os.MkdirAll(folder, 0o755), os.WriteFile(filepath.Join(folder, name+"-"+scheme+".png"), image, 0o644)); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path+"-"+scheme+".png", image, 0o644)); err != nil {
 			b.t.Fatal(err)
 		}
+	}
+}
+
+// expectInView fails unless there are matches, and each is drawn whole within the window's width.
+func (b *tab) expectInView(selector string) {
+	b.t.Helper()
+	whole := eval[[]bool](b, `Array.from(document.querySelectorAll(%s), (e) =>
+		e.checkVisibility() && e.getBoundingClientRect().right <= innerWidth && e.scrollWidth <= e.clientWidth + 1)`, selector)
+	if len(whole) == 0 || slices.Contains(whole, false) {
+		b.t.Errorf("at %s, whether each %s is in view: %v", b.hash(), selector, whole)
 	}
 }

@@ -4,9 +4,11 @@ package console_test
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -14,17 +16,35 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/app"
 	"github.com/sealfeed/sealfeed/shared/app/server"
 )
 
-// site is an embedded server on a free loopback port.
+// site is a server with nothing in it.
 type site struct {
 	t               *testing.T
 	dir, token, url string
+	backend         app.Backend // of an embedded server
 	stop            func()
 }
 
-func newSite(t *testing.T, token string) (*site, *tab) {
+// newSite returns an embedded server, or the stack that the environment names, and a tab that may use it.
+// localstack's TestConsole sets that environment.
+func newSite(t *testing.T) (*site, *tab) {
+	url := os.Getenv("CONSOLE_STACK_URL")
+	if url == "" {
+		return newEmbeddedSite(t, "")
+	}
+	s, b := &site{t: t, url: url, token: os.Getenv("CONSOLE_STACK_TOKEN")}, newTab(t, url)
+	for _, feed := range decode[api.FeedList](s, s.call("GET feeds", "")).Feeds {
+		s.call("DELETE feeds/"+feed.Name, "")
+	}
+	b.signIn(s.token)
+	return s, b
+}
+
+// newEmbeddedSite returns a server on a free loopback port, which the test may stop and start.
+func newEmbeddedSite(t *testing.T, token string) (*site, *tab) {
 	s := &site{t: t, dir: t.TempDir(), token: token, url: "http://127.0.0.1:0"}
 	s.start()
 	t.Cleanup(func() { s.stop() })
@@ -39,7 +59,11 @@ func (s *site) start() {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	ready, done := make(chan string, 1), make(chan error, 1)
-	config := server.Config{Listen: strings.TrimPrefix(s.url, "http://"), Token: s.token, Ready: func(url string) { ready <- url }}
+	config := server.Config{
+		Listen: strings.TrimPrefix(s.url, "http://"), Token: s.token, AllowPush: []string{"127.0.0.1/32"},
+		Ready: func(url string) { ready <- url },
+	}
+	s.backend = backend
 	go func() { done <- server.Serve(ctx, backend, config) }()
 	s.stop = sync.OnceFunc(func() {
 		cancel()
@@ -98,6 +122,13 @@ func (s *site) fill(feed string, records ...string) string {
 func (s *site) commit(feed, message string, records ...string) {
 	s.t.Helper()
 	s.call("POST "+s.fill(feed, records...)+"/seal", `{"message":`+quote(message)+`}`)
+}
+
+// newToken returns the secret of a token with one scope on the feeds that match a pattern.
+func (s *site) newToken(scope, pattern string) string {
+	s.t.Helper()
+	request := fmt.Sprintf(`{"name":%q,"feeds":[%q],"scopes":[%q]}`, rand.Text(), pattern, scope)
+	return decode[api.Token](s, s.call("POST tokens", request)).Token
 }
 
 func quote(text string) string {

@@ -10,7 +10,7 @@ import (
 
 func TestMarkupStaysText(t *testing.T) {
 	const markup = `"><img src=/planted onerror=document.title=1></td><script>document.title=1</script>&amp; a+b#c?d=%41`
-	s, b := newSite(t, "")
+	s, b := newSite(t)
 	s.call("PUT feeds/f", "")
 	q := quote(markup)
 	s.commit("f", markup, `{"key":`+q+`,"value":`+q+`,"headers":{`+q+`:`+q+`,"__proto__":"p","value":"v"}}`)
@@ -24,6 +24,9 @@ func TestMarkupStaysText(t *testing.T) {
 	}
 
 	b.open("#/feeds/f")
+	b.expect("th, td", "Key", markup, markup, markup)
+	nothingPlanted()
+	b.click("Commits")
 	b.expect("td.grow", "", markup)
 	nothingPlanted()
 	b.click("Records")
@@ -46,20 +49,21 @@ func TestMarkupStaysText(t *testing.T) {
 
 func TestPayloadsKeepTheirDigitsAndOrder(t *testing.T) {
 	const sent = `{"z":9007199254740993,"2":1.10,"1":-0,"z":1E+400,"e":"\u00e9\"}\\","n":[{},[],{"value":null}]}`
-	s, b := newSite(t, "")
+	s, b := newSite(t)
 	s.call("PUT feeds/f", "")
 	s.commit("f", "", `{"key":"k","version":9223372036854775807,"value":`+sent+`}`, `{"value":18446744073709551615}`, `{"value":false}`)
 
 	b.open("#/feeds/f/records")
 	b.expect(rows, "0 | 1 | k | 9223372036854775807 | "+sent+" | *", "1 | 1 |  |  | 18446744073709551615 | *", "2 | 1 |  |  | false | *")
-	b.click("Diff")
-	b.expect(".captions", "Before absent | After JSON · version 9223372036854775807 · offset 0")
-	b.expect("ins", "{", `  "z": 9007199254740993,`, `  "2": 1.10,`, `  "1": -0,`, `  "z": 1E+400,`, `  "e": "\u00e9\"}\\",`,
+	b.click("Table")
+	b.expect("tr", "Key | z | 2 | 1 | e | n", `k | 1E+400 | 1.10 | -0 | é"}\ | [{},[],{"value":null}]`)
+	b.click("k")
+	b.expect(".payload .line", "{", `  "z": 9007199254740993,`, `  "2": 1.10,`, `  "1": -0,`, `  "z": 1E+400,`, `  "e": "\u00e9\"}\\",`,
 		`  "n": [`, `    {},`, `    [],`, `    {`, `      "value": null`, `    }`, `  ]`, "}")
 }
 
 func TestAwkwardPayloadsAreShown(t *testing.T) {
-	s, b := newSite(t, "")
+	s, b := newSite(t)
 	s.call("PUT feeds/f", "")
 	s.commit("f", "",
 		`{"key":"a\u202eb\nc","value":"one\r\ntwo\u0000"}`,
@@ -80,7 +84,7 @@ func TestAwkwardPayloadsAreShown(t *testing.T) {
 	b.expect(".reveal", "Show 1,047,576 more characters", "Show more (599 lines left)")
 
 	b.click("Diff")
-	b.expect(".change h3 a", `a\u202eb\nc`, "kkk*", "\uff5e", "\U0001f600") // in the order of their bytes
+	b.expect("td.key", `a\u202eb\nc`, "kkk*", "\uff5e", "\U0001f600") // in the order of their bytes
 	b.look("diff-awkward")
 	b.click(`a\u202eb\nc`)
 	b.expect(firstCells, "0")
@@ -88,7 +92,7 @@ func TestAwkwardPayloadsAreShown(t *testing.T) {
 
 // This is also the proof that a tab notices a violation, on which every other test relies.
 func TestThePolicyRefusesMarkupAndInlineStyle(t *testing.T) {
-	_, b := newSite(t, "")
+	_, b := newSite(t)
 	b.open("")
 	b.expect("h1", "Feeds")
 	if got := eval[string](b, `try { document.body.innerHTML = "<p>"; "parsed" } catch (error) { error.name }`); got != "TypeError" {

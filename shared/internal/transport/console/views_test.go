@@ -3,10 +3,8 @@
 package console_test
 
 import (
-	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
 
@@ -18,7 +16,7 @@ const (
 )
 
 func TestFeedsLeadToCommitsAndTheirChart(t *testing.T) {
-	s, b := newSite(t, "")
+	s, b := newSite(t)
 	b.open("")
 	b.expect(stateTitle, "No feeds yet")
 	b.look("empty")
@@ -30,6 +28,8 @@ func TestFeedsLeadToCommitsAndTheirChart(t *testing.T) {
 	b.look("feeds")
 
 	b.click("policies")
+	b.expect(".tabs a:first-child[aria-current]", "Table")
+	b.click("Commits")
 	b.expect(firstCells, "3", "2", "1")
 	b.expect("td.grow", "Nightly file", "Replay from the CRM", "First load")
 	b.expect("figcaption span", "10 records in commits 1 to 3 · UTC")
@@ -43,7 +43,7 @@ func TestFeedsLeadToCommitsAndTheirChart(t *testing.T) {
 }
 
 func TestTheChartSumsCommitsByTime(t *testing.T) {
-	_, b := newSite(t, "")
+	_, b := newSite(t)
 	b.open("")
 	b.expect("h1", "Feeds")
 	eval[bool](b, `import("./console/chart.js").then(({chart}) => {
@@ -52,13 +52,13 @@ func TestTheChartSumsCommitsByTime(t *testing.T) {
 		return !!document.querySelector("main").appendChild(chart("f", commits));
 	})`)
 	b.expect("figcaption h2", "Records per hour")
-	b.expect(".chart title", "300 records in 2 commits, from 03-01 09:00", "150 records in 1 commit, from 03-02 00:00",
-		"1 record in 1 commit, from 03-03 18:00")
+	b.expect(".chart title", "300 records in 2 commits, from 2026-03-01 09:00",
+		"150 records in 1 commit, from 2026-03-02 00:00", "1 record in 1 commit, from 2026-03-03 18:00")
 	b.expect(`.chart a[href$="from=0&to=2"]:has(rect[height="90"]), .chart a:has(rect[height="45"])`, "300 *", "150 *")
 }
 
 func TestRecordsInEachModeAndRange(t *testing.T) {
-	s, b := newSite(t, "")
+	s, b := newSite(t)
 	s.seedPolicies()
 	b.open("#/feeds/policies/records")
 	b.expect(firstCells, numbered("%d", 0, 9)...)
@@ -84,13 +84,10 @@ func TestRecordsInEachModeAndRange(t *testing.T) {
 	b.open(link)
 	b.expect(firstCells, "4", "5")
 	b.expect(".choices [aria-current]", "LATEST")
-
-	run(b, chromedp.EmulateViewport(390, 800))
-	b.look("narrow")
 }
 
 func TestAKeysHistoryMarksItsWinner(t *testing.T) {
-	s, b := newSite(t, "")
+	s, b := newSite(t)
 	s.seedPolicies()
 	b.open("#/feeds/policies/records")
 	b.click("P-1003")
@@ -106,35 +103,8 @@ func TestAKeysHistoryMarksItsWinner(t *testing.T) {
 	b.expect(stateTitle, "No record has this key")
 }
 
-func TestADiffShowsOldAndNewSideBySide(t *testing.T) {
-	s, b := newSite(t, "")
-	s.seedPolicies()
-	b.open("#/feeds/policies/diff")
-	b.expect(".change h3", "P-1001updated", "P-1004deleted", "P-1005added")
-	b.expect(".change:first-of-type .pair:has(del, ins)", `  "premium": 1200.50, |   "premium": 1140.00,`,
-		`  "status": "quoted" |   "status": "active"`)
-	b.expect(".change:nth-of-type(2) del .literal, .change:nth-of-type(3) ins .literal", "96.00", "455.75")
-	b.look("diff")
-	b.click("Swap")
-	b.expect(".change h3", "P-1001updated", "P-1004added", "P-1005deleted")
-	b.click("offset 7")
-	b.expect("main > h2", "The record at offset 7")
-	b.open("#/feeds/policies/diff?from=2&to=2")
-	b.expect(stateTitle, "No differences")
-
-	// One member comes before thirty that stay, and one after them.
-	members := strings.Join(numbered(`"m%d":true`, 1, 30), ",")
-	s.commit("policies", "", `{"key":"wide","version":1,"value":{`+members+`}}`)
-	s.commit("policies", "", `{"key":"wide","version":2,"value":{"first":1,`+members+`,"last":2}}`)
-	b.open("#/feeds/policies/diff")
-	b.expect(".pair:has(del, ins)", ` |   "first": 1,`, ` |   "last": 2`)
-	b.look("diff-folded")
-	b.click("Show 22 unchanged lines")
-	b.expect(".pair > :first-child .name", numbered(`"m%d"`, 1, 30)...)
-}
-
 func TestOpenStreamsShowTheirUnsealedRecords(t *testing.T) {
-	s, b := newSite(t, "")
+	s, b := newSite(t)
 	s.seedPolicies()
 	b.open("#/feeds/policies/streams")
 	b.expect(stateTitle, "No open streams")
@@ -143,87 +113,119 @@ func TestOpenStreamsShowTheirUnsealedRecords(t *testing.T) {
 	s.call("DELETE "+s.fill("policies", `{"value":"mistake"}`), "")
 	b.click("all")
 	b.expect("tbody .badge", "sealed", "sealed", "sealed", "open", "aborted")
+	b.expect("td.grow", "Explicit", "Explicit", "Explicit", "Explicit: open for*", "Explicit")
 	b.look("streams")
 	b.click("open")
-	b.expect(rows, "4 | open | Explicit: sealed by its producer | 2 | *")
+	b.expect(rows, "4 | open | *")
 	b.click("4")
 	b.expect(rows, "0 | P-2000 | 1 | draft | *", "1 | P-2000 | 2 | final | *")
+	b.expect(".choices a", "RAW", "DEDUP", "LATEST")
+	b.look("stream")
 	b.click("LATEST")
 	b.expect(rows, "1 | P-2000 | 2 | final | *")
+	b.open("#/feeds/policies/streams/1")
+	b.expect(".choices a", "RAW", "DEDUP", "LATEST", "CHANGES")
 	b.open("#/feeds/policies/streams/5")
 	b.expect(stateTitle, "This stream was aborted")
 }
 
-func TestSubscriptionsShowBacklogAndMembers(t *testing.T) {
-	s, b := newSite(t, "")
+func TestEachViewHasItsOwnTitle(t *testing.T) {
+	s, b := newSite(t)
 	s.seedPolicies()
-	b.open("#/subscriptions")
-	b.expect(stateTitle, "No subscriptions")
-
-	s.call("PUT feeds/other", "")
-	s.call("PUT subscriptions/audit?feed=other", "")
-	s.call("PUT subscriptions/billing?feed=policies", "")
-	s.call("POST subscriptions/billing/advance", `{"end":1,"properties":{"batch":"<b>7</b>"}}`)
-	for _, member := range []string{"worker-a", "worker-b", "worker-a", "worker-b"} {
-		s.call("PUT subscriptions/billing/members/"+member, `{"lease_ms":600000}`)
+	s.call("PUT subscriptions/policies?feed=policies", "")
+	b.open("")
+	for hash, title := range map[string]string{
+		"#/":                              "Feeds",
+		"#/feeds/policies":                "Table · policies",
+		"#/feeds/policies/commits":        "Commits · policies",
+		"#/feeds/policies/diff":           "Diff · policies",
+		"#/feeds/policies/records":        "Records · policies",
+		"#/feeds/policies/records?tail=1": "Live tail · policies",
+		"#/feeds/policies/records/7":      "Record 7 · policies",
+		"#/feeds/policies/history":        "Key history · policies",
+		"#/feeds/policies/streams":        "Streams · policies",
+		"#/feeds/policies/streams/2":      "Stream 2 · policies",
+		"#/feeds/policies/subscriptions":  "Subscriptions · policies",
+		"#/subscriptions":                 "Subscriptions",
+		"#/subscriptions/policies":        "Subscription · policies",
+	} {
+		eval[string](b, "location.hash = %s", hash)
+		b.expect("head title", title+" · Sealfeed")
+		b.expect(".problem")
 	}
-	b.click("Refresh")
-	b.expect(rows, "audit | other | caught up | none | 0 | 0 | 0", "billing | policies | behind | worker-a, worker-b | 6 | 1 | 4")
-	b.look("subscriptions")
-
-	b.open("#/feeds/policies/subscriptions")
-	b.expect(firstCells, "billing")
-	b.click("billing")
-	b.expect("[aria-label=Members] tbody tr", "worker-a | 0-63 | *", "worker-b | 64-127 | *")
-	b.expect("[aria-label=Properties] tbody tr", "batch | <b>7</b>")
-	b.look("subscription")
-
-	s.call("POST feeds/policies/trim", `{"through":2}`)
-	b.click("Refresh")
-	b.expect(".heading .badge", "truncated")
-	b.expect(".command", "sealfeed subscription seek billing earliest")
 }
 
-func TestLongListsArePaged(t *testing.T) {
-	s, b := newSite(t, "")
-	for _, name := range numbered("f%02d", 0, 50) {
-		s.call("PUT feeds/"+name, "")
-		s.commit("f00", "", `{"key":"hot","value":"`+name+`"}`)
-	}
-	s.commit("f01", "", numbered(`{"key":"k%03d","value":1}`, 0, 119)...)
+func TestAForkSaysWhereItIsFrom(t *testing.T) {
+	s, b := newSite(t)
+	s.seedPolicies()
+	s.call("POST feeds/policies/fork", `{"name":"trial","at":2}`)
+	b.open("#/feeds/trial")
+	b.expect(".heading .badge:has(a)", "fork of policies at commit 2")
+	b.look("fork")
+	b.click("policies")
+	b.expect("h1", "policies")
+}
 
-	for _, list := range []struct {
-		hash, selector string
-		first, second  []string
+func TestCommitsAreReachedByNumberOrByTheTimeShown(t *testing.T) {
+	s, b := newSite(t)
+	s.seedPolicies()
+	b.open("#/feeds/policies/commits")
+	b.expect(firstCells, "3", "2", "1")
+	shown := b.texts("td time")[0]
+	for _, c := range []struct {
+		typed string
+		want  []string
 	}{
-		{"#/", firstCells, numbered("f%02d", 0, 49), []string{"f50"}},
-		{"#/feeds/f00", firstCells, numbered("%d", 51, 2), []string{"1"}},
-		{"#/feeds/f00/history?key=hot", firstCells, numbered("%d", 50, 1), []string{"0"}},
-		{"#/feeds/f00/streams?state=sealed", firstCells, numbered("%d", 1, 50), []string{"51"}},
-		{"#/feeds/f01/streams/1", firstCells, numbered("%d", 0, 99), numbered("%d", 100, 119)},
-		{"#/feeds/f01/diff", ".change h3 a", numbered("k%03d", 0, 19), numbered("k%03d", 20, 39)},
+		{"2", []string{"2", "1"}},
+		{shown, []string{"3", "2", "1"}},
+		{"offset:4", []string{"1"}},
+		{"2999-01-01", []string{"3", "2", "1"}},
+		{"head~1", []string{"2", "1"}},
 	} {
-		b.open(list.hash)
-		b.expect(list.selector, list.first...)
-		b.click("Next")
-		b.expect(list.selector, list.second...)
-		b.click("Previous")
-		b.expect(list.selector, list.first...)
+		b.submit("at", c.typed)
+		b.expect(firstCells, c.want...)
 	}
+	b.submit("at", "2001-01-01 09:30")
+	b.expect(stateTitle, "No commit is that early")
+	b.submit("at", "2026-02-30")
+	b.expect(stateTitle, "That did not work")
 
-	// A commit made between two pages is no part of the range that the first one fixed.
-	b.open("#/feeds/f01/records?mode=LATEST")
-	b.expect(firstCells, numbered("%d", 0, 99)...)
-	s.commit("f01", "", `{"key":"k000","value":2}`)
-	b.press("]")
-	b.expect(firstCells, numbered("%d", 100, 119)...)
-	b.expect(".pager a", "First", "Previous")
-	b.click("First")
-	b.expect(firstCells, numbered("%d", 1, 100)...)
+	b.click("Records")
+	b.submit("to", shown)
+	b.submit("from", "2001-01-01")
+	b.expect(firstCells, numbered("%d", 0, 9)...)
+	b.submit("from", shown)
+	b.expect(stateTitle, "No records in this range")
+}
+
+func TestWhatHasLeftTheLogIsSaidAndNotLinked(t *testing.T) {
+	s, b := newSite(t)
+	s.seedPolicies()
+	s.call("POST feeds/policies/fork", `{"name":"compacted"}`)
+	s.call("POST feeds/compacted/compact", `{"through":2}`)
+	b.open("#/feeds/compacted/records")
+	b.expect(".notice", "Commits through 2 were compacted to each key's winner. ")
+	b.expect("td:nth-child(2)", "1", "1", "2", "2", "3", "3", "3")
+	b.expect("td:nth-child(2) a", "3", "3", "3")
+	b.look("compacted")
+	b.click("P-1003")
+	b.expect("main > h2", "Current value", "History")
+	b.expect(".facts a", "P-1003", "5")
+
+	// The trim takes version 3, and leaves only a late version 2.
+	s.commit("policies", "", `{"key":"P-1003","version":2,"value":"late"}`)
+	s.call("POST feeds/policies/trim", `{"through":2}`)
+	b.open("#/feeds/policies/history?key=P-1003")
+	b.expect(".notice", "Commits through 2 were dropped, with their records. One of those may have had a higher version*")
+	b.expect("main > h2", "Winner of the records that are kept", "History")
+	for _, tab := range []string{"Table", "Commits", "Records"} {
+		b.click(tab)
+		b.expect("main:has(.tabs [aria-current][id=tabs-"+tab+"]) .notice", "Commits through 2 were dropped*")
+	}
 }
 
 func TestErrorsSayHowToGoOn(t *testing.T) {
-	s, b := newSite(t, "")
+	s, b := newEmbeddedSite(t, "")
 	s.seedPolicies()
 	for hash, title := range map[string]string{
 		"#/feeds/missing":                  "No such feed",
@@ -231,7 +233,7 @@ func TestErrorsSayHowToGoOn(t *testing.T) {
 		"#/feeds/policies/records/99":      "No such record",
 		"#/feeds/policies/records?from=99": "That is past the head",
 		"#/feeds/policies/records?mode=x":  "That did not work",
-		"#/feeds/policies?after=x":         "That did not work",
+		"#/feeds/policies/commits?after=x": "That did not work",
 		"#/feeds/../records":               "No such page",
 		"#/constructor":                    "No such page",
 	} {
@@ -247,12 +249,15 @@ func TestErrorsSayHowToGoOn(t *testing.T) {
 	b.expect(firstCells, "7", "8", "9")
 	b.open("#/feeds/policies/diff?from=1")
 	b.click("Start from all that is kept")
-	b.expect(".change h3", "P-1001added", "P-1005added")
+	b.expect(".rows-after td.key", "P-1001", "P-1005")
+	b.open("#/feeds/policies?at=1")
+	b.click("Go to the oldest that is kept")
+	b.expect(stateTitle, "No rows as of commit 2")
 	b.open("#/feeds/policies/streams/1")
 	b.click("Go to stream 3")
 	b.expect(firstCells, "0", "1", "2")
 	b.click("Commits")
-	b.expect(".pager span", "Commits 3 to 3; those through 2 were dropped or compacted")
+	b.expect(".pager span", "Commits 3 to 3")
 
 	s.stop()
 	b.click("Refresh")

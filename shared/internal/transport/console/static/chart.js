@@ -45,11 +45,11 @@ function ceiling(most) {
   return power * ([2, 4, 6, 8].find((n) => n * power >= most) ?? 10);
 }
 
-/** @param {number} instant @param {number} stepMS @returns {string} the part of it that tells bars apart */
+/** As much of a time as tells bars apart, in a form that position fields take. @param {number} instant @param {number} stepMS */
 function tickLabel(instant, stepMS) {
   const utc = new Date(instant).toISOString().replace("T", " ");
-  if (stepMS < 60_000) return utc.slice(11, 19);
-  return stepMS < 86_400_000 ? utc.slice(5, 16) : utc.slice(0, 10);
+  if (stepMS < 60_000) return utc.slice(0, 19);
+  return utc.slice(0, stepMS < 86_400_000 ? 16 : 10);
 }
 
 /** @param {string} feed @param {Commit[]} commits oldest first; at least one */
@@ -67,21 +67,35 @@ export function chart(feed, commits) {
     svg("line", { x1: 0, x2: "100%", y1: y(records), y2: y(records) }),
     svg("text", { x: -8, y: y(records) + 4, "text-anchor": "end" }, compact.format(records)),
   ]);
-  const ticks = [0.1, 0.5, 0.9].map((share) => Math.floor(share * bars.length)).map((i) =>
-    svg("text", { x: across(i + 0.5), y: BASE + 20, "text-anchor": "middle" }, tickLabel(bars[i].start, step.ms)));
+  const ticks = [
+    svg("text", { x: 0, y: BASE + 20 }, tickLabel(bars[0].start, step.ms)),
+    svg("text", { x: "100%", y: BASE + 20, "text-anchor": "end" }, tickLabel(bars[bars.length - 1].start, step.ms)),
+  ];
   // The table below has the same links, so the keyboard passes these by.
   const shapes = bars.map(({ start, records, commits: own }, i) => {
     if (own.length === 0) return null;
     const height = Math.max(BASE - y(records), 2);
     const range = { from: own[0].commit - 1n, to: own[own.length - 1].commit };
-    return svg("a", { href: href(`feeds/${feed}/records`, range), tabindex: -1 },
+    return svg(
+      "a",
+      { href: href(`feeds/${feed}/records`, range), tabindex: -1 },
       svg("title", {}, `${plural(records, "record")} in ${plural(own.length, "commit")}, from ${tickLabel(start, step.ms)}`),
-      svg("rect", { x: across(i + 0.12), width: across(0.76), y: BASE - height, height, rx: 2 }));
+      svg("rect", { x: across(i + 0.12), width: across(0.76), y: BASE - height, height, rx: 2 }),
+    );
   });
 
   const total = bars.reduce((sum, bar) => sum + bar.records, 0);
   const scope = `${plural(total, "record")} in commits ${commits[0].commit} to ${commits[commits.length - 1].commit}`;
-  return h("figure", { class: "card chart" },
+  return h(
+    "figure",
+    { class: "card chart" },
     h("figcaption", {}, h("h2", {}, `Records per ${step.label}`), h("span", {}, `${scope} · UTC`)),
-    svg("svg", { role: "img", "aria-label": `${scope}, at most ${count(most)} per ${step.label}`, width: "100%", height: BASE + 26 }, grid, ticks, shapes));
+    svg(
+      "svg",
+      { role: "img", "aria-label": `${scope}, at most ${count(most)} per ${step.label}`, width: "100%", height: BASE + 26 },
+      grid,
+      ticks,
+      shapes,
+    ),
+  );
 }

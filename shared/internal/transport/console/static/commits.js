@@ -5,45 +5,84 @@
 import { get, Problem } from "./api.js";
 import { chart } from "./chart.js";
 import { h } from "./dom.js";
+import { emptyFeed, floorNotice } from "./feed.js";
 import { bytes, count, time, visible } from "./format.js";
+import { pager } from "./pager.js";
+import { commitAt, fixPosition, POSITION_HINT } from "./position.js";
+import { orProblem } from "./problem.js";
 import { commitLink } from "./record-table.js";
-import { empty, link, pager, table } from "./widgets.js";
+import { empty, link, paramForm, table } from "./widgets.js";
 
-const LISTED = 50;
+const LISTED = 50n;
 const CHARTED = 1000n;
 
 /** @param {Route} route @param {Feed} feed */
 export async function commitsView(route, feed) {
-  const path = `feeds/${feed.name}`;
-  if (feed.head === 0n) {
-    return empty("No commits yet", "Records become readable when their stream is sealed. Make the first commit:",
-      `sealfeed append ${feed.name} --record k1=hello`);
-  }
-  const { after = String(feed.head + 1n) } = route.params;
+  if (feed.head === 0n) return emptyFeed(route, feed, "No commits yet");
+  return [
+    h(
+      "div",
+      { class: "toolbar" },
+      paramForm(route, "Go", [{ name: "at", label: "Go to", hint: "a commit or a time", title: POSITION_HINT }]),
+    ),
+    floorNotice(feed),
+    await orProblem(route, commitsPage(route, feed)),
+  ];
+}
+
+/**
+ * A page is the numbers just below the one in the URL, so new commits never shift it.
+ * @param {Route} route
+ * @param {Feed} feed
+ * @returns {Promise<bigint>} the highest of them, which may be past the head
+ */
+async function pageTop(route, feed) {
+  const { after, at } = route.params;
+  if (!after) return at ? commitAt(route, feed, await fixPosition(route, feed, at)) : feed.head;
   if (!/^\d+$/.test(after)) throw new Problem({ code: "invalid_request", detail: "after, in the URL, must be a commit number" });
-  const commits = await readLog(route, feed, BigInt(after) > feed.head ? feed.head : BigInt(after) - 1n);
+  return BigInt(after) - LISTED > feed.head ? feed.head : BigInt(after) - 1n;
+}
+
+/** @param {Route} route @param {Feed} feed */
+async function commitsPage(route, feed) {
+  const path = `feeds/${feed.name}`;
+  const top = await pageTop(route, feed);
+  const commits = await readLog(route, feed, top < feed.head ? top : feed.head);
   if (commits.length === 0) {
-    return empty("These commits have left the log",
-      [`Commits through ${feed.floor} were dropped or compacted. `, link("Read the records that are kept", `${path}/records`), "."]);
+    return feed.floor === 0n
+      ? empty("No commit is that early", ["Go to ", link("the first commit", route.path, { at: 1 }), "."])
+      : empty("These commits have left the log", [link("Read the records that are kept", `${path}/records`), "."]);
   }
 
-  const listed = commits.slice(-LISTED).reverse();
+  const listed = commits.filter(({ commit }) => commit > top - LISTED).reverse();
   const oldest = listed[listed.length - 1].commit;
-  const older = oldest > feed.floor + 1n;
-  const gone = !older && feed.floor > 0n ? `; those through ${feed.floor} were dropped or compacted` : "";
+  /** @param {Commit} c */
+  const views = ({ commit }) =>
+    feed.keyed
+      ? [link("Diff", `${path}/diff`, { to: commit }), " · ", link("Table", `${path}/table`, { at: commit })]
+      : commitLink(feed, commit, "Records");
   return [
     chart(feed.name, commits),
-    table("Commits", [
-      ["Commit", "", (c) => h("strong", {}, commitLink(feed, c.commit))],
-      ["Time (UTC)", "quiet", (c) => time(c.time)],
-      ["Message", "grow", (c) => c.message && h("bdi", { title: c.message }, visible(c.message))],
-      ["Records", "number", (c) => count(c.records)],
-      ["Size", "number", (c) => bytes(c.bytes)],
-      ["First offset", "number", (c) => String(c.first_offset)],
-      ["Stream", "number", (c) => link(String(c.stream), `${path}/streams/${c.stream}`)],
-      ["Show", "", (c) => (feed.keyed ? link("Diff", `${path}/diff`, { from: c.commit - 1n, to: c.commit }) : commitLink(feed, c.commit, "Records"))],
-    ], listed),
-    pager(route, `Commits ${listed[0].commit} to ${oldest}${gone}`, older ? oldest : undefined),
+    table(
+      "Commits",
+      [
+        ["Commit", "", (c) => h("strong", {}, commitLink(feed, c.commit))],
+        ["Time (UTC)", "quiet tight", (c) => time(c.time)],
+        ["Message", "grow minor", (c) => c.message && h("bdi", { title: c.message }, visible(c.message))],
+        ["Records", "number", (c) => count(c.records)],
+        ["Size", "number minor", (c) => bytes(c.bytes)],
+        ["First offset", "number minor", (c) => String(c.first_offset)],
+        ["Stream", "number minor", (c) => link(String(c.stream), `${path}/streams/${c.stream}`)],
+        ["Show", "", views],
+      ],
+      listed,
+    ),
+    pager(
+      route,
+      `Commits ${listed[0].commit} to ${oldest}`,
+      top < feed.head && route.with({ at: undefined, after: top + LISTED + 1n }),
+      oldest > feed.floor + 1n && route.with({ at: undefined, after: oldest }),
+    ),
   ];
 }
 

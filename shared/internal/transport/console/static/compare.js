@@ -5,26 +5,34 @@
 import { align } from "./align.js";
 import { h } from "./dom.js";
 import { plural } from "./format.js";
+import { LONG_LINE, markChanges } from "./marks.js";
 import { inParts, line } from "./payload.js";
 import { reveal } from "./widgets.js";
 
 /** How many unchanged lines stay in sight on each side of a change. */
 const CONTEXT = 4;
 
-/** @param {Layout | undefined} before @param {Layout | undefined} after */
+/** @param {Layout} before @param {Layout} after */
 export function sideBySide(before, after) {
   // In JSON a line gains a comma when a member is added after it, which is no change of its own.
-  const json = before?.form === "JSON" && after?.form === "JSON";
-  const pairs = align(before?.lines ?? [], after?.lines ?? [], (text) => (json ? text.replace(/,$/, "") : text));
+  const json = before.form === "JSON" && after.form === "JSON";
+  const pairs = align(before.lines, after.lines, (text) => (json ? text.replace(/,$/, "") : text));
 
-  /** @param {"del" | "ins"} mark @param {Layout | undefined} layout @param {string | undefined} text @param {boolean} same */
+  /** @param {"del" | "ins"} mark @param {Layout} layout @param {string | undefined} text @param {boolean} same */
   const side = (mark, layout, text, same) =>
-    layout && text !== undefined ? h(same ? "div" : mark, {}, line(layout.form, text)) : h("div", { class: "nothing" });
+    text === undefined ? h("div", { class: "nothing" }) : h(same ? "div" : mark, {}, line(layout.form, text));
   /** @param {Pair} pair */
-  const draw = (pair) => h("div", { class: "pair" }, side("del", before, pair.before, pair.same), side("ins", after, pair.after, pair.same));
+  const draw = ({ before: was, after: is, same }) => {
+    if (same || !was || !is || (Math.max(was.length, is.length) <= LONG_LINE && was.trim() !== is.trim())) {
+      return h("div", { class: "pair" }, side("del", before, was, same), side("ins", after, is, same));
+    }
+    const [left, right] = markChanges(was, is).map((marked) => h("code", { class: "line" }, marked));
+    return h("div", { class: "pair" }, h("del", {}, left), h("ins", {}, right));
+  };
 
   return inParts(fold(pairs), (item) =>
-    Array.isArray(item) ? reveal(`Show ${plural(item.length, "unchanged line")}`, () => inParts(item, draw)) : draw(item));
+    Array.isArray(item) ? reveal(`Show ${plural(item.length, "unchanged line")}`, () => inParts(item, draw)) : draw(item),
+  );
 }
 
 /** @param {Pair[]} pairs @returns {(Pair | Pair[])[]} the pairs, with each long run far from any change as one item */

@@ -1,86 +1,146 @@
-// The keys that differ between two commits, with their old and new values.
+// What differs between two positions: cells of JSON objects in a table, and other values side by side.
 
-/** @import {Layout} from "./payload.js" */
+/** @import {ChangedCell} from "./changes.js" */
+/** @import {Child} from "./dom.js" */
 /** @import {Route} from "./route.js" */
-/** @import {Diff, DiffEntry, Feed, KeyState} from "./types.js" */
-import { get } from "./api.js";
+/** @import {Change, Diff, Feed, KeyValue} from "./types.js" */
+import { cell, grid } from "./cells.js";
+import { changedCells, readDiff } from "./changes.js";
 import { sideBySide } from "./compare.js";
+import { diffSummary } from "./diff-summary.js";
 import { h } from "./dom.js";
-import { plural } from "./format.js";
+import { floorNotice } from "./feed.js";
+import { plural, visibleKey } from "./format.js";
+import { LONG_LINE, markChanges } from "./marks.js";
+import { cursorPager } from "./pager.js";
 import { layOut } from "./payload.js";
+import { commitAt, fixPosition, POSITION_HINT, pinnedHead, positionLabel } from "./position.js";
 import { orProblem } from "./problem.js";
 import { keyLink } from "./record-table.js";
-import { badge, empty, link, pager, paramForm } from "./widgets.js";
+import { empty, link, paramForm, reveal, table } from "./widgets.js";
 
-/** A diff has no payloads, so each side of each key is a request. This many run at once. */
-const LANES = 4;
-
-const KINDS = /** @type {const} */ (["added", "updated", "deleted"]);
-const TONES = /** @type {const} */ ({ added: "good", updated: "warn", deleted: "bad" });
+const CELLS_SHOWN = 1000;
 
 /** @param {Route} route @param {Feed} feed */
 export async function diffView(route, feed) {
-  // By default it shows what one commit changed. A later page's cursor carries its own range.
-  const { to = route.params.head ?? String(feed.head) } = route.params;
-  const last = /^\d+$/.test(to) ? BigInt(to) : feed.head;
-  const { from = String(last > feed.floor ? last - 1n : last) } = route.params;
-  return [
-    h("div", { class: "toolbar" }, paramForm(route, "Compare", [
-      { name: "from", label: "From commit", hint: "the one before", value: from },
-      { name: "to", label: "To commit", hint: "head", value: to },
-    ]), h("a", { id: "swap", class: "button", href: route.with({ from: to, to: from }) }, "Swap")),
-    await orProblem(route, diffPage(route, feed, from, to)),
-  ];
+  const form = paramForm(route, "Compare", [
+    { name: "from", label: "From", hint: "the one before To", title: POSITION_HINT },
+    { name: "to", label: "To", hint: "head", title: POSITION_HINT },
+    { name: "prefix", label: "Key starts with", hint: "anything", isKey: true },
+  ]);
+  return [h("div", { class: "toolbar" }, form), await orProblem(route, diffPage(route, feed, form))];
 }
 
-/** @param {Route} route @param {Feed} feed @param {string} from @param {string} to */
-async function diffPage(route, feed, from, to) {
-  /** @type {Diff} */
-  const diff = await get(`feeds/${feed.name}/diff`, { from, to, after: route.params.after, limit: 20 }, route.signal);
-  const entries = KINDS.flatMap((kind) => diff[kind]).sort((a, b) => compareBytes(a.key, b.key));
-  if (entries.length === 0 && !diff.next) {
-    return empty("No differences", `Every key has the same content at commit ${diff.from} as at commit ${diff.to}. Records with no key are not compared.`);
+/**
+ * Returns the start of the commit that ends at a position, or that holds it.
+ * @param {Route} route
+ * @param {Feed} feed
+ * @param {string} to
+ */
+async function commitBefore(route, feed, to) {
+  const commit = await commitAt(route, feed, to);
+  if (commit <= feed.floor) return to.startsWith("offset:") ? String(commit) : to;
+  const offset = /^offset:(\d+)$/.exec(to)?.[1];
+  return String(offset ? await commitAt(route, feed, `offset:${BigInt(offset) - 1n}`) : commit - 1n);
+}
+
+/** @param {Route} route @param {Feed} feed @param {HTMLElement} form which gains a button once the range is known */
+async function diffPage(route, feed, form) {
+  const { after, prefix } = route.params;
+  const to = await fixPosition(route, feed, route.params.to ?? "head");
+  const from = await (route.params.from ? fixPosition(route, feed, route.params.from) : commitBefore(route, feed, to));
+  form.append(h("a", { id: "swap", class: "button", href: route.with({ from: to, to: from }) }, "Swap"));
+
+  const diff = await readDiff(route, feed, { from, to, prefix, after, limit: 100 });
+  const [start, end] = [positionLabel(from, diff.from), positionLabel(to, diff.to)];
+  const trimmed = diff.trimmed && floorNotice(feed, "Earlier values from them are gone, so a key that was updated may be listed as added.");
+  const keys = diff.added.length + diff.updated.length + diff.deleted.length;
+  if (keys === 0 && !diff.next && !after) {
+    const which = prefix ? "Every key with that prefix" : "Every key";
+    return [
+      trimmed || (diff.to <= feed.floor && floorNotice(feed)),
+      empty("No differences", `${which} has the same content at ${start} as at ${end}. Records with no key are not compared.`),
+    ];
   }
-  const layouts = await readPayloads(route, feed, entries.flatMap(({ before, after }) => [before, after]));
-  const partial = diff.next || route.params.after;
   return [
-    h("div", { class: "summary" }, h("h2", {}, `Commit ${diff.from} to commit ${diff.to}`),
-      KINDS.map((kind) => badge(`${diff[kind].length} ${kind}`, diff[kind].length > 0 ? TONES[kind] : "")),
-      partial && "on this page"),
-    entries.map((entry, i) => change(feed, entry, layouts[2 * i], layouts[2 * i + 1])),
-    pager(route, plural(entries.length, "key"), diff.next, route.params.to ? {} : { head: diff.to }),
+    trimmed,
+    await diffSummary(route, feed, { from, to, prefix }, diff, `From ${start} to ${end}`),
+    sections(feed, diff),
+    cursorPager(route, `${plural(keys, "key")} on this page`, diff.next, { head: pinnedHead(route, feed) }),
   ];
 }
 
-/** The server's order of keys, which is not JavaScript's outside the basic plane. @param {string} a @param {string} b */
-function compareBytes(a, b) {
-  const [x, y] = [a, b].map((key) => new TextEncoder().encode(key));
-  const i = x.findIndex((byte, at) => byte !== y[at]);
-  return i < 0 ? x.length - y.length : x[i] - (y[i] ?? -1);
+/** @param {Feed} feed @param {Diff} diff @returns {Child} */
+function sections(feed, diff) {
+  const updates = diff.updated.map((change) => ({ change, cells: changedCells(change) }));
+  const cells = updates.flatMap(({ change, cells }) => cells.map((each) => ({ key: change.key, ...each })));
+  const others = updates.filter(({ cells }) => cells.length === 0).map(({ change }) => wholeValues(feed, change));
+  /** @param {string} title @param {Change[]} changes @param {"before" | "after"} side */
+  const section = (title, changes, side) => {
+    const rows = changes.map((change) => ({ key: change.key, ...change[side] }));
+    return rows.length > 0 && h("section", { class: `stack rows-${side}` }, h("h3", {}, title), grid(feed, title, rows));
+  };
+  return [
+    cells.length > 0 && cellTable(feed, cells),
+    others,
+    section(diff.trimmed ? "Added or updated" : "Added", diff.added, "after"),
+    section("Deleted", diff.deleted, "before"),
+  ];
 }
 
-/** @param {Route} route @param {Feed} feed @param {(KeyState | undefined)[]} states */
-async function readPayloads(route, feed, states) {
-  /** @type {(Layout | undefined)[]} */
-  const layouts = [];
-  const queue = states.entries();
-  await Promise.all(Array.from({ length: LANES }, async () => {
-    for (const [i, state] of queue) {
-      if (state) layouts[i] = layOut(await get(`feeds/${feed.name}/records/${state.offset}`, {}, route.signal));
-    }
-  }));
-  return layouts;
+/** @param {Feed} feed @param {(ChangedCell & {key: string})[]} cells @returns {HTMLElement} */
+function cellTable(feed, cells) {
+  const drawn = cells
+    .slice(0, CELLS_SHOWN)
+    .map((each, i) => ({ ...each, sides: cellSides(each), startsKey: each.key !== cells[i - 1]?.key }));
+  const rest = cells.slice(CELLS_SHOWN);
+  return h(
+    "div",
+    { class: "stack changed-cells" },
+    table(
+      "Changed cells",
+      [
+        ["Key", "wrap", (each) => each.startsKey && keyLink(feed, each.key)],
+        ["Column", "wrap", (each) => h("bdi", {}, visibleKey(each.column))],
+        ["Before", "side", (each) => h("del", {}, each.sides[0])],
+        ["After", "side", (each) => h("ins", {}, each.sides[1])],
+      ],
+      drawn,
+    ),
+    rest.length > 0 && reveal(`Show more (${plural(rest.length, "cell")} left)`, () => cellTable(feed, rest)),
+  );
 }
 
-/** @param {Feed} feed @param {DiffEntry} entry @param {Layout} [before] @param {Layout} [after] */
-function change(feed, entry, before, after) {
-  /** @param {string} label @param {KeyState} [state] @param {Layout} [layout] */
-  const caption = (label, state, layout) => h("div", {}, h("strong", {}, label), state && layout
-    ? [` ${layout.form} · version ${state.version} · `, link(`offset ${state.offset}`, `feeds/${feed.name}/records/${state.offset}`)]
-    : " absent");
-  const kind = !entry.before ? "added" : !entry.after ? "deleted" : "updated";
-  return h("article", { class: "card change" },
-    h("h3", {}, keyLink(feed, entry.key), badge(kind, TONES[kind])),
-    h("div", { class: "pair captions" }, caption("Before", entry.before, before), caption("After", entry.after, after)),
-    sideBySide(before, after));
+/** @param {ChangedCell} changed @returns {[Child, Child]} */
+function cellSides({ before, after }) {
+  if (before === undefined || after === undefined) return [cell(before), cell(after)];
+  /** @type {string[]} */
+  const texts = [before, after].map((json) => (json.startsWith('"') ? JSON.parse(json) : json));
+  // A change of type or of escapes alone shows only in the JSON.
+  const lookAlike = texts[0] === texts[1];
+  const [was, is] = lookAlike ? [before, after] : texts;
+  if (Math.max(was.length, is.length) > LONG_LINE) return markChanges(was, is);
+  return lookAlike ? [visibleKey(was), visibleKey(is)] : [cell(before), cell(after)];
+}
+
+/** @param {Feed} feed @param {Change} change that has both sides */
+function wholeValues(feed, change) {
+  const [before, after] = /** @type {KeyValue[]} */ ([change.before, change.after]);
+  const [was, is] = [layOut(before), layOut(after)];
+  /** @param {string} label @param {KeyValue} side @param {string} form */
+  const caption = (label, { version, offset }, form) =>
+    h(
+      "div",
+      {},
+      h("strong", {}, label),
+      ` ${form} · version ${version} · `,
+      link(`offset ${offset}`, `feeds/${feed.name}/records/${offset}`),
+    );
+  return h(
+    "article",
+    { class: "card change" },
+    h("h3", {}, keyLink(feed, change.key)),
+    h("div", { class: "pair captions" }, caption("Before", before, was.form), caption("After", after, is.form)),
+    sideBySide(was, is),
+  );
 }

@@ -23,8 +23,9 @@ export function svg(tag, attributes, ...children) {
 /** @param {Child} child */
 export function fragment(child) {
   const parent = new DocumentFragment();
-  if (Array.isArray(child)) child.forEach((each) => parent.append(Array.isArray(each) ? fragment(each) : each || ""));
-  else if (child) parent.append(child);
+  for (const each of [child].flat()) {
+    if (each) parent.append(Array.isArray(each) ? fragment(each) : each);
+  }
   return parent;
 }
 

@@ -1,33 +1,42 @@
-// The list of feeds.
+// The first page: what needs attention, and the list of feeds.
 
+/** @import {List} from "./list.js" */
 /** @import {Route} from "./route.js" */
 /** @import {Feed} from "./types.js" */
-import { get } from "./api.js";
+import { adviseFirstFeed, serverInfo } from "./advice.js";
+import { getAll } from "./api.js";
+import { attention } from "./attention.js";
 import { h } from "./dom.js";
 import { feedBadges } from "./feed.js";
-import { bytes, count, plural } from "./format.js";
-import { currentToken } from "./token.js";
-import { empty, heading, link, pager, table } from "./widgets.js";
+import { bytes, count } from "./format.js";
+import { sortedList } from "./list.js";
+import { orProblem } from "./problem.js";
+import { empty, heading, link } from "./widgets.js";
+
+/** @type {List<Feed>} */
+const FEEDS = {
+  label: "Feeds",
+  noun: "feed",
+  columns: [
+    ["Name", "wrap", (feed) => h("strong", {}, link(feed.name, `feeds/${feed.name}`))],
+    ["Settings", "grow minor", feedBadges],
+    ["Head", "number", (feed) => String(feed.head)],
+    ["Floor", "number minor", (feed) => String(feed.floor)],
+    ["Records", "number", (feed) => count(feed.records)],
+    ["Size", "number minor", (feed) => bytes(feed.bytes)],
+  ],
+  searched: (feed) => feed.name,
+  sorts: { Name: (feed) => feed.name, Head: (feed) => feed.head, Records: (feed) => feed.records, Size: (feed) => feed.bytes },
+  sort: "Name",
+};
 
 /** @param {Route} route */
 export async function feedsView(route) {
-  /** @type {{feeds: Feed[], next?: string}} */
-  const { feeds, next } = await get("feeds", { after: route.params.after, limit: 50 }, route.signal);
-  if (feeds.length === 0 && !next && !route.params.after) {
-    return [heading("Feeds"), empty(currentToken() ? "No feeds that this token can see" : "No feeds yet",
-      "A feed is a named history of commits. Make one, and load a file into it:",
-      "sealfeed feed create orders\nsealfeed append orders --file orders.csv --key id")];
-  }
-  return [
-    heading("Feeds"),
-    table("Feeds", [
-      ["Name", "", (feed) => h("strong", {}, link(feed.name, `feeds/${feed.name}`))],
-      ["Settings", "grow", feedBadges],
-      ["Head", "number", (feed) => String(feed.head)],
-      ["Floor", "number", (feed) => String(feed.floor)],
-      ["Records", "number", (feed) => count(feed.records)],
-      ["Size", "number", (feed) => bytes(feed.bytes)],
-    ], feeds),
-    pager(route, plural(feeds.length, "feed"), next),
-  ];
+  /** @type {{items: Feed[], complete: boolean}} */
+  const feeds = await getAll("feeds", {}, route.signal);
+  const info = await serverInfo(route.signal);
+  const trouble = await orProblem(route, attention(route, info, feeds));
+  if (feeds.items.length > 0) return [heading("Feeds"), trouble, sortedList(route, FEEDS, feeds)];
+  const title = info.access ? "No feeds that this token can see" : "No feeds yet";
+  return [heading("Feeds"), trouble, empty(title, "A feed is a named history of commits.", adviseFirstFeed(info))];
 }

@@ -2,20 +2,38 @@
 
 /** @import {Route} from "./route.js" */
 /** @import {Feed, FeedRecord} from "./types.js" */
-import { get, hasCode } from "./api.js";
+import { get, unless } from "./api.js";
 import { h } from "./dom.js";
+import { floorNotice } from "./feed.js";
 import { plural } from "./format.js";
+import { missingKey } from "./missing-key.js";
+import { cursorPager } from "./pager.js";
 import { orProblem } from "./problem.js";
 import { recordColumns, recordDetail } from "./record-table.js";
-import { badge, empty, link, pager, paramForm, table } from "./widgets.js";
+import { badge, empty, link, notice, paramForm, table } from "./widgets.js";
 
 /** @param {Route} route @param {Feed} feed */
 export async function historyView(route, feed) {
   const { key } = route.params;
+  const columns = feed.import?.key?.split(",") ?? [];
   return [
-    h("div", { class: "toolbar" }, paramForm(route, "Look up", [{ name: "key", label: "Key", hint: "exactly as it was written", exact: true }])),
-    key ? await orProblem(route, keyHistory(route, feed, key))
-      : empty("Look up a key", ["Type one above, or follow any key in ", link("the records", `feeds/${feed.name}/records`), "."]),
+    h(
+      "div",
+      { class: "toolbar" },
+      paramForm(route, "Look up", [{ name: "key", label: "Key", hint: "exactly as it was written", isKey: true }]),
+    ),
+    h(
+      "p",
+      { class: "hint" },
+      columns.length > 1 && ["This feed's keys are JSON arrays of several columns: ", h("code", {}, JSON.stringify(columns)), ". "],
+      "To give a line break, write the key as a JSON string: ",
+      h("code", {}, '"a\\nb"'),
+      ".",
+    ),
+    floorNotice(feed, "One of those may have had a higher version than any record that is kept."),
+    key
+      ? await orProblem(route, keyHistory(route, feed, key))
+      : empty("Look up a key", ["Type one above, or follow any key in ", link("the table", `feeds/${feed.name}/table`), "."]),
   ];
 }
 
@@ -24,30 +42,20 @@ async function keyHistory(route, feed, key) {
   /** @type {[{records: FeedRecord[], next?: string}, FeedRecord | undefined]} */
   const [{ records, next }, winner] = await Promise.all([
     get(`feeds/${feed.name}/history`, { key, after: route.params.after, limit: 50 }, route.signal),
-    winnerOf(route, feed, key),
+    unless(get(`feeds/${feed.name}/latest`, { key }, route.signal), "key_not_found"),
   ]);
-  if (records.length === 0 && !next && !route.params.after) {
-    const gone = feed.floor > 0n ? " Its records may also have been trimmed." : "";
-    return empty("No record has this key", `Keys are compared byte for byte, so letter case and spaces count.${gone}`);
-  }
-  const columns = recordColumns(feed, "offset").filter(([title]) => title !== "Key");
-  columns.splice(3, 0, ["State", "", (record) => record.offset === winner?.offset && badge("current", "good")]);
+  if (records.length === 0 && !next && !route.params.after) return missingKey(route, feed, key);
+
+  const [title, state] = feed.trimmed_through ? ["Winner of the records that are kept", "winner"] : ["Current value", "current"];
+  const columns = recordColumns(feed, "offset").filter(([name]) => name !== "Key");
+  columns.splice(3, 0, ["State", "", (record) => record.offset === winner?.offset && badge(state, "good")]);
   return [
-    winner ? [h("h2", {}, "Current value"), h("div", { class: "card padded" }, recordDetail(feed, winner))]
-      : h("p", { class: "notice" }, "This key is deleted: its winning record is a tombstone."),
+    winner
+      ? [h("h2", {}, title), h("div", { class: "card padded" }, recordDetail(feed, winner))]
+      : notice("This key is deleted: its winning record is a tombstone."),
     h("h2", {}, "History"),
     h("p", { class: "hint" }, "Newest first. The highest version wins, and among equals the highest offset."),
     table("History", columns, records),
-    pager(route, plural(records.length, "record"), next),
+    cursorPager(route, plural(records.length, "record"), next),
   ];
-}
-
-/** @param {Route} route @param {Feed} feed @param {string} key @returns {Promise<FeedRecord | undefined>} */
-async function winnerOf(route, feed, key) {
-  try {
-    return await get(`feeds/${feed.name}/latest`, { key }, route.signal);
-  } catch (error) {
-    if (hasCode(error, "key_not_found")) return undefined;
-    throw error;
-  }
 }

@@ -69,10 +69,16 @@ function parseValue(scanner) {
   return /^-?\d+$/.test(token) ? BigInt(token) : JSON.parse(token);
 }
 
-/** @param {Scanner} scanner @returns {[string, unknown]} */
-function parseMember(scanner) {
+/** Reads a member's name and its colon. @param {Scanner} scanner @returns {string} */
+function parseName(scanner) {
   const name = JSON.parse(scanner.next());
   scanner.next();
+  return name;
+}
+
+/** @param {Scanner} scanner @returns {[string, unknown]} */
+function parseMember(scanner) {
+  const name = parseName(scanner);
   const isPayload = name === "value" && scanner.peek() !== '"';
   return [name, isPayload ? new RawJSON(scanner.value()) : parseValue(scanner)];
 }
@@ -92,6 +98,17 @@ function parseList(scanner, closer, parseItem) {
   }
   scanner.next();
   return items;
+}
+
+/**
+ * Splits an object into the JSON text of each member. Of members with the same name, the last counts.
+ * @param {string} text
+ * @returns {Map<string, string> | undefined} undefined if the text is not an object
+ */
+export function members(text) {
+  const scanner = new Scanner(text);
+  if (scanner.next() !== "{") return undefined;
+  return new Map(parseList(scanner, "}", () => /** @type {const} */ ([parseName(scanner), scanner.value()])));
 }
 
 /** Deeper levels are not indented further, or a deep payload would grow to many times its size. */

@@ -7,7 +7,9 @@ const first = (selector) => document.querySelector(selector);
 
 /** @param {1 | -1} step */
 function moveRow(step) {
-  const rows = [...document.querySelectorAll("tbody > tr:not(.opened), .change")].filter((row) => row.querySelector("a, button"));
+  const rows = [...document.querySelectorAll("tbody > tr:not(.opened), .change, .attention li")].filter((row) =>
+    row.querySelector("a, button"),
+  );
   const focused = document.activeElement?.closest("tr.opened")?.previousElementSibling ?? document.activeElement;
   const at = rows.findIndex((row) => row.contains(focused));
   /** @type {HTMLElement | null | undefined} */

@@ -1,7 +1,7 @@
 // Draws a record's payload: JSON in colour, text as it is, and bytes in hex.
 
 /** @import {Child} from "./dom.js" */
-/** @import {FeedRecord} from "./types.js" */
+/** @import {Payload} from "./types.js" */
 import { h } from "./dom.js";
 import { bytes, plural, visible } from "./format.js";
 import { indent, RawJSON, Scanner } from "./json.js";
@@ -13,7 +13,7 @@ const LINES_AT_ONCE = 200;
 
 /** @typedef {{form: "JSON" | "text" | "binary", lines: string[]}} Layout */
 
-/** @param {FeedRecord} record that is no tombstone @returns {Layout} */
+/** @param {Payload} payload that is no tombstone @returns {Layout} */
 export function layOut({ value, value_base64 = "" }) {
   if (value instanceof RawJSON) return { form: "JSON", lines: indent(value.text) };
   if (value !== undefined) return { form: "text", lines: value.split("\n") };
@@ -28,18 +28,19 @@ function hexLines(binary) {
   });
 }
 
-/** @param {FeedRecord} record @returns {Child} the start of its payload, for a table's cell */
-export function preview({ value, value_base64 = "", tombstone }) {
+/** @param {Payload} payload @returns {Child} its start, for a table's cell */
+export function preview({ value, value_base64, tombstone }) {
   if (tombstone) return badge("tombstone", "bad");
   if (value === "") return badge("empty text");
-  if (value === undefined) return badge(`binary, ${bytes(atob(value_base64).length)}`);
+  if (value_base64 !== undefined) return badge(`binary, ${bytes(atob(value_base64).length)}`);
+  if (value === undefined) return badge("earlier value is gone"); // the old side of a diff, after a trim
   const text = value instanceof RawJSON ? value.text : value;
   const start = cut(text, PREVIEW_CHARACTERS);
   return h("code", {}, value instanceof RawJSON ? colour(start) : visible(start), start.length < text.length && "…");
 }
 
 /** @param {string} text @param {number} length @returns {string} its start, without half a surrogate pair */
-function cut(text, length) {
+export function cut(text, length) {
   return text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
 }
 
@@ -61,8 +62,12 @@ function colour(text) {
 export function line(form, text) {
   const start = cut(text, LINE_CHARACTERS);
   const rest = text.slice(start.length);
-  return h("code", { class: "line" }, form === "JSON" ? colour(start) : visible(start),
-    rest && reveal(`Show ${plural(rest.length, "more character")}`, () => h("span", {}, visible(rest))));
+  return h(
+    "code",
+    { class: "line" },
+    form === "JSON" ? colour(start) : visible(start),
+    rest && reveal(`Show ${plural(rest.length, "more character")}`, () => h("span", {}, visible(rest))),
+  );
 }
 
 /**
@@ -74,13 +79,22 @@ export function line(form, text) {
  */
 export function inParts(lines, draw) {
   const rest = lines.slice(LINES_AT_ONCE);
-  return h("div", {}, lines.slice(0, LINES_AT_ONCE).map(draw),
-    rest.length > 0 && reveal(`Show more (${plural(rest.length, "line")} left)`, () => inParts(rest, draw)));
+  return h(
+    "div",
+    {},
+    lines.slice(0, LINES_AT_ONCE).map(draw),
+    rest.length > 0 && reveal(`Show more (${plural(rest.length, "line")} left)`, () => inParts(rest, draw)),
+  );
 }
 
-/** @param {FeedRecord} record */
+/** @param {Payload} record */
 export function payload(record) {
   if (record.tombstone) return h("p", { class: "payload" }, "A tombstone has no payload. If it wins, its key is deleted.");
   const { form, lines } = layOut(record);
-  return h("div", { class: "payload" }, badge(form), inParts(lines, (text) => line(form, text)));
+  return h(
+    "div",
+    { class: "payload" },
+    badge(form),
+    inParts(lines, (text) => line(form, text)),
+  );
 }

@@ -8,6 +8,8 @@ import { visible } from "./format.js";
 import { href, refresh } from "./route.js";
 import { currentToken, useToken } from "./token.js";
 
+const RECONNECT_MS = 2000;
+
 /** @type {Record<string, string | undefined>} */
 const TITLES = {
   commit_truncated: "That part of the feed is gone",
@@ -24,6 +26,7 @@ const TITLES = {
   stream_truncated: "This stream is gone",
   subscription_not_found: "No such subscription",
   throttled: "The server is busy",
+  timeout: "The server is not answering",
   too_large: "That range is too large",
   unavailable: "The server is unavailable",
   unreachable: "Cannot reach the server",
@@ -47,11 +50,17 @@ export async function orProblem(route, content) {
 export function problemPanel(route, error) {
   if (!(error instanceof Problem)) reportError(error);
   const problem = error instanceof Problem ? error : new Problem({ code: "console_error", detail: String(error) });
-  return h("section", { class: "card state problem", role: "alert" },
+  const reconnects = problem.passing && route.params.tail !== undefined;
+  if (reconnects) setTimeout(() => route.signal.aborted || refresh(), Math.max(RECONNECT_MS, problem.retryAfterMS));
+  return h(
+    "section",
+    { class: "card state problem", role: "alert" },
     h("h2", {}, TITLES[problem.code] ?? "That did not work"),
     h("p", {}, visible(problem.message)),
+    reconnects && h("p", { class: "status warn" }, "Reconnecting: the tail starts when the server answers."),
     h("div", { class: "actions" }, waysOn(route, problem)),
-    h("small", {}, problem.code, problem.requestID && ` · request ${problem.requestID}`));
+    h("small", {}, problem.code, problem.requestID && ` · request ${problem.requestID}`),
+  );
 }
 
 /** @param {string} label @param {string} target */
@@ -78,7 +87,10 @@ function waysOn(route, problem) {
     case "subscription_not_found":
       return way("List the subscriptions", href("subscriptions"));
     case "forbidden":
-      return currentToken() && h("button", { type: "button", onclick: () => useToken("") }, "Use another token");
+      return [
+        way("Back to the feeds", href("")),
+        currentToken() && h("button", { type: "button", onclick: () => useToken("") }, "Use another token"),
+      ];
     case "invalid_cursor":
     case "invalid_request":
     case "position_ahead":
@@ -92,6 +104,8 @@ function waysOn(route, problem) {
 /** @param {Route} route @param {bigint} floor */
 function pastTheFloor(route, floor) {
   const [, feed, tab] = route.parts;
+  if (!tab || tab === "table" || tab === "commits")
+    return way("Go to the oldest that is kept", route.with({ at: tab === "commits" ? floor + 1n : floor }));
   const path = `feeds/${feed}/${tab === "diff" ? "diff" : "records"}`;
   const { mode, to = "" } = route.params;
   const kept = { mode, to: /^\d+$/.test(to) && BigInt(to) > floor ? to : undefined };

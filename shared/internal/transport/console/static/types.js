@@ -16,6 +16,9 @@
  * @property {bigint} bytes
  * @property {string} [oldest_unsealed]
  * @property {string} [last_error]
+ * @property {bigint} [trimmed_through]
+ * @property {{feed: string, commit: bigint}} [forked_from]
+ * @property {{key?: string, columns?: string[]}} [import]
  */
 
 /**
@@ -48,16 +51,46 @@
  * @property {Member[]} members
  * @property {Record<string, string>} properties
  * @property {boolean} truncated
+ * @property {bigint} lag_s
+ * @property {string | null} advanced_at
+ * @property {DeadLetters} [dead_letters]
+ * @property {{state: string, attempts: bigint, last_error: string, next_attempt: string | null}} [push]
+ */
+
+/**
+ * @typedef {object} Stream
+ * @property {bigint} stream
+ * @property {string} state
+ * @property {boolean} auto
+ * @property {bigint} records
+ * @property {bigint} bytes
+ * @property {bigint | null} commit
+ * @property {string} [opened]
+ * @property {string} [expires]
+ */
+
+/**
+ * @typedef {object} Commit
+ * @property {bigint} commit
+ * @property {bigint} stream
+ * @property {bigint} first_offset
+ * @property {bigint} records
+ * @property {bigint} bytes
+ * @property {string} time
+ * @property {string} [message]
  */
 
 /** @typedef {{id: string, segments: string, expires: string}} Member */
-/** @typedef {{commit: bigint, cursor: string, next_offset: bigint}} Head */
-/** @typedef {{commit: bigint, stream: bigint, first_offset: bigint, records: bigint, bytes: bigint, time: string, message?: string}} Commit */
-/** @typedef {{records: FeedRecord[], end: string, head: bigint, more: boolean}} Page */
-/** @typedef {{stream: bigint, state: string, auto: boolean, records: bigint, bytes: bigint, commit: bigint | null}} Stream */
-/** @typedef {{version: bigint, offset: bigint, fingerprint: string}} KeyState */
-/** @typedef {{key: string, before?: KeyState, after?: KeyState}} DiffEntry */
-/** @typedef {{from: bigint, to: bigint, added: DiffEntry[], updated: DiffEntry[], deleted: DiffEntry[], next?: string}} Diff */
+/** @typedef {{commit: bigint, floor: bigint, next_offset: bigint}} Head */
+/** @typedef {{records: FeedRecord[], end: string, commit: bigint, head: bigint, more: boolean}} Page */
+/** @typedef {{commit: bigint, records: FeedRecord[], next?: string}} Table */
+/** @typedef {Pick<FeedRecord, "value" | "value_base64" | "tombstone">} Payload */
+/** @typedef {Payload & {version: bigint, offset: bigint}} KeyValue */
+/** @typedef {{key: string, before?: KeyValue, after?: KeyValue, omitted?: boolean}} Change */
+/** @typedef {{from: bigint, to: bigint, added: Change[], updated: Change[], deleted: Change[], next?: string, trimmed?: boolean}} Diff */
+/** @typedef {{feed: string, records: bigint, last_at: string}} DeadLetters */
+/** @typedef {"read" | "append" | "consume" | "admin"} Scope */
+/** @typedef {{version: string, backend: string, access?: {feeds: string[], scopes: Scope[]}}} Info */
 /** @typedef {{code: string, detail: string, floor?: bigint, first_stream?: bigint}} ProblemBody */
 
 export {};

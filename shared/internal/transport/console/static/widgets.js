@@ -3,6 +3,7 @@
 /** @import {Child} from "./dom.js" */
 /** @import {Params, Route} from "./route.js" */
 import { h } from "./dom.js";
+import { keyFromField, keyToField } from "./format.js";
 import { go, href } from "./route.js";
 
 /** @param {Child} label @param {string} path @param {Params} [params] */
@@ -10,7 +11,7 @@ export function link(label, path, params) {
   return h("a", { href: href(path, params) }, label);
 }
 
-/** @param {string} label @param {"good" | "warn" | "bad" | "accent" | ""} [tone] */
+/** @param {Child} label @param {"good" | "warn" | "bad" | "accent" | ""} [tone] */
 export function badge(label, tone = "") {
   return h("span", { class: `badge ${tone}` }, label);
 }
@@ -22,17 +23,32 @@ export function heading(title, beside, parent) {
 
 /** @param {[label: string, value: Child][]} figures */
 export function stats(figures) {
-  return h("dl", { class: "stats" }, figures.map(([label, value]) => h("div", {}, h("dt", {}, label), h("dd", {}, value))));
+  return h(
+    "dl",
+    { class: "stats" },
+    figures.map(([label, value]) => h("div", {}, h("dt", {}, label), h("dd", {}, value))),
+  );
 }
 
-/** @param {string} title @param {Child} help @param {string} [command] that would change matters */
-export function empty(title, help, command) {
-  return h("section", { class: "card state" }, h("h2", {}, title), h("p", {}, help), command && h("pre", { class: "command" }, command));
+/** @param {string} title @param {Child} help @param {Child} [advice] on what would change matters */
+export function empty(title, help, advice) {
+  return h("section", { class: "card state" }, h("h2", {}, title), h("p", {}, help), advice);
+}
+
+/** @param {Child} text @param {"warn" | "bad" | ""} [tone] */
+export function notice(text, tone = "") {
+  return h("p", { class: `notice ${tone}` }, text);
+}
+
+/** Names the tab. @param {...(string | undefined)} parts from the most particular */
+export function setTitle(...parts) {
+  document.title = [...parts, "Sealfeed"].filter(Boolean).join(" · ");
 }
 
 /**
+ * A column's style is classes of data.css. One that is "minor" is left out on a phone.
  * @template T
- * @typedef {[title: string, style: "number" | "grow" | "key" | "quiet" | "", cell: (item: T) => Child]} Column
+ * @typedef {[title: string, style: string, cell: (item: T) => Child]} Column
  */
 
 /**
@@ -41,7 +57,11 @@ export function empty(title, help, command) {
  * @param {T} item
  */
 export function row(columns, item) {
-  return h("tr", {}, columns.map(([, style, cell]) => h("td", { class: style }, cell(item))));
+  return h(
+    "tr",
+    {},
+    columns.map(([, style, cell]) => h("td", { class: style }, cell(item))),
+  );
 }
 
 /**
@@ -49,11 +69,23 @@ export function row(columns, item) {
  * @param {string} label
  * @param {Column<T>[]} columns
  * @param {T[]} items
+ * @param {(column: Column<T>) => HTMLElement} [header]
  */
-export function table(label, columns, items) {
-  return h("div", { class: "card scroll" }, h("table", { "aria-label": label },
-    h("thead", {}, h("tr", {}, columns.map(([title, style]) => h("th", { scope: "col", class: style }, title)))),
-    h("tbody", {}, items.map((item) => row(columns, item)))));
+export function table(label, columns, items, header = ([title, style]) => h("th", { scope: "col", class: style }, title)) {
+  return h(
+    "div",
+    { class: "card scroll" },
+    h(
+      "table",
+      { "aria-label": label },
+      h("thead", {}, h("tr", {}, columns.map(header))),
+      h(
+        "tbody",
+        {},
+        items.map((item) => row(columns, item)),
+      ),
+    ),
+  );
 }
 
 /**
@@ -63,47 +95,60 @@ export function table(label, columns, items) {
  * @param {{label: string, href: string, current: boolean, title?: string}[]} links
  */
 export function switcher(style, label, links) {
-  return h("nav", { class: style, "aria-label": label }, links.map((each) =>
-    h("a", { id: `${style}-${each.label.replaceAll(" ", "-")}`, href: each.href, title: each.title, "aria-current": each.current && "true" }, each.label)));
+  return h(
+    "nav",
+    { class: style, "aria-label": label },
+    links.map((each) =>
+      h(
+        "a",
+        { id: `${style}-${each.label.replaceAll(" ", "-")}`, href: each.href, title: each.title, "aria-current": each.current && "true" },
+        each.label,
+      ),
+    ),
+  );
 }
 
+/** @typedef {{name: string, label: string, hint: string, title?: string, isKey?: boolean}} Field */
+
 /**
- * A form whose fields are parameters of the URL.
+ * A form whose fields are parameters of the URL. A key is taken exactly, and any other value without its outer spaces.
  * @param {Route} route
  * @param {string} action
- * @param {{name: string, label: string, hint: string, value?: string, exact?: boolean}[]} fields an exact one keeps its outer spaces
+ * @param {Field[]} fields
  */
 export function paramForm(route, action, fields) {
-  const inputs = fields.map(({ name, hint, value, exact }) => h("input", {
-    id: `field-${name}`, class: exact && "wide", value: value ?? route.params[name], placeholder: hint, autocomplete: "off", spellcheck: "false",
-  }));
+  const inputs = fields.map(({ name, hint, title, isKey }) => {
+    const value = route.params[name] ?? "";
+    return h("input", {
+      id: `field-${name}`,
+      value: isKey ? keyToField(value) : value,
+      placeholder: hint,
+      title,
+      autocomplete: "off",
+      spellcheck: "false",
+      onpaste: isKey && pasteKey,
+    });
+  });
   /** @param {Event} event */
   const onsubmit = (event) => {
     event.preventDefault();
-    go(route.with(Object.fromEntries(fields.map(({ name, exact }, i) => [name, exact ? inputs[i].value : inputs[i].value.trim()]))));
+    const values = fields.map(({ name, isKey }, i) => [name, isKey ? keyFromField(inputs[i].value) : inputs[i].value.trim()]);
+    go(route.with(Object.fromEntries(values)));
   };
-  return h("form", { onsubmit }, fields.map(({ label }, i) => h("label", {}, label, inputs[i])), h("button", { id: "submit" }, action));
+  return h(
+    "form",
+    { onsubmit },
+    fields.map(({ label }, i) => h("label", {}, label, inputs[i])),
+    h("button", { id: "submit" }, action),
+  );
 }
 
-/** A cursor only leads forwards, so this remembers the page that each link was found on. @type {Map<string, string>} */
-const pageBefore = new Map();
-
-/**
- * @param {Route} route
- * @param {string} summary of this page
- * @param {string | bigint | undefined} after where the next page starts, if there is one
- * @param {Params} [pinned] what else the next page must keep
- */
-export function pager(route, summary, after, pinned = {}) {
-  const here = href(route.path, route.params);
-  const next = after !== undefined && route.with({ after, ...pinned });
-  if (next) pageBefore.set(next, here);
-  const previous = pageBefore.get(here);
-  return h("nav", { class: "pager", "aria-label": "Pages" },
-    h("span", {}, summary),
-    route.params.after && h("a", { id: "first", class: "button", href: route.with({}) }, "First"),
-    previous && h("a", { id: "previous", class: "button", href: previous }, "Previous"),
-    next && h("a", { id: "next", class: "button", href: next }, "Next"));
+/** A field would turn a pasted line break into a space, which makes another key. @param {Event} event */
+function pasteKey(event) {
+  const text = /** @type {ClipboardEvent} */ (event).clipboardData?.getData("text") ?? "";
+  if (!/[\r\n]/.test(text)) return;
+  event.preventDefault();
+  /** @type {HTMLInputElement} */ (event.target).value = keyToField(text);
 }
 
 /**

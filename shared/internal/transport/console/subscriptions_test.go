@@ -1,0 +1,151 @@
+//go:build ui
+
+package console_test
+
+import (
+	"fmt"
+	"hash/crc32"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+)
+
+func TestSubscriptionsShowBacklogAndMembers(t *testing.T) {
+	s, b := newSite(t)
+	s.seedPolicies()
+	s.call("PUT feeds/other", "")
+	s.call("PUT subscriptions/audit?feed=other", "")
+	s.call("PUT subscriptions/billing?feed=policies", "")
+	s.call("POST subscriptions/billing/advance", `{"end":1,"properties":{"batch":"<b>7</b>"}}`)
+	members := numbered("billing-worker-7f9c6d5b84-eu-west-1-%02d", 1, 12)
+	for _, member := range slices.Concat(members, members) {
+		s.call("PUT subscriptions/billing/members/"+member, `{"lease_ms":600000}`)
+	}
+	b.open("#/subscriptions")
+	b.expect("tbody td:is(:first-child, :nth-child(4), :nth-child(6))", "billing", "6", "12", "audit", "0", "0")
+	b.look("subscriptions")
+	b.resize(phoneWidth)
+	b.expectInView("tbody td:is(:first-child, :nth-child(4))")
+
+	b.open("#/feeds/policies/subscriptions")
+	b.expect(firstCells, "billing")
+	b.click("billing")
+	b.expect("[aria-label=Members] td:first-child", members...)
+	b.expect("main > h2", "Positions", "12 members", "Properties")
+	b.expectInView("[aria-label=Members] td:nth-child(-n+2), .stats dd")
+	b.expect("[aria-label=Properties] tbody tr", "batch | <b>7</b>")
+	b.look("subscription")
+
+	s.call("POST feeds/policies/trim", `{"through":2}`)
+	b.click("Refresh")
+	b.expect(".heading .badge", "truncated")
+	b.expect("[aria-label=Positions] a")
+	b.followAdvice(s.token)
+	b.expect(".stats div:first-child", "Backlog3")
+}
+
+func TestABoundIsShownAsABoundWithItsSegments(t *testing.T) {
+	s, b := newSite(t)
+	s.call("PUT feeds/f", "")
+	s.commit("f", "", numbered(`{"key":"k%d","value":1}`, 1, 1000)...)
+	s.call("PUT subscriptions/etl?feed=f", "")
+	stuck := crc32.ChecksumIEEE([]byte("k1")) % api.SegmentCount
+	s.call("POST subscriptions/etl/advance", fmt.Sprintf(`{"end":1,"segments":"0-%d,%d-127"}`, stuck-1, stuck+1))
+
+	b.open("#/subscriptions")
+	b.expect("tbody td:nth-child(4)", fmt.Sprint("at most 1,000slowest: segment ", stuck))
+	b.look("subscriptions-bound")
+	b.click("etl")
+	b.expect(".stats div:first-child dd", "at most 1,000")
+	if notice := b.texts(".notice")[0]; !strings.HasSuffix(notice, fmt.Sprintf("Behind: segment %d.", stuck)) {
+		t.Errorf("the notice is %q, want it to name segment %d", notice, stuck)
+	}
+	b.look("subscription-bound")
+}
+
+// failFeed records a failure of background work, as a sealer would.
+func (s *site) failFeed(name, text string) {
+	s.t.Helper()
+	cat := catalog.New(s.backend.Table)
+	feed, err := cat.Feed(s.t.Context(), name)
+	if err == nil {
+		err = cat.SetLastError(s.t.Context(), feed.Identity, text)
+	}
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func TestTheFirstPageSaysWhatNeedsAttention(t *testing.T) {
+	s, b := newEmbeddedSite(t, "")
+	s.seedPolicies()
+	s.call("PUT subscriptions/healthy?feed=policies&from=head", "")
+	b.open("")
+	b.expect(".attention", "Nothing needs attention")
+
+	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.WriteHeader(map[string]int{"/rejects": http.StatusUnprocessableEntity, "/down": http.StatusBadGateway}[r.URL.Path])
+	}))
+	defer receiver.Close()
+	for _, feed := range []string{"clicks", "crm.dead", "vendor"} {
+		s.call("PUT feeds/"+feed, "")
+	}
+	s.call("PUT subscriptions/archive?feed=clicks", "")
+	s.commit("clicks", "", `{"value":1}`)
+	s.commit("clicks", "", `{"value":2}`)
+	s.call("POST feeds/clicks/trim", `{"through":1}`)
+	s.call("PUT subscriptions/billing?feed=policies", "")
+	s.call("PUT subscriptions/crm?feed=policies&from=2", "")
+	s.call("PUT subscriptions/crm/push", `{"url":"`+receiver.URL+`/rejects","dead_letter":"crm.dead","max_attempts":1}`)
+	s.call("PUT subscriptions/search?feed=policies", "")
+	s.call("PUT subscriptions/search/push", `{"url":"`+receiver.URL+`/down","retry_ms":3600000}`)
+	s.call("POST feeds/policies/streams", `{"ttl_s":7170}`)
+	s.fill("policies", `{"value":"draft"}`)
+	s.failFeed("vendor", "inbox/vendor/monday.csv: line 7 has 4 cells, not 5")
+	b.until(func() string {
+		crm := decode[api.Subscription](s, s.call("GET subscriptions/crm", ""))
+		if crm.Backlog > 0 || decode[api.Subscription](s, s.call("GET subscriptions/search", "")).Push.Attempts == 0 {
+			return "the webhooks have not both been called"
+		}
+		return ""
+	})
+
+	b.click("Refresh")
+	b.expect(".attention .badge", "truncated", "feed failing", "webhook failing", "lagging", "dead letters", "open load", "open load")
+	b.expect(".attention strong", "archive", "vendor", "search", "billing", "crm", "policies, stream 4", "policies, stream 5")
+	text := b.texts(".attention")[0]
+	for _, want := range []string{
+		"line 7 has 4 cells", "502", "with a backlog of 10.", "3 records set aside in crm.dead",
+		"with 0 records. It expires in 1 h 5", "with 1 record. It never expires.",
+	} {
+		if !strings.Contains(text, want) {
+			t.Errorf("the list lacks %q: %s", want, text)
+		}
+	}
+	b.look("attention")
+
+	b.click("search")
+	b.expect(stateTitle, "Its webhook is failing")
+	b.look("subscription-failing")
+	b.followAdvice("")
+	b.open("#/subscriptions/crm")
+	b.expect(stateTitle, "It has dead letters")
+	b.followAdvice("")
+}
+
+func TestTheWorstLagComesFirstAndAFewSecondsAreNoTrouble(t *testing.T) {
+	_, b := newSite(t)
+	b.open("")
+	b.expect("h1", "Feeds")
+	eval[bool](b, `import("./console/attention.js").then(({subscriptionTroubles, troubleList}) => {
+		const subscriptions = [["a", 60n], ["b", 59n], ["c", 200000n], ["d", 4000n]]
+			.map(([name, lag_s]) => ({name, lag_s, feed: "f", backlog: 5n, advanced_at: "2026-03-01T00:00:00Z"}));
+		return !!document.querySelector("main").appendChild(troubleList(subscriptions.flatMap(subscriptionTroubles), ""));
+	})`)
+	b.expect(".attention li > :not(:first-child)", "c", "2 d 7 h behind f*", "d", "1 h 6 min behind f*", "a", "1 min behind f*")
+}
