@@ -321,6 +321,7 @@ Resources:
         History: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/history"}}
         Diff: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/diff"}}
         Table: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/table"}}
+        Segment: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/snapshots/{id}/segments"}}
         Verify: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/verify"}}
         Streams: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/streams"}}
         Stream: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/streams/{stream}"}}
@@ -404,7 +405,7 @@ Resources:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: makefile}
     Properties:
-      Description: Changes feeds, subscriptions and tokens; forks and merges
+      Description: Changes feeds, subscriptions and tokens; forks, merges, restores and erases
       Role: !GetAtt AdminRole.Arn
       Events:
         CreateFeed: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: PUT, Path: "/v1/feeds/{feed}"}}
@@ -415,6 +416,16 @@ Resources:
         Maintain: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/maintain"}}
         Fork: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/fork"}}
         Revert: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/revert"}}
+        Erase: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/erase"}}
+        Erasures: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/erasures"}}
+        Erasure: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/erasures/{id}"}}
+        Snapshot: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/snapshots"}}
+        ReleaseSnapshot: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: DELETE, Path: "/v1/feeds/{feed}/snapshots/{id}"}}
+        BeginRestore: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: PUT, Path: "/v1/feeds/{feed}/restores/{id}"}}
+        RestoreSegment: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/restores/{id}/segments"}}
+        RestoreSubscription: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/restores/{id}/subscriptions"}}
+        FinishRestore: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/restores/{id}/finish"}}
+        AbortRestore: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: DELETE, Path: "/v1/feeds/{feed}/restores/{id}"}}
         Merge: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/merge"}}
         Subscribe: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: PUT, Path: "/v1/subscriptions/{name}"}}
         Unsubscribe: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: DELETE, Path: "/v1/subscriptions/{name}"}}

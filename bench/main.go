@@ -19,7 +19,7 @@ const pageRecords = 10_000
 
 type options struct {
 	records                int
-	alone                  bool
+	alone, backup          bool
 	dir, chart             string
 	sealfeed, valkey, nats string
 }
@@ -28,6 +28,7 @@ func main() {
 	var o options
 	flag.IntVar(&o.records, "records", 1_000_000, "how many records to write")
 	flag.BoolVar(&o.alone, "alone", false, "run Sealfeed without its peers")
+	flag.BoolVar(&o.backup, "backup", false, "measure backup, restore and erasure instead")
 	flag.StringVar(&o.dir, "dir", os.TempDir(), "the `folder` under which the servers keep their data; it should be on a disk")
 	flag.StringVar(&o.chart, "chart", "", "draw the results in this SVG `file`")
 	flag.StringVar(&o.sealfeed, "sealfeed", "sealfeed", "Sealfeed's `program`")
@@ -84,6 +85,8 @@ func run(ctx context.Context, o options) error {
 		return fmt.Errorf("-records is %d; it must be at least 1", o.records)
 	case o.alone && o.chart != "":
 		return errors.New("a chart needs the peers: leave out -alone or -chart")
+	case o.backup:
+		return runBackup(ctx, o)
 	}
 	f := newField(o)
 	entrants := f.all()

@@ -29,6 +29,8 @@ tags:
   - name: subscriptions
   - name: upkeep
   - name: forks
+  - name: backup
+  - name: erasure
   - name: access
   - name: server
 
@@ -344,6 +346,199 @@ paths:
         "202":
           description: A large revert is still being published. Watch its `stream`.
           content: {application/json: {schema: {$ref: "#/components/schemas/MergeResult"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/erase:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+    post:
+      operationId: erase
+      tags: [erasure]
+      summary: Remove every record of some keys from all history
+      description: >-
+        It reaches every feed that is related to this one by forks, and needs `admin` on them all. While another erasure is running there,
+        it gets `unavailable`.
+      x-scope: admin
+      x-repeat: unsafe
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/EraseRequest"}}}
+      responses:
+        "200":
+          description: Done, or a dry run.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Erasure"}}}
+        "202":
+          description: It is running, and the server will finish it. Follow it by its `id`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Erasure"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/erasures:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+    get:
+      operationId: listErasures
+      tags: [erasure]
+      summary: List the erasures of a feed and its relatives, oldest first
+      x-scope: admin
+      x-repeat: safe
+      parameters:
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200":
+          description: A page of up to 25 erasures.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ErasureList"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/erasures/{id}:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/erasure"
+    get:
+      operationId: getErasure
+      tags: [erasure]
+      summary: Describe an erasure
+      x-scope: admin
+      x-repeat: safe
+      responses:
+        "200":
+          description: The erasure.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Erasure"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/snapshots:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+    post:
+      operationId: createSnapshot
+      tags: [backup]
+      summary: Hold a feed as of its head, so that it can be copied
+      description: >-
+        It first seals the plain appends that have been acknowledged. A snapshot lasts for a day, unless it is released or an erasure ends it.
+        A repeat makes another.
+      x-scope: admin
+      x-repeat: safe
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/SnapshotRequest"}}}
+      responses:
+        "201":
+          description: The snapshot.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Snapshot"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/snapshots/{id}:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/snapshot"
+    delete:
+      operationId: releaseSnapshot
+      tags: [backup]
+      summary: End a snapshot
+      x-scope: admin
+      x-repeat: safe
+      responses:
+        "204":
+          description: It has ended.
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/snapshots/{id}/segments:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/snapshot"
+    get:
+      operationId: readSegment
+      tags: [backup]
+      summary: Read a segment of a snapshot
+      x-scope: admin
+      x-repeat: safe
+      parameters:
+        - {name: from, in: query, required: true, description: The first offset., schema: {$ref: "#/components/schemas/Count"}}
+        - {name: to, in: query, required: true, description: The offset after the last., schema: {$ref: "#/components/schemas/Count"}}
+      responses:
+        "200":
+          description: A segment that starts at `from`. It says where it ends, which is at `to` or earlier.
+          content: {application/vnd.sealfeed.segment: {schema: {$ref: "#/components/schemas/BackupSegment"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/restores/{id}:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/restore"
+    put:
+      operationId: beginRestore
+      tags: [backup]
+      summary: Open a restore, or find how far it has come
+      description: >-
+        It gets `feed_exists` if any feed has the name, unless this restore made it. An open restore lasts for a day.
+      x-scope: admin
+      x-repeat: safe
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/FeedImage"}}}
+      responses:
+        "200":
+          description: The restore.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Restore"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: abortRestore
+      tags: [backup]
+      summary: Give up an open restore
+      x-scope: admin
+      x-repeat: safe
+      responses:
+        "204":
+          description: What it has stored will be deleted.
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/restores/{id}/segments:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/restore"
+    post:
+      operationId: restoreSegment
+      tags: [backup]
+      summary: Add a segment to a restore
+      description: >-
+        Segments may come in any order. Of two that start at the same offset, the first counts.
+      x-scope: admin
+      x-repeat: safe
+      requestBody:
+        required: true
+        content: {application/vnd.sealfeed.segment: {schema: {$ref: "#/components/schemas/BackupSegment"}}}
+      responses:
+        "204":
+          description: It is checked and stored.
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/restores/{id}/subscriptions:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/restore"
+    post:
+      operationId: restoreSubscription
+      tags: [backup]
+      summary: Add a subscription to a restore
+      description: >-
+        It gets `subscription_exists` if the name is taken. A push is restored paused, with no secret.
+      x-scope: admin
+      x-repeat: safe
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/SubscriptionImage"}}}
+      responses:
+        "204":
+          description: It will appear with the feed.
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/restores/{id}/finish:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/restore"
+    post:
+      operationId: finishRestore
+      tags: [backup]
+      summary: Make a restored feed appear
+      description: >-
+        It gets `invalid_request` unless the segments are the whole history.
+      x-scope: admin
+      x-repeat: safe
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/FinishRestoreRequest"}}}
+      responses:
+        "200":
+          description: The feed.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Feed"}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/feeds/{feed}/streams:
     parameters:
@@ -1009,6 +1204,9 @@ components:
     feed: {name: feed, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
     name: {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
     id: {name: id, in: path, required: true, description: The member., schema: {$ref: "#/components/schemas/Name"}}
+    erasure: {name: id, in: path, required: true, description: "The erasure.", schema: {$ref: "#/components/schemas/Name"}}
+    snapshot: {name: id, in: path, required: true, description: "The snapshot.", schema: {$ref: "#/components/schemas/Name"}}
+    restore: {name: id, in: path, required: true, description: "The restore. The client chooses it, and uses the same to resume.", schema: {$ref: "#/components/schemas/Name"}}
     stream: {name: stream, in: path, required: true, schema: {$ref: "#/components/schemas/StreamNumber"}}
     offset: {name: offset, in: path, required: true, schema: {$ref: "#/components/schemas/Count"}}
     key: {name: key, in: query, required: true, schema: {type: string, minLength: 1}}
@@ -1500,7 +1698,7 @@ components:
           type: boolean
           description: >-
             `backlog` is only an upper bound, because the segments are at different positions, or records ahead of the
-            subscription have been compacted or trimmed.
+            subscription have been compacted, trimmed or erased.
         acked: {type: integer, format: int64, minimum: 0, description: Offsets acknowledged singly.}
         segments:
           type: array
@@ -1635,6 +1833,128 @@ components:
         segments: {$ref: "#/components/schemas/Segments"}
         expires: {$ref: "#/components/schemas/Time"}
 
+    EraseRequest:
+      type: object
+      required: [keys]
+      properties:
+        keys: {type: array, minItems: 1, maxItems: 10000, items: {type: string, minLength: 1}, description: At most 3 MiB together.}
+        key_too: {type: boolean, description: "Leave no tombstones, so that mirrors are not told."}
+        dry_run: {type: boolean, description: Only count the records.}
+    Erasure:
+      type: object
+      required: [id, state, feeds, records, keys, key_too, token, time]
+      properties:
+        id: {type: string, description: Empty for a dry run.}
+        state: {type: string, enum: [running, done, dry_run]}
+        feeds: {type: array, items: {$ref: "#/components/schemas/Name"}, description: Those of its feeds on which the token has `admin`.}
+        records: {type: integer, format: int64, description: "In all the feeds together; while it is running, those found so far."}
+        keys: {type: integer, description: How many. The keys themselves are never shown.}
+        key_too: {type: boolean}
+        token: {type: string, description: The name of the token that asked for it; empty for the root token.}
+        time: {$ref: "#/components/schemas/Time"}
+        finished: {$ref: "#/components/schemas/Time"}
+    ErasureList:
+      type: object
+      required: [erasures]
+      properties:
+        erasures: {type: array, items: {$ref: "#/components/schemas/Erasure"}}
+        next: {$ref: "#/components/schemas/Next"}
+
+    SnapshotRequest:
+      type: object
+      properties:
+        since: {type: string, description: "The `version` of an earlier snapshot, to learn what is unchanged."}
+    Snapshot:
+      type: object
+      required: [id, expires, feed, lineage, version, unchanged, open_streams]
+      properties:
+        id: {$ref: "#/components/schemas/Name"}
+        expires: {$ref: "#/components/schemas/Time"}
+        feed: {$ref: "#/components/schemas/FeedImage"}
+        lineage: {$ref: "#/components/schemas/Lineage"}
+        version: {type: string}
+        unchanged:
+          type: array
+          items: {$ref: "#/components/schemas/OffsetRange"}
+          description: An earlier segment that lies within one of these ranges need not be read again.
+        open_streams: {type: integer, description: "Explicit streams, which it does not include."}
+    BackupSegment: {type: string, format: binary, description: "Up to 4 MiB, as formats.md lays it out."}
+    FeedImage:
+      type: object
+      description: From `trimmed` through `floor` the feed has only what compaction kept, and from there through `head` every record.
+      required: [name, id, settings, streams, trimmed, floor, head, generation]
+      properties:
+        name: {$ref: "#/components/schemas/Name"}
+        id: {$ref: "#/components/schemas/Name"}
+        settings: {$ref: "#/components/schemas/SettingsPatch"}
+        source: {$ref: "#/components/schemas/Source"}
+        streams: {type: integer, format: int64, description: The last that was opened.}
+        trimmed: {$ref: "#/components/schemas/Boundary"}
+        floor: {$ref: "#/components/schemas/Boundary"}
+        head: {$ref: "#/components/schemas/Boundary"}
+        generation: {type: integer, format: int64, description: How often records have left the log.}
+        erased: {type: boolean, description: It has had an erasure.}
+        erased_before: {type: integer, format: int64, description: The head's offset at the last one.}
+    Boundary:
+      type: object
+      description: A feed just after a commit.
+      required: [commit, offset, bytes, time]
+      properties:
+        commit: {$ref: "#/components/schemas/Count"}
+        offset: {$ref: "#/components/schemas/Count"}
+        bytes: {$ref: "#/components/schemas/Count"}
+        time: {$ref: "#/components/schemas/Time"}
+    Lineage:
+      type: object
+      properties:
+        ancestors:
+          type: array
+          description: The feeds whose history it shares, through a commit. The parent is first.
+          items:
+            type: object
+            required: [name, id, commit, offset]
+            properties:
+              name: {$ref: "#/components/schemas/Name"}
+              id: {$ref: "#/components/schemas/Name"}
+              commit: {$ref: "#/components/schemas/Count"}
+              offset: {$ref: "#/components/schemas/Count"}
+        merges:
+          type: array
+          description: Since its commit `into`, it has had all that the other feed had at `commit`.
+          items:
+            type: object
+            required: [name, id, commit, into]
+            properties:
+              name: {$ref: "#/components/schemas/Name"}
+              id: {$ref: "#/components/schemas/Name"}
+              commit: {$ref: "#/components/schemas/Count"}
+              into: {$ref: "#/components/schemas/Count"}
+    SubscriptionImage:
+      type: object
+      required: [name, segments]
+      properties:
+        name: {$ref: "#/components/schemas/Name"}
+        segments: {$ref: "#/components/schemas/Subscription/properties/segments"}
+        acks: {type: array, items: {$ref: "#/components/schemas/OffsetRange"}}
+        properties: {$ref: "#/components/schemas/Strings"}
+        advanced_at: {$ref: "#/components/schemas/Time"}
+        dead_letters: {$ref: "#/components/schemas/Subscription/properties/dead_letters"}
+        push: {type: object, description: "The fields of a `PushRequest`, but for `rotate_secret`."}
+    Restore:
+      type: object
+      required: [feed_id, finished, stored]
+      properties:
+        feed_id: {type: string, description: "That the feed has, or will have."}
+        finished: {type: boolean, description: "The feed exists, and this restore made it."}
+        stored: {type: array, items: {$ref: "#/components/schemas/OffsetRange"}, description: The offsets whose segments have arrived.}
+    FinishRestoreRequest:
+      type: object
+      properties:
+        lineage: {$ref: "#/components/schemas/Lineage"}
+        relative:
+          type: string
+          description: A feed that it is related to by forks, so that an erasure of one reaches both. It needs `admin` on that too.
+
     Scope: {type: string, enum: [read, append, consume, admin], description: "`admin` includes the other three."}
     TokenRequest:
       type: object
@@ -1717,7 +2037,8 @@ components:
           enum: [
             invalid_request, invalid_record, invalid_cursor, feed_not_keyed, position_ahead, no_common_base,
             unauthorized, forbidden, feed_not_found, stream_not_found, key_not_found, record_not_found,
-            subscription_not_found, push_not_found, token_not_found, route_not_found, method_not_allowed, feed_exists,
+            subscription_not_found, push_not_found, snapshot_not_found, restore_not_found, erasure_not_found,
+            token_not_found, route_not_found, method_not_allowed, feed_exists,
             subscription_exists, token_exists, stream_closed, stream_full, seq_mismatch, head_moved,
             idempotency_conflict, position_conflict, lease_lost, merge_conflict, commit_truncated,
             stream_truncated, stream_aborted, too_large, throttled, unavailable, corrupt, upgrade_required]

@@ -50,6 +50,8 @@ func TestStack(t *testing.T) {
 	t.Run("ingest-queue", s.testIngestQueue)
 	t.Run("inbox", s.testInbox)
 	t.Run("serve", s.testServe)
+	t.Run("move", s.testMove)
+	t.Run("recover", s.testRecover)
 	t.Run("kills", s.testKills)
 	t.Run("committers", s.testCommitters)
 	t.Run("dispatcher", s.testDispatcher)

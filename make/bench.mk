@@ -2,7 +2,7 @@ RECORDS ?= 1000000
 VALKEY_PREFIX := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sealfeed/valkey
 VALKEY := $(or $(shell command -v valkey-server),$(VALKEY_PREFIX)/bin/valkey-server)
 
-.PHONY: bench bench-alone bench-build
+.PHONY: bench bench-alone bench-backup bench-build
 
 # make bench [RECORDS=n] [ARGS='-chart docs/performance.svg']
 bench: bench-build $(VALKEY)
@@ -12,6 +12,10 @@ bench: bench-build $(VALKEY)
 # Sealfeed without its peers.
 bench-alone: bench-build
 	@bin/bench -records '$(RECORDS)' -sealfeed bin/sealfeed -alone $(ARGS)
+
+# Backup, restore and erasure.
+bench-backup: bench-build
+	@bin/bench -records '$(RECORDS)' -sealfeed bin/sealfeed -backup $(ARGS)
 
 bench-build: build
 	go test -C bench .

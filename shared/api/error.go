@@ -26,6 +26,9 @@ const (
 	ErrRecordNotFound       Code = "record_not_found"
 	ErrSubscriptionNotFound Code = "subscription_not_found"
 	ErrPushNotFound         Code = "push_not_found"
+	ErrSnapshotNotFound     Code = "snapshot_not_found"
+	ErrRestoreNotFound      Code = "restore_not_found"
+	ErrErasureNotFound      Code = "erasure_not_found"
 	ErrTokenNotFound        Code = "token_not_found"
 	ErrRouteNotFound        Code = "route_not_found"
 	ErrMethodNotAllowed     Code = "method_not_allowed"
@@ -62,7 +65,7 @@ func (c Code) Status() int {
 	case ErrForbidden:
 		return http.StatusForbidden
 	case ErrFeedNotFound, ErrStreamNotFound, ErrKeyNotFound, ErrRecordNotFound, ErrSubscriptionNotFound,
-		ErrPushNotFound, ErrTokenNotFound, ErrRouteNotFound:
+		ErrPushNotFound, ErrSnapshotNotFound, ErrRestoreNotFound, ErrErasureNotFound, ErrTokenNotFound, ErrRouteNotFound:
 		return http.StatusNotFound
 	case ErrMethodNotAllowed:
 		return http.StatusMethodNotAllowed

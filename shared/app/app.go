@@ -68,6 +68,8 @@ type Backend struct {
 type Tuning struct {
 	Ingest  ingest.Options
 	Compact compact.Options
+
+	WipeTable func(context.Context) error // see [engine.Options]
 }
 
 // Config is an app's settings.
@@ -136,7 +138,7 @@ func New(ports storage.Ports, config Config) (*App, error) {
 	observer := telemetry.New(telemetry.Options{Log: config.Log, CloudWatch: config.MetricsOut, Stack: config.Stack})
 	e := engine.New(meter.Meter(ports), engine.Options{
 		CacheBytes: config.CacheBytes, Announce: config.Announce, Observer: observer,
-		Ingest: config.Tuning.Ingest, Compact: config.Tuning.Compact,
+		Ingest: config.Tuning.Ingest, Compact: config.Tuning.Compact, WipeTable: config.Tuning.WipeTable,
 		TaskTimeout: taskTimeout, Sender: config.Sender,
 	})
 	a := &App{Engine: e, Observer: observer}

@@ -74,6 +74,7 @@ They exit with 0, with 1 on failure, and with 2 on wrong usage.`,
 	section(root, "Consume", c.subscribeCommand(), c.subscriptionCommand())
 	section(root, "Manage history", c.revertCommand(), c.forkCommand(), c.mergeCommand(),
 		c.trimCommand(), c.compactCommand(), c.maintainCommand(), c.verifyCommand())
+	section(root, "Back up and erase", c.backupCommand(), c.restoreCommand(), c.recoverCommand(), c.eraseCommand(), c.erasuresCommand())
 	section(root, "Operate", c.serveCommand(), c.shrinkCommand(), c.tokenCommand(),
 		c.costCommand(), c.infoCommand(), c.pingCommand(), c.versionCommand())
 	addHelpAndCompletion(root)

@@ -63,14 +63,15 @@ func OpenDir(dir string) (app.Backend, error) {
 	if err != nil {
 		return app.Backend{}, err
 	}
-	ports := local.Ports()
+	ports, tuning := local.Ports(), embedded
+	tuning.WipeTable = local.Wipe
 	return app.Backend{
 		Name: "embedded", Blobs: ports.Blobs, Table: ports.Table, Close: local.Close,
-		DiskFull: local.DiskFull, Warning: local.Warning(), Tuning: embedded,
+		DiskFull: local.DiskFull, Warning: local.Warning(), Tuning: tuning,
 	}, nil
 }
 
-// ShrinkDir returns back the unused space in the table of a folder that no server has open. It returns
+// ShrinkDir gives back the unused space in the table of a folder that no server has open. It returns
 // the table's size before and after.
 func ShrinkDir(dir string) (before, after int64, err error) { return local.Shrink(dir) }
 

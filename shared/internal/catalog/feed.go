@@ -24,6 +24,7 @@ type Identity struct {
 type Feed struct {
 	Identity
 	Lineage  []Ancestor // the parent first; once stored, only the nearest: see [Catalog.Ancestors]
+	Origin   string     // the id of the restore that made it, if one did
 	Deleting bool
 	Marked   bool // the first release cannot open it; a fork inherits that
 
@@ -56,6 +57,7 @@ type SweepProgress struct{ WAL, Packs string }
 type birth struct {
 	Identity
 	Lineage []Ancestor `json:"lineage,omitempty"`
+	Origin  string     `json:"origin,omitzero"`
 }
 
 const (
@@ -87,7 +89,7 @@ func directoryKey(name string) storage.Key {
 	return storage.Key{Partition: directoryPartition, Sort: name}
 }
 
-// A deleted feed leaves a commit boundary for a while, so that a late copy of the write that created it cannot
+// A deleted feed leaves an item for a while, so that a late copy of the write that created it cannot
 // give its id, and what is left of its streams and packs, to a new feed.
 func deletedKey(id FeedID) storage.Key {
 	return storage.Key{Partition: "deleted/" + string(id), Sort: "deleted"}
@@ -154,7 +156,7 @@ func (c *Catalog) AnyFeed(ctx context.Context, name string) (*Feed, error) {
 		return nil, err
 	}
 	f := &Feed{
-		Identity: born.Identity, Lineage: born.Lineage,
+		Identity: born.Identity, Lineage: born.Lineage, Origin: born.Origin,
 		Marked:      itemVersion(item) >= format.MarkedItem,
 		Deleting:    item.Attr(attrState).Text != feedLive,
 		SettingsRev: item.Attr(attrSettingsRev).Int,
@@ -190,7 +192,7 @@ func (c *Catalog) CreateFeed(ctx context.Context, f *Feed) error {
 }
 
 func (f *Feed) create() []storage.Write {
-	item := put(feedKey(f.Name), birth{f.Identity, f.Lineage[:min(len(f.Lineage), nearAncestors)]}, storage.Absent())
+	item := put(feedKey(f.Name), birth{f.Identity, f.Lineage[:min(len(f.Lineage), nearAncestors)], f.Origin}, storage.Absent())
 	item.Set = append(item.Set,
 		storage.Text(attrID, string(f.ID)), storage.Text(attrState, feedLive),
 		encode(attrSettings, f.Settings), storage.Int(attrSettingsRev, 0),
@@ -198,7 +200,7 @@ func (f *Feed) create() []storage.Write {
 		storage.Int(attrStreams, int64(f.Streams)),
 		encode(attrFloor, f.Floor), storage.Int(attrManifestRev, f.ManifestRev), storage.Int(attrHoldRev, 0),
 		storage.Int(attrEpoch, 0), storage.Int(attrAlarm, 0))
-	return []storage.Write{markIf(f.Marked || needsMark(f.Settings), item), {Op: storage.Put, Key: directoryKey(f.Name)}}
+	return []storage.Write{markIf(f.Marked || f.Floor.Erased.Rev != 0 || needsMark(f.Settings), item), {Op: storage.Put, Key: directoryKey(f.Name)}}
 }
 
 // SetSettings replaces the settings that f has, and stores the task that applies the policies.

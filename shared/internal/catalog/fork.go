@@ -20,12 +20,14 @@ const forkTimeout = 15 * time.Minute
 // Family is the feeds that may name one another's packs, including forks being made and feeds being purged.
 type Family struct {
 	Members []FeedID
-	Rev     int64 // 0 until the first fork, before which there is no item
+	Rev     int64  // 0 until the first fork, snapshot or erasure, before which there is no item
+	Erasure string // the id of the erasure that is running, if any
 }
 
 const (
 	attrMembers   = "members"
 	attrFamilyRev = "rev"
+	attrErasure   = "erasure"
 )
 
 func familyKey(family FeedID) storage.Key {
@@ -46,7 +48,7 @@ func (c *Catalog) Family(ctx context.Context, id FeedID) (Family, error) {
 	} else if err != nil {
 		return Family{}, err
 	}
-	family := Family{Rev: item.Attr(attrFamilyRev).Int}
+	family := Family{Rev: item.Attr(attrFamilyRev).Int, Erasure: item.Attr(attrErasure).Text}
 	err = decode(item, attrMembers, &family.Members)
 	return family, err
 }
@@ -61,8 +63,24 @@ func (f Family) become(id FeedID, members []FeedID) storage.Write {
 	}
 	return storage.Write{
 		Op: storage.Put, Key: familyKey(id), If: []storage.Cond{unchanged},
-		Set: []storage.Attr{encode(attrMembers, members), storage.Int(attrFamilyRev, f.Rev+1)},
+		Set: []storage.Attr{encode(attrMembers, members), storage.Int(attrFamilyRev, f.Rev+1), storage.Text(attrErasure, f.Erasure)},
 	}
+}
+
+// admit returns the write that adds a member, if the family can take one.
+func (f Family) admit(id, member FeedID) (storage.Write, error) {
+	switch {
+	case f.Erasure != "":
+		return storage.Write{}, ErrErasing()
+	case len(f.Members) >= MaxFamily:
+		return storage.Write{}, api.ErrTooLarge.Withf("a feed and all the forks that stem from it are limited to %d: delete some", MaxFamily)
+	}
+	return f.become(id, append(f.Members, member)), nil
+}
+
+// ErrErasing is the error for what must wait until an erasure is done.
+func ErrErasing() error {
+	return api.ErrUnavailable.Withf("an erasure is running in this feed or in a fork that it is related to: try again when that is done")
 }
 
 // ForkPurge returns the task that purges a fork begun now, unless [Catalog.FinishFork] comes first.
@@ -77,14 +95,15 @@ func (c *Catalog) BeginFork(ctx context.Context, parent Identity, purge Task) er
 	if err != nil || slices.Contains(family.Members, fork.ID) {
 		return err
 	}
-	if len(family.Members) >= MaxFamily {
-		return api.ErrTooLarge.Withf("a feed and all the forks that stem from it are limited to %d: delete some", MaxFamily)
+	join, err := family.admit(parent.Family, fork.ID)
+	if err != nil {
+		return err
 	}
 	if _, err := c.FeedByID(ctx, parent); err != nil {
 		return err
 	}
 	return c.transact(ctx,
-		family.become(parent.Family, append(family.Members, fork.ID)),
+		join,
 		check(feedKey(parent.Name), parent.live()...),
 		storage.Write{Op: storage.Put, Key: forkMarkerKey(fork.ID)},
 		purge.put())
@@ -93,22 +112,34 @@ func (c *Catalog) BeginFork(ctx context.Context, parent Identity, purge Task) er
 // FinishFork copies references and merges to a fork, and then makes it appear, which is its commit
 // point. It is refused if the name is taken or the fork marker is gone.
 func (c *Catalog) FinishFork(ctx context.Context, fork *Feed, parts Parts, merges []Merged, purge, maintain Task) error {
-	var copies [][]storage.Write
-	for _, batch := range parts.Batches() {
-		copies = append(copies, batch.puts(fork.ID))
-	}
-	history := fork.distantAncestors()
-	for _, merged := range merges {
-		history = append(history, put(merged.key(fork.ID), merged))
-	}
-	copies = slices.AppendSeq(copies, slices.Chunk(history, MaxParts))
-	for _, writes := range copies {
-		if err := c.transact(ctx, append(writes, check(forkMarkerKey(fork.ID), storage.Exists()))...); err != nil {
-			return err
-		}
+	if err := c.copyToFork(ctx, fork.ID, parts, fork.history(merges)); err != nil {
+		return err
 	}
 	appear := append(fork.create(), remove(forkMarkerKey(fork.ID), storage.Exists()), remove(purge.key()), maintain.put())
 	return c.transact(ctx, appear...)
+}
+
+// history returns the writes that store what a new feed's item has no room for: its distant ancestors and its merges.
+func (f *Feed) history(merges []Merged) []storage.Write {
+	writes := f.distantAncestors()
+	for _, merged := range merges {
+		writes = append(writes, put(merged.key(f.ID), merged))
+	}
+	return writes
+}
+
+// copyToFork stores a manifest and other items, for as long as the fork marker is there.
+func (c *Catalog) copyToFork(ctx context.Context, id FeedID, parts Parts, items []storage.Write) error {
+	var copies [][]storage.Write
+	for _, batch := range parts.Batches() {
+		copies = append(copies, batch.puts(id))
+	}
+	for _, writes := range slices.AppendSeq(copies, slices.Chunk(items, MaxParts)) {
+		if err := c.transact(ctx, append(writes, check(forkMarkerKey(id), storage.Exists()))...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // ForkInProgress reports whether a fork is still being made.

@@ -13,10 +13,13 @@ const attrFormat = "format"
 
 func itemVersion(item storage.Item) int64 { return item.Attr(attrFormat).Int }
 
+func hasVersion(w storage.Write) bool {
+	return slices.ContainsFunc(w.Set, func(attr storage.Attr) bool { return attr.Name == attrFormat })
+}
+
 // stamped gives a new item the first format version, unless it has been marked with a later one.
 func stamped(w storage.Write) storage.Write {
-	hasVersion := slices.ContainsFunc(w.Set, func(attr storage.Attr) bool { return attr.Name == attrFormat })
-	if w.Op == storage.Put && !hasVersion {
+	if w.Op == storage.Put && !hasVersion(w) {
 		w.Set = append(slices.Clip(w.Set), storage.Int(attrFormat, format.First))
 	}
 	return w
@@ -25,7 +28,7 @@ func stamped(w storage.Write) storage.Write {
 // markIf makes a write also mark its item as one that the first release must refuse. Every operation
 // on a feed or a subscription starts by reading its item, so the mark guards all that belongs to it.
 func markIf(needed bool, w storage.Write) storage.Write {
-	if needed {
+	if needed && !hasVersion(w) {
 		w.Set = append(slices.Clip(w.Set), marked)
 	}
 	return w

@@ -23,6 +23,8 @@ type Floor struct {
 
 	Wanted api.CommitNum `json:"wanted,omitzero"` // a user asked for compaction through here
 	Plan   Plan          `json:"plan,omitzero"`
+
+	Erased Erased `json:"erased,omitzero"`
 }
 
 // Kept is what one compaction kept.
@@ -61,6 +63,7 @@ type Pack struct {
 	Compaction int64                 `json:"compaction,omitzero"` // 0 for a pack of the log
 	Base       record.CommitBoundary `json:"base,omitzero"`       // what the object's commit boundaries are relative to
 	End        record.CommitBoundary `json:"end"`                 // of the last commit that has records here
+	Erased     int64                 `json:"erased,omitzero"`     // the feed's Erased.Rev when records here were last erased
 
 	// Of the whole object.
 	Commits     int           `json:"commits"`
@@ -244,9 +247,10 @@ func replace(id FeedID, drop, add Parts, collect Task) []storage.Write {
 type ManifestEdit struct {
 	Floor     Floor // as it is to be
 	Add, Drop Parts
-	Epoch     Epoch // of the new objects in Add
-	Collect   Task  // for the objects that leave
-	Maintain  Task  // stored if the floor changes
+	Epoch     Epoch    // of the new objects in Add
+	Collect   Task     // for the objects that leave
+	Maintain  Task     // stored if the floor changes
+	Erasure   *Erasure // if it is a step of one
 }
 
 // EditManifest is the commit point of all maintenance. It is refused if any other step has been taken
@@ -266,7 +270,10 @@ func (c *Catalog) EditManifest(ctx context.Context, f *Feed, edit ManifestEdit) 
 			writes[i].If = []storage.Cond{storage.Exists()}
 		}
 	}
-	writes = append([]storage.Write{feed}, writes...)
+	writes = append([]storage.Write{markIf(edit.Erasure != nil, feed)}, writes...)
+	if edit.Erasure != nil {
+		writes = append(writes, edit.Erasure.guard())
+	}
 	if edit.Floor != f.Floor { // A new floor or plan leaves work, which must outlive the caller.
 		writes = append(writes, edit.Maintain.put())
 	}

@@ -23,8 +23,9 @@ type MergePlan struct {
 	Right      Tip                `json:"right"`
 	Base       Tip                `json:"base"`
 	OnConflict api.ConflictPolicy `json:"on_conflict"`
-	Records    int64              `json:"records"` // how many it takes
-	Floors     [3]api.Offset      `json:"floors"`  // where each side's records started, since a trim changes the outcome
+	Records    int64              `json:"records"`         // how many it takes
+	Floors     [3]api.Offset      `json:"floors"`          // where each side's records started, since a trim changes the outcome
+	Erased     [3]int64           `json:"erased,omitzero"` // each side's Erased.Rev, for the same reason
 
 	Revert  bool   `json:"revert,omitzero"`
 	Message string `json:"message,omitzero"` // of a revert's commit

@@ -29,6 +29,14 @@ func withSource(w storage.Write, source api.Source) storage.Write {
 		follows = storage.Lacks(attrHasSource, hasSource)
 	}
 	w.Op, w.If = storage.Update, append(w.If, follows)
+	return setSource(w, source)
+}
+
+// setSource makes a write to a feed's item store a source, if there is one.
+func setSource(w storage.Write, source api.Source) storage.Write {
+	if source == (api.Source{}) {
+		return w
+	}
 	w.Set = append(w.Set, encode(attrSource, source), storage.Int(attrSourceRev, source.Revision), storage.List(attrHasSource, hasSource))
 	return markIf(true, w)
 }

@@ -45,13 +45,14 @@ type Opening struct {
 	Opened   record.Micros `json:"opened"`
 	Deadline record.Micros `json:"deadline,omitzero"` // when an auto stream seals, or an explicit one expires
 	Merge    *MergePlan    `json:"merge,omitempty"`
-	Inbox    bool          `json:"inbox,omitzero"`  // it is for a file of the inbox
-	Light    bool          `json:"light,omitzero"`  // see [LightStreams]
-	Spread   bool          `json:"spread,omitzero"` // see [Task]
+	Inbox    bool          `json:"inbox,omitzero"`   // it is for a file of the inbox
+	Light    bool          `json:"light,omitzero"`   // see [LightStreams]
+	Spread   bool          `json:"spread,omitzero"`  // see [Task]
+	Erasure  bool          `json:"erasure,omitzero"` // it is for an erasure's tombstones
 }
 
 // ServerOwned reports whether the server fills and seals the stream itself, so that no client may.
-func (o Opening) ServerOwned() bool { return o.Merge != nil || o.Inbox }
+func (o Opening) ServerOwned() bool { return o.Merge != nil || o.Inbox || o.Erasure }
 
 // Closing is what is fixed when an explicit stream is closed, or any stream aborted while open.
 type Closing struct {

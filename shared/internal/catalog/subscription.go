@@ -169,8 +169,12 @@ func (s *Subscription) put(change string, condition storage.Cond) storage.Write 
 // CreateSubscription stores a subscription whose positions were checked against f's floor. It is
 // refused if the name is taken.
 func (c *Catalog) CreateSubscription(ctx context.Context, f *Feed, s *Subscription) error {
+	return c.transact(ctx, append(s.create(), f.guardFloor())...)
+}
+
+func (s *Subscription) create() []storage.Write {
 	entry := SubscriptionEntry{s.Name, s.Feed}
-	return c.transact(ctx, s.put(s.ID, storage.Absent()), put(s.entryKey(""), entry), put(s.entryKey(f.ID), entry), f.guardFloor())
+	return []storage.Write{s.put(s.ID, storage.Absent()), put(s.entryKey(""), entry), put(s.entryKey(s.Feed.ID), entry)}
 }
 
 // SubscriptionChange replaces Old with Next, an edited copy of it.

@@ -9,7 +9,9 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/backup"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/compact"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/erase"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/feed"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/gc"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
@@ -36,6 +38,9 @@ type Options struct {
 	Observer   *telemetry.Observer
 	Sender     push.Sender // an engine needs one to manage or deliver pushes
 
+	// WipeTable overwrites the space in which the table still has deleted items, on a backend that keeps them.
+	WipeTable func(context.Context) error
+
 	TaskTimeout time.Duration // the longest that one background task may take; 0 for no limit
 
 	// InTable keeps small appends and commits in the table, for a backend on which every call is billed and an
@@ -60,6 +65,8 @@ type Engine struct {
 	Compactor *compact.Compactor
 	Collector *gc.Collector
 	Merger    *merge.Merger
+	Backups   *backup.Manager
+	Eraser    *erase.Eraser
 	Tasks     *tasks.Runner
 
 	Hub           *notify.Hub
@@ -97,14 +104,20 @@ func New(ports storage.Ports, options Options) *Engine {
 	e.Feeds = feed.New(e.Catalog, e.Store, ports)
 	options.Compact.Hold = e.Subscriptions.Hold
 	e.Compactor = compact.New(e.Catalog, e.Store, ports, options.Compact)
+	grace := cmp.Or(options.Compact.Grace, compact.DefaultGrace)
 	e.Collector = gc.New(e.Catalog, e.Store, ports, gc.Options{
 		FinishDeleting: e.Feeds.FinishDeleting, DropSubscriptions: e.Subscriptions.Drop,
-		Grace: cmp.Or(options.Compact.Grace, compact.DefaultGrace),
+		Grace: grace,
 	})
 	e.Merger = merge.New(e.Catalog, e.Store, ports, e.Writer, e.Reader.RangeRecords())
 	e.Pushes = push.New(e.Catalog, e.Store, ports, push.Options{
 		Sender: options.Sender, Subscriptions: e.Subscriptions, Transactions: e.Transactions, Feeds: e.Feeds, Sealer: e.Sealer,
 		Failing: observer.PushFailing,
+	})
+	e.Backups = backup.New(e.Catalog, e.Store, ports, e.Sealer, e.Feeds, e.Subscriptions)
+	e.Eraser = erase.New(e.Catalog, e.Store, ports, erase.Options{
+		Sealer: e.Sealer, Writer: e.Writer, Compactor: e.Compactor, Collector: e.Collector, Subscriptions: e.Subscriptions,
+		Grace: grace, WipeTable: options.WipeTable,
 	})
 	e.Tasks = tasks.New(e.Catalog, ports, options.TaskTimeout, tasks.Handlers{
 		catalog.TaskStream:   e.Sealer.Handle,
@@ -115,6 +128,8 @@ func New(ports storage.Ports, options Options) *Engine {
 		catalog.TaskCollect:  e.Collector.Collect,
 		catalog.TaskPurge:    e.Collector.Purge,
 		catalog.TaskMerge:    e.Merger.Handle,
+		catalog.TaskErase:    e.Eraser.Handle,
+		catalog.TaskWipe:     e.Eraser.HandleWipe,
 		catalog.TaskQueue:    e.Hub.DeleteQueue,
 	})
 	return e

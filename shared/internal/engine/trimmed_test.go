@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
 	"github.com/sealfeed/sealfeed/shared/internal/format/cursor"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
@@ -34,7 +35,8 @@ func TestCompactionTrustsNoReadersFilter(t *testing.T) {
 	w.commit("f", put("a", 1, "old"), put("a", 2, "new"), put("b", 1, "kept"))
 	stale := view.NewOffsetSet()
 	stale.Add(0)
-	w.Store.SaveFilter(t.Context(), view.FilterName(w.identity("f").ID, 0, cursor.Range{Mode: api.Latest, Hi: 3}, 0), stale)
+	v := w.Store.View(&catalog.Feed{Identity: w.identity("f")})
+	w.Store.SaveFilter(t.Context(), v.FilterName(0, cursor.Range{Mode: api.Latest, Hi: 3}, 0), stale)
 	w.compact("f", 1)
 	w.wantState("f", "a=new b=kept")
 }

@@ -30,6 +30,8 @@ var (
 	Filter  = Format{"filter", First}
 	Cursor  = Format{"cursor", First}
 	Item    = Format{"table item", MarkedItem}
+	Segment = Format{"backup segment", First}
+	Backup  = Format{"backup manifest", First}
 	Message = Format{"task message", First}
 )
 

@@ -19,13 +19,16 @@ const (
 	InlineSeal                        // the sealer seals the stream
 	LagLookup                         // the lag is that of the newest commit
 	MetricsListing                    // the scrape says that its series are incomplete
+	InlineErasure                     // the janitor finishes the erasure
 
 	FailureKinds // how many there are
 )
 
 // String returns the kind's name in logs and metrics.
 func (k FailureKind) String() string {
-	return [FailureKinds]string{"task_message", "wake_up", "filter_save", "cleanup", "inline_seal", "lag_lookup", "metrics_listing"}[k]
+	return [FailureKinds]string{
+		"task_message", "wake_up", "filter_save", "cleanup", "inline_seal", "lag_lookup", "metrics_listing", "inline_erasure",
+	}[k]
 }
 
 type spanKey struct{}

@@ -123,12 +123,12 @@ type wanted struct {
 // pack share a GET. A lookup keeps its frames in the cache; a scan would only flush it.
 func (v *View) fetch(ctx context.Context, frames []wanted, keep bool) error {
 	missing := frames[:0]
-	for _, iter := range frames {
-		if !iter.compressed {
-			*iter.into, _ = v.store.frames.GetIfPresent(frameName{iter.pack.object, iter.span.Offset})
+	for _, w := range frames {
+		if !w.compressed {
+			*w.into, _ = v.store.frames.GetIfPresent(frameName{w.pack.object, w.span.Offset})
 		}
-		if *iter.into == nil {
-			missing = append(missing, iter)
+		if *w.into == nil {
+			missing = append(missing, w)
 		}
 	}
 	group, ctx := workgroup.WithContext(ctx)
@@ -157,15 +157,15 @@ func (v *View) fetchNeighbours(ctx context.Context, frames []wanted, keep bool) 
 			return err
 		}
 	}
-	for _, iter := range frames {
-		if *iter.into = data[iter.span.Offset-start:][:iter.span.Length]; iter.compressed {
+	for _, w := range frames {
+		if *w.into = data[w.span.Offset-start:][:w.span.Length]; w.compressed {
 			continue
 		}
-		if *iter.into, err = frame.Open(*iter.into); err != nil {
-			return p.corrupt(iter.span, err)
+		if *w.into, err = frame.Open(*w.into); err != nil {
+			return p.corrupt(w.span, err)
 		}
 		if keep && p.whole == nil {
-			v.store.frames.Set(frameName{p.object, iter.span.Offset}, bytes.Clone(*iter.into))
+			v.store.frames.Set(frameName{p.object, w.span.Offset}, bytes.Clone(*w.into))
 		}
 	}
 	return ctx.Err() // Work on cached packs makes no call that would notice a deadline.

@@ -15,7 +15,7 @@ import (
 // Packs are read forwards, so it fetches about a page's worth at a time, and puts those in order.
 func (v *View) RecordsInOrder(ctx context.Context, offsets []api.Offset, yield func(*api.Record) bool) error {
 	const fewest = 32
-	average := v.Head.Bytes/max(int64(v.Head.Offset), 1) + recordOverhead
+	average := v.Head.Bytes/max(int64(v.Head.Offset), 1) + RecordOverhead
 	for step := max(int(api.MaxPageBytes/average), fewest); len(offsets) > 0; {
 		records, err := v.firstRecords(ctx, offsets[:min(step, len(offsets))])
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -118,6 +119,29 @@ func (v *View) NewIter(ctx context.Context, order pack.Order, lo, hi api.Offset,
 	if err != nil {
 		return nil, err
 	}
+	return v.newIter(ctx, order, sources, keys)
+}
+
+// HasKey reports whether an object has an entry of one of the keys at an offset that wanted accepts. Unlike
+// an iterator it looks at all of the object, also at what the feed does not read of it.
+func (v *View) HasKey(
+	ctx context.Context, blob catalog.Blob, base record.CommitBoundary, keys [][]byte, wanted func(api.Offset) bool,
+) (bool, error) {
+	iter, err := v.newIter(ctx, pack.ByKey, []source{{blob: blob, base: base, hi: math.MaxInt64}}, Keys{Only: keys})
+	if err != nil {
+		return false, err
+	}
+	for iter.Next() {
+		for e := range iter.Entries {
+			if wanted(e.Offset) {
+				return true, nil
+			}
+		}
+	}
+	return false, iter.Err()
+}
+
+func (v *View) newIter(ctx context.Context, order pack.Order, sources []source, keys Keys) (*MergingIter, error) {
 	packs, err := v.open(ctx, len(sources), func(i int) (catalog.Blob, record.CommitBoundary) { return sources[i].blob, sources[i].base })
 	if err != nil {
 		return nil, err
@@ -203,7 +227,7 @@ func (iter *MergingIter) Winner(hi api.Offset) *pack.Entry {
 // Err reports why the iterator ended early.
 func (iter *MergingIter) Err() error { return iter.err }
 
-// seek brings every run to w.Key or past it.
+// seek brings every run to iter.Key or past it.
 func (iter *MergingIter) seek() {
 	for iter.err == nil && len(iter.heap) > 0 && bytes.Compare(iter.heap[0].key(), iter.Key) < 0 {
 		c := iter.heap[0]

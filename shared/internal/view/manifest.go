@@ -2,12 +2,14 @@ package view
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sort"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 )
 
 // PackSlice is a pack and the offsets [From, To) that a view takes from it.
@@ -21,6 +23,7 @@ type sortedManifest struct {
 	rev          int64
 	packSlices   []PackSlice // without gap or overlap from Floor.Trimmed to end: what compaction kept, then the log
 	end          api.Offset
+	erased       int64 // the highest Erased of its packs
 	runs         []catalog.Run
 	unreferenced catalog.Parts // in the manifest, but of no use to a reader
 }
@@ -65,6 +68,7 @@ func (a *sortedManifest) take(p catalog.Pack) bool {
 		return false
 	}
 	a.packSlices, a.end = append(a.packSlices, PackSlice{Pack: p, From: a.end, To: p.Hi}), p.Hi
+	a.erased = max(a.erased, p.Erased)
 	return true
 }
 
@@ -76,6 +80,9 @@ func (v *View) Slices(ctx context.Context) ([]PackSlice, error) {
 	manifest, err := v.readManifest(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if manifest.erased > v.Floor.Erased.Rev {
+		return nil, &movedError{v.ID, "the layout of feed " + v.Name, errors.New("it has had an erasure that the feed does not know of")}
 	}
 	if manifest.end < v.Head.Offset {
 		v.store.manifests.Invalidate(v.ID)
@@ -156,4 +163,25 @@ func (v *View) Between(ctx context.Context, lo, hi api.Offset) ([]PackSlice, err
 	}
 	packSlices = packSlices[sort.Search(len(packSlices), func(i int) bool { return packSlices[i].To > lo }):]
 	return packSlices[:sort.Search(len(packSlices), func(i int) bool { return packSlices[i].From >= hi })], nil
+}
+
+// PartsThrough returns the view's packs and runs, cut off at a commit boundary.
+func (v *View) PartsThrough(ctx context.Context, end record.CommitBoundary) (parts catalog.Parts, err error) {
+	packSlices, err := v.Between(ctx, v.Floor.Trimmed.Offset, end.Offset)
+	if err != nil {
+		return parts, err
+	}
+	for _, p := range packSlices {
+		if p.Hi > end.Offset {
+			p.Hi, p.End = end.Offset, end
+		}
+		parts.Packs = append(parts.Packs, p.Pack)
+	}
+	runs, err := v.Runs(ctx)
+	for _, run := range runs {
+		if run.Hi = min(run.Hi, end.Offset); v.RunStart(run) < run.Hi {
+			parts.Runs = append(parts.Runs, run)
+		}
+	}
+	return parts, err
 }

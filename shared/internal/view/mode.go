@@ -95,14 +95,14 @@ func keepChanges(iter *MergingIter, lo api.Offset, f *OffsetSet, trimmed bool) {
 		if found && e.Offset > later.Offset {
 			continue
 		}
-		if found && !SameContent(&later, e) {
+		if found && (!SameContent(&later, e) || TellsOfErasure(&later)) {
 			f.Add(later.Offset)
 		}
 		if later, found = *e, true; e.Offset < lo {
 			return
 		}
 	}
-	if found && (!later.Tombstone || trimmed) {
+	if found && (!later.Tombstone || trimmed || TellsOfErasure(&later)) {
 		f.Add(later.Offset)
 	}
 }

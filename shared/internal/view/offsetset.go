@@ -32,6 +32,9 @@ func NewOffsetSet() *OffsetSet { return &OffsetSet{set: roaring64.New()} }
 // Add keeps an offset.
 func (f *OffsetSet) Add(o api.Offset) { f.set.Add(uint64(o)) }
 
+// Has reports whether an offset is kept.
+func (f *OffsetSet) Has(o api.Offset) bool { return f.set.Contains(uint64(o)) }
+
 // Take returns the first n offsets that are kept from that one on. The result is not nil.
 func (f *OffsetSet) Take(from api.Offset, n int) []api.Offset {
 	offsets := make([]api.Offset, 0, min(uint64(n), f.set.GetCardinality()))
@@ -62,8 +65,16 @@ func (f *OffsetSet) weight() int { return int(f.set.GetSizeInBytes()) }
 
 // FilterName names the filter of a range that was fixed under that generation of the floor.
 // For a range of seqs in an unsealed stream, stream is its number; otherwise 0.
-func FilterName(feed catalog.FeedID, stream api.StreamNum, r cursor.Range, gen int64) string {
-	return fmt.Sprintf("%s%s-%d-%d-%d-%d-%d", feed.FilterPrefix(), strings.ToLower(string(r.Mode)), stream, r.Since, r.Lo, r.Hi, gen)
+func (v *View) FilterName(stream api.StreamNum, r cursor.Range, gen int64) string {
+	return v.filterName(fmt.Sprintf("%s-%d-%d-%d-%d-%d", strings.ToLower(string(r.Mode)), stream, r.Since, r.Lo, r.Hi, gen))
+}
+
+// filterName keeps a filter from being used after an erasure, which can change what a mode keeps.
+func (v *View) filterName(name string) string {
+	if rev := v.Floor.Erased.Rev; rev != 0 {
+		name = fmt.Sprintf("%s-erased-%d", name, rev)
+	}
+	return v.ID.FilterPrefix() + name
 }
 
 // CompactionFilterName names the filter of one compaction. After the table is restored to an earlier
@@ -74,8 +85,8 @@ func CompactionFilterName(feed catalog.FeedID, plan catalog.Plan) string {
 }
 
 // KeyFilterName names the filter of one key's records before an offset, under that generation of the floor.
-func KeyFilterName(feed catalog.FeedID, key string, hi api.Offset, gen int64) string {
-	return fmt.Sprintf("%shistory-%x-%d-%d", feed.FilterPrefix(), sha256.Sum256([]byte(key)), hi, gen)
+func (v *View) KeyFilterName(key string, hi api.Offset, gen int64) string {
+	return v.filterName(fmt.Sprintf("history-%x-%d-%d", sha256.Sum256([]byte(key)), hi, gen))
 }
 
 // SaveFilter keeps a filter for the later pages of its range, which any process may serve. If that

@@ -12,8 +12,8 @@ import (
 const (
 	// waveBytes bounds the unpacked blocks that a scan holds at once.
 	waveBytes = 32 << 20
-	// recordOverhead is the least that JSON adds to a record.
-	recordOverhead = 80
+	// RecordOverhead is the least that JSON adds to a record.
+	RecordOverhead = 80
 	// lookupRecords is the most that a scan may expect to need and still count as a lookup.
 	lookupRecords = 101
 )
@@ -23,6 +23,7 @@ type Scan struct {
 	Lo, Hi       api.Offset
 	Only         []api.Offset // if not nil, just these; in order
 	IdentityOnly bool         // leave out payloads and headers
+	WithErased   bool         // also yield the placeholders of erased records
 	// How many records, and bytes of JSON, the caller expects to stop after; 0 if it does not.
 	// So much is fetched at first, and more if the caller goes on.
 	Records int
@@ -49,7 +50,7 @@ type tally struct {
 // add counts n records out of a part that holds so many records and bytes.
 func (t *tally) add(n, records, bytes int64) {
 	t.records += n
-	t.bytes += n * (bytes/max(records, 1) + recordOverhead)
+	t.bytes += n * (bytes/max(records, 1) + RecordOverhead)
 }
 
 func (t *tally) enough() bool {
@@ -166,6 +167,9 @@ func (b *plannedBlock) read(scan *Scan, yield func(*api.Record, *record.Commit) 
 		}
 		if in.Record(&r) != nil {
 			break
+		}
+		if r.Form == record.Erased && !scan.WithErased {
+			continue
 		}
 		if b.sparse { // A few records must not keep a whole block in memory.
 			r.Value, r.Fingerprint = bytes.Clone(r.Value), bytes.Clone(r.Fingerprint)

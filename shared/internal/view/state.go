@@ -6,6 +6,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/format/pack"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 )
 
 // Present reports whether a winner, or nil for none, gives its key a value.
@@ -25,4 +26,9 @@ func State(e *pack.Entry) *api.KeyState {
 		return nil
 	}
 	return &api.KeyState{Version: e.Version, Offset: e.Offset, Fingerprint: hex.EncodeToString(e.Fingerprint)}
+}
+
+// TellsOfErasure reports whether an entry is an erasure's tombstone, which is a change even though no earlier record is left.
+func TellsOfErasure(e *pack.Entry) bool {
+	return e.Tombstone && record.IsErasureFingerprint(e.Fingerprint)
 }

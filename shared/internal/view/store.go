@@ -108,6 +108,26 @@ func (s *Store) ReadByID(ctx context.Context, id catalog.Identity, read func(*Vi
 	})
 }
 
+// ReadSnapshot calls read with a view of a snapshot of the named feed.
+func (s *Store) ReadSnapshot(ctx context.Context, feed string, id catalog.FeedID, read func(*View) error) error {
+	snapshot, err := s.catalog.Snapshot(ctx, id)
+	if err != nil {
+		return err
+	}
+	if snapshot.Name != feed {
+		return catalog.ErrNoSnapshot(id)
+	}
+	err = read(s.View(snapshot.Feed()))
+	moved, ok := errors.AsType[*movedError](err)
+	if !ok {
+		return err
+	}
+	if _, err := s.catalog.Snapshot(ctx, id); err != nil {
+		return err // It has been released meanwhile.
+	}
+	return frame.Unreadable(moved.object, moved.cause)
+}
+
 // Query is [Store.Read] for a read that gives a value.
 func Query[T any](ctx context.Context, s *Store, name string, read func(*View) (T, error)) (T, error) {
 	return QueryByID(ctx, s, catalog.Identity{Name: name}, read)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
@@ -17,7 +18,9 @@ import (
 // ScanStream calls yield with an unsealed stream's records from that seq on, until it returns
 // false. It fetches WAL objects side by side: about firstBytes of records at first, and then more.
 //
-// If an object is missing because the stream has finished meanwhile, the error is [retry.ErrRetry].
+// It yields the placeholders of erased records too.
+//
+// If an object is missing because the stream has finished or had an erasure meanwhile, the error is [retry.ErrRetry].
 func (s *Store) ScanStream(
 	ctx context.Context, stream *catalog.Stream, from api.Seq, firstBytes int64, yield func(*api.Record) bool,
 ) error {
@@ -29,7 +32,7 @@ func (s *Store) ScanStream(
 		want = min(max(want, 1), waveBytes)
 		n := 0
 		for size := int64(0); n < len(batches) && size < want; n++ {
-			size += batches[n].Bytes + recordOverhead*batches[n].Records
+			size += batches[n].Bytes + RecordOverhead*batches[n].Records
 		}
 		objects, err := s.readWAL(ctx, stream, batches[:n])
 		if err != nil {
@@ -52,13 +55,13 @@ func (s *Store) ScanStream(
 	return nil
 }
 
-// CheckBatch reads a batch's WAL object to see that it is whole. Its errors are ScanStream's.
-func (s *Store) CheckBatch(ctx context.Context, stream *catalog.Stream, batch catalog.Batch) error {
+// ReadBatch returns the records of one of an unsealed stream's batches. Its errors are ScanStream's.
+func (s *Store) ReadBatch(ctx context.Context, stream *catalog.Stream, batch catalog.Batch) ([]api.Record, error) {
 	objects, err := s.readWAL(ctx, stream, []catalog.Batch{batch})
-	if err == nil {
-		_, err = decodeBatch(stream, batch, objects[0])
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return decodeBatch(stream, batch, objects[0])
 }
 
 func decodeBatch(stream *catalog.Stream, batch catalog.Batch, object []byte) ([]api.Record, error) {
@@ -94,7 +97,7 @@ func (s *Store) readWAL(ctx context.Context, stream *catalog.Stream, batches []c
 	}
 	now, err := s.catalog.Stream(ctx, stream.Feed, stream.Number)
 	switch {
-	case errors.Is(err, storage.ErrNotFound) || err == nil && now.Finished():
+	case errors.Is(err, storage.ErrNotFound) || err == nil && (now.Finished() || !slices.Contains(now.Objects(), missing.object)):
 		return nil, retry.ErrRetry
 	case err != nil:
 		return nil, err

@@ -1,4 +1,4 @@
-// Package bucket opens S3 and DynamoDB for `sealfeed serve --bucket`. It is apart from awsapp because
+// Package bucket opens S3 and DynamoDB for `sealfeed serve --bucket` and `sealfeed recover`. It is apart from package lambda because
 // it finds credentials as the AWS command line does, which the functions have no need to carry.
 package bucket
 
@@ -9,11 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 
 	"github.com/sealfeed/sealfeed/shared/app"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
-	"github.com/sealfeed/sealfeed/shared/internal/storage/aws"
+	awsstorage "github.com/sealfeed/sealfeed/shared/internal/storage/aws"
 )
 
 const checkTimeout = 20 * time.Second
@@ -21,14 +22,11 @@ const checkTimeout = 20 * time.Second
 // Open returns the backend on a bucket and a table, once it has read from both. An empty region is
 // taken from the environment or the profile.
 func Open(ctx context.Context, bucket, table, region string) (app.Backend, error) {
-	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(region))
+	cfg, err := loadConfig(ctx, region)
 	if err != nil {
-		return app.Backend{}, fmt.Errorf("reading the AWS configuration: %w", err)
+		return app.Backend{}, err
 	}
-	if cfg.Region == "" {
-		return app.Backend{}, errors.New("no AWS region is set: give --region, or set AWS_REGION")
-	}
-	ports := aws.New(cfg, aws.Resources{Bucket: bucket, Table: table, Queues: aws.Queues{WakePrefix: wakePrefix(table)}})
+	ports := awsstorage.New(cfg, awsstorage.Resources{Bucket: bucket, Table: table, Queues: awsstorage.Queues{WakePrefix: wakePrefix(table)}})
 
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
@@ -46,4 +44,15 @@ func Open(ctx context.Context, bucket, table, region string) (app.Backend, error
 func wakePrefix(table string) string {
 	const room = 42 // a queue's name has 80 characters, and no dots
 	return strings.ReplaceAll(table[:min(len(table), room)], ".", "-") + "_wake_"
+}
+
+func loadConfig(ctx context.Context, region string) (aws.Config, error) {
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(region))
+	if err != nil {
+		return cfg, fmt.Errorf("reading the AWS configuration: %w", err)
+	}
+	if cfg.Region == "" {
+		return cfg, errors.New("no AWS region is set: give --region, or set AWS_REGION")
+	}
+	return cfg, nil
 }

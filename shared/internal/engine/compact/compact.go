@@ -144,7 +144,8 @@ func (s *step) compactMore(ctx context.Context) error {
 	}
 	plan.Next, plan.Kept.Records, plan.Kept.Bytes = p.Hi, plan.Kept.Records+p.Records, plan.Kept.Bytes+p.Bytes
 	if plan.Next == plan.Through.Offset {
-		floor = catalog.Floor{Gen: floor.Gen + 1, Trimmed: floor.Trimmed, Log: plan.Through, Kept: plan.Kept, Wanted: floor.Wanted}
+		floor.Gen, floor.Log, floor.Kept = floor.Gen+1, plan.Through, plan.Kept
+		floor.Plan = catalog.Plan{}
 	}
 	return s.publish(ctx, floor, catalog.Parts{Packs: []catalog.Pack{p}}, catalog.Parts{})
 }

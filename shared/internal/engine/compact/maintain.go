@@ -3,6 +3,7 @@ package compact
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -62,6 +63,9 @@ func (c *Compactor) runInline(
 		defer end()
 		return work(&run{Compactor: c, feed: id, thorough: taskName == thoroughTask}, inline)
 	}()
+	if errors.Is(err, errErasing) {
+		return false, nil
+	}
 	if err == nil || inline.Err() == nil {
 		return err == nil, err
 	}
@@ -74,6 +78,9 @@ func (c *Compactor) runInline(
 	c.scheduler.Enqueue(ctx, task)
 	return false, nil
 }
+
+// errErasing ends a run of maintenance. The erasure asks for another when it is done.
+var errErasing = fmt.Errorf("an erasure is running: %w", catalog.ErrUnfinished)
 
 var errOutOfTime = errors.New("the time for this run of maintenance is over")
 
@@ -93,10 +100,11 @@ const (
 type run struct {
 	*Compactor
 	feed     catalog.Identity
-	thorough bool      // do now what is otherwise put off until it is worth more
-	yield    bool      // stop on meeting another worker
-	deadline time.Time // after which no step starts; zero for none
-	failed   []kind    // that have failed, and get no more turns in this run
+	thorough bool             // do now what is otherwise put off until it is worth more
+	yield    bool             // stop on meeting another worker
+	deadline time.Time        // after which no step starts; zero for none
+	erasure  *catalog.Erasure // whose steps these are; nil for maintenance
+	failed   []kind           // that have failed, and get no more turns in this run
 }
 
 // all takes steps of every kind until none has more to do. A kind that fails does not stop the others.
@@ -122,6 +130,9 @@ func (r *run) all(ctx context.Context) error {
 func (r *run) repeat(ctx context.Context, take func(*step) error) error {
 	for moved := true; moved; {
 		err := r.store.ReadByID(ctx, r.feed, func(v *view.View) error {
+			if v.Floor.Erased.Running && r.erasure == nil {
+				return errErasing
+			}
 			s := &step{run: r, View: v, epoch: v.Feed.WriteEpoch(r.clock.Now())}
 			err := take(s)
 			moved = s.taken

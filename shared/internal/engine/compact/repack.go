@@ -55,7 +55,15 @@ func (s *step) mergePacks(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.repack(ctx, inputs)
+	merged, err := s.repack(ctx, inputs, func(*api.Record) {})
+	if err != nil {
+		return err
+	}
+	var drop catalog.Parts
+	for _, p := range inputs {
+		drop.Packs = append(drop.Packs, p.Pack)
+	}
+	return s.publish(ctx, s.Floor, catalog.Parts{Packs: []catalog.Pack{merged}}, drop)
 }
 
 // neighbours returns the oldest, and then the longest, row of two or more packs that fit in one and are
@@ -92,31 +100,28 @@ func (s *step) wasteful(ctx context.Context) ([]view.PackSlice, error) {
 	return nil, err
 }
 
-func (s *step) repack(ctx context.Context, inputs []view.PackSlice) error {
+// repack stores one pack with the records of some neighbours, each as edit leaves it.
+func (s *step) repack(ctx context.Context, inputs []view.PackSlice, edit func(*api.Record)) (catalog.Pack, error) {
 	first, last := inputs[0], inputs[len(inputs)-1]
-	writer, records := pack.NewWriter(s.Settings.Keyed), int64(0)
+	var records, erased int64
 	for _, p := range inputs {
-		records += p.Records
+		records, erased = records+p.Records, max(erased, p.Erased)
 	}
+	writer := pack.NewWriter(s.Settings.Keyed)
 	writer.Expect(records)
-	err := s.Scan(ctx, view.Scan{Lo: first.From, Hi: last.To}, func(r *api.Record, commit *record.Commit) bool {
+	err := s.Scan(ctx, view.Scan{Lo: first.From, Hi: last.To, WithErased: true}, func(r *api.Record, commit *record.Commit) bool {
+		edit(r)
 		writer.Add(r, commit)
 		return true
 	})
 	if err != nil {
-		return err
+		return catalog.Pack{}, err
 	}
 	if want := int64(last.To - first.From); first.Compaction == 0 && writer.Records() != want {
-		return api.ErrCorrupt.Withf("%s and the %d packs after it have %d records, not %d", first.Object, len(inputs)-1, writer.Records(), want)
+		return catalog.Pack{}, api.ErrCorrupt.Withf("%s and the %d packs after it have %d records, not %d",
+			first.Object, len(inputs)-1, writer.Records(), want)
 	}
 	merged, err := s.store.PutPack(ctx, s.ID, s.epoch, writer.Finish(), first.From, last.To)
-	if err != nil {
-		return err
-	}
-	merged.Compaction, merged.End = first.Compaction, last.End
-	var drop catalog.Parts
-	for _, p := range inputs {
-		drop.Packs = append(drop.Packs, p.Pack)
-	}
-	return s.publish(ctx, s.Floor, catalog.Parts{Packs: []catalog.Pack{merged}}, drop)
+	merged.Compaction, merged.End, merged.Erased = first.Compaction, last.End, erased
+	return merged, err
 }

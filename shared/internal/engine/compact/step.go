@@ -75,6 +75,7 @@ func (s *step) publish(ctx context.Context, floor catalog.Floor, add, drop catal
 	collect := s.scheduler.Collection(s.Identity, drop.Without(add), s.options.Grace)
 	err := s.catalog.EditManifest(ctx, s.Feed, catalog.ManifestEdit{
 		Floor: floor, Add: add, Drop: drop, Epoch: s.epoch, Collect: collect, Maintain: s.scheduler.NextMaintenance(s.Identity),
+		Erasure: s.erasure,
 	})
 	if err == nil && len(collect.Objects) > 0 && s.options.Grace < tasks.ScheduleInterval {
 		s.scheduler.Enqueue(ctx, collect) // The schedule is soon enough after a longer grace period.

@@ -29,21 +29,26 @@ func patched(s api.Settings, p api.SettingsPatch) (api.Settings, error) {
 	override(&s.Compaction, p.Compaction)
 	override(&s.HoldForSubscriptions, p.HoldForSubscriptions)
 	override(&s.Import, p.Import)
+	return s, CheckSettings(s)
+}
+
+// CheckSettings refuses settings that make no sense.
+func CheckSettings(s api.Settings) error {
 	if err := s.Import.Check(); err != nil {
-		return s, err
+		return err
 	}
 	r, c := s.Retention, s.Compaction
 	switch {
 	case s.SealAfterMS < 0 || s.SealAfterMS > api.MaxSealAfterMS:
-		return s, api.ErrInvalidRequest.Withf("seal_after_ms must be from 0 to %d", api.MaxSealAfterMS)
+		return api.ErrInvalidRequest.Withf("seal_after_ms must be from 0 to %d", api.MaxSealAfterMS)
 	case min(r.MaxAgeS, r.MaxCommits, r.MaxRecords, r.MaxBytes, c.AfterS, c.KeepCommits) < 0:
-		return s, api.ErrInvalidRequest.Withf("a retention or compaction figure cannot be negative; 0 means no limit")
+		return api.ErrInvalidRequest.Withf("a retention or compaction figure cannot be negative; 0 means no limit")
 	case max(r.MaxAgeS, c.AfterS) > longestAgeSeconds:
-		return s, api.ErrInvalidRequest.Withf("max_age_s and after_s are at most %d (100 years)", longestAgeSeconds)
+		return api.ErrInvalidRequest.Withf("max_age_s and after_s are at most %d (100 years)", longestAgeSeconds)
 	case !s.Keyed && (c != api.Compaction{} || s.Import.Snapshot):
-		return s, api.ErrFeedNotKeyed.Withf("compaction and snapshot imports need a keyed feed; use retention to bound this one")
+		return api.ErrFeedNotKeyed.Withf("compaction and snapshot imports need a keyed feed; use retention to bound this one")
 	}
-	return s, nil
+	return nil
 }
 
 // Create makes a feed. If there is one of that name with the settings given, it is left as it is.
@@ -54,7 +59,7 @@ func (m *Manager) Create(ctx context.Context, name string, patch api.SettingsPat
 	}
 	var id catalog.FeedID // new for each try, since the last may have landed and been deleted
 	err = m.retry.Do(ctx, func() error {
-		existing, err := m.holder(ctx, name)
+		existing, err := m.Holder(ctx, name)
 		switch {
 		case err != nil:
 			return err
@@ -75,8 +80,8 @@ func (m *Manager) Create(ctx context.Context, name string, patch api.SettingsPat
 	return created, err
 }
 
-// holder returns the feed that has a name, or nil. If one is half deleted, it finishes that first.
-func (m *Manager) holder(ctx context.Context, name string) (*catalog.Feed, error) {
+// Holder returns the feed that has a name, or nil. If one is half deleted, it finishes that first.
+func (m *Manager) Holder(ctx context.Context, name string) (*catalog.Feed, error) {
 	f, err := m.catalog.AnyFeed(ctx, name)
 	switch {
 	case errors.Is(err, api.ErrFeedNotFound):

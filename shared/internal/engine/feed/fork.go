@@ -21,7 +21,7 @@ func (m *Manager) Fork(ctx context.Context, feed string, request api.ForkRequest
 	if err != nil {
 		return err
 	}
-	if existing, err := m.holder(ctx, request.Name); err != nil || existing != nil {
+	if existing, err := m.Holder(ctx, request.Name); err != nil || existing != nil {
 		return cmp.Or(err, errTaken(request.Name))
 	}
 	id := catalog.Identity{Name: request.Name, ID: catalog.FeedID(catalog.NewID(m.rand)), Family: parent.Family}
@@ -56,7 +56,7 @@ func (m *Manager) fill(ctx context.Context, parent, id catalog.Identity, at api.
 			return err
 		}
 		fork = forkOf(v.Feed, ancestors, id, head)
-		parts, err = partsThrough(ctx, v, head)
+		parts, err = v.PartsThrough(ctx, head)
 		return err
 	})
 	if err != nil {
@@ -91,25 +91,4 @@ func forkOf(parent *catalog.Feed, ancestors []catalog.Ancestor, id catalog.Ident
 		fork.Lineage = append(fork.Lineage, a)
 	}
 	return fork
-}
-
-// partsThrough returns a view's packs and runs, cut off at a commit boundary.
-func partsThrough(ctx context.Context, v *view.View, end record.CommitBoundary) (parts catalog.Parts, err error) {
-	packSlices, err := v.Between(ctx, v.Floor.Trimmed.Offset, end.Offset)
-	if err != nil {
-		return parts, err
-	}
-	for _, p := range packSlices {
-		if p.Hi > end.Offset {
-			p.Hi, p.End = end.Offset, end
-		}
-		parts.Packs = append(parts.Packs, p.Pack)
-	}
-	runs, err := v.Runs(ctx)
-	for _, run := range runs {
-		if run.Hi = min(run.Hi, end.Offset); v.RunStart(run) < run.Hi {
-			parts.Runs = append(parts.Runs, run)
-		}
-	}
-	return parts, err
 }

@@ -13,7 +13,7 @@ import (
 // Purge does a [catalog.TaskPurge].
 func (c *Collector) Purge(ctx context.Context, task catalog.Task) error {
 	id := task.Feed
-	if err := c.catalog.CancelFork(ctx, id.ID); err != nil {
+	if err := cmp.Or(c.catalog.CancelFork(ctx, id.ID), c.catalog.DropSnapshot(ctx, id.ID)); err != nil {
 		return err
 	}
 	if _, err := c.catalog.FeedByID(ctx, id); !errors.Is(err, api.ErrFeedNotFound) {
@@ -51,5 +51,5 @@ func (c *Collector) purgeItems(ctx context.Context, id catalog.Identity) error {
 	if err := c.retry.Do(ctx, func() error { return c.catalog.LeaveFamily(ctx, id) }); err != nil {
 		return err
 	}
-	return c.catalog.ClearFeed(ctx, id.ID)
+	return cmp.Or(c.catalog.ClearErasures(ctx, id.Family), c.catalog.ClearFeed(ctx, id.ID))
 }

@@ -30,21 +30,10 @@ const (
 // sweep starts where the last one ended. A stalled writer can still put an object behind that place,
 // and die before it deletes it. A daily recheck looks for those.
 func (c *Collector) Sweep(ctx context.Context, task catalog.Task) error {
-	if err := c.catalog.RaiseEpoch(ctx, task.Feed, catalog.EpochAt(c.clock.Now())-1); err != nil {
-		return err
-	}
-	// If the manifest has a gap, a pack that it should name would look like an orphan.
-	f, err := view.QueryByID(ctx, c.store, task.Feed, func(v *view.View) (*catalog.Feed, error) {
-		_, err := v.Slices(ctx)
-		return v.Feed, err
-	})
+	f, live, err := c.fence(ctx, task.Feed, catalog.EpochAt(c.clock.Now())-1)
 	if errors.Is(err, api.ErrFeedNotFound) {
 		return nil
 	} else if err != nil {
-		return err
-	}
-	live, err := c.liveObjects(ctx, f)
-	if err != nil {
 		return err
 	}
 	s := &sweep{collector: c, feed: f, live: live}
@@ -52,6 +41,23 @@ func (c *Collector) Sweep(ctx context.Context, task catalog.Task) error {
 		return s.recheck(ctx)
 	}
 	return s.resume(ctx)
+}
+
+// fence makes a feed refuse objects from before an epoch. It returns the feed, and the objects that are referenced after that.
+func (c *Collector) fence(ctx context.Context, id catalog.Identity, epoch catalog.Epoch) (*catalog.Feed, map[string]bool, error) {
+	if err := c.catalog.RaiseEpoch(ctx, id, epoch); err != nil {
+		return nil, nil, err
+	}
+	// If the manifest has a gap, a pack that it should name would look like an orphan.
+	f, err := view.QueryByID(ctx, c.store, id, func(v *view.View) (*catalog.Feed, error) {
+		_, err := v.Slices(ctx)
+		return v.Feed, err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	live, err := c.liveObjects(ctx, f)
+	return f, live, err
 }
 
 // liveObjects fences a feed's open streams, and returns the objects that they and the feed's family reference.

@@ -92,7 +92,7 @@ func (m *Merger) Apply(ctx context.Context, request api.MergeRequest) (result ap
 	}
 	var stream *catalog.Stream
 	err = m.compare(ctx, request, func(c *comparison) error {
-		if err := c.left.Source.CheckOverride(c.left.Name, request.Force); err != nil {
+		if err := cmp.Or(c.left.Source.CheckOverride(c.left.Name, request.Force), c.checkNotErasing()); err != nil {
 			return err
 		}
 		if c.left.at.Commit != c.left.Head.Commit {
@@ -116,7 +116,9 @@ func (m *Merger) Apply(ctx context.Context, request api.MergeRequest) (result ap
 }
 
 func (c *comparison) plan(policy api.ConflictPolicy) catalog.MergePlan {
-	return catalog.MergePlan{Left: c.left.tip(), Right: c.right.tip(), Base: c.base.tip(), OnConflict: policy, Floors: c.floors()}
+	return catalog.MergePlan{
+		Left: c.left.tip(), Right: c.right.tip(), Base: c.base.tip(), OnConflict: policy, Floors: c.floors(), Erased: c.erased(),
+	}
 }
 
 // publish fills and seals a merge's new stream within the request, or else leaves that to the janitor.
@@ -170,8 +172,9 @@ func (m *Merger) finish(ctx context.Context, stream *catalog.Stream) (api.Stream
 	var err error
 	if int64(next) < plan.Records {
 		err = m.compare(ctx, request, func(c *comparison) error {
-			if c.left.tip() != plan.Left || c.right.tip() != plan.Right || c.base.tip() != plan.Base || c.floors() != plan.Floors {
-				return api.ErrHeadMoved.Withf("a feed of the merge was trimmed or replaced while it was being applied: try again")
+			sameTips := c.left.tip() == plan.Left && c.right.tip() == plan.Right && c.base.tip() == plan.Base
+			if !sameTips || c.floors() != plan.Floors || c.erased() != plan.Erased {
+				return api.ErrHeadMoved.Withf("a feed of the merge was trimmed, erased from or replaced while it was being applied: try again")
 			}
 			taken, err := m.recordsToMerge(ctx, c, plan)
 			if err != nil {

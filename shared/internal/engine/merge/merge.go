@@ -72,6 +72,18 @@ func (c *comparison) floors() [3]api.Offset {
 	return [3]api.Offset{c.left.Floor.Trimmed.Offset, c.right.Floor.Trimmed.Offset, c.base.Floor.Trimmed.Offset}
 }
 
+func (c *comparison) erased() [3]int64 {
+	return [3]int64{c.left.Floor.Erased.Rev, c.right.Floor.Erased.Rev, c.base.Floor.Erased.Rev}
+}
+
+// checkNotErasing refuses to write a merge that could copy records which are being erased.
+func (c *comparison) checkNotErasing() error {
+	if c.left.Floor.Erased.Running || c.right.Floor.Erased.Running || c.base.Floor.Erased.Running {
+		return catalog.ErrErasing()
+	}
+	return nil
+}
+
 // compare finds a request's sides and calls use with them, again whenever maintenance overtakes one.
 func (m *Merger) compare(ctx context.Context, request api.MergeRequest, use func(*comparison) error) error {
 	if request.Left == "" || request.Right == "" {

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,7 +65,7 @@ func (r *revert) begin(ctx context.Context, v *view.View) (api.MergeResult, *cat
 	if err != nil {
 		return api.MergeResult{}, nil, err
 	}
-	if err := r.checkNothingTrimmed(ctx, c); err != nil {
+	if err := cmp.Or(c.checkNotErasing(), r.checkNothingTrimmed(ctx, c)); err != nil {
 		return api.MergeResult{}, nil, err
 	}
 	plan := c.plan(api.ConflictFail)

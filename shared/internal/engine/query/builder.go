@@ -43,7 +43,7 @@ func (b *pageBuilder) wants() (records int, bytes int64) {
 	return entries + 1, int64(max(left, 1))
 }
 
-// dropCommit takes a commit'b records off the end again, unless they are all that there is.
+// dropCommit takes a commit's records off the end again, unless they are all that there is.
 func (b *pageBuilder) dropCommit(commit api.CommitNum) (dropped bool) {
 	if len(b.records) == 0 || b.records[0].Commit == commit {
 		return false

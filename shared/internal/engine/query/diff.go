@@ -62,7 +62,7 @@ func (r *Reader) diffEntries(
 	return c, entries, more, iter.Err()
 }
 
-// byKind sorts a page's entries into its three lists. After a trim, a deleted key may have neither side.
+// byKind sorts a page's entries into its three lists. After a trim or an erasure, a deleted key may have neither side.
 func byKind[Entry any](entries []Entry, sides func(Entry) (before, after bool)) (added, updated, deleted []Entry) {
 	added, updated, deleted = []Entry{}, []Entry{}, []Entry{}
 	for _, entry := range entries {
@@ -134,10 +134,18 @@ func (c comparison) compare(iter *view.MergingIter) (_ api.DiffEntry, differs bo
 		return api.DiffEntry{}, false
 	}
 	later := *winner
-	earlier := iter.Winner(lo)
-	// A tombstone tells of a deletion even if the record that it deleted has been trimmed.
+	var earlier *pack.Entry
+	erased := false
+	for e := range iter.Entries {
+		if e.Offset < lo {
+			earlier = e
+			break
+		}
+		erased = erased || e.Offset < hi && view.TellsOfErasure(e)
+	}
+	// A tombstone tells of a deletion even if the record that it deleted has been trimmed or erased.
 	deletesTrimmed := c.trimmed() && later.Tombstone && earlier == nil && c.from.Offset < c.to.Offset
-	if view.SameContent(&later, earlier) && !deletesTrimmed {
+	if view.SameContent(&later, earlier) && !deletesTrimmed && !erased {
 		return api.DiffEntry{}, false
 	}
 	entry := api.DiffEntry{Key: string(iter.Key), Before: view.State(earlier), After: view.State(&later)}

@@ -84,7 +84,7 @@ func (at historyPosition) token(v *view.View) string {
 // for later pages, it notes that in the position.
 func (r *Reader) olderOffsets(ctx context.Context, v *view.View, at *historyPosition, n int) ([]api.Offset, error) {
 	end := max(at.before, at.filterEnd)
-	name := view.KeyFilterName(v.ID, at.key, end, v.Floor.Gen)
+	name := v.KeyFilterName(at.key, end, v.Floor.Gen)
 	if at.filterEnd != 0 {
 		filter, err := r.store.LoadFilter(ctx, name)
 		if err != nil {

@@ -23,13 +23,16 @@ func (r *Reader) Record(ctx context.Context, feed string, offset api.Offset, pay
 
 func recordAt(ctx context.Context, v *view.View, offset api.Offset, payload bool) (api.Record, error) {
 	var found api.Record
-	err := v.Records(ctx, []api.Offset{offset}, func(r *api.Record, _ *record.Commit) bool {
+	scan := view.Scan{Lo: offset, Hi: offset + 1, Records: 1, WithErased: true}
+	err := v.Scan(ctx, scan, func(r *api.Record, _ *record.Commit) bool {
 		found = *r
 		return false
 	})
 	switch {
 	case err != nil:
 		return found, err
+	case found.Form == record.Erased:
+		return api.Record{}, api.ErrRecordNotFound.Withf("the record at offset %d of feed %q has been erased", offset, v.Name)
 	case found.Commit != 0:
 		record.Describe(&found, payload)
 		return found, nil

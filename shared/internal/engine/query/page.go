@@ -191,7 +191,7 @@ func (p *pager) readRange(ctx context.Context) (gaveUp bool, err error) {
 	}
 	if p.at.InRange() && end.Offset < p.at.Range.Hi {
 		p.at.Commit, p.at.Offset = end.Commit, end.Offset
-		p.store.SaveFilter(ctx, view.FilterName(p.view.ID, 0, p.at.Range, p.at.Gen), filter)
+		p.store.SaveFilter(ctx, p.view.FilterName(0, p.at.Range, p.at.Gen), filter)
 	} else {
 		p.at = p.view.Cursor(end.Commit, end.Offset)
 	}
@@ -224,7 +224,7 @@ func (r *Reader) selectRange(ctx context.Context, v *view.View, span cursor.Rang
 
 // resumeRange returns the filter of a range that was fixed under that generation of the floor.
 func (r *Reader) resumeRange(ctx context.Context, v *view.View, span cursor.Range, gen int64) (*view.OffsetSet, error) {
-	filter, err := r.store.LoadFilter(ctx, view.FilterName(v.ID, 0, span, gen))
+	filter, err := r.store.LoadFilter(ctx, v.FilterName(0, span, gen))
 	if filter != nil || err != nil {
 		return filter, err
 	}

@@ -87,7 +87,7 @@ func (p *streamPager) readRange(ctx context.Context) (err error) {
 	}
 	next := api.Seq(span.Hi)
 	add := func(r *api.Record) bool {
-		if p.builder.add(r) {
+		if r.Form == record.Erased || p.builder.add(r) {
 			return true
 		}
 		next = r.Seq
@@ -127,13 +127,13 @@ func (p *streamPager) readPacks(
 		err = scanKept(ctx, v, filter, first+api.Offset(p.at.Seq), span.Hi, p.builder,
 			func(r *api.Record, _ *record.Commit) bool { return yield(r) })
 	}
-	return view.FilterName(v.ID, 0, span, v.Floor.Gen), filter, err
+	return v.FilterName(0, span, v.Floor.Gen), filter, err
 }
 
 func (p *streamPager) readWAL(
 	ctx context.Context, seqs cursor.Range, resumed bool, yield func(*api.Record) bool,
 ) (name string, filter *view.OffsetSet, err error) {
-	name = view.FilterName(p.view.ID, p.stream.Number, seqs, 0)
+	name = p.view.FilterName(p.stream.Number, seqs, 0)
 	if resumed {
 		filter, err = p.store.LoadFilter(ctx, name)
 	}
@@ -145,23 +145,18 @@ func (p *streamPager) readWAL(
 	}
 	from := p.at.Seq
 	records, _ := p.builder.wants()
-	var kept []api.Offset
+	last := api.Seq(seqs.Hi) - 1
 	if filter != nil {
-		if kept = filter.Take(api.Offset(from), records); len(kept) == 0 {
+		next := filter.Take(api.Offset(from), 1)
+		if len(next) == 0 {
 			return name, filter, nil
 		}
-		from = api.Seq(kept[0])
+		from, last = api.Seq(next[0]), api.Seq(filter.TakeBefore(seqs.Hi, 1)[0])
 	}
 	firstBytes := min(int64(records)*(p.stream.Bytes/p.stream.Records+1), api.MaxPageBytes)
 	return name, filter, p.store.ScanStream(ctx, p.stream, from, firstBytes, func(r *api.Record) bool {
-		if filter == nil {
-			return yield(r)
-		}
-		if r.Seq != api.Seq(kept[0]) {
-			return true
-		}
-		kept = kept[1:]
-		return yield(r) && len(kept) > 0
+		passed := filter != nil && !filter.Has(api.Offset(r.Seq))
+		return (passed || yield(r)) && r.Seq < last
 	})
 }
 

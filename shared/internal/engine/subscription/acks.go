@@ -96,6 +96,11 @@ func (s *state) advanceOverAcks(ctx context.Context) error {
 	if len(s.acks) == 0 {
 		return nil
 	}
+	return s.passUnneeded(ctx)
+}
+
+// passUnneeded moves each position to the first record that is still there and is not acknowledged.
+func (s *state) passUnneeded(ctx context.Context) error {
 	for _, c := range s.positions.cohorts(allSegments) {
 		offset, err := s.firstUnacked(ctx, c.point)
 		if err != nil {
@@ -113,14 +118,18 @@ func (s *state) advanceOverAcks(ctx context.Context) error {
 	return nil
 }
 
-// firstUnacked also passes the offsets that compaction has removed, since nobody will acknowledge those.
+// firstUnacked also passes the offsets that compaction or an erasure has removed, since nobody will acknowledge those.
 func (s *state) firstUnacked(ctx context.Context, from point) (api.Offset, error) {
 	v, offset := s.view, s.acks.next(from.offset)
-	if offset >= v.Floor.Log.Offset || !v.Readable(from.cursor(v.ID)) {
+	gapsEnd := v.Floor.Log.Offset
+	if v.Floor.Erased.Rev != 0 {
+		gapsEnd = v.Head.Offset
+	}
+	if offset >= gapsEnd || offset < v.Floor.Log.Offset && !v.Readable(from.cursor(v.ID)) {
 		return offset, nil
 	}
-	found := s.acks.next(v.Floor.Log.Offset)
-	err := v.Scan(ctx, view.Scan{Lo: offset, Hi: v.Floor.Log.Offset, Records: api.DefaultPageRecords},
+	found := s.acks.next(gapsEnd)
+	err := v.Scan(ctx, view.Scan{Lo: offset, Hi: gapsEnd, IdentityOnly: true, Records: api.DefaultPageRecords},
 		func(r *api.Record, _ *record.Commit) bool {
 			acked := s.acks.has(r.Offset)
 			if !acked {
@@ -129,6 +138,23 @@ func (s *state) firstUnacked(ctx context.Context, from point) (api.Offset, error
 			return acked
 		})
 	return found, err
+}
+
+// PassErased moves each of a feed's subscriptions over the erased records that come next for it.
+func (m *Manager) PassErased(ctx context.Context, feed catalog.FeedID) error {
+	entries, err := m.catalog.Subscriptions(ctx, feed, "", 0)
+	if err != nil {
+		return err
+	}
+	return m.each(ctx, entries, func(_ int, stored *catalog.Subscription) error {
+		_, err := m.change(ctx, Ref{Name: stored.Name}, func(s *state) error {
+			if s.view.ID != feed {
+				return nil
+			}
+			return s.passUnneeded(ctx)
+		})
+		return err
+	})
 }
 
 // stepTo moves a place to a later offset. It keeps its range until that ends.

@@ -124,7 +124,7 @@ func (s *state) backlog(slowest, fastest api.Offset) (count int64, isBound bool)
 	head, floor := s.view.Head.Offset, s.view.Floor
 	stored := int64(head-floor.Log.Offset) + floor.Kept.Records
 	count = min(int64(head-slowest)-s.stored.Acked, stored)
-	return count, count > 0 && (fastest > slowest || slowest < floor.Log.Offset)
+	return count, count > 0 && (fastest > slowest || slowest < max(floor.Log.Offset, floor.Erased.Before))
 }
 
 // lagSeconds returns the age of the first commit that lies beyond a position, and at least 1. The log has

@@ -128,12 +128,8 @@ func find(ctx context.Context, store *view.Store, v *view.View, p position) (uni
 		if i < 0 || p.at >= p.end {
 			return skip, err
 		}
-		return unit{
-			packSlices[i].Object, packSlices[i].Size, func(ctx context.Context) error {
-				return checkSlice(ctx,
-					v, packSlices, i)
-			}, position{at: int64(packSlices[i].To)},
-		}, nil
+		check := func(ctx context.Context) error { return checkSlice(ctx, v, packSlices, i) }
+		return unit{packSlices[i].Object, packSlices[i].Size, check, position{at: int64(packSlices[i].To)}}, nil
 
 	case phaseRuns:
 		runs, err := v.Runs(ctx)
@@ -167,7 +163,10 @@ func find(ctx context.Context, store *view.Store, v *view.View, p position) (uni
 			return unit{next: position{phase: phaseStreams, at: int64(s.Number) + 1}}, nil
 		}
 		batch := s.Batches[part]
-		check := func(ctx context.Context) error { return store.CheckBatch(ctx, s, batch) }
+		check := func(ctx context.Context) error {
+			_, err := store.ReadBatch(ctx, s, batch)
+			return err
+		}
 		return unit{s.Object(batch), batch.Bytes, check, position{phase: phaseStreams, at: int64(s.Number), part: int64(part) + 1}}, nil
 	}
 	return unit{next: position{phase: phaseDone}}, nil

@@ -28,9 +28,10 @@ const (
 	KindVerify
 	KindLongHistory
 	KindTable
+	KindSnapshot
 )
 
-// modes returns each mode its stored number. RAW has no ranges, so 0 means none.
+// modes gives each mode its stored number. RAW has no ranges, so 0 means none.
 var modes = []api.Mode{api.Raw, api.Dedup, api.Latest, api.Changes}
 
 // Cursor is a position in a feed.

@@ -56,7 +56,7 @@ type RunBlock struct {
 	Span      Span
 }
 
-// Directory says what a pack holds and where. Its offsets and marks are the feed's.
+// Directory says what a pack holds and where. Its offsets and commit boundaries are the feed's.
 type Directory struct {
 	Commits []record.Commit
 	Blocks  []Block
@@ -110,7 +110,7 @@ func bit(on bool) int64 {
 
 // ReadDirectory decodes the directory from the last bytes of a pack of that size, which must reach
 // back to the directory's start. A new pack is written before its place in the feed is known, so
-// its marks and offsets are relative to base.
+// its commit boundaries and offsets are relative to base.
 func ReadDirectory(tail []byte, size int64, base record.CommitBoundary) (*Directory, error) {
 	end := len(tail) - footerSize
 	if end < 0 {

@@ -12,7 +12,7 @@ import (
 // read modes need, and its content.
 
 const (
-	formMask       = 0b0011
+	formMask       = 0b0011 | byte(Erased)
 	hasFingerprint = 0b0100
 	hasHeaders     = 0b1000
 )
@@ -48,7 +48,7 @@ func AppendIdentity(b []byte, r *api.Record) []byte {
 // Read reads what [AppendIdentity] wrote.
 func (id *Identity) Read(in *frame.Reader) {
 	flags := in.Byte()
-	if flags&^(formMask|hasFingerprint|hasHeaders) != 0 {
+	if flags&^(formMask|hasFingerprint|hasHeaders) != 0 || flags > byte(Erased) {
 		in.Fail()
 	}
 	*id = Identity{Form: api.Form(flags & formMask), hasHeaders: flags&hasHeaders != 0, Key: in.Bytes()}

@@ -15,8 +15,8 @@ func MicrosOf(t time.Time) Micros { return Micros(t.UnixMicro()) }
 // Time returns the time in UTC.
 func (m Micros) Time() time.Time { return time.UnixMicro(int64(m)).UTC() }
 
-// CommitBoundary is a feed as it stands just after a commit. The zero Mark is the start.
-// Every field grows from one commit to the next, so marks can be searched by any of them.
+// CommitBoundary is a feed as it stands just after a commit. The zero value is the start.
+// Every field grows from one commit to the next, so boundaries can be searched by any of them.
 type CommitBoundary struct {
 	Commit api.CommitNum `json:"commit,omitzero"`
 	Offset api.Offset    `json:"offset,omitzero"` // of the next record
@@ -45,9 +45,19 @@ func (c Commit) API() api.Commit {
 	}
 }
 
-// Plus moves a mark that is relative to base to where it is in the feed.
+// Plus moves a boundary that is relative to base to where it is in the feed.
 func (m CommitBoundary) Plus(base CommitBoundary) CommitBoundary {
 	return CommitBoundary{
 		Commit: m.Commit + base.Commit, Offset: m.Offset + base.Offset, Bytes: m.Bytes + base.Bytes, Time: m.Time + base.Time,
 	}
+}
+
+// API returns the boundary as a backup has it.
+func (m CommitBoundary) API() api.Boundary {
+	return api.Boundary{Commit: m.Commit, Offset: m.Offset, Bytes: m.Bytes, Time: m.Time.Time()}
+}
+
+// BoundaryOf is the inverse of [CommitBoundary.API].
+func BoundaryOf(b api.Boundary) CommitBoundary {
+	return CommitBoundary{Commit: b.Commit, Offset: b.Offset, Bytes: b.Bytes, Time: MicrosOf(b.Time)}
 }

@@ -21,7 +21,7 @@ func Bytes(r *api.Record) int64 {
 // AppendFingerprint appends the fingerprint that identifies the record's content: the producer's,
 // else the SHA-256 of the payload. A tombstone has none unless the producer gave one.
 func AppendFingerprint(b []byte, r *api.Record) []byte {
-	if len(r.Fingerprint) > 0 || r.Form == api.Tombstone {
+	if len(r.Fingerprint) > 0 || r.Form == api.Tombstone || r.Form == Erased {
 		return append(b, r.Fingerprint...)
 	}
 	sum := sha256.Sum256(r.Value)

@@ -72,7 +72,26 @@ func (b *Blobs) Get(ctx context.Context, name string, offset, length int64) ([]b
 	if err := rules.CheckGet(name, offset, length); err != nil {
 		return nil, err
 	}
-	d, err := b.download(ctx, Source{Key: name}, offset, length)
+	return b.get(ctx, Source{Key: name}, offset, length)
+}
+
+// GetDeleted is Get for an object that has been deleted from a versioned bucket. It needs s3:ListBucketVersions
+// and s3:GetObjectVersion.
+func (b *Blobs) GetDeleted(ctx context.Context, name string, offset, length int64) ([]byte, error) {
+	out, err := b.lister.ListObjectVersions(ctx, &s3.ListObjectVersionsInput{Bucket: &b.bucket, Prefix: &name})
+	if err != nil {
+		return nil, failure(err, "list the versions of %s", name)
+	}
+	for _, version := range out.Versions {
+		if aws.ToString(version.Key) == name { // An object never changes, so any version will do.
+			return b.get(ctx, Source{Key: name, Version: aws.ToString(version.VersionId)}, offset, length)
+		}
+	}
+	return nil, fmt.Errorf("get object %s: %w", name, storage.ErrNotFound)
+}
+
+func (b *Blobs) get(ctx context.Context, source Source, offset, length int64) ([]byte, error) {
+	d, err := b.download(ctx, source, offset, length)
 	if errorCode(err) == "InvalidRange" {
 		return nil, nil
 	}

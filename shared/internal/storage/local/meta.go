@@ -22,9 +22,8 @@ const (
 	metaBytes       = 56 // followed by their FNV-1a, in the machine's byte order
 )
 
-const tornMetaWarning = "a meta page of " + tableFile + " fails its checksum, and no clean stop is on record. Starting from the " +
-	"other one. " +
-	"If a crash tore the page, no acknowledged write is lost; if the disk damaged it, the last write may be"
+const tornMetaWarning = "a meta page of " + tableFile + " fails its checksum, and no clean stop is on record. " +
+	"Starting from the other one. If a crash tore the page, no acknowledged write is lost; if the disk damaged it, the last write may be"
 
 // checkMetaPages must run before the first write, which would overwrite the bad page.
 func (t *table) checkMetaPages() error {

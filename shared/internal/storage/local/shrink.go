@@ -15,7 +15,7 @@ const (
 	sweepBatch    = 1024 // chunks in one transaction
 )
 
-// Shrink returns the disk back the space in a folder's table that is free or holds expired items.
+// Shrink gives back the space in a folder's table that is free or holds expired items.
 // No process may have the folder open. It returns the table's size before and after.
 func Shrink(dir string) (before, after int64, err error) {
 	path := filepath.Join(dir, tableFile)

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -36,6 +37,7 @@ type table struct {
 	commit  func(*bbolt.Tx) error // tests replace it to fill the disk
 	latest  atomic.Pointer[commit]
 
+	readers   sync.RWMutex // each read holds it for reading
 	writers   group[*request]
 	sweepFrom []byte // guarded by writers
 	stopped   bool   // guarded by writers
@@ -181,6 +183,8 @@ func guard(use func() error) (err error) {
 func (t *table) view(read func(buckets) error) error {
 	var seen int
 	err := guard(func() error {
+		t.readers.RLock()
+		defer t.readers.RUnlock()
 		return t.db.View(func(tx *bbolt.Tx) error {
 			seen = tx.ID()
 			b, err := t.buckets(tx)

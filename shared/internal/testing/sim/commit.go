@@ -22,7 +22,7 @@ type batch struct {
 	made    time.Duration
 	keyed   bool
 	scope   string // the feed that keeps the key of its transaction, if that moves no subscription
-	again   bool // it was stored a second time, after its key had been forgotten
+	again   bool   // it was stored a second time, after its key had been forgotten
 }
 
 // ack is a receipt, and the feeds that can have given it.

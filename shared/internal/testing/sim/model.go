@@ -28,6 +28,11 @@ type model struct {
 	subscribed    bool // there has been a subscription, which may have held a floor
 	abortable     map[streamName]bool
 	announced     map[api.Position]bool
+
+	backups  map[string]copied // the last of each feed
+	restores map[string]copied // by the name of the new feed
+	personal []*personalRecord
+	erasures map[string]*erasure // by id
 }
 
 type streamName struct {
@@ -61,6 +66,7 @@ func newModel(w *world, eye *engine.Engine) *model {
 		world: w, eye: eye, batches: map[string]*batch{}, subscriptions: map[string]*subscriber{},
 		outputs: map[string]*output{}, webhooks: newWebhooks(),
 		abortable: map[streamName]bool{}, announced: map[api.Position]bool{},
+		backups: map[string]copied{}, restores: map[string]copied{}, erasures: map[string]*erasure{},
 	}
 }
 
@@ -117,6 +123,10 @@ func (m *model) afterWrite(writes ...storage.Write) {
 	for _, w := range writes {
 		switch kind, name, _ := strings.Cut(w.Key.Partition, "/"); {
 		case w.Op == storage.Check || m.failed():
+		case kind == "erasures" && strings.HasPrefix(w.Key.Sort, "erasure/"):
+			m.observeErasure(catalog.FeedID(name), strings.TrimPrefix(w.Key.Sort, "erasure/"))
+		case kind == "feed" && strings.HasPrefix(name, sidePrefix):
+			m.observeRestore(name)
 		case kind == "feed":
 			m.observeFeed(name)
 		case kind == "subscription":

@@ -70,7 +70,7 @@ func newPlan(seed uint64) plan {
 		(*actor).read, (*actor).read, (*actor).readStream, (*actor).lookUp, (*actor).poll,
 		(*actor).consume, (*actor).seek, (*actor).raiseFloor, (*actor).maintain, (*actor).configure,
 		(*actor).fork, (*actor).merge, (*actor).revert, (*actor).mirror, (*actor).recreate, (*actor).runSchedule,
-		(*actor).appendTogether, (*actor).transform, (*actor).push,
+		(*actor).appendTogether, (*actor).transform, (*actor).push, (*actor).backUp, (*actor).usePersonalFeeds,
 	} {
 		for range pick(d, 0, 1, 1, 2) {
 			p.roles = append(p.roles, role)

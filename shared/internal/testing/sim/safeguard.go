@@ -25,13 +25,14 @@ const (
 	PositionCondition   Safeguard = "position-condition"    // a transaction needs the subscription to be where its page began
 	PushCondition       Safeguard = "push-condition"        // a commit that schedules no push needs the feed to have none
 	OrderCondition      Safeguard = "order-condition"       // a commit at once needs no stream to have been opened meanwhile
+	ErasureCondition    Safeguard = "erasure-condition"     // a step of an erasure needs that to be the next
 )
 
 // Safeguards lists them all.
 var Safeguards = []Safeguard{
 	HeadCondition, IdempotencyRecord, EpochCheck, RegisterBeforeCheck, HoldCondition, ManifestCondition, BatchCondition, OwnerCondition,
 	SourceCondition,
-	PositionCondition, PushCondition, OrderCondition,
+	PositionCondition, PushCondition, OrderCondition, ErasureCondition,
 }
 
 // weaken returns a write without the conditions that are the safeguard. Appending says whether it is part of a write to a stream.
@@ -63,6 +64,8 @@ func (s Safeguard) weaken(w storage.Write, appending bool) storage.Write {
 			return appending && c.Attr.Name == "change"
 		case PushCondition:
 			return c.Attr.Name == "push"
+		case ErasureCondition:
+			return strings.HasPrefix(w.Key.Partition, "erasures/") && w.Op == storage.Check
 		default:
 			return false
 		}

@@ -17,7 +17,7 @@ import (
 
 // direct is the course of a run.
 func (a *actor) direct() {
-	for _, act := range []func(){a.storm, a.recover, a.checkPushes, a.checkProgress, a.checkStored, a.checkNothingLeft} {
+	for _, act := range []func(){a.storm, a.recover, a.checkPushes, a.checkProgress, a.checkStored, a.checkErasures, a.checkNothingLeft} {
 		if !a.failed() {
 			act()
 		}
@@ -179,6 +179,9 @@ func (a *actor) checkNothingLeft() {
 	}
 	for _, f := range a.model.live() {
 		a.delete(f.Name)
+	}
+	for _, name := range a.model.sideFeeds() {
+		a.delete(name)
 	}
 	a.schedule(time.Minute, catalog.IdempotencyWindow+2*time.Hour, time.Hour)
 	_ = tell(a, "expire filters", func(ctx context.Context, e *engine.Engine) error { return e.Collector.ExpireFilters(ctx) })

@@ -84,6 +84,7 @@ func TestSeeds(t *testing.T) {
 		"packs are collected", "a feed ends with merged runs", "a read is told of truncation",
 		"a read is whole in CHANGES", "a stream is read whole", "a subscription passes a record",
 		"a transaction is acknowledged, duplicate true", "a webhook gets a retry", "a push sets a record aside", "a dead letter is redriven",
+		"a backup reuses a segment", "a restored feed is whole", "a record is erased",
 	} {
 		if counts["seeds"] >= 100 && counts[what] == 0 {
 			t.Errorf("in no run did it happen that %s", what)

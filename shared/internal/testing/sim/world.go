@@ -95,7 +95,7 @@ func (w *world) now() time.Duration { return time.Since(w.start) }
 
 func (w *world) failed() bool { return w.result.Violation != "" }
 
-// require records a violation unless ok, which it returns back. After one, the run winds down.
+// require records a violation unless ok, which it returns. After one, the run winds down.
 func (w *world) require(ok bool, format string, args ...any) bool {
 	if !ok && !w.failed() {
 		w.result.Violation = fmt.Sprintf("at %v: ", w.now()) + fmt.Sprintf(format, args...)

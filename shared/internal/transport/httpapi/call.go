@@ -68,7 +68,7 @@ func (c *call) require(feeds ...string) error {
 	return c.grant.Require(api.Scope(c.route.access), feeds...)
 }
 
-// release returns back the memory that the call holds.
+// release gives back the memory that the call holds.
 func (c *call) release() {
 	c.wire.shrink(0)
 	c.work.shrink(0)

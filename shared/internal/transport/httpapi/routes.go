@@ -61,6 +61,7 @@ var (
 	listParams = []string{"after", "limit"}
 	pageParams = []string{"from", "to", "since", "mode", "limit", "max_bytes", "payload"}
 
+	streamParams       = []string{"from", "mode", "limit", "max_bytes", "payload"}
 	subscriptionParams = with(pageParams, "segments", "member")
 )
 
@@ -68,9 +69,11 @@ func with(params []string, more ...string) []string { return slices.Concat(param
 
 func routes() []route {
 	const (
-		feed   = "/v1/feeds/{feed}"
-		stream = feed + "/streams/{stream}"
-		sub    = "/v1/subscriptions/{name}"
+		feed     = "/v1/feeds/{feed}"
+		stream   = feed + "/streams/{stream}"
+		snapshot = feed + "/snapshots/{id}"
+		restore  = feed + "/restores/{id}"
+		sub      = "/v1/subscriptions/{name}"
 	)
 	return []route{
 		{Route{"GET", "/v1/feeds", Read}, anyToken, listParams, noBody, pageMemory, listFeeds},
@@ -96,10 +99,7 @@ func routes() []route {
 		{Route{"GET", feed + "/table", Read}, mayRead, with(listParams, "at", "prefix", "payload"), noBody, bulkMemory, getTable},
 		{Route{"GET", feed + "/streams", Read}, mayRead, with(listParams, "state"), noBody, pageMemory, listStreams},
 		{Route{"GET", stream, Read}, mayRead, nil, noBody, smallMemory, getStream},
-		{
-			Route{"GET", stream + "/records", Read}, mayRead, with(nil, "from", "mode", "limit",
-				"max_bytes", "payload"), noBody, bulkMemory, readStream,
-		},
+		{Route{"GET", stream + "/records", Read}, mayRead, streamParams, noBody, bulkMemory, readStream},
 
 		{Route{"GET", feed + "/poll", Waiter}, mayRead, with(pageParams, "wait"), noBody, pageMemory, pollFeed},
 		{Route{"GET", sub + "/poll", Waiter}, mayConsume, with(subscriptionParams, "wait"), noBody, pageMemory, pollSubscription},
@@ -127,6 +127,19 @@ func routes() []route {
 		{Route{"GET", "/v1/merge", Read}, mayRead, with(listParams, "left", "right", "base"), noBody, bulkMemory, previewMerge},
 		{Route{"POST", "/v1/merge", Admin}, mayAdmin, nil, jsonBody, bulkMemory, applyMerge},
 		{Route{"POST", feed + "/revert", Admin}, mayAdmin, nil, jsonBody, bulkMemory, revert},
+
+		{Route{"POST", feed + "/erase", Admin}, mayAdmin, nil, jsonBody, bulkMemory, eraseKeys},
+		{Route{"GET", feed + "/erasures", Admin}, mayAdmin, listParams, noBody, pageMemory, listErasures},
+		{Route{"GET", feed + "/erasures/{id}", Admin}, mayAdmin, nil, noBody, recordMemory, getErasure},
+
+		{Route{"POST", feed + "/snapshots", Admin}, mayAdmin, nil, jsonBody, bulkMemory, createSnapshot},
+		{Route{"GET", snapshot + "/segments", Read}, mayAdmin, with(nil, "from", "to"), noBody, pageMemory, readSegment},
+		{Route{"DELETE", snapshot, Admin}, mayAdmin, nil, noBody, smallMemory, releaseSnapshot},
+		{Route{"PUT", restore, Admin}, mayAdmin, nil, jsonBody, pageMemory, beginRestore},
+		{Route{"POST", restore + "/segments", Admin}, mayAdmin, nil, recordsBody, pageMemory, restoreSegment},
+		{Route{"POST", restore + "/subscriptions", Admin}, mayAdmin, nil, jsonBody, recordMemory, restoreSubscription},
+		{Route{"POST", restore + "/finish", Admin}, mayAdmin, nil, jsonBody, pageMemory, finishRestore},
+		{Route{"DELETE", restore, Admin}, mayAdmin, nil, noBody, smallMemory, abortRestore},
 
 		{Route{"POST", "/v1/tokens", Admin}, rootOnly, nil, jsonBody, smallMemory, createToken},
 		{Route{"GET", "/v1/tokens", Admin}, rootOnly, listParams, noBody, pageMemory, listTokens},

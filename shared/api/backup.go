@@ -1,0 +1,91 @@
+package api
+
+import "time"
+
+// SegmentType is the media type of a backup segment: a feed's commits and records for a range of offsets.
+const SegmentType = "application/vnd.sealfeed.segment"
+
+// SnapshotRequest asks for a [Snapshot].
+type SnapshotRequest struct {
+	Since string `json:"since,omitzero"` // the Version of an earlier snapshot, to learn what is unchanged
+}
+
+// Snapshot holds a feed as of one commit, whatever maintenance does meanwhile, so that it can be copied.
+type Snapshot struct {
+	ID          string        `json:"id"`
+	Expires     time.Time     `json:"expires"`
+	Feed        FeedImage     `json:"feed"`
+	Lineage     Lineage       `json:"lineage"`
+	Version     string        `json:"version"`
+	Unchanged   []OffsetRange `json:"unchanged"`    // since the snapshot that the request named
+	OpenStreams int           `json:"open_streams"` // explicit streams, which it does not include
+}
+
+// FeedImage is all of a feed but its records, its lineage and its subscriptions.
+type FeedImage struct {
+	Name         string    `json:"name"`
+	ID           string    `json:"id"`
+	Settings     Settings  `json:"settings"`
+	Source       Source    `json:"source,omitzero"`
+	Streams      StreamNum `json:"streams"` // the last that was opened
+	Trimmed      Boundary  `json:"trimmed"` // everything through here is gone
+	Floor        Boundary  `json:"floor"`   // from Trimmed through here, only what compaction kept is left
+	Head         Boundary  `json:"head"`
+	Generation   int64     `json:"generation"`             // how often records have left the log
+	Erased       bool      `json:"erased,omitzero"`        // it has had an erasure
+	ErasedBefore Offset    `json:"erased_before,omitzero"` // the head's offset at the last one
+}
+
+// Boundary is a feed just after a commit.
+type Boundary struct {
+	Commit CommitNum `json:"commit"`
+	Offset Offset    `json:"offset"` // of the next record
+	Bytes  int64     `json:"bytes"`  // of all the commits so far
+	Time   time.Time `json:"time"`
+}
+
+// Lineage is what a feed has taken from others.
+type Lineage struct {
+	Ancestors []Ancestor `json:"ancestors"` // the parent first
+	Merges    []Merge    `json:"merges"`
+}
+
+// Ancestor is a feed whose history a fork shares, through a commit.
+type Ancestor struct {
+	Name   string    `json:"name"`
+	ID     string    `json:"id"`
+	Commit CommitNum `json:"commit"`
+	Offset Offset    `json:"offset"` // of the first record after that commit
+}
+
+// Merge says that a feed has had, since its commit Into, all that another had at Commit.
+type Merge struct {
+	Name   string    `json:"name"`
+	ID     string    `json:"id"`
+	Commit CommitNum `json:"commit"`
+	Into   CommitNum `json:"into"`
+}
+
+// SubscriptionImage is what a backup keeps of a subscription.
+type SubscriptionImage struct {
+	Name        string            `json:"name"`
+	Segments    []SegmentPosition `json:"segments"` // with cursors of the feed that was backed up
+	Acks        []OffsetRange     `json:"acks"`
+	Properties  map[string]string `json:"properties"`
+	AdvancedAt  *time.Time        `json:"advanced_at,omitempty"`
+	DeadLetters *DeadLetters      `json:"dead_letters,omitempty"`
+	Push        *PushSettings     `json:"push,omitempty"`
+}
+
+// Restore is a feed that is being put together from a backup. Nothing shows it until it is finished.
+type Restore struct {
+	FeedID   string        `json:"feed_id"`  // that the feed has, or will have
+	Finished bool          `json:"finished"` // the feed exists, and this restore made it
+	Stored   []OffsetRange `json:"stored"`   // the offsets whose segments have arrived
+}
+
+// FinishRestoreRequest makes a restored feed appear.
+type FinishRestoreRequest struct {
+	Lineage  Lineage `json:"lineage"`
+	Relative string  `json:"relative,omitzero"` // a feed that it is related to by forks, so that an erasure of one reaches both
+}

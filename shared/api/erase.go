@@ -1,0 +1,45 @@
+package api
+
+import "time"
+
+// The limits of one erasure.
+const (
+	MaxEraseKeys  = 10_000
+	MaxEraseBytes = 3 << 20 // of its keys together
+)
+
+// EraseRequest removes every record of some keys from a feed, and from all that are related to it by forks.
+type EraseRequest struct {
+	Keys   []string `json:"keys"`
+	KeyToo bool     `json:"key_too,omitzero"` // leave no tombstones, so that mirrors are not told
+	DryRun bool     `json:"dry_run,omitzero"` // only count the records
+}
+
+// ErasureState says how far an erasure has come.
+type ErasureState string
+
+// The states of an erasure.
+const (
+	ErasureRunning ErasureState = "running"
+	ErasureDone    ErasureState = "done"
+	ErasureDryRun  ErasureState = "dry_run"
+)
+
+// Erasure describes an erasure. It never holds the keys.
+type Erasure struct {
+	ID       string       `json:"id"` // empty for a dry run
+	State    ErasureState `json:"state"`
+	Feeds    []string     `json:"feeds"`
+	Records  int64        `json:"records"` // in all the feeds together; while it is running, those found so far
+	Keys     int          `json:"keys"`
+	KeyToo   bool         `json:"key_too"`
+	Token    string       `json:"token"` // the name of the token that asked for it; empty for the root token
+	Time     time.Time    `json:"time"`
+	Finished time.Time    `json:"finished,omitzero"`
+}
+
+// ErasureList is a page of erasures, oldest first.
+type ErasureList struct {
+	Erasures []Erasure `json:"erasures"`
+	Next     string    `json:"next,omitzero"`
+}

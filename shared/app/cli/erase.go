@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/client"
+)
+
+func (c *cli) eraseCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "erase FEED [KEY...]",
+		Short: "Remove every record of some keys from all history, for good",
+		Long: `Remove every record of the keys from the feed, and from all that are related to it by forks.
+A tombstone for each key tells mirrors to delete it. Without --yes it only shows what would go.
+` + compositeKeyHelp,
+		Example: `  sealfeed erase customers c-1042
+  sealfeed erase customers --keys-from requests.txt --yes`,
+	}
+	var req api.EraseRequest
+	file := cmd.Flags().String("keys-from", "", "also erase the keys in this `file`, one a line; - is standard input")
+	cmd.Flags().BoolVar(&req.KeyToo, "key-too", false, "leave no tombstones, for keys that are personal data themselves")
+	yes := cmd.Flags().Bool("yes", false, "erase, and wait until that is done")
+	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
+		feed := server.Feed(args[0])
+		keys, err := c.keysToErase(ctx, feed, args[1:], *file)
+		if err != nil {
+			return err
+		}
+		if req.DryRun = !*yes; req.KeyToo {
+			c.notef("With --key-too there are no tombstones, so mirrors are not told: remove the keys from them yourself.")
+		}
+		return c.erase(ctx, feed, req, keys)
+	})
+}
+
+func (c *cli) keysToErase(ctx context.Context, feed *client.Feed, typed []string, file string) (keys []string, err error) {
+	if file != "" {
+		listed, err := c.readKeys(file)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+		typed = append(typed, listed...)
+	}
+	if len(typed) == 0 {
+		return nil, usagef("there are no keys to erase: give them as arguments, or in a file with --keys-from")
+	}
+	for _, text := range typed {
+		if text == "" || len(text) > api.MaxKeyBytes {
+			return nil, usagef("%.60q is not a key, which has from 1 to %d bytes", text, api.MaxKeyBytes)
+		}
+		key, err := c.resolveKey(ctx, feed, text)
+		if err != nil {
+			return nil, err
+		}
+		keys = append(keys, key)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(keys))), nil
+}
+
+// readKeys reads a key from each line that is not empty. To erase another key than was meant would leave the
+// right one in place, so a line that could mean two is refused.
+func (c *cli) readKeys(file string) (keys []string, err error) {
+	var data []byte
+	if file == "-" {
+		data, err = io.ReadAll(c.stdin)
+	} else {
+		data, err = os.ReadFile(file)
+	}
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for i, line := range regexp.MustCompile(`\r\n|\r|\n`).Split(string(data), -1) {
+		switch bare := strings.TrimSpace(line); {
+		case !utf8.ValidString(line) || strings.ContainsAny(line, "\x00\ufffd\ufeff"):
+			return nil, fmt.Errorf("line %d is not UTF-8 text: save the file as UTF-8", i+1)
+		case bare == "":
+		case bare != line || strings.HasPrefix(line, `"`) && strings.HasSuffix(line, `"`):
+			return nil, fmt.Errorf("line %d has spaces or quotes around it: remove them, or if the key has them, give it as an argument", i+1)
+		default:
+			keys = append(keys, line)
+		}
+	}
+	return keys, nil
+}
+
+// erase makes as many erasures as the keys need.
+func (c *cli) erase(ctx context.Context, feed *client.Feed, req api.EraseRequest, keys []string) error {
+	p, records := newPrinter(c, erasureView), int64(0)
+	for len(keys) > 0 {
+		n := 0
+		for size := 0; n < min(len(keys), api.MaxEraseKeys) && size < api.MaxEraseBytes/2; n++ { // JSON may double them.
+			size += len(keys[n])
+		}
+		req.Keys, keys = keys[:n], keys[n:]
+		erasure, err := feed.Erase(ctx, req)
+		if err != nil && erasure.ID != "" {
+			return withHint(err, "The server goes on with the erasure: `sealfeed erasures %s %s` shows when it is done.", feed.Name(), erasure.ID)
+		}
+		if err == nil {
+			err = p.print(erasure)
+		}
+		if records += erasure.Records; err != nil {
+			return err
+		}
+	}
+	switch {
+	case records == 0:
+		c.notef("No record has these keys. Keys are compared exactly, capitals included.")
+	case req.DryRun:
+		c.notef("Nothing has been erased yet: with --yes, %d records go for good.", records)
+	default:
+		c.notef("Backups still have the records: take another, and then run `sealfeed backup --prune --keep 1 DEST`.")
+	}
+	return nil
+}
+
+func (c *cli) erasuresCommand() *cobra.Command {
+	return c.remote(&cobra.Command{
+		Use:     "erasures FEED [ID]",
+		Short:   "List a feed's erasures: when, by which token and how many records",
+		Example: "  sealfeed erasures customers",
+	}, func(ctx context.Context, server *client.Client, args []string) error {
+		feed := server.Feed(args[0])
+		if len(args) > 1 {
+			return show(c, erasureView)(feed.Erasure(ctx, args[1]))
+		}
+		return printAll(c, erasureView, feed.Erasures(ctx))
+	})
+}
+
+var erasureView = view[api.Erasure]{
+	columns: []string{"ID", "STATE", "TIME", "TOKEN", "KEYS", "RECORDS", "FEEDS"},
+	cells: func(e api.Erasure) []string {
+		return []string{
+			e.ID, string(e.State), timestamp(e.Time), cmp.Or(e.Token, "(root)"), strconv.Itoa(e.Keys), number(e.Records), strings.Join(e.Feeds, ", "),
+		}
+	},
+	none: "The feed has had no erasure.",
+}

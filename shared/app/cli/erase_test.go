@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestAFileOfKeysReadsTheSameHoweverItIsSaved(t *testing.T) {
+	read := func(file string) ([]string, error) { return (&cli{stdin: strings.NewReader(file)}).readKeys("-") }
+	for name, file := range map[string]string{
+		"clean":          "a b\né\n",
+		"no last break":  "a b\né",
+		"Windows":        "\ufeffa b\r\né\r\n\r\n",
+		"old Mac":        "a b\ré\r",
+		"UTF-16":         "\xff\xfea\x00 \x00b\x00\r\x00\n\x00\xe9\x00",
+		"UTF-16 big-end": "\xfe\xff\x00a\x00 \x00b\x00\n\x00\xe9",
+	} {
+		if keys, err := read(file); err != nil || !slices.Equal(keys, []string{"a b", "é"}) {
+			t.Errorf("%s: got %q, %v", name, keys, err)
+		}
+	}
+	for file, says := range map[string]string{
+		"a\n\xe9\n":        "line 2 is not UTF-8",
+		"a\x00\n\x00b\x00": "line 1 is not UTF-8",
+		"a \n":             "line 1 has spaces",
+	} {
+		if keys, err := read(file); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("%q: got %q, %v, want an error saying %q", file, keys, err, says)
+		}
+	}
+}

@@ -1,0 +1,185 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+)
+
+// Erased is what a feed's item says of erasures. It is zero until the first.
+type Erased struct {
+	Rev     int64      `json:"rev"`              // moves with every step that an erasure takes in the feed
+	Running bool       `json:"running,omitzero"` // maintenance and merges wait
+	Before  api.Offset `json:"before,omitzero"`  // the latest erasure takes the records before this offset
+}
+
+// Erasure is one request to erase keys. It is the state of the work while that goes on, and the audit record
+// afterwards. The keys have items of their own, which go when it is done.
+type Erasure struct {
+	ID        string        `json:"id"` // starts with the time, so that ids sort
+	Family    FeedID        `json:"family"`
+	Feeds     []Identity    `json:"feeds"` // the one that the request named first
+	Keys      int           `json:"keys"`
+	KeyChunks int           `json:"key_chunks"`
+	KeyToo    bool          `json:"key_too,omitzero"`
+	Token     string        `json:"token,omitzero"`
+	Requested record.Micros `json:"requested"`
+	Finished  record.Micros `json:"finished,omitzero"`
+	Records   int64         `json:"records"`
+
+	Rev    int64         `json:"rev"`             // moves with each change
+	Step   int           `json:"step"`            // how many are done; package erase numbers them
+	Stream api.StreamNum `json:"stream,omitzero"` // of the tombstones that this step is writing
+}
+
+const (
+	attrErasureRev = "rev"
+	attrKeys       = "keys"
+
+	sortErasure   = "erasure/"
+	keyChunkBytes = 256 << 10
+)
+
+func erasurePartition(family FeedID) string { return "erasures/" + string(family) }
+
+func erasureKey(family FeedID, id string) storage.Key {
+	return storage.Key{Partition: erasurePartition(family), Sort: sortErasure + id}
+}
+
+func (e *Erasure) keyChunkKey(n int) storage.Key {
+	return storage.Key{Partition: erasurePartition(e.Family), Sort: fmt.Sprintf("keys/%s/%02d", e.ID, n)}
+}
+
+func (e *Erasure) put(condition storage.Cond) storage.Write {
+	w := put(erasureKey(e.Family, e.ID), e, condition)
+	w.Set = append(w.Set, storage.Int(attrErasureRev, e.Rev))
+	return w
+}
+
+func (e *Erasure) unchanged() storage.Cond { return storage.Is(storage.Int(attrErasureRev, e.Rev)) }
+
+// guard goes in every transaction that a step of the erasure makes, so that a worker which has stalled
+// can never touch what was written after that step.
+func (e *Erasure) guard() storage.Write { return check(erasureKey(e.Family, e.ID), e.unchanged()) }
+
+// Task is the task that remains until the erasure is done.
+func (e *Erasure) Task() Task {
+	return Task{Kind: TaskErase, At: e.Requested, Feed: e.Feeds[0], Name: e.ID}
+}
+
+// BeginErasure is the commit point of an erasure. It is refused unless the family is as it was read. From then
+// until the erasure is done, the family takes no new member.
+func (c *Catalog) BeginErasure(ctx context.Context, e *Erasure, family Family, keys []string) error {
+	var writes []storage.Write
+	for len(keys) > 0 {
+		n := 0
+		for size := 0; n < len(keys) && size < keyChunkBytes; n++ {
+			size += len(keys[n])
+		}
+		chunk := storage.List(attrKeys, keys[:n]...)
+		writes, keys = append(writes, storage.Write{Op: storage.Put, Key: e.keyChunkKey(len(writes)), Set: []storage.Attr{chunk}}), keys[n:]
+	}
+	e.KeyChunks, family.Erasure = len(writes), e.ID
+	return c.transact(ctx, append(writes, e.put(storage.Absent()), family.become(e.Family, family.Members), e.Task().put(),
+		check(feedKey(e.Feeds[0].Name), e.Feeds[0].live()...))...)
+}
+
+// Erasure returns one of a family's erasures.
+func (c *Catalog) Erasure(ctx context.Context, family FeedID, id string) (*Erasure, error) {
+	item, err := c.get(ctx, erasureKey(family, id))
+	if errors.Is(err, storage.ErrNotFound) {
+		return nil, api.ErrErasureNotFound.Withf("the feed has no erasure %q", id)
+	} else if err != nil {
+		return nil, err
+	}
+	e, err := document[Erasure](item)
+	return &e, err
+}
+
+// Erasures returns up to limit of a family's erasures whose ids sort after after.
+func (c *Catalog) Erasures(ctx context.Context, family FeedID, after string, limit int) ([]Erasure, error) {
+	q := storage.Query{Partition: erasurePartition(family), From: sortErasure, To: sortErasure + "~", Limit: limit}
+	if after != "" {
+		q.After = sortErasure + after
+	}
+	return queryAs(ctx, c, q, document[Erasure])
+}
+
+// ErasureKeys returns the keys of an erasure, in order. It is refused if the erasure has been finished since it was read.
+func (c *Catalog) ErasureKeys(ctx context.Context, e *Erasure) ([]string, error) {
+	var keys []string
+	for n := range e.KeyChunks {
+		item, err := c.get(ctx, e.keyChunkKey(n))
+		if errors.Is(err, storage.ErrNotFound) {
+			return nil, ErrConditionFailed
+		} else if err != nil {
+			return nil, err
+		}
+		keys = append(keys, item.Attr(attrKeys).List...)
+	}
+	return keys, nil
+}
+
+// SaveErasure stores an edited erasure, unless another change has been made since it was read.
+func (c *Catalog) SaveErasure(ctx context.Context, e *Erasure) error {
+	unchanged := e.unchanged()
+	e.Rev++
+	return c.apply(ctx, e.put(unchanged))
+}
+
+// FinishErasure stores an erasure as done, deletes its keys, opens its family again and stores the task that cleans up.
+func (c *Catalog) FinishErasure(ctx context.Context, e *Erasure, wipe Task) error {
+	unchanged := e.unchanged()
+	e.Rev++
+	writes := []storage.Write{e.put(unchanged), remove(e.Task().key()), wipe.put()}
+	for n := range e.KeyChunks {
+		writes = append(writes, remove(e.keyChunkKey(n)))
+	}
+	family, err := c.Family(ctx, e.Family)
+	if err != nil {
+		return err
+	}
+	if family.Erasure == e.ID {
+		family.Erasure = ""
+		writes = append(writes, family.become(e.Family, family.Members))
+	}
+	return c.transact(ctx, writes...)
+}
+
+// ReplaceBatch puts next, whose object is of that epoch, in the place of one of an open stream's batches.
+// It is refused if the stream has changed since it was read: an append adds a batch, and an erasure takes bytes away.
+func (c *Catalog) ReplaceBatch(ctx context.Context, e *Erasure, s *Stream, next Batch, epoch Epoch) error {
+	references, size := make([]string, len(s.Batches)), int64(0)
+	for i, b := range s.Batches {
+		if b.ID == next.ID {
+			b = next
+		}
+		references[i], size = b.String(), size+b.Bytes
+	}
+	return c.transact(ctx, e.guard(), storage.Write{
+		Op: storage.Update, Key: s.key(),
+		Set: []storage.Attr{storage.List(attrBatches, references...), storage.Int(attrBytes, size)},
+		If: []storage.Cond{
+			inState(api.StreamOpen), storage.AtMost(attrEpoch, int64(epoch)),
+			storage.Is(storage.Int(attrAppends, int64(len(s.Batches)))), storage.Is(storage.Int(attrBytes, s.Bytes)),
+		},
+	})
+}
+
+// ClearErasures deletes a family's erasures, if its last member has left.
+func (c *Catalog) ClearErasures(ctx context.Context, id FeedID) error {
+	if family, err := c.Family(ctx, id); err != nil || family.Rev != 0 {
+		return err
+	}
+	return c.clear(ctx, erasurePartition(id))
+}
+
+// Covers reports whether a feed is one of the erasure's.
+func (e *Erasure) Covers(id FeedID) bool {
+	return slices.ContainsFunc(e.Feeds, func(feed Identity) bool { return feed.ID == id })
+}

@@ -1,0 +1,66 @@
+package erase
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/pack"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
+	"github.com/sealfeed/sealfeed/shared/internal/view"
+)
+
+// count returns how many records of the keys a feed has, in its commits and in its unsealed streams.
+func (x *Eraser) count(ctx context.Context, feed catalog.Identity, keys keySet) (total int64, err error) {
+	type counted struct {
+		stream  api.StreamNum
+		records int64
+	}
+	var unsealed []counted
+	err = x.catalog.EachUnfinished(ctx, feed, func(s *catalog.Stream) error {
+		var n int64
+		err := x.store.ScanStream(ctx, s, 0, s.Bytes, func(r *api.Record) bool {
+			if keys.has(r.Key) {
+				n++
+			}
+			return true
+		})
+		if errors.Is(err, retry.ErrRetry) {
+			return nil // It has finished meanwhile, so any records are in a commit.
+		} else if n > 0 {
+			unsealed = append(unsealed, counted{s.Number, n})
+		}
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	return view.QueryByID(ctx, x.store, feed, func(v *view.View) (total int64, err error) {
+		for _, c := range unsealed {
+			s, err := x.catalog.Stream(ctx, feed, c.stream)
+			if err != nil {
+				return 0, err
+			}
+			if s.Commit == 0 || s.Commit > v.Head.Commit {
+				total += c.records
+			}
+		}
+		err = eachEntry(ctx, v, keys, v.Head.Offset, func(*pack.Entry) { total++ })
+		return total, err
+	})
+}
+
+// eachEntry calls each with the entries of the keys before an offset, key by key.
+func eachEntry(ctx context.Context, v *view.View, keys keySet, before api.Offset, each func(*pack.Entry)) error {
+	iter, err := v.NewIter(ctx, pack.ByKey, v.Floor.Trimmed.Offset, before, view.Keys{Only: keys.bytes()})
+	if err != nil {
+		return err
+	}
+	for iter.Next() {
+		for entry := range iter.Entries {
+			each(entry)
+		}
+	}
+	return iter.Err()
+}

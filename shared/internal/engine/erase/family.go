@@ -1,0 +1,104 @@
+package erase
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
+)
+
+// family is a family as of one read of its item, and what its members are.
+type family struct {
+	catalog.Family
+	feeds   []catalog.Identity // that are live; the one that was asked about first
+	forking []catalog.FeedID   // forks and snapshots that are being made
+}
+
+// readFamily finds the feeds that are related to one by forks, and refuses a token that lacks admin on any.
+func (x *Eraser) readFamily(ctx context.Context, feed catalog.Identity, allow func(string) bool) (f family, err error) {
+	if _, err := x.catalog.FeedByID(ctx, feed); err != nil {
+		return f, err
+	}
+	if f.Family, err = x.catalog.Family(ctx, feed.Family); err != nil {
+		return f, err
+	}
+	// A fork loses its marker as it appears, so one that has none now is either in the list of feeds or never will be.
+	unnamed := map[catalog.FeedID]bool{}
+	for _, id := range f.Members {
+		if id == feed.ID {
+			continue
+		}
+		if forking, err := x.catalog.ForkInProgress(ctx, id); err != nil {
+			return f, err
+		} else if forking {
+			f.forking = append(f.forking, id)
+		} else {
+			unnamed[id] = true
+		}
+	}
+	relatives, err := x.findFeeds(ctx, unnamed)
+	if slices.ContainsFunc(relatives, func(relative catalog.Identity) bool { return !allow(relative.Name) }) {
+		// It goes unnamed, since the token has no right to know of it.
+		return f, api.ErrForbidden.Withf("an erasure reaches every feed that is related to %q by forks, and the token lacks admin on some", feed.Name)
+	}
+	f.feeds = append([]catalog.Identity{feed}, relatives...)
+	return f, err
+}
+
+// findFeeds returns the live feeds that have those ids. A family lists no names, so it reads through all feeds.
+func (x *Eraser) findFeeds(ctx context.Context, ids map[catalog.FeedID]bool) (found []catalog.Identity, err error) {
+	const atOnce = 64
+	for after := ""; len(found) < len(ids); {
+		names, err := x.catalog.FeedNames(ctx, after, atOnce)
+		if err != nil || len(names) == 0 {
+			return found, err
+		}
+		feeds, group := make([]*catalog.Feed, len(names)), workgroup.New()
+		for i, name := range names {
+			group.Go(func() (err error) {
+				if feeds[i], err = x.catalog.Feed(ctx, name); errors.Is(err, api.ErrFeedNotFound) {
+					return nil
+				}
+				return err
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return nil, err
+		}
+		for _, f := range feeds {
+			if f != nil && ids[f.ID] {
+				found = append(found, f.Identity)
+			}
+		}
+		after = names[len(names)-1]
+	}
+	return found, nil
+}
+
+// releaseSnapshots ends the family's snapshots, which hold the packs as they were.
+func (x *Eraser) releaseSnapshots(ctx context.Context, e *catalog.Erasure) error {
+	f, err := x.catalog.Family(ctx, e.Family)
+	if err != nil || f.Erasure != e.ID {
+		return err
+	}
+	for _, id := range f.Members {
+		if e.Covers(id) {
+			continue
+		}
+		snapshot, err := x.catalog.Snapshot(ctx, id)
+		if errors.Is(err, api.ErrSnapshotNotFound) {
+			continue // It is being purged.
+		} else if err != nil {
+			return err
+		}
+		purge, err := x.catalog.ReleaseSnapshot(ctx, snapshot, x.clock.Now())
+		if err != nil {
+			return err
+		}
+		x.scheduler.Enqueue(ctx, purge)
+	}
+	return nil
+}

@@ -1,0 +1,143 @@
+package erase
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
+)
+
+// keySet is an erasure's keys, in order.
+type keySet []string
+
+func (k keySet) has(key string) bool {
+	_, found := slices.BinarySearch(k, key)
+	return found
+}
+
+func (k keySet) bytes() [][]byte {
+	keys := make([][]byte, len(k))
+	for i, key := range k {
+		keys[i] = []byte(key)
+	}
+	return keys
+}
+
+// Handle does a [catalog.TaskErase].
+func (x *Eraser) Handle(ctx context.Context, task catalog.Task) error {
+	return x.finish(ctx, task.Feed.Family, task.Name)
+}
+
+// finish takes an erasure's remaining steps. It reads the erasure again whenever another worker has taken one.
+func (x *Eraser) finish(ctx context.Context, family catalog.FeedID, id string) error {
+	unlock, err := x.locks.Lock(ctx, family)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return x.retry.Do(ctx, func() error {
+		e, err := x.catalog.Erasure(ctx, family, id)
+		if errors.Is(err, api.ErrErasureNotFound) {
+			return nil // All its feeds have been deleted.
+		} else if err != nil || e.Finished != 0 {
+			return err
+		}
+		if err = x.takeSteps(ctx, e); errors.Is(err, catalog.ErrUnfinished) {
+			return retry.ErrRetry
+		}
+		return err
+	})
+}
+
+func (x *Eraser) takeSteps(ctx context.Context, e *catalog.Erasure) error {
+	keys, err := x.catalog.ErasureKeys(ctx, e)
+	if err != nil {
+		return err
+	}
+	phases := []func(context.Context, *catalog.Erasure, catalog.Identity, keySet) error{x.pause, x.cut, x.writeTombstones, x.rewrite}
+	for e.Step < len(phases)*len(e.Feeds) {
+		phase, feed := phases[e.Step/len(e.Feeds)], e.Feeds[e.Step%len(e.Feeds)]
+		if err := phase(ctx, e, feed, keys); err != nil && !errors.Is(err, api.ErrFeedNotFound) {
+			return err
+		}
+		e.Step, e.Stream = e.Step+1, 0
+		if err := x.catalog.SaveErasure(ctx, e); err != nil {
+			return err
+		}
+	}
+	now := x.clock.Now()
+	e.Finished = record.MicrosOf(now)
+	wipe := catalog.Task{Kind: catalog.TaskWipe, At: record.MicrosOf(now.Add(x.Grace)), Feed: e.Feeds[0], Name: e.ID}
+	if err := x.catalog.FinishErasure(ctx, e, wipe); err != nil {
+		return err
+	}
+	if x.Grace < tasks.ScheduleInterval {
+		x.scheduler.Enqueue(ctx, wipe)
+	}
+	return nil
+}
+
+func (x *Eraser) pause(ctx context.Context, e *catalog.Erasure, feed catalog.Identity, keys keySet) error {
+	if e.Step == 0 {
+		if err := x.releaseSnapshots(ctx, e); err != nil {
+			return err
+		}
+	}
+	if err := x.Compactor.Pause(ctx, e, feed); err != nil {
+		return err
+	}
+	n, err := x.count(ctx, feed, keys)
+	e.Records += n
+	return err
+}
+
+func (x *Eraser) cut(ctx context.Context, e *catalog.Erasure, feed catalog.Identity, keys keySet) error {
+	open, err := x.Sealer.FinishPending(ctx, feed)
+	if err != nil {
+		return err
+	}
+	for _, stream := range open {
+		if err := x.eraseFromStream(ctx, e, stream, keys); err != nil {
+			return err
+		}
+	}
+	return x.Compactor.Cut(ctx, e, feed)
+}
+
+func (x *Eraser) rewrite(ctx context.Context, e *catalog.Erasure, feed catalog.Identity, keys keySet) error {
+	if err := x.Compactor.Erase(ctx, e, feed, keys.bytes()); err != nil {
+		return err
+	}
+	if e.KeyToo { // The failure of a merge may have named one of the keys.
+		if err := x.catalog.SetLastError(ctx, feed, ""); err != nil {
+			return err
+		}
+	}
+	return x.Subscriptions.PassErased(ctx, feed.ID)
+}
+
+// HandleWipe does a [catalog.TaskWipe].
+func (x *Eraser) HandleWipe(ctx context.Context, task catalog.Task) error {
+	e, err := x.catalog.Erasure(ctx, task.Feed.Family, task.Name)
+	if errors.Is(err, api.ErrErasureNotFound) {
+		e = new(catalog.Erasure) // All its feeds have been deleted.
+	} else if err != nil {
+		return err
+	}
+	// Newer objects are those of writers that are still at work.
+	before := x.clock.Now().Add(-x.Grace / 2)
+	for _, feed := range e.Feeds {
+		if err := x.Collector.Wipe(ctx, feed, before); err != nil {
+			return err
+		}
+	}
+	if x.WipeTable == nil {
+		return nil
+	}
+	return x.WipeTable(ctx)
+}

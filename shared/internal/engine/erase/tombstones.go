@@ -1,0 +1,94 @@
+package erase
+
+import (
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/format/pack"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
+	"github.com/sealfeed/sealfeed/shared/internal/view"
+)
+
+// streamTTL ends a stream whose worker crashed before it could note it in the erasure.
+const streamTTL = time.Hour
+
+// writeTombstones commits the erasure's tombstones in one feed. They go through a stream that the erasure
+// names, so however many workers try, they are written once.
+func (x *Eraser) writeTombstones(ctx context.Context, e *catalog.Erasure, feed catalog.Identity, keys keySet) error {
+	if e.KeyToo {
+		return nil
+	}
+	var f *catalog.Feed
+	tombstones, err := view.QueryByID(ctx, x.store, feed, func(v *view.View) ([]api.Record, error) {
+		f = v.Feed
+		return tombstonesFor(ctx, v, e, keys)
+	})
+	if err != nil || len(tombstones) == 0 {
+		return err
+	}
+	s, err := x.tombstoneStream(ctx, e, f)
+	if err != nil {
+		return err
+	}
+	if s.State == api.StreamOpen && s.Records == 0 {
+		_, err = x.Writer.Append(ctx, ingest.Batch{
+			Feed: feed.Name, FeedID: feed.ID, Stream: s.Number, ExpectSeq: new(api.Seq(0)), ByServer: true, Records: tombstones,
+		})
+	}
+	var sealed api.Stream
+	if err == nil {
+		sealed, err = x.Writer.SealStream(ctx, s, api.SealRequest{Message: "erasure " + e.ID})
+	}
+	overtaken := errors.Is(err, api.ErrSeqMismatch) || errors.Is(err, api.ErrStreamClosed) || errors.Is(err, api.ErrStreamAborted)
+	if overtaken || err == nil && sealed.State != api.StreamSealed {
+		return retry.ErrRetry
+	}
+	return err
+}
+
+// tombstoneStream returns the stream that the erasure names, or a new one if there is none that can still be sealed.
+func (x *Eraser) tombstoneStream(ctx context.Context, e *catalog.Erasure, f *catalog.Feed) (*catalog.Stream, error) {
+	if e.Stream != 0 {
+		s, err := x.catalog.Stream(ctx, f.Identity, e.Stream)
+		if err == nil && s.State != api.StreamAborted || err != nil && !errors.Is(err, storage.ErrNotFound) {
+			return s, err
+		}
+	}
+	s, err := x.Writer.OpenIn(ctx, f, streamTTL, "", catalog.Opening{Erasure: true})
+	if err != nil {
+		return nil, err
+	}
+	e.Stream = s.Number
+	if err = x.catalog.SaveErasure(ctx, e); errors.Is(err, catalog.ErrConditionFailed) {
+		telemetry.Ignore(ctx, telemetry.Cleanup, x.Writer.AbortStream(ctx, s, false))
+	}
+	return s, err
+}
+
+// tombstonesFor returns a tombstone for each key that has a record before the cut.
+func tombstonesFor(ctx context.Context, v *view.View, e *catalog.Erasure, keys keySet) (tombstones []api.Record, err error) {
+	err = eachEntry(ctx, v, keys, v.Floor.Erased.Before, func(entry *pack.Entry) {
+		if n := len(tombstones); n == 0 || tombstones[n-1].Key != string(entry.Key) { // The winner comes first.
+			tombstones = append(tombstones, record.ErasureTombstone(e.ID, n, string(entry.Key), winningVersion(v.Settings, entry)))
+		}
+	})
+	return tombstones, err
+}
+
+// winningVersion returns a version that outranks a key's winner, even if that is sent again. A key that has
+// never had a version stays at 0, or nothing without one could be written to it again.
+func winningVersion(settings api.Settings, winner *pack.Entry) int64 {
+	unversioned := winner.Version == 0 && !settings.RequireVersion
+	if unversioned || view.TellsOfErasure(winner) || winner.Version == math.MaxInt64 {
+		return winner.Version
+	}
+	return winner.Version + 1
+}
