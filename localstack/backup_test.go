@@ -25,8 +25,9 @@ import (
 	"github.com/sealfeed/sealfeed/localstack/internal/template"
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/apitest"
+	"github.com/sealfeed/sealfeed/shared/app"
+	"github.com/sealfeed/sealfeed/shared/app/lambda"
 	"github.com/sealfeed/sealfeed/shared/client"
-	"github.com/sealfeed/sealfeed/shared/internal/connector/backup"
 )
 
 // startEmbedded runs `sealfeed serve --dir` until the test ends, and returns its URL.
@@ -58,8 +59,9 @@ func (s *site) testMove(t *testing.T) {
 func (s *site) testRecover(t *testing.T) {
 	ctx, stack := t.Context(), createStack(t)
 	env := stack.Functions[0].Environment(stack.Endpoint)
-	server, bucket := inProcess(t, readConfig(t, env)), env["SEALFEED_BUCKET"]
-	feed := server.Feed("orders")
+	gateway := httptest.NewServer(rig.Gateway(must(lambda.New(readConfig(t, env)))(t).Routes(app.All)))
+	defer gateway.Close()
+	feed, bucket := connect(t, gateway.URL).Feed("orders"), env["SEALFEED_BUCKET"]
 	must(feed.Create(ctx, api.SettingsPatch{}))(t)
 	large := func(key string) []api.Record {
 		return []api.Record{{Key: key, Value: bytes.Repeat([]byte(rand.Text()), 40_000)}}
@@ -87,10 +89,7 @@ func (s *site) testRecover(t *testing.T) {
 	dir := t.TempDir()
 	run(t, ".", "env", "AWS_ENDPOINT_URL_DYNAMODB="+proxy.URL, s.Binary("sealfeed"), "recover", dir,
 		"--bucket", bucket, "--table", stack.Stack, "--time", time.Now().Format(time.RFC3339))
-	place := must(backup.Open(ctx, dir))(t)
-	choices, _, err := backup.Choose(ctx, place, 0, nil)
-	check(t, err)
-	must(backup.Restore(ctx, server, place, choices, func(int64) {}))(t)
+	run(t, ".", s.Binary("sealfeed"), "restore", dir, "--url", gateway.URL, "--token", template.LocalToken)
 	if got := keysOf(t, feed, api.PageQuery{}); !slices.Equal(got, []string{"sealed", "too", "acknowledged"}) {
 		t.Errorf("the recovered feed holds %q", got)
 	}

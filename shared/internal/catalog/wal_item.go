@@ -92,8 +92,7 @@ func (o objects) List(ctx context.Context, prefix, after string) ([]storage.Obje
 	}
 	for _, item := range items {
 		if name := prefix + item.Sort; last == "" || name < last {
-			epoch, _ := EpochOf(name)
-			listed = append(listed, storage.Object{Name: name, Size: int64(len(item.Attr(attrData).Bytes)), Modified: epoch.Start()})
+			listed = append(listed, storage.Object{Name: name, Size: int64(len(item.Attr(attrData).Bytes))}) // It has no time.
 		}
 	}
 	slices.SortFunc(listed, func(a, b storage.Object) int { return strings.Compare(a.Name, b.Name) })

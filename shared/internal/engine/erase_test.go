@@ -112,17 +112,19 @@ func (w *world) markersLeft() []string {
 // The process that erases is killed before each of its calls in turn, and the schedule alone must finish the work.
 func TestAnErasureLeavesNoByteWhereverItIsKilled(t *testing.T) {
 	for _, keyToo := range []bool{false, true} {
+		options := smallPacks
+		options.InTable = keyToo // One run has its small batches and packs in the table.
 		t.Run(fmt.Sprint("key_too ", keyToo), func(t *testing.T) {
 			t.Parallel()
 			for n, survived := int64(1), false; !survived && !t.Failed(); n++ {
-				survived = eraseAndKill(t, keyToo, n)
+				survived = eraseAndKill(t, options, keyToo, n)
 			}
 		})
 	}
 }
 
-func eraseAndKill(t *testing.T, keyToo bool, writes int64) (survived bool) {
-	w := newWorld(t, smallPacks)
+func eraseAndKill(t *testing.T, options engine.Options, keyToo bool, writes int64) (survived bool) {
+	w := newWorld(t, options)
 	open := w.spreadSecrets()
 	if found := w.markersLeft(); len(found) != 4 {
 		t.Fatalf("before the erasure the search finds %v, and not every kind of marker", found)
@@ -155,7 +157,8 @@ func eraseAndKill(t *testing.T, keyToo bool, writes int64) (survived bool) {
 			t.Errorf("killed at write %d, the key's history in %s is %+v", writes, feed, history.Records)
 		}
 	}
-	w.pass(compact.DefaultGrace)
+	w.pass(time.Minute)
+	w.pass(compact.DefaultGrace - time.Minute)
 	if found := w.markersLeft(); keyToo && len(found) > 0 || !keyToo && !slices.Equal(found, []string{secretKey}) {
 		t.Errorf("killed at write %d, the grace period leaves %v", writes, found)
 	}

@@ -28,6 +28,9 @@ type step struct {
 	Seal, Group, Force                                    bool
 	Retries, Limit, Commit                                int
 
+	Keys       []string
+	KeyToo     bool               `json:"key_too"`
+	DryRun     bool               `json:"dry_run"`
 	PageSize   int                `json:"page_size"`
 	WaitMS     int                `json:"wait_ms"`
 	IfHead     *api.CommitNum     `json:"if_head"`
@@ -138,6 +141,17 @@ func (g *goRunner) do(ctx context.Context, s step) (_ any, err error) {
 			return nil, err
 		}
 		return g.client.Feed(s.Into).Append(ctx, records, client.Sealed())
+	case "erase":
+		return feed.Erase(ctx, api.EraseRequest{Keys: s.Keys, KeyToo: s.KeyToo, DryRun: s.DryRun})
+	case "erasure":
+		return feed.Erasure(ctx, s.Key)
+	case "erasures":
+		erasures, err := collect(feed.Erasures(ctx))
+		return object{"listed": len(erasures)}, err
+	case "clone":
+		return clone(ctx, feed, g.client.Feed(s.Into).Restore("r"))
+	case "abort_restore":
+		return nil, feed.Restore("r").Abort(ctx)
 	case "latest":
 		record, err := feed.Latest(ctx, s.Key, s.At)
 		if errors.Is(err, api.ErrKeyNotFound) {
@@ -261,4 +275,23 @@ func copyGoodRecords(_ context.Context, records []api.Record) ([]api.Record, err
 		}
 	}
 	return records, nil
+}
+
+func clone(ctx context.Context, feed *client.Feed, restore *client.Restore) (_ api.Feed, err error) {
+	snapshot, err := feed.Snapshot(ctx, "")
+	if err == nil {
+		_, err = restore.Begin(ctx, snapshot.Feed)
+	}
+	for from, to := snapshot.Feed.Trimmed.Offset, snapshot.Feed.Head.Offset; from < to && err == nil; {
+		var segment []byte
+		if segment, from, err = feed.Segment(ctx, snapshot.ID, from, to); err == nil {
+			err = restore.AddSegment(ctx, segment)
+		}
+	}
+	head, headErr := feed.Head(ctx)
+	subscription := api.SubscriptionImage{Name: "cloned", Segments: []api.SegmentPosition{{Segments: "0-127", Position: head.Cursor}}}
+	if err := errors.Join(err, headErr, feed.ReleaseSnapshot(ctx, snapshot.ID), restore.AddSubscription(ctx, subscription)); err != nil {
+		return api.Feed{}, err
+	}
+	return restore.Finish(ctx, api.FinishRestoreRequest{Lineage: snapshot.Lineage})
 }

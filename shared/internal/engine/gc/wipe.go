@@ -16,29 +16,43 @@ import (
 // for their epoch to end. After an erasure those are the only places that can still have its records.
 func (c *Collector) Wipe(ctx context.Context, id catalog.Identity, before time.Time) error {
 	old := func(o storage.Object) bool { return !o.Modified.After(before) }
-	wal, walErr := c.list(ctx, id.ID.WALPrefix(), old)
-	packs, packErr := c.list(ctx, id.ID.PackPrefix(), old)
-	filters, filterErr := c.list(ctx, id.ID.FilterPrefix(), old)
-	if err := cmp.Or(walErr, packErr, filterErr, c.delete(ctx, filters)); err != nil {
+	filters, err := c.list(ctx, id.ID.FilterPrefix(), old)
+	if err := cmp.Or(err, c.delete(ctx, filters)); err != nil {
 		return err
 	}
-	orphans := append(wal, packs...)
-	for raise := catalog.Epoch(0); ; {
-		f, live, err := c.fence(ctx, id, raise)
+	suspects, err := c.listWritten(ctx, id.ID, old)
+	if err != nil {
+		return err
+	}
+	for epoch := catalog.Epoch(0); ; {
+		f, live, err := c.fence(ctx, id, epoch)
 		if errors.Is(err, api.ErrFeedNotFound) {
 			return nil // Its purge deletes them.
 		} else if err != nil {
 			return err
 		}
-		orphans = slices.DeleteFunc(orphans, func(name string) bool {
-			epoch, ours := catalog.EpochOf(name)
-			if ours && !live[name] {
-				raise = max(raise, epoch+1)
+		// One that a sealer has deleted meanwhile is no reason to raise the epoch, which may put it ahead of the clock.
+		suspects, err = c.listWritten(ctx, id.ID, func(o storage.Object) bool {
+			_, listed := slices.BinarySearch(suspects, o.Name)
+			written, ours := catalog.EpochOf(o.Name)
+			orphan := listed && ours && !live[o.Name]
+			if orphan {
+				epoch = max(epoch, written+1)
 			}
-			return !ours || live[name]
+			return orphan
 		})
-		if raise <= f.Epoch {
-			return c.delete(ctx, orphans)
+		if err != nil {
+			return err
+		}
+		if epoch <= f.Epoch {
+			return c.delete(ctx, suspects)
 		}
 	}
+}
+
+// listWritten returns, in order, the names of those of a feed's packs and WAL objects that pick accepts.
+func (c *Collector) listWritten(ctx context.Context, id catalog.FeedID, pick func(storage.Object) bool) ([]string, error) {
+	packs, packErr := c.list(ctx, id.PackPrefix(), pick)
+	wal, walErr := c.list(ctx, id.WALPrefix(), pick)
+	return append(packs, wal...), cmp.Or(packErr, walErr)
 }

@@ -37,6 +37,16 @@ def copy_good_record(record):
     return [record]
 
 
+def clone(feed, restore):
+    snapshot = feed.snapshot()
+    restore.begin(snapshot.info.feed)
+    for segment in snapshot.segments():
+        restore.add_segment(segment)
+    snapshot.release()
+    restore.add_subscription({"name": "cloned", "segments": [{"segments": "0-127", "position": feed.head().cursor}]})
+    return restore.finish(snapshot.info.lineage)
+
+
 def on_feed(client, step):
     get = step.get
     feed = client.feed(step["feed"])
@@ -85,6 +95,16 @@ def on_feed(client, step):
             return feed.trim(step["to"])
         case "compact":
             return feed.compact(step["to"])
+        case "erase":
+            return feed.erase(step["keys"], key_too=get("key_too", False), dry_run=get("dry_run", False))
+        case "erasure":
+            return feed.erasure(step["key"])
+        case "erasures":
+            return {"listed": len(list(feed.erasures()))}
+        case "clone":
+            return clone(feed, client.feed(step["into"]).restore("r"))
+        case "abort_restore":
+            return feed.restore("r").abort()
     return on_subscription(client, client.subscription(step["subscription"], feed), step)
 
 

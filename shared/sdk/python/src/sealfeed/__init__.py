@@ -1,11 +1,13 @@
 """The Python client of Sealfeed, a commit-oriented stream store. Start with `Client`."""
 
 from ._positions import Position
+from .backup import Restore, Snapshot
 from .client import Client
 from .errors import (
     ColumnTypeError,
     CommitTruncatedError,
     CorruptError,
+    ErasureNotFoundError,
     FatalError,
     FeedExistsError,
     FeedNotFoundError,
@@ -26,9 +28,11 @@ from .errors import (
     ProcessError,
     PushNotFoundError,
     RecordNotFoundError,
+    RestoreNotFoundError,
     RouteNotFoundError,
     SealfeedError,
     SeqMismatchError,
+    SnapshotNotFoundError,
     StreamAbortedError,
     StreamClosedError,
     StreamFullError,
@@ -50,6 +54,7 @@ from .models import (
     Commit,
     Compaction,
     DeadLetters,
+    Erasure,
     FeedInfo,
     ForkPoint,
     Head,
@@ -88,6 +93,8 @@ __all__ = [
     "Compaction",
     "CorruptError",
     "DeadLetters",
+    "Erasure",
+    "ErasureNotFoundError",
     "FatalError",
     "Feed",
     "FeedExistsError",
@@ -125,6 +132,8 @@ __all__ = [
     "Record",
     "RecordLike",
     "RecordNotFoundError",
+    "Restore",
+    "RestoreNotFoundError",
     "Retention",
     "RouteNotFoundError",
     "Scope",
@@ -133,6 +142,8 @@ __all__ = [
     "SeqMismatchError",
     "ServerInfo",
     "Settings",
+    "Snapshot",
+    "SnapshotNotFoundError",
     "Source",
     "Stream",
     "StreamAbortedError",

@@ -111,6 +111,24 @@ class PushNotFoundError(SealfeedError):
     code = "push_not_found"
 
 
+class SnapshotNotFoundError(SealfeedError):
+    """The snapshot has expired, or was released by its owner or by an erasure."""
+
+    code = "snapshot_not_found"
+
+
+class RestoreNotFoundError(SealfeedError):
+    """The restore is not open."""
+
+    code = "restore_not_found"
+
+
+class ErasureNotFoundError(SealfeedError):
+    """The feed has no such erasure."""
+
+    code = "erasure_not_found"
+
+
 class TokenNotFoundError(SealfeedError):
     """There is no such token."""
 

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 from ._positions import Position, text
 from ._reader import FeedReader
-from ._transport import Request, watching
+from ._transport import Request, checked_name, watching
+from .backup import Restore, Snapshot
 from .errors import HeadMovedError, InvalidRequestError, StreamAbortedError
-from .models import FeedInfo, MergeResult, Receipt, Settings, StreamInfo, StreamState
+from .models import Erasure, FeedInfo, MergeResult, Receipt, Settings, StreamInfo, StreamState
 from .record import RecordLike, encode_all
 from .stream import Stream, append
 from .table import Table
@@ -118,6 +119,35 @@ class Feed(FeedReader):
     def maintain(self) -> FeedInfo:
         """Applies the feed's retention and compaction now."""
         return self._finish(Request("POST", f"{self._path}/maintain"))
+
+    def erase(self, keys: str | Iterable[str], *, key_too: bool = False, dry_run: bool = False) -> Erasure:
+        """Removes every record of up to 10,000 keys for good, here and in the related forks, and waits until that is done.
+
+        With `key_too` there are no tombstones, so mirrors are not told.
+        It is not retried, as a retry would also erase what has been written to the keys since.
+        """
+        body = {"keys": [keys] if isinstance(keys, str) else list(keys), "key_too": key_too, "dry_run": dry_run}
+        erasure = self._transport.call(Erasure, Request("POST", f"{self._path}/erase", body=body, once=not dry_run))
+        pauses = watching()
+        while erasure.state == "running":
+            next(pauses)
+            erasure = self.erasure(erasure.id)
+        return erasure
+
+    def erasure(self, id: str) -> Erasure:
+        return self._transport.call(Erasure, Request("GET", f"{self._path}/erasures/{checked_name('erasure', id)}"))
+
+    def erasures(self) -> Iterator[Erasure]:
+        """Yields the erasures of the feed and its related forks, oldest first."""
+        return self._transport.items(Erasure, "erasures", f"{self._path}/erasures", {})
+
+    def snapshot(self, *, since: str | None = None) -> Snapshot:
+        """Holds the feed as of its head, so that it can be copied. `since` is the `version` of an earlier snapshot."""
+        return Snapshot(self._transport, self._path, since)
+
+    def restore(self, id: str) -> Restore:
+        """Returns a handle on a restore of this feed. You choose the id, and use the same one to resume."""
+        return Restore(self._transport, f"{self._path}/restores/{checked_name('restore', id)}")
 
     def _finish(self, request: Request) -> FeedInfo:
         """Repeats a request for maintenance until the server has done it all."""

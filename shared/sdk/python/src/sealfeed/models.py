@@ -271,6 +271,21 @@ class ProcessResult:
 
 
 @dataclass(frozen=True)
+class Erasure:
+    id: str
+    state: Literal["running", "done", "dry_run"]
+    feeds: list[str]
+    records: int
+    """In all the feeds together."""
+    keys: int
+    key_too: bool
+    token: str
+    """The name of the token that asked for it; empty for the root token."""
+    time: datetime
+    finished: datetime | None = None
+
+
+@dataclass(frozen=True)
 class Token:
     name: str
     feeds: list[str]

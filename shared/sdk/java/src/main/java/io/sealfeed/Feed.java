@@ -13,6 +13,8 @@ public final class Feed {
 
   private record Published(Long commit, long applied, Long stream, boolean trimmed) { }
 
+  private record ErasureList(List<Erasure> erasures, String next) { }
+
   private record Fork(String name, String at) { }
 
   private record RevertBody(String to, Long commit, String message, Long ifHead, boolean force, boolean dryRun) { }
@@ -131,6 +133,37 @@ public final class Feed {
   /** Applies the feed's retention and compaction now. */
   public FeedInfo maintain() {
     return finish(Request.post(path + "/maintain"));
+  }
+
+  /**
+   * Removes every record of some keys for good, here and in the related forks, and waits until that is done.
+   * It is not retried, as a retry would also erase what has been written to the keys since.
+   */
+  public Erasure erase(Erase erase) {
+    Erasure begun = transport.call(Request.post(path + "/erase").json(erase).atMostOnce(!erase.dryRun()), Erasure.class);
+    if (begun.state() != Erasure.State.RUNNING) {
+      return begun;
+    }
+    return Backoff.until(() -> erasure(begun.id()), now -> now.state() != Erasure.State.RUNNING);
+  }
+
+  public Erasure erasure(String id) {
+    return transport.call(Request.get(path + "/erasures/" + Request.checkName("erasure", id)), Erasure.class);
+  }
+
+  /** Streams the erasures of the feed and its related forks, oldest first. */
+  public Stream<Erasure> erasures() {
+    return transport.pages(Request.get(path + "/erasures"), ErasureList.class, ErasureList::next).flatMap(page -> page.erasures.stream());
+  }
+
+  /** Holds the feed as of its head, so that it can be copied. The argument is the version of an earlier snapshot, or null. */
+  public Snapshot snapshot(String since) {
+    return new Snapshot(transport, path, since);
+  }
+
+  /** Returns a handle on a restore of this feed. You choose the id, and use the same one to resume. */
+  public Restore restore(String id) {
+    return new Restore(transport, path + "/restores/" + Request.checkName("restore", id));
   }
 
   Receipt awaitCommit(Receipt receipt) {

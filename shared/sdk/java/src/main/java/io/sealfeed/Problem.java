@@ -28,6 +28,9 @@ record Problem(String code, String detail, int status, Integer index, long floor
       case "record_not_found" -> new RecordNotFoundException(this);
       case "subscription_not_found" -> new SubscriptionNotFoundException(this);
       case "push_not_found" -> new PushNotFoundException(this);
+      case "snapshot_not_found" -> new SnapshotNotFoundException(this);
+      case "restore_not_found" -> new RestoreNotFoundException(this);
+      case "erasure_not_found" -> new ErasureNotFoundException(this);
       case "token_not_found" -> new TokenNotFoundException(this);
       case "route_not_found" -> new RouteNotFoundException(this);
       case "method_not_allowed" -> new MethodNotAllowedException(this);

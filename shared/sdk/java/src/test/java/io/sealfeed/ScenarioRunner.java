@@ -82,8 +82,24 @@ final class ScenarioRunner {
       case "revert" -> feed.revert(revert());
       case "trim" -> feed.trim(position("to"));
       case "compact" -> feed.compact(position("to"));
+      case "erase" -> feed.erase(new Erase(List.of(Json.MAPPER.convertValue(step.get("keys"), String[].class)),
+          step.path("key_too").asBoolean(), step.path("dry_run").asBoolean()));
+      case "erasure" -> feed.erasure(text("key"));
+      case "erasures" -> Map.of("listed", feed.erasures().count());
+      case "clone" -> cloneInto(feed, client.feed(text("into")).restore("r"));
+      case "abort_restore" -> done(feed.restore("r")::abort);
       default -> onSubscription(client.subscription(text("subscription"), name));
     };
+  }
+
+  private static FeedInfo cloneInto(Feed feed, Restore restore) {
+    try (Snapshot snapshot = feed.snapshot(null)) {
+      restore.begin(snapshot.info().feed());
+      snapshot.segments().forEach(restore::addSegment);
+      Map<String, String> all = Map.of("segments", "0-127", "position", feed.head().cursor());
+      restore.addSubscription(Json.MAPPER.valueToTree(Map.of("name", "cloned", "segments", List.of(all))));
+      return restore.finish(snapshot.info().lineage(), null);
+    }
   }
 
   private Object onSubscription(Subscription sub) {
