@@ -11,7 +11,7 @@ trap '[ -z "$server" ] || kill "$server"; wait; rm -rf "$work"' EXIT
 
 export PATH=$tools/venv/bin:$PATH PYTHONPYCACHEPREFIX=$tools/pycache SEALFEED_BIN=$work/sealfeed
 export MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC ${MAVEN_OPTS:-}" # Maven is done before a better compiler would pay.
-unset SEALFEED_TOKEN
+unset SEALFEED_TOKEN PYTHONDONTWRITEBYTECODE # Each Spark worker would compile its libraries again.
 
 install_python() {
 	if ! [ -x "$tools/venv/bin/uv" ]; then

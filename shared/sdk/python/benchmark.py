@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 
+import pandas  # noqa: F401  # Arrow would import it on first use, while the clock runs.
 import pyarrow.compute as pc
 
 from sealfeed import Client

@@ -81,10 +81,21 @@ def _punctuation(text: bytes) -> _Indexes:
     if b"\\" in text:
         text = text.replace(b"\\\\", b"__").replace(b'\\"', b"__")
     data = np.frombuffer(text, np.uint8)
-    in_string = np.logical_xor.accumulate(data == ord('"'))
+    in_string = _odd_so_far(data == ord('"'))
     folded = data | 0x20  # This turns square brackets into curly ones.
     is_mark = (folded == ord("{")) | (folded == ord("}")) | (data == ord(":")) | (data == ord(","))
     return np.flatnonzero(is_mark & ~in_string)
+
+
+def _odd_so_far(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Is `np.logical_xor.accumulate`, done on 64 flags at a time, which is many times faster."""
+    packed = np.packbits(flags, bitorder="little")
+    words = np.pad(packed, (0, -len(packed) % 8)).view("<u8")
+    for shift in (1, 2, 4, 8, 16, 32):
+        words ^= words << shift
+    odd_before = np.logical_xor.accumulate(words[:-1] >> 63 == 1)
+    words[1:] = np.where(odd_before, ~words[1:], words[1:])
+    return np.unpackbits(words.view(np.uint8), count=len(flags), bitorder="little").view(np.bool_)
 
 
 @dataclass(frozen=True)
