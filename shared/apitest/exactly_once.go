@@ -32,9 +32,9 @@ var fullKillTest = flag.Bool("full-kill-test", os.Getenv("SEALFEED_FULL_KILL_TES
 // CopyThroughKills has three `sealfeed subscribe --exec` workers copy a feed while they and the server are killed.
 // Binary is the command, and store the flags that tell `serve` where to keep its data.
 func CopyThroughKills(t *testing.T, binary string, store ...string) {
-	total, bad, kills := 1200, 3, 6
+	total, bad, kills, pageSize := 1200, 3, 6, "50"
 	if *fullKillTest {
-		total, bad, kills = 100_000, 20, 50
+		total, bad, kills, pageSize = 100_000, 20, 50, "250"
 	}
 	server := newRestartable(t, binary, store)
 	s := newSession(t, Target{URL: server.url, Token: "root"}, loadSpec(t), &http.Transport{})
@@ -44,7 +44,7 @@ func CopyThroughKills(t *testing.T, binary string, store ...string) {
 
 	workers := startWorkers(t, 3, binary, "subscribe", name, "--url", server.url, "--token", "root",
 		"--exec", `awk '/"bad"/ { exit 1 } { print }'`, "--output", tidy.Name(), "--dead-letter", dead.Name(),
-		"--retries", "1", "--follow", "--group", "--lease-ms", "2000", "--page-size", "50")
+		"--retries", "1", "--follow", "--group", "--lease-ms", "2000", "--page-size", pageSize)
 
 	// The input arrives in parts, and each kill comes while the output is growing.
 	var good []int
@@ -69,7 +69,14 @@ func CopyThroughKills(t *testing.T, binary string, store ...string) {
 			workers.kill(rand.N(3))
 		}
 	}
-	s.eventually("the workers catch up", func() bool { return must(sub.Describe(t.Context()))(s).Backlog == 0 })
+	// A slow backend may take long over the rest, so only a standstill is a failure.
+	for backlog := int64(total); backlog > 0; {
+		before := tidy.describe().Records
+		s.eventually("the workers catch up or the output grows", func() bool {
+			backlog = must(sub.Describe(t.Context()))(s).Backlog
+			return backlog == 0 || tidy.describe().Records > before
+		})
+	}
 	workers.stop()
 
 	var copied []int

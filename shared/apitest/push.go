@@ -30,7 +30,9 @@ func threeReceivers(s *session) {
 	})
 	var records []api.Record
 	for i := range 10 {
-		records = append(records, api.Record{Key: fmt.Sprint("k", i), Version: 3, Value: fmt.Append(nil, i+1), Headers: map[string]string{"h": "v"}})
+		records = append(records, api.Record{
+			Key: fmt.Sprint("k", i), Version: 3, Value: fmt.Append(nil, i+1), Headers: map[string]string{"h": "v"},
+		})
 	}
 	f.commit(records...)
 	records = f.read(api.PageQuery{})

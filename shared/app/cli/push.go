@@ -33,7 +33,8 @@ With no flags it shows the push. A flag changes that setting alone, and resumes 
 	modeFlag(cmd, &given.Mode)
 	flags.IntVar(&given.MaxRecords, "max-records", api.DefaultPushRecords, "the most `records` in a request")
 	flags.IntVar(&given.MaxAttempts, "max-attempts", api.DefaultPushAttempts, "how many `times` a record is rejected before it is set aside")
-	flags.Int64Var(&given.RetryMS, "retry-ms", api.DefaultPushRetryMS, "the `milliseconds` before the first retry; each later pause is twice as long")
+	flags.Int64Var(&given.RetryMS, "retry-ms", api.DefaultPushRetryMS,
+		"the `milliseconds` before the first retry; each later pause is twice as long")
 	flags.StringVar(&given.DeadLetter, "dead-letter", "", "set rejected records aside in this `feed`, which is made if missing")
 	flags.BoolVar(&given.RotateSecret, "rotate-secret", false, "make a new secret; the old one signs too for a day")
 	flags.Bool("resume", false, "try again now, even if it is paused")

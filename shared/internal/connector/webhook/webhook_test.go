@@ -131,7 +131,7 @@ func TestWhatAReceiverSaysStaysOut(t *testing.T) {
 }
 
 func TestAReceiverNeedsAValidCertificate(t *testing.T) {
-	receiver := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	receiver := httptest.NewUnstartedServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		user, password, _ := r.BasicAuth()
 		const want = `{"feed":"f","subscription":"s","records":[{"value":{"n":1.50,"s":"<"},"offset":7}]}`

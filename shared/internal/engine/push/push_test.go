@@ -184,7 +184,8 @@ func TestAReceiverThatIsDownIsRetriedForEverAndRaisesTheAlarm(t *testing.T) {
 }
 
 func TestRetryAfterIsHonouredUpToAnHour(t *testing.T) {
-	for asked, want := range map[time.Duration]time.Duration{time.Second: 5 * time.Second, time.Minute: time.Minute, 99 * time.Hour: time.Hour} {
+	pauses := map[time.Duration]time.Duration{time.Second: 5 * time.Second, time.Minute: time.Minute, 99 * time.Hour: time.Hour}
+	for asked, want := range pauses {
 		w := newWorld(t, api.PushSettings{})
 		w.answer = func(push.Request) (push.Response, error) {
 			return push.Response{Status: http.StatusTooManyRequests, RetryAfter: asked}, nil

@@ -112,7 +112,8 @@ func (d *Dispatcher) scanDeadLetters(ctx context.Context, s *catalog.Subscriptio
 	next, records, size := span.Next, 0, int64(0)
 	err := d.views.ReadByID(ctx, span.Feed, func(v *view.View) error {
 		// If maintenance overtakes the scan, it goes on from where it was.
-		scan, stopped := view.Scan{Lo: max(next, v.Floor.Trimmed.Offset), Hi: min(span.End, v.Head.Offset), Records: api.DefaultPageRecords}, false
+		scan := view.Scan{Lo: max(next, v.Floor.Trimmed.Offset), Hi: min(span.End, v.Head.Offset), Records: api.DefaultPageRecords}
+		stopped := false
 		err := v.Scan(ctx, scan, func(r *api.Record, _ *record.Commit) bool {
 			records, size = records+1, size+record.Bytes(r)
 			stopped = records > maxScanRecords || size > maxScanBytes

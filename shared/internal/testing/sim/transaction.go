@@ -117,7 +117,8 @@ func (m *model) checkOutputs() {
 		anyPlaced := slices.ContainsFunc(out.batches, m.isPlaced)
 		m.require(out.inputs == nil || out.stored || !anyPlaced, "transaction %s has appended, and has not moved its subscription", name)
 		for _, b := range out.batches {
-			m.require(m.isPlaced(b) || !(anyPlaced || out.stored) || m.mayBeLost(b), "transaction %s is stored without batch %s", name, b.name)
+			stored := anyPlaced || out.stored
+			m.require(!stored || m.isPlaced(b) || m.mayBeLost(b), "transaction %s is stored without batch %s", name, b.name)
 		}
 	}
 }

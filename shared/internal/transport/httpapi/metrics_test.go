@@ -45,7 +45,8 @@ func TestMetricsShowABoundedNumberOfWhatTheTokenMaySee(t *testing.T) {
 		check(c.Feed(name).Subscription("of-"+name, api.Earliest).Describe(ctx))
 	}
 	clock.Advance(time.Minute)
-	token, err := c.CreateToken(ctx, api.TokenRequest{Name: "t", Feeds: []string{"mine"}, Scopes: []api.Scope{api.ScopeRead, api.ScopeConsume}})
+	scopes := []api.Scope{api.ScopeRead, api.ScopeConsume}
+	token, err := c.CreateToken(ctx, api.TokenRequest{Name: "t", Feeds: []string{"mine"}, Scopes: scopes})
 	check(token, err)
 	scoped := scrape(token.Token)
 	for _, want := range []string{
