@@ -150,7 +150,8 @@ func streamExpiry(s *session) {
 	equal(s, "a stream with no TTL has an expiry", !lasting.Expires.IsZero(), false)
 	timed := into[api.Stream](s.do("POST "+f.path+"/streams", `{"ttl_s": 3600}`), http.StatusCreated)
 	equal(s, "the seconds from opened to expires", timed.Expires.Sub(timed.Opened).Seconds(), 3600)
-	equal(s, "the open streams", into[api.StreamList](s.get(f.path+"/streams?state=open"), http.StatusOK).Streams, []api.Stream{lasting, timed})
+	listed := into[api.StreamList](s.get(f.path+"/streams?state=open"), http.StatusOK)
+	equal(s, "the open streams", listed.Streams, []api.Stream{lasting, timed})
 }
 
 func explicitStreams(s *session) {

@@ -185,7 +185,8 @@ func (b *tab) signIn(token string) {
 func (b *tab) submit(field, text string) {
 	b.t.Helper()
 	b.expect("#field-"+field, "")
-	eval[bool](b, `(() => { const input = document.getElementById(%s); input.value = %s; input.focus(); return true })()`, "field-"+field, text)
+	eval[bool](b, `(() => { const input = document.getElementById(%s); input.value = %s; input.focus(); return true })()`,
+		"field-"+field, text)
 	b.press(kb.Enter)
 	// By the time that a timer fires, the browser has told the page of its new URL.
 	eval[bool](b, "new Promise((resolve) => setTimeout(resolve, 0, true))")
