@@ -35,6 +35,17 @@ Parameters:
     Default: "false"
     AllowedValues: ["true", "false"]
     Description: Add an SQS queue whose messages are appended to feeds.
+  IngestBatchSeconds:
+    Type: Number
+    Default: 2
+    MinValue: 0
+    MaxValue: 300
+    Description: How long Lambda gathers the ingest queue's messages, so that a feed's are stored together. 0 does not wait.
+  EnableAppendUrl:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Add a function URL that takes appends without the gateway, and so without its charge or its rate limit.
   MaxMemoryMB:
     Type: Number
     Default: 1769 # one whole vCPU
@@ -74,6 +85,8 @@ Parameters:
 Conditions:
   Announces: !Not [!Equals [!Ref CommitEventBus, ""]]
   HasIngestQueue: !Equals [!Ref EnableIngestQueue, "true"]
+  GathersMessages: !Not [!Equals [!Ref IngestBatchSeconds, 0]]
+  HasAppendUrl: !Equals [!Ref EnableAppendUrl, "true"]
   SmallFunctions: !Equals [!Ref MaxMemoryMB, 512]
   ReservesWaiters: !Not [!Equals [!Ref WaiterConcurrency, 0]]
   MailsAlarms: !Not [!Equals [!Ref AlarmEmail, ""]]
@@ -264,6 +277,32 @@ Resources:
         AbortStream: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: DELETE, Path: "/v1/feeds/{feed}/streams/{stream}"}}
         Transact: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/transactions"}}
 
+  # The function checks tokens itself, as it does behind the gateway.
+  AppendFunctionUrl:
+    Type: AWS::Lambda::Url
+    Condition: HasAppendUrl
+    Properties:
+      TargetFunctionArn: !GetAtt IngestFunction.Arn
+      AuthType: NONE
+
+  AppendUrlPermission:
+    Type: AWS::Lambda::Permission
+    Condition: HasAppendUrl
+    Properties:
+      FunctionName: !Ref IngestFunction
+      Principal: "*"
+      Action: lambda:InvokeFunctionUrl
+      FunctionUrlAuthType: NONE
+
+  AppendUrlInvokePermission:
+    Type: AWS::Lambda::Permission
+    Condition: HasAppendUrl
+    Properties:
+      FunctionName: !Ref IngestFunction
+      Principal: "*"
+      Action: lambda:InvokeFunction
+      InvokedViaFunctionUrl: true
+
   IngestRole:
     Type: AWS::IAM::Role
     Properties:
@@ -368,6 +407,10 @@ Resources:
     Properties:
       Description: Serves long polls, parked on SQS
       Role: !GetAtt WaiterRole.Arn
+      MemorySize: 128 # It is billed while it waits, so the read function makes its larger pages.
+      Environment:
+        Variables:
+          SEALFEED_READER: !Ref ReadFunction
       ReservedConcurrentExecutions: !If [ReservesWaiters, !Ref WaiterConcurrency, !Ref AWS::NoValue]
       Events:
         PollFeed: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/poll"}}
@@ -386,7 +429,7 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: ["dynamodb:GetItem", "dynamodb:Query", "dynamodb:PutItem", "dynamodb:DeleteItem"]
+                Action: ["dynamodb:GetItem", "dynamodb:Query", "dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:DeleteItem"]
                 Resource: !GetAtt Table.Arn
               - Effect: Allow
                 Action: s3:GetObject
@@ -400,6 +443,9 @@ Resources:
               - Effect: Allow
                 Action: ["sqs:CreateQueue", "sqs:ReceiveMessage", "sqs:DeleteMessage"]
                 Resource: !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${AWS::StackName}_wake_*
+              - Effect: Allow
+                Action: lambda:InvokeFunction
+                Resource: !GetAtt ReadFunction.Arn
 
   AdminFunction:
     Type: AWS::Serverless::Function
@@ -491,7 +537,6 @@ Resources:
     Properties:
       Description: Turns closed streams into commits, and wakes whoever waits for them
       Role: !GetAtt SealerRole.Arn
-      MemorySize: !Ref MaxMemoryMB
       Timeout: 300
       RecursiveLoop: Allow # a long job queues its own next step, and Lambda would cut that chain
       EventInvokeConfig: # a sweep that crashes is reported, and left to the next one
@@ -652,7 +697,8 @@ Resources:
     Properties:
       FunctionName: !Ref ImporterFunction
       EventSourceArn: !GetAtt IngestQueue.Arn
-      BatchSize: 10
+      BatchSize: !If [GathersMessages, 100, 10]
+      MaximumBatchingWindowInSeconds: !Ref IngestBatchSeconds
       FunctionResponseTypes: [ReportBatchItemFailures]
 
   ImporterRole:
@@ -963,6 +1009,10 @@ Outputs:
   Url:
     Description: The API and the console; use it as SEALFEED_URL
     Value: !Sub https://${Api}.execute-api.${AWS::Region}.${AWS::URLSuffix}
+  AppendUrl:
+    Condition: HasAppendUrl
+    Description: Takes appends and transactions, and nothing else; use it as a producer's SEALFEED_URL
+    Value: !GetAtt AppendFunctionUrl.FunctionUrl
   Bucket:
     Description: Holds the records
     Value: !Ref Bucket

@@ -960,6 +960,10 @@ paths:
         - $ref: "#/components/parameters/segments"
         - $ref: "#/components/parameters/member"
         - $ref: "#/components/parameters/wait"
+        - name: advance
+          in: query
+          description: The `end` of the page before. The subscription is first advanced to it, as by `POST …/advance`, and stays so even if the read then fails.
+          schema: {type: string}
       responses:
         "200":
           description: A page, which is empty if the wait ran out.

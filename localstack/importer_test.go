@@ -3,6 +3,7 @@
 package localstack_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -47,7 +48,7 @@ func (s *site) testIngestQueue(t *testing.T) {
 	// The first try to store a batch fails, so that one good message has to come twice.
 	var failed atomic.Bool
 	defer s.Intercept(func(call rig.Call, send func() []byte) {
-		if call.Function != "importer" || !call.Is("s3:PutObject") || failed.Swap(true) {
+		if call.Function != "importer" || !call.Is("dynamodb:PutItem") || !bytes.Contains(call.Body, []byte(`"wal/`)) || failed.Swap(true) {
 			send()
 		}
 	})()

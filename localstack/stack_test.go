@@ -46,6 +46,7 @@ func TestStack(t *testing.T) {
 	t.Run("keys", s.testKeys)
 	t.Run("gateway", s.testGateway)
 	t.Run("wake-ups", s.testWakeUps)
+	t.Run("large-polls", s.testLargePolls)
 	t.Run("announcements", s.testAnnouncements)
 	t.Run("ingest-queue", s.testIngestQueue)
 	t.Run("inbox", s.testInbox)

@@ -97,7 +97,7 @@ func TestIdleStackCostsUnderADollar(t *testing.T) {
 		minutes      = 730 * 60
 		polling      = minutes * 5 * 3 * 0.40 / 1e6 // five pollers, each every 20 s
 		sweepSeconds = 0.03
-		sweepReads   = 2
+		sweepReads   = 8.0 / 3 // four for the sealer, and two each for the others
 		sweepLogGB   = 400e-9
 	)
 	stack := defaultStack(t)

@@ -75,6 +75,9 @@ func printEnv(stack *template.Stack, endpoint string) error {
 	variables := map[string]map[string]string{}
 	for _, f := range stack.Functions {
 		f.Env["SEALFEED_ENDPOINT"] = endpoint
+		if f.Env["SEALFEED_READER"] != "" {
+			f.Env["SEALFEED_READER"] = "" // Under `sam local` one function cannot invoke another.
+		}
 		variables[f.ID] = f.Env
 	}
 	return json.NewEncoder(os.Stdout).Encode(variables)

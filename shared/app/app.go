@@ -66,6 +66,7 @@ type Backend struct {
 
 // Tuning fits the engine to a backend. The zero value suits AWS.
 type Tuning struct {
+	NoTable bool // keep no records in the table, where a file costs nothing
 	Ingest  ingest.Options
 	Compact compact.Options
 
@@ -87,6 +88,9 @@ type Config struct {
 	MaxInFlightBytes int64       // that requests may hold before others get 429; 0 for no bound
 
 	Tuning Tuning
+
+	// Reader, if set, leads to the [Read] function, which then makes the larger pages of this one's polls.
+	Reader http.RoundTripper
 
 	// Announce, if set, is called at least once for each commit.
 	Announce func(context.Context, api.CommitEvent) error
@@ -139,12 +143,12 @@ func New(ports storage.Ports, config Config) (*App, error) {
 	e := engine.New(meter.Meter(ports), engine.Options{
 		CacheBytes: config.CacheBytes, Announce: config.Announce, Observer: observer,
 		Ingest: config.Tuning.Ingest, Compact: config.Tuning.Compact, WipeTable: config.Tuning.WipeTable,
-		TaskTimeout: taskTimeout, Sender: config.Sender,
+		InTable: !config.Tuning.NoTable, TaskTimeout: taskTimeout, Sender: config.Sender,
 	})
 	a := &App{Engine: e, Observer: observer}
 	a.http = httpapi.Config{
 		Engine: e, Authority: auth.New(e.Catalog, ports, root), Observer: observer,
-		Version: Version(), Backend: config.Backend, Open: config.Open, Origins: origins,
+		Version: Version(), Backend: config.Backend, Open: config.Open, Origins: origins, Reader: config.Reader,
 	}
 	if config.MaxInFlightBytes > 0 {
 		a.http.Memory = httpapi.NewMemory(config.MaxInFlightBytes, memoryWait)

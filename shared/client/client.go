@@ -63,7 +63,7 @@ func New(baseURL string, options ...Option) (*Client, error) {
 	c := &Client{
 		base:     strings.TrimRight(u.String(), "/"),
 		retries:  10,
-		pollWait: 5 * time.Second,
+		pollWait: api.MaxWaitMS * time.Millisecond,
 		loopback: u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback(),
 		calls:    newPool(),
 		polls:    newPool(),

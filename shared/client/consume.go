@@ -56,6 +56,9 @@ func (s *Subscription) Consume(ctx context.Context, handler Handler, options ...
 		return err
 	}
 	err := c.run(ctx)
+	if c.unsaved != "" {
+		err = cmp.Or(err, c.advance(ctx, c.unsaved))
+	}
 
 	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
@@ -70,6 +73,7 @@ type consumer struct {
 	lease     time.Duration
 	wait      time.Duration
 	untilIdle bool
+	unsaved   api.Position // the end of a page that has been handled, to which the next poll advances
 }
 
 // handlerError keeps a handler's own errors apart from the consumer's, whatever their codes.
@@ -85,13 +89,16 @@ func (c *consumer) run(ctx context.Context) error {
 	var wait time.Duration // None while there is a backlog.
 	for {
 		asked := time.Now()
-		page, err := c.sub.Poll(ctx, c.query, wait)
+		page, err := c.sub.AdvanceAndPoll(ctx, c.unsaved, c.query, wait)
+		if err == nil || errors.Is(err, api.ErrLeaseLost) || errors.Is(err, api.ErrPositionConflict) {
+			c.unsaved = ""
+		}
 		empty := len(page.Records) == 0
 		if err == nil && !empty {
 			err = c.whileLeased(ctx, asked, func(ctx context.Context) error { return c.handler(ctx, page.Records) })
 		}
 		if err == nil && (!empty || page.End != saved) { // An empty page may have passed over other members' records.
-			saved, err = page.End, c.advance(ctx, page.End)
+			saved, c.unsaved = page.End, page.End
 		}
 		if failed, ok := errors.AsType[handlerError](err); ok {
 			return failed.error
@@ -123,6 +130,9 @@ func (c *consumer) advance(ctx context.Context, end api.Position) error {
 	saving, cancel := withGrace(ctx)
 	defer cancel()
 	_, err := c.sub.Advance(saving, api.AdvanceRequest{End: end})
+	if errors.Is(err, api.ErrLeaseLost) || errors.Is(err, api.ErrPositionConflict) {
+		return nil // The page has passed to another member, or a seek has overruled it.
+	}
 	return err
 }
 

@@ -81,11 +81,24 @@ func (s *Subscription) Page(ctx context.Context, q api.SubscriptionQuery) (api.P
 }
 
 // Poll is [Subscription.Page], but waits up to wait (20 seconds at most) for a commit.
-func (s *Subscription) Poll(ctx context.Context, q api.SubscriptionQuery, wait time.Duration) (_ api.Page, err error) {
+func (s *Subscription) Poll(ctx context.Context, q api.SubscriptionQuery, wait time.Duration) (api.Page, error) {
+	return s.AdvanceAndPoll(ctx, "", q, wait)
+}
+
+// AdvanceAndPoll is [Subscription.Advance] to end, unless that is empty, and then [Subscription.Poll], in one request.
+// After an error the subscription may or may not have been advanced.
+func (s *Subscription) AdvanceAndPoll(
+	ctx context.Context, end api.Position, q api.SubscriptionQuery, wait time.Duration,
+) (_ api.Page, err error) {
+	if end, err = s.resolve(ctx, end); err != nil {
+		return api.Page{}, err
+	}
 	if q.From, err = s.resolve(ctx, q.From); err != nil {
 		return api.Page{}, err
 	}
-	return s.page(ctx, s.route.polling(subscriptionParams(q), wait))
+	query := subscriptionParams(q)
+	query["advance"] = string(end)
+	return s.page(ctx, s.route.polling(query, wait))
 }
 
 func (s *Subscription) page(ctx context.Context, req request) (api.Page, error) {

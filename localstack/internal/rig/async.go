@@ -15,9 +15,16 @@ func invokedFunction(req *http.Request) string {
 	return ""
 }
 
-// invokeLater stands in for Lambda's asynchronous Invoke, which the emulator of the storage cannot do.
-func (r *Rig) invokeLater(req *http.Request, event []byte) *reply {
+// invokeFunction stands in for Lambda's Invoke, which the emulator of the storage cannot do.
+func (r *Rig) invokeFunction(req *http.Request, event []byte) *reply {
 	for _, f := range r.Stack.Functions {
+		if f.ID == invokedFunction(req) {
+			answer, err := r.Invoke(req.Context(), f.Name, event)
+			if err != nil {
+				return &reply{status: http.StatusOK, header: http.Header{"X-Amz-Function-Error": {"Unhandled"}}, body: []byte(err.Error())}
+			}
+			return &reply{status: http.StatusOK, body: answer}
+		}
 		if f.FunctionName == invokedFunction(req) && req.Header.Get("X-Amz-Invocation-Type") == "Event" {
 			r.mu.Lock()
 			defer r.mu.Unlock()

@@ -88,7 +88,7 @@ type reply struct {
 // forward sends a request on to the emulator, which checks no signature.
 func (r *Rig) forward(req *http.Request, body []byte) *reply {
 	if invokedFunction(req) != "" {
-		return r.invokeLater(req, body)
+		return r.invokeFunction(req, body)
 	}
 	failed := func(err error) *reply { return &reply{status: http.StatusBadGateway, body: []byte(err.Error())} }
 	out, err := http.NewRequestWithContext(req.Context(), req.Method, r.Stack.Endpoint+req.RequestURI, bytes.NewReader(body))

@@ -135,6 +135,8 @@ func (r *resolver) lookUp(name string) string {
 		if attribute == "" {
 			return r.QueueURL(arn)
 		}
+	case "AWS::Serverless::Function":
+		own, arn = id, r.ARN("lambda", "function:"+id) // CloudFormation would make a name out of the id
 	default: // nothing makes these locally, so the logical id will do
 		return id
 	}

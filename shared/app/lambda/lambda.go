@@ -20,6 +20,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	awsstorage "github.com/sealfeed/sealfeed/shared/internal/storage/aws"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/aws/announce"
+	"github.com/sealfeed/sealfeed/shared/internal/transport/lambdaevent"
 )
 
 // Config is what one function knows of its stack.
@@ -85,6 +86,9 @@ func ReadConfig(getenv func(string) string, out io.Writer) (Config, error) {
 	if c.MemoryBytes > 0 && c.MemoryBytes < 1<<30 { // The defaults assume 1 GiB or more.
 		c.App.CacheBytes = c.MemoryBytes / 16
 		c.App.Tuning.Compact.PackBytes = c.MemoryBytes / 16
+	}
+	if reader := getenv("SEALFEED_READER"); reader != "" {
+		c.App.Reader = lambdaevent.Handler(awsstorage.Function(c.AWS, reader))
 	}
 	if bus := getenv("SEALFEED_EVENT_BUS"); bus != "" {
 		c.App.Announce = announce.New(c.AWS, bus)

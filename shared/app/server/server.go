@@ -47,13 +47,16 @@ type Config struct {
 
 // embedded is the tuning for a local disk.
 var embedded = app.Tuning{
+	NoTable: true,
 	Ingest: ingest.Options{
-		AutoAppends: 512,  // No write is billed by the size of its item.
-		PlainWAL:    true, // It lives for a second, and is quicker to write than to compress.
+		AutoAppends:  512,  // No write is billed by the size of its item.
+		PlainWAL:     true, // It lives for a second, and is quicker to write than to compress.
+		KeysTogether: true, // A transaction costs no more than a write.
 	},
 	Compact: compact.Options{
 		PackBytes: 32 << 20,         // Merging shares its processors and memory with the appends.
 		Grace:     10 * time.Second, // Reads are short, and one that misses a replaced pack looks again.
+		Runs:      48,               // A lookup in a run is a read from a local file, and a merged run takes half as much disk again.
 	},
 }
 
@@ -98,6 +101,7 @@ func Serve(ctx context.Context, backend app.Backend, config Config) (err error) 
 			disk.writeMetric(w)
 		},
 	}
+	settings.Tuning.Ingest.GroupCommit = true
 	if !settings.Open {
 		if strings.ContainsFunc(config.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 			return errors.New("the token must be printable ASCII without spaces, or no client could send it")

@@ -16,90 +16,187 @@ const (
 	streamAppends = 64
 	streamBytes   = 64 << 20
 	packBytes     = 64 << 20
-	mergeFanIn    = 8
-	pollSeconds   = 5
+
+	smallAppend   = 32 << 10 // with which a feed's streams are light, and queue messages are stored together
+	maxTableWAL   = 4000
+	maxInlinePack = 2600
+
+	mergeFanIn     = 8
+	tinyMergeFanIn = 32
+	tinyPack       = 64 << 10
+
+	pollSeconds    = 15 // half of a member's lease
+	recheckSeconds = 5
+	relayBytes     = 1 << 20
 )
 
 // storedBytes is what a record takes in a pack, with its entries in the two sorted runs.
 func storedBytes(recordBytes float64) float64 { return recordBytes/compression + 60 }
 
-func (w Workload) batchBytes() float64 { return float64(w.Batch) * float64(w.RecordBytes) }
+// writeUnits is what it takes to write an item of about that size.
+func writeUnits(bytes float64) float64 { return max(1, bytes/1024+0.5) }
 
-func (w Workload) bytesPerSecond() float64 { return w.Rate * float64(w.RecordBytes) }
-
-func (w Workload) appendsPerSecond() float64 { return w.Rate / float64(w.Batch) }
-
-func (w Workload) feeds() float64 { return math.Ceil(w.appendsPerSecond() / feedAppends) }
-
-// appendsPerCommit is the append that opens a stream and those that come before it closes. SQS
-// rounds the delay up to whole seconds.
-func (w Workload) appendsPerCommit() float64 {
-	open := math.Ceil(w.SealAfter.Seconds()) + 0.09
-	return min(1+open*w.appendsPerSecond()/w.feeds(), w.streamRoom())
+// share is 1 if something holds, and otherwise 0.
+func share(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
 }
 
-// streamRoom is how many appends fill a stream.
-func (w Workload) streamRoom() float64 { return min(streamAppends, streamBytes/w.batchBytes()) }
+func (w Workload) batchBytes() float64       { return float64(w.Batch) * float64(w.RecordBytes) }
+func (w Workload) bytesPerSecond() float64   { return w.Rate * float64(w.RecordBytes) }
+func (w Workload) appendsPerSecond() float64 { return w.Rate / float64(w.Batch) }
+func (w Workload) light() bool               { return w.batchBytes() <= smallAppend }
 
-func (w Workload) commitsPerSecond() float64 { return w.appendsPerSecond() / w.appendsPerCommit() }
+// messagesPerInvocation is how many messages of the ingest queue the importer gets at a time.
+func (w Workload) messagesPerInvocation() float64 {
+	const eventBytes = 6 << 20
+	return min(1+batchWindow*w.appendsPerSecond()/queuePollers, batchMessages, eventBytes/w.batchBytes())
+}
+
+// appendsPerBatch is how many appends are stored as one WAL object.
+func (w Workload) appendsPerBatch() float64 {
+	if w.Via == ViaQueue && w.light() {
+		return min(w.messagesPerInvocation(), api.MaxAppendRecords/float64(w.Batch))
+	}
+	return 1
+}
+
+func (w Workload) batchesPerSecond() float64 { return w.appendsPerSecond() / w.appendsPerBatch() }
+func (w Workload) feeds() float64            { return math.Ceil(w.batchesPerSecond() / feedAppends) }
+
+// walBytes is the size of a WAL object. A short one hardly compresses.
+func (w Workload) walBytes() float64 { return 150 + w.appendsPerBatch()*w.batchBytes()/compression }
+
+// walObjects is 1 if a batch is an object, and 0 if it is an item.
+func (w Workload) walObjects() float64 { return share(w.walBytes() > maxTableWAL) }
+
+// walUnits is the write units that storing a batch takes, and deleting it again.
+func (w Workload) walUnits() float64 { return (1 - w.walObjects()) * math.Ceil(w.walBytes()/1024) }
+
+// batchesPerCommit is the batch that opens a stream and those that come before it closes. SQS
+// rounds the delay up to whole seconds.
+func (w Workload) batchesPerCommit() float64 {
+	open := math.Ceil(w.SealAfter.Seconds()) + 0.09
+	return min(1+open*w.batchesPerSecond()/w.feeds(), w.streamRoom())
+}
+
+// streamRoom is how many batches fill a stream.
+func (w Workload) streamRoom() float64 {
+	return min(streamAppends, streamBytes/(w.appendsPerBatch()*w.batchBytes()))
+}
+
+func (w Workload) commitsPerSecond() float64 { return w.batchesPerSecond() / w.batchesPerCommit() }
+
+// commitBytes is the size of a commit's pack.
+func (w Workload) commitBytes() float64 {
+	return 250 + w.Rate/w.commitsPerSecond()*storedBytes(float64(w.RecordBytes))
+}
+
+// packObjects is the share of commits whose packs are objects, and not inline. Their sizes vary.
+func (w Workload) packObjects() float64 { return min(max(2*w.commitBytes()/maxInlinePack-1.5, 0), 1) }
+
+// packUnits is the write units of a new pack's item.
+func (w Workload) packUnits() float64 {
+	return w.packObjects() + (1-w.packObjects())*writeUnits(250+min(w.commitBytes(), 0.6*maxInlinePack))
+}
+
+// atOnce is the share of commits that are made in one transaction, since no other append is in the way.
+func (w Workload) atOnce() float64 {
+	if w.SealAfter > 0 || w.Via == ViaQueue && w.appendsPerBatch() > 2 {
+		return 0
+	}
+	return (1 - w.walObjects()) * (1 - w.packObjects()) * math.Exp(-0.08*w.batchesPerSecond())
+}
 
 // rewrites is how often merging copies a byte on its way from its commit's pack to a full one.
 func (w Workload) rewrites() float64 {
-	commitBytes := w.appendsPerCommit() * float64(w.Batch) * storedBytes(float64(w.RecordBytes))
-	return max(math.Log(packBytes/commitBytes)/math.Log(mergeFanIn), 0)
+	tiny := max(math.Log(tinyPack/w.commitBytes())/math.Log(tinyMergeFanIn), 0)
+	return tiny + max(math.Log(packBytes/max(w.commitBytes(), tinyPack))/math.Log(mergeFanIn), 0)
 }
 
-// streamUnits is the write units of a stream's item when it lists so many appends.
-func streamUnits(appends float64) float64 { return max(1, (300+60*appends)/1024+0.5) }
+// streamUnits is the write units of a stream's item when it lists so many batches.
+func (w Workload) streamUnits(batches float64) float64 {
+	return writeUnits(300 + batches*(36+24*w.walObjects()))
+}
 
 // sweeping is the three schedules, when they find nothing to do.
-var sweeping = use{invocations: 3.0 / 60, readUnits: 6.0 / 60, gbSeconds: 0.01 * (2*workerGB + requestGB) / 60}
+var sweeping = use{invocations: 3.0 / 60, readUnits: 8.0 / 60, gbSeconds: (0.01*workerGB + 0.03*requestGB) / 60}
 
+// appending is all that it takes to make appends durable.
 func (w Workload) appending() (u use) {
-	u.add(w.appendsPerSecond(), use{
-		puts: 1, writeUnits: 1 + streamUnits(w.appendsPerCommit()/2), invocations: 1,
-		gatewayUnits: gatewayUnits(w.batchBytes() / compression),
-		gbSeconds:    0.05*requestGB + w.batchBytes()*writeCPU*workerGB,
+	appends, gb := w.appendsPerSecond(), requestGB
+	u.add(appends, use{writeUnits: 1, gbSeconds: w.batchBytes() * writeCPU * coreGB}) // with its idempotency record
+	switch w.Via {
+	case ViaQueue:
+		messages := w.messagesPerInvocation()
+		requests := math.Ceil(messages / messagesPerRequest)
+		gb = workerGB
+		u.add(appends, use{queueRequests: queueUnits(w.batchBytes()), gbSeconds: callCPU * coreGB})
+		u.add(appends/messages, use{invocations: 1, queueRequests: requests * (1 + queueUnits(messages*w.batchBytes()/requests))})
+	case ViaURL:
+		u.add(appends, use{invocations: 1})
+	default:
+		u.add(appends, use{invocations: 1, gatewayUnits: gatewayUnits(w.batchBytes() / compression)})
+	}
+	u.add(w.batchesPerSecond()-w.atOnce()*w.commitsPerSecond(), use{
+		puts: w.walObjects(), writeUnits: w.walUnits() + w.streamUnits(w.batchesPerCommit()/2), gbSeconds: (0.019 + 0.031*w.walObjects()) * gb,
 	})
 	return u
 }
 
 func (w Workload) committing() (u use) {
-	commits := w.commitsPerSecond()
-	u.add(w.appendsPerSecond(), use{gets: 1})
-	// Opening a stream, and sealing it.
+	atOnce := w.atOnce() * w.commitsPerSecond()
+	u.add(atOnce, use{readUnits: 2, writeUnits: 5 + 2*w.packUnits(), gbSeconds: 0.05 * requestGB})
+
+	commits, full := w.commitsPerSecond()-atOnce, w.streamUnits(w.batchesPerCommit())
+	u.add(w.batchesPerSecond()-atOnce, use{gets: w.walObjects(), readUnits: 1 - w.walObjects(), writeUnits: w.walUnits()})
+	// Opening a stream, and sealing it. One that is not light has two more items to store and delete.
 	u.add(commits, use{
-		puts: 1, readUnits: 8, writeUnits: 15 + 3*streamUnits(w.appendsPerCommit()), queueRequests: 3, invocations: 1,
-		gbSeconds: 0.02*requestGB + 0.16*workerGB,
+		puts: w.packObjects(), readUnits: 4, writeUnits: 6 + 7*share(!w.light()) + 3*full + 2*w.packUnits(), queueRequests: 3, invocations: 1,
+		gbSeconds: (0.09 + 0.04*w.packObjects() + 0.06*w.walObjects()) * requestGB,
 	})
+	// Each of the other functions that are appending finds the stream closed, and some of them race to open the next.
+	others := min(w.batchesPerCommit()-1, 0.04*w.batchesPerSecond()/w.feeds())
+	u.add(commits*others, use{readUnits: 4, writeUnits: 4 + 2*full, gbSeconds: 0.04 * requestGB})
 	// Spare messages: the first one of a stream that fills early, and one for each stream that a sweep finds.
-	spare := min(w.SealAfter.Seconds()/60, 1)
-	if w.appendsPerCommit() == w.streamRoom() {
-		spare++
+	spare := min(w.SealAfter.Seconds()/60, 1) + share(w.batchesPerCommit() == w.streamRoom())
+	u.add(commits*spare, use{readUnits: 3, writeUnits: full, queueRequests: 3, invocations: 1, gbSeconds: 0.015 * requestGB})
+
+	u.add(1, w.merging())
+	return u
+}
+
+func (w Workload) merging() (u use) {
+	commits, fanIn := w.commitsPerSecond(), float64(mergeFanIn)
+	if w.commitBytes() < tinyPack {
+		fanIn = tinyMergeFanIn
 	}
-	u.add(commits*spare, use{
-		readUnits: 3, writeUnits: streamUnits(w.appendsPerCommit()), queueRequests: 3, invocations: 1, gbSeconds: 0.02 * workerGB,
-	})
-	// Merging: each of these leaves seven packs fewer.
-	u.add(commits/(mergeFanIn-1), use{
-		puts: 1, gets: mergeFanIn, readUnits: 8, writeUnits: 2 * (mergeFanIn + 4), queueRequests: 3, invocations: 1, gbSeconds: 0.2 * workerGB,
-	})
+	u.add(commits, use{gets: w.packObjects(), writeUnits: 2 * w.packUnits()})
+	u.add(commits/(fanIn-1), use{puts: 1, gets: 1, readUnits: 12, writeUnits: 10, queueRequests: 3, invocations: 1, gbSeconds: 0.2 * workerGB})
 	// A feed's upkeep, in each minute that had a commit.
-	u.add(min(commits, w.feeds()/60), use{readUnits: 2, writeUnits: 3, gbSeconds: 0.03 * workerGB})
-	u.add(w.bytesPerSecond()*(1+w.rewrites()), use{gbSeconds: writeCPU * workerGB})
+	u.add(min(commits, w.feeds()/60), use{readUnits: 8, writeUnits: 4, gbSeconds: 0.06 * workerGB})
+	u.add(w.bytesPerSecond()*(1+w.rewrites()), use{gbSeconds: writeCPU * coreGB})
 	return u
 }
 
 // reading is one consumer, which asks for the largest pages. While it waits, its poll is a running function.
 func (w Workload) reading() (u use) {
 	commits := w.commitsPerSecond()
-	pages := w.pagesPerSecond(api.MaxPageBytes)
-	u.add(w.feeds(), use{gbSeconds: requestGB})
-	u.add(max(w.feeds()/pollSeconds-commits/2, 0), use{readUnits: 4, writeUnits: 1, queueRequests: 1, invocations: 1, gatewayUnits: 1})
+	u.add(w.feeds(), use{gbSeconds: waiterGB, writeUnits: 1.0 / 45}) // It renews its registration.
+	// The polls that find nothing, and the looks at the head meanwhile.
+	quiet := func(seconds float64) float64 { return commits / math.Expm1(seconds*commits/w.feeds()) }
+	u.add(quiet(pollSeconds), use{readUnits: 3, writeUnits: 1, invocations: 1, gatewayUnits: 1})
+	u.add(quiet(recheckSeconds), use{readUnits: 1, queueRequests: 1})
 	u.add(commits, use{queueRequests: 3})
-	// A poll that gives records, and the advance after it.
-	u.add(pages, use{gets: 1, readUnits: 8, writeUnits: 2, invocations: 2, gatewayUnits: 2})
-	u.add(w.bytesPerSecond(), use{gbSeconds: readCPU * workerGB})
+	// A poll that advances past one page, and gives the next.
+	pages := w.pagesPerSecond(api.MaxPageBytes)
+	u.add(pages, use{gets: w.packObjects(), readUnits: 5, writeUnits: 1, invocations: 1, gatewayUnits: 1})
+	if w.bytesPerSecond()/pages > relayBytes {
+		u.add(pages, use{gets: 2, readUnits: 3, invocations: 1, gbSeconds: 0.08 * requestGB})
+	}
+	u.add(w.bytesPerSecond(), use{gbSeconds: readCPU * coreGB})
 	return u
 }
 

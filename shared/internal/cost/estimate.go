@@ -18,7 +18,18 @@ type Workload struct {
 	PushReaders int     // webhooks that are each sent every record
 	Retention   time.Duration
 	SealAfter   time.Duration
+	Via         Via
 }
+
+// Via is the way by which appends come in. The zero value is the gateway.
+type Via string
+
+// The ways in.
+const (
+	ViaGateway Via = "gateway"
+	ViaURL     Via = "url"   // the ingest function's own
+	ViaQueue   Via = "queue" // a message for each append, sent singly
+)
 
 // Bill is a month's charges in dollars, once the feed holds as much as its retention allows.
 type Bill struct {
@@ -54,6 +65,8 @@ func Estimate(w Workload) (Bill, error) {
 	return bill, nil
 }
 
+const maxMessageBytes = 1 << 20
+
 func (w Workload) check() error {
 	switch {
 	case !(w.Rate > 0 && w.Rate <= 1e9):
@@ -64,6 +77,10 @@ func (w Workload) check() error {
 		return fmt.Errorf("a batch must have from 1 to %d records", api.MaxAppendRecords)
 	case w.batchBytes()/compression > api.MaxAppendWireBytes:
 		return fmt.Errorf("a batch of %d such records is over an append's limit of 4 MiB compressed", w.Batch)
+	case w.Via != "" && w.Via != ViaGateway && w.Via != ViaURL && w.Via != ViaQueue:
+		return fmt.Errorf("appends come via %s, %s or %s, not %.40q", ViaGateway, ViaURL, ViaQueue, w.Via)
+	case w.Via == ViaQueue && w.batchBytes() > maxMessageBytes:
+		return fmt.Errorf("a batch of %d such records is over a message's limit of 1 MiB", w.Batch)
 	case w.Readers < 0 || w.PushReaders < 0:
 		return errors.New("the number of readers cannot be negative")
 	case w.Retention <= 0:

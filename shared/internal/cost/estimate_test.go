@@ -19,58 +19,75 @@ func TestTheFormulaCountsTheCallsOfTheRealCode(t *testing.T) {
 		{Workload{Rate: 0.05, Batch: 1, SealAfter: time.Second, PushReaders: 1}, 150},
 		{Workload{Rate: 10, Batch: 10, SealAfter: time.Second, PushReaders: 4}, 300},
 		{Workload{Rate: 10, Batch: 10}, 300},
+		{Workload{Rate: 10, Batch: 1}, 600},
+		{Workload{Rate: 50, Batch: 1, SealAfter: time.Second, Via: ViaQueue}, 3000},
 		{Workload{Rate: 100, Batch: 10, SealAfter: time.Second}, 800},
 		{Workload{Rate: 10, Batch: 1, SealAfter: 30 * time.Second}, 1200},
 	} {
 		w := test.Workload
 		w.RecordBytes = recordBytes
-		t.Run(fmt.Sprintf("%v a second in %ds, sealed after %v, %d pushes", w.Rate, w.Batch, w.SealAfter, w.PushReaders), func(t *testing.T) {
+		t.Run(fmt.Sprintf("%v a second in %ds, sealed after %v, %d pushes %s", w.Rate, w.Batch, w.SealAfter, w.PushReaders, w.Via), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				s, start, delivered := newStack(t, w.SealAfter), time.Now(), func() []time.Duration { return nil }
-				if w.Readers > 0 {
-					delivered = s.consume("reader", test.appends*w.Batch)
-				}
-				s.startPushes(w.PushReaders)
-				s.produce(test.appends, w.appendsPerSecond(), w.Batch)
-				busy := time.Since(start).Seconds()
-				delivered()
-				time.Sleep(17 * time.Minute) // for the deletion of merged packs
-				if got, want := s.pushed.Load(), test.appends*w.Batch*w.PushReaders; got != int64(want) {
-					t.Errorf("%d records were pushed, not %d", got, want)
-				}
-
-				w.Rate = float64(test.appends*w.Batch) / busy // as chance had it
-				var want use
-				want.add(busy, w.appending())
-				want.add(busy, w.committing())
-				want.add(busy*float64(w.Readers), w.reading())
-				want.add(busy, w.pushing())
-				want.add(time.Since(start).Seconds(), sweeping)
-				expectNear(t, s.takeUse(), want)
+				run := model(t, w, test.appends)
+				expectNear(t, run.counted, run.formula())
 			})
 		})
 	}
 }
 
-// expectNear allows most where the least money is, since races between the functions differ from run to run.
+// run is what the real code used for a workload, and for the upkeep after it.
+type run struct {
+	Workload
+	counted    use
+	busy, idle float64 // seconds
+}
+
+func model(t *testing.T, w Workload, appends int) run {
+	s, start, delivered := newStack(t, w.SealAfter), time.Now(), func() []time.Duration { return nil }
+	if s.via = w.Via; w.Readers > 0 {
+		delivered = s.consume("reader", appends*w.Batch)
+	}
+	s.startPushes(w.PushReaders)
+	s.produce(appends, w.appendsPerSecond(), w.Batch)
+	busy := time.Since(start).Seconds()
+	delivered()
+	time.Sleep(17 * time.Minute) // for the deletion of merged packs
+	if got, want := s.pushed.Load(), appends*w.Batch*w.PushReaders; got != int64(want) {
+		t.Errorf("%d records were pushed, not %d", got, want)
+	}
+	w.Rate = float64(appends*w.Batch) / busy // as chance had it
+	return run{w, s.takeUse(), busy, time.Since(start).Seconds() - busy}
+}
+
+// formula is what the formula says of the same run.
+func (r run) formula() (u use) {
+	u.add(r.busy, r.appending())
+	u.add(r.busy, r.committing())
+	u.add(r.busy*float64(r.Readers), r.reading())
+	u.add(r.busy, r.pushing())
+	u.add(r.busy+r.idle, sweeping)
+	return u
+}
+
+// expectNear wants the whole bill within 10%, and no kind of charge so far off that it alone would make up that much.
 func expectNear(t *testing.T, counted, formula use) {
-	for _, figure := range []struct {
-		name                     string
-		counted, formula, within float64
+	for _, charge := range []struct {
+		name                    string
+		counted, formula, price float64
 	}{
-		{"millionths of a dollar", counted.dollars() * million, formula.dollars() * million, 0.1},
-		{"PUTs", counted.puts, formula.puts, 0.1},
-		{"GETs", counted.gets, formula.gets, 0.3},
-		{"read units", counted.readUnits, formula.readUnits, 0.5},
-		{"write units", counted.writeUnits, formula.writeUnits, 0.2},
-		{"queue requests", counted.queueRequests, formula.queueRequests, 0.35},
-		{"invocations", counted.invocations, formula.invocations, 0.15},
-		{"GB-seconds", counted.gbSeconds, formula.gbSeconds, 0.25},
-		{"gateway requests", counted.gatewayUnits, formula.gatewayUnits, 0.15},
+		{"millionths of a dollar", counted.dollars() * million, formula.dollars() * million, 1 / million},
+		{"PUTs", counted.puts, formula.puts, s3Put},
+		{"GETs", counted.gets, formula.gets, s3Get},
+		{"read units", counted.readUnits, formula.readUnits, readUnit},
+		{"write units", counted.writeUnits, formula.writeUnits, writeUnit},
+		{"queue requests", counted.queueRequests, formula.queueRequests, sqsRequest},
+		{"invocations", counted.invocations, formula.invocations, invocation},
+		{"GB-seconds", counted.gbSeconds, formula.gbSeconds, gbSecond},
+		{"gateway requests", counted.gatewayUnits, formula.gatewayUnits, gatewayUnit},
 	} {
-		t.Logf("%s: %.0f counted, %.0f by formula", figure.name, figure.counted, figure.formula)
-		if math.Abs(figure.formula-figure.counted) > figure.within*figure.counted {
-			t.Errorf("the code used %.0f %s, and the formula says %.0f", figure.counted, figure.name, figure.formula)
+		t.Logf("%s: %.0f counted, %.0f by formula", charge.name, charge.counted, charge.formula)
+		if math.Abs(charge.formula-charge.counted)*charge.price > 0.1*counted.dollars() {
+			t.Errorf("the code used %.0f %s, and the formula says %.0f", charge.counted, charge.name, charge.formula)
 		}
 	}
 }
@@ -105,6 +122,8 @@ func TestAnImpossibleWorkloadIsRefused(t *testing.T) {
 		"4 MiB":     func(w *Workload) { w.RecordBytes = 1 << 20 },
 		"readers":   func(w *Workload) { w.Readers = -1 },
 		"retention": func(w *Workload) { w.Retention = 0 },
+		"via":       func(w *Workload) { w.Via = "post" },
+		"1 MiB":     func(w *Workload) { w.Via, w.RecordBytes = ViaQueue, 20_000 },
 		"seal":      func(w *Workload) { w.SealAfter = time.Hour },
 	} {
 		w := Workload{Rate: 1, RecordBytes: 200, Batch: 100, Retention: time.Hour}

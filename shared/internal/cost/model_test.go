@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-var bulk = flag.Bool("bulk", false, "also model 1 MiB batches, which takes a minute or so")
+var bulk = flag.Bool("bulk", false, "also model whole bills and 1 MiB batches, which takes a few minutes")
 
 // expectMedian reports the percentiles of some times, and fails if their median is over the target.
 func expectMedian(t *testing.T, what string, times []time.Duration, target time.Duration) {
@@ -23,7 +23,7 @@ func expectMedian(t *testing.T, what string, times []time.Duration, target time.
 
 func TestModelledAppendLatency(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		expectMedian(t, "an append of 10 records, at 10 appends a second", newStack(t, time.Second).produce(1000, 10, 10), 60*time.Millisecond)
+		expectMedian(t, "an append of one record, at 10 appends a second", newStack(t, time.Second).produce(1000, 10, 1), 20*time.Millisecond)
 	})
 }
 
@@ -34,7 +34,7 @@ func TestModelledDeliveryLatency(t *testing.T) {
 		delivered := s.consume("waiting", appends)
 		s.produce(appends, 1, 1)
 		expectMedian(t, "from an append's start to a waiting consumer, with seal_after_ms 0, at 1 append a second",
-			delivered(), 400*time.Millisecond)
+			delivered(), 100*time.Millisecond)
 	})
 }
 
@@ -52,6 +52,40 @@ func TestModelledIdleCost(t *testing.T) {
 			t.Error("the target is under $1")
 		}
 	})
+}
+
+func TestModelledBills(t *testing.T) {
+	if !*bulk {
+		t.Skip("`make model` runs it")
+	}
+	for _, test := range []struct {
+		Workload
+		appends int
+		most    float64
+	}{
+		{Workload{Rate: 0.1, Batch: 1}, 2000, 12},
+		{Workload{Rate: 1, Batch: 1}, 3000, 40},
+		{Workload{Rate: 100, Batch: 1}, 10_000, 1500},
+		{Workload{Rate: 100, Batch: 1, Via: ViaURL}, 10_000, 1250},
+		{Workload{Rate: 100, Batch: 1, Via: ViaQueue}, 10_000, 450},
+		{Workload{Rate: 100, Batch: 100}, 3000, 60},
+		{Workload{Rate: 10_000, Batch: 5000}, 200, 223},
+	} {
+		w := test.Workload
+		w.RecordBytes, w.Readers, w.SealAfter, w.Retention = recordBytes, 1, time.Second, 7*24*time.Hour
+		t.Run(fmt.Sprintf("%v a second in %ds %s", w.Rate, w.Batch, w.Via), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				r := model(t, w, test.appends)
+				expectNear(t, r.counted, r.formula())
+				formula := r.bill()
+				dollars := formula.Total + (r.counted.dollars()-r.formula().dollars())*month/r.busy
+				t.Logf("modelled: at %.4g records a second, $%.2f a month; $%.2f by formula", r.Rate, dollars, formula.Total)
+				if dollars > test.most {
+					t.Errorf("it should be at most $%v", test.most)
+				}
+			})
+		})
+	}
 }
 
 func TestModelledCostOfAGigabyte(t *testing.T) {

@@ -47,14 +47,40 @@ func sleep(seconds float64) { time.Sleep(time.Duration(seconds * float64(time.Se
 
 func transfer(data []byte) { sleep(float64(len(data)-s3FirstBytes) / s3PerSecond) }
 
+// processor is one environment's share of a core, which does one thing at a time.
+type processor struct {
+	share float64
+	busy  chan struct{}
+}
+
+func newProcessor(gb float64) processor { return processor{min(gb/coreGB, 1), make(chan struct{}, 1)} }
+
+// spend takes as long as so many seconds of a whole core take here.
+func (p processor) spend(seconds float64) {
+	p.busy <- struct{}{}
+	sleep(seconds / p.share)
+	<-p.busy
+}
+
+// caller is what makes an environment's calls.
+type caller struct {
+	dice *dice
+	cpu  processor
+}
+
+func (c caller) wait(l latency) {
+	c.cpu.spend(callCPU)
+	c.dice.wait(l)
+}
+
 type slowBlobs struct {
 	storage.Blobs
-	*dice
+	caller
 }
 
 func (b slowBlobs) Put(ctx context.Context, name string, data []byte) error {
 	if strings.Contains(name, "/pack/") { // Virtual time stood still while it was made.
-		sleep(float64(len(data)) * recordBytes / storedBytes(recordBytes) * writeCPU)
+		b.cpu.spend(float64(len(data)) * recordBytes / storedBytes(recordBytes) * writeCPU)
 	}
 	b.wait(putLatency)
 	transfer(data)
@@ -81,7 +107,7 @@ func (b slowBlobs) Delete(ctx context.Context, names []string) error {
 // slowTable also bills writes, since it can see what a caller cannot: the size of the item before.
 type slowTable struct {
 	storage.Table
-	*dice
+	caller
 	bill func(use)
 }
 
@@ -120,7 +146,7 @@ func (t slowTable) billAfter(ctx context.Context, key storage.Key, times float64
 
 type slowQueue struct {
 	storage.Queue
-	*dice
+	caller
 	bill func(use)
 }
 

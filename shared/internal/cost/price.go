@@ -65,10 +65,25 @@ func (u use) dollars() float64 {
 // gatewayUnits is what a request with a body of that size counts as.
 func gatewayUnits(bytes float64) float64 { return max(1, math.Ceil(bytes/(512<<10))) }
 
+// queueUnits is what a request to SQS with so many bytes of messages counts as.
+func queueUnits(bytes float64) float64 { return max(1, math.Ceil(bytes/(64<<10))) }
+
+// coreGB is the memory with which a function gets a whole vCPU. A smaller one gets its share, so processor time costs the same at any size.
+const coreGB = 1769.0 / 1024
+
+// How Lambda reads the ingest queue.
+const (
+	queuePollers       = 5 // each gathers a batch of its own
+	batchWindow        = 2 // seconds
+	batchMessages      = 100
+	messagesPerRequest = 10
+)
+
 // The stack, as template.yaml has it by default.
 const (
-	requestGB = 1.0           // the memory of a function that serves routes, and of the dispatcher
-	workerGB  = 1769.0 / 1024 // of the sealer and the janitor: one vCPU, which costs as much at any size
+	requestGB = 1.0    // the memory of a function that serves routes, and of the sealer and the dispatcher
+	workerGB  = coreGB // of the janitor and the importer
+	waiterGB  = 128.0 / 1024
 	triggers  = 2
 	alarms    = 3
 
@@ -81,3 +96,6 @@ const (
 	writeCPU = 20e-9 // to take an append, and again for each pack that the byte is put in
 	readCPU  = 5e-9
 )
+
+// callCPU is the seconds of one vCPU that are assumed for an invocation, and for each call that it makes to AWS.
+const callCPU = 0.0002

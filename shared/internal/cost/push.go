@@ -17,7 +17,7 @@ func (w Workload) pushing() (u use) {
 	u.add(commits*readers, use{readUnits: 2, invocations: 1, gbSeconds: 0.01 * requestGB})
 	// A request, between the write that claims its records and the one that settles it.
 	u.add(w.pagesPerSecond(api.MaxPushBytes)*readers, use{
-		gets: 1, readUnits: 4, writeUnits: 2, gbSeconds: (0.07 + receiverSeconds) * requestGB,
+		gets: w.packObjects(), readUnits: 4, writeUnits: 2, gbSeconds: (0.04 + 0.03*w.packObjects() + receiverSeconds) * requestGB,
 	})
 	// The schedule checks on each, in a minute that had a commit.
 	u.add(min(commits, w.feeds()/60)*readers, use{readUnits: 5, writeUnits: 3, invocations: 1, gbSeconds: 0.06 * requestGB})

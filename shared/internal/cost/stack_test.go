@@ -17,6 +17,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/app"
 	"github.com/sealfeed/sealfeed/shared/client"
+	"github.com/sealfeed/sealfeed/shared/internal/connector/inbox"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/push"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
@@ -28,13 +29,17 @@ import (
 // that takes no time. As on Lambda, an environment runs one invocation at a time, and shares no
 // cache with another. None has a cold start.
 type stack struct {
-	t       *testing.T
-	backend *memstore.Backend
-	dice    *dice
-	gateway *http.ServeMux
-	client  *client.Client
-	feed    *client.Feed
-	pushed  atomic.Int64 // records that webhooks have taken
+	t        *testing.T
+	backend  *memstore.Backend
+	dice     *dice
+	gateway  *http.ServeMux
+	client   *client.Client
+	feed     *client.Feed
+	pushed   atomic.Int64             // records that webhooks have taken
+	memory   map[app.Function]float64 // in GB
+	via      Via
+	messages chan inbox.Message // of the ingest queue
+	sent     atomic.Int64
 
 	mu   sync.Mutex
 	idle map[app.Function][]*environment
@@ -44,6 +49,7 @@ type stack struct {
 type environment struct {
 	*app.App
 	handler http.Handler
+	cpu     processor
 }
 
 func newStack(t *testing.T, sealAfter time.Duration) *stack {
@@ -51,11 +57,23 @@ func newStack(t *testing.T, sealAfter time.Duration) *stack {
 		t: t, backend: memstore.New(storage.SystemClock{}, memstore.NewRand(1)), dice: &dice{random: rand.New(rand.NewPCG(1, 1))},
 		gateway: http.NewServeMux(), idle: map[app.Function][]*environment{},
 	}
+	s.memory, s.messages = map[app.Function]float64{}, make(chan inbox.Message)
+	template := readTemplate(t)
+	for _, f := range []app.Function{app.Ingest, app.Read, app.Waiter, app.Admin, app.Sealer, app.Janitor, app.Dispatcher, app.Importer} {
+		s.memory[f] = template.memoryGB(t, f)
+	}
 	for _, route := range app.Routes() {
-		s.gateway.HandleFunc(route.Method+" "+route.Path, func(w http.ResponseWriter, r *http.Request) { s.serve(route.Function, w, r) })
+		s.gateway.HandleFunc(route.Method+" "+route.Path, func(w http.ResponseWriter, r *http.Request) {
+			if s.serve(route.Function, w, r); route.Function != app.Ingest || s.via != ViaURL {
+				s.bill(use{gatewayUnits: gatewayUnits(float64(r.ContentLength))})
+			}
+		})
 	}
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
+	for range queuePollers {
+		running.Go(s.pollIngestQueue)
+	}
 	queues := map[app.Function]storage.Address{app.Sealer: storage.SealJobs, app.Janitor: storage.UpkeepJobs, app.Dispatcher: storage.PushJobs}
 	for function, queue := range queues {
 		running.Go(func() { s.trigger(function, queue) })
@@ -83,23 +101,30 @@ func (s *stack) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (s *stack) serve(function app.Function, w http.ResponseWriter, r *http.Request) {
-	s.invoke(r.Context(), function, requestGB, func(ctx context.Context, e *environment) error {
-		const share = workerGB / requestGB // of a vCPU
-		sleep(float64(r.ContentLength) * compression * writeCPU * share)
+	s.invoke(r.Context(), function, func(ctx context.Context, e *environment) error {
+		e.cpu.spend(float64(r.ContentLength) * compression * writeCPU)
 		e.handler.ServeHTTP(w, r.WithContext(ctx))
 		sent, _ := strconv.ParseFloat(w.Header().Get("Content-Length"), 64)
-		sleep(sent * compression * readCPU * share)
-		s.bill(use{gatewayUnits: gatewayUnits(float64(r.ContentLength))})
+		if w.Header().Get("Content-Encoding") != "" {
+			sent *= compression
+		}
+		e.cpu.spend(sent * readCPU)
 		return nil
 	})
 }
 
-// memoryOf is the GB of a function that does background work.
-func memoryOf(function app.Function) float64 {
-	if function == app.Dispatcher {
-		return requestGB
-	}
-	return workerGB
+// readFunction is the read function as the waiter invokes it.
+type readFunction struct {
+	*stack
+	caller caller
+}
+
+func (f readFunction) RoundTrip(r *http.Request) (*http.Response, error) {
+	f.caller.wait(sendLatency)
+	w := httptest.NewRecorder()
+	r.Body = http.NoBody
+	f.serve(app.Read, w, r)
+	return w.Result(), nil
 }
 
 func (s *stack) trigger(function app.Function, queue storage.Address) {
@@ -112,7 +137,7 @@ func (s *stack) trigger(function app.Function, queue storage.Address) {
 				s.bill(use{queueRequests: 1})
 			}
 			running.Go(func() {
-				s.invoke(ctx, function, memoryOf(function), func(ctx context.Context, e *environment) error { return e.HandleJob(ctx, body) })
+				s.invoke(ctx, function, func(ctx context.Context, e *environment) error { return e.HandleJob(ctx, body) })
 			})
 		}
 	}
@@ -120,12 +145,13 @@ func (s *stack) trigger(function app.Function, queue storage.Address) {
 
 func (s *stack) schedule(function app.Function) {
 	for ctx := s.t.Context(); (storage.SystemClock{}).Sleep(ctx, tasks.ScheduleInterval) == nil; {
-		s.invoke(ctx, function, memoryOf(function), func(ctx context.Context, e *environment) error { return e.RunSchedule(ctx, function) })
+		s.invoke(ctx, function, func(ctx context.Context, e *environment) error { return e.RunSchedule(ctx, function) })
 	}
 }
 
-func (s *stack) invoke(ctx context.Context, function app.Function, gb float64, work func(context.Context, *environment) error) {
+func (s *stack) invoke(ctx context.Context, function app.Function, work func(context.Context, *environment) error) {
 	e, start := s.environment(function), time.Now()
+	e.cpu.spend(callCPU)
 	counted, counts := meter.Start(ctx)
 	if err := work(counted, e); err != nil && ctx.Err() == nil {
 		s.t.Errorf("%s: %v", function, err)
@@ -133,7 +159,7 @@ func (s *stack) invoke(ctx context.Context, function app.Function, gb float64, w
 	calls := counts.Totals()
 	s.bill(use{
 		puts: float64(calls.BlobPut + calls.BlobList), gets: float64(calls.BlobGet), readUnits: float64(calls.ReadUnits),
-		queueRequests: float64(calls.Queue), invocations: 1, gbSeconds: gb * time.Since(start).Seconds(),
+		queueRequests: float64(calls.Queue), invocations: 1, gbSeconds: s.memory[function] * time.Since(start).Seconds(),
 	})
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -148,14 +174,13 @@ func (s *stack) environment(function app.Function) *environment {
 		return idle[len(idle)-1]
 	}
 	ports := s.backend.Ports()
-	ports.Blobs, ports.Table, ports.Queue = slowBlobs{ports.Blobs, s.dice}, slowTable{
-		ports.Table, s.dice, s.bill,
-	}, slowQueue{ports.Queue, s.dice, s.bill}
-	a, err := app.New(ports, app.Config{RootTokenSHA256: app.HashToken("root"), Sender: webhooks{&s.pushed}})
+	c := caller{s.dice, newProcessor(s.memory[function])}
+	ports.Blobs, ports.Table, ports.Queue = slowBlobs{ports.Blobs, c}, slowTable{ports.Table, c, s.bill}, slowQueue{ports.Queue, c, s.bill}
+	a, err := app.New(ports, app.Config{RootTokenSHA256: app.HashToken("root"), Sender: webhooks{&s.pushed}, Reader: readFunction{s, c}})
 	if err != nil {
 		panic(err)
 	}
-	return &environment{a, a.Handler(function)}
+	return &environment{a, a.Handler(function), c.cpu}
 }
 
 func (s *stack) bill(more use) {
@@ -184,7 +209,9 @@ func (s *stack) produce(appends int, perSecond float64, batch int) []time.Durati
 			records[j] = newRecord(random, start)
 		}
 		running.Go(func() {
-			if _, err := s.feed.Append(s.t.Context(), records); err != nil {
+			if s.via == ViaQueue {
+				s.sendMessage(records)
+			} else if _, err := s.feed.Append(s.t.Context(), records); err != nil {
 				s.t.Error(err)
 			}
 			took[i] = time.Since(start)

@@ -103,8 +103,8 @@ func TestIdleFeedsCostNothing(t *testing.T) {
 	ctx, counts := meter.Start(t.Context())
 	w.ok(w.Tasks.RunDue(ctx, storage.SealJobs))
 	w.ok(w.Tasks.RunDue(ctx, storage.UpkeepJobs))
-	if got := counts.Totals(); got.Calls() != 10 || got.TableRead != 10 {
-		t.Errorf("a minute of the schedule made %d calls (%s), want its 10 queries", got.Calls(), got)
+	if got := counts.Totals(); got.Calls() != 6 || got.TableRead != 6 {
+		t.Errorf("a minute of the schedule made %d calls (%s), want its 6 queries", got.Calls(), got)
 	}
 }
 

@@ -80,11 +80,18 @@ func (s *Store) Read(ctx context.Context, name string, read func(*View) error) e
 // ReadByID is [Store.Read] for one particular feed. All of its views are of the same feed: if that is
 // deleted meanwhile it is not found, even if a new feed has its name.
 func (s *Store) ReadByID(ctx context.Context, id catalog.Identity, read func(*View) error) error {
+	return s.ReadFrom(ctx, id, nil, read)
+}
+
+// ReadFrom is [Store.ReadByID] whose first view is of known, which the caller has just read, unless that is nil.
+func (s *Store) ReadFrom(ctx context.Context, id catalog.Identity, known *catalog.Feed, read func(*View) error) error {
 	misses := 0
-	return s.retry.Do(ctx, func() error {
-		f, err := s.catalog.FeedByID(ctx, id)
-		if err != nil {
-			return err
+	return s.retry.Do(ctx, func() (err error) {
+		f := known
+		if known = nil; f == nil {
+			if f, err = s.catalog.FeedByID(ctx, id); err != nil {
+				return err
+			}
 		}
 		id = f.Identity
 		view := &View{Feed: f, store: s, fresh: misses > 0}

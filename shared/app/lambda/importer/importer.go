@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	// messageTimeout keeps a message that hangs from holding its batch for as long as a file may take.
+	// messageTimeout keeps a batch of messages that hangs from being held for as long as a file may take.
 	messageTimeout = time.Minute
 	// firstRetrySeconds is doubled for each delivery: the queue's ten then span about 85 minutes.
 	firstRetrySeconds = 10
@@ -38,7 +38,7 @@ func Handler(s *lambdaapp.Stack, _ app.Function) lambda.Handler {
 		config: s.Config(), app: s.App(), blobs: s.Blobs(),
 		importer: inbox.New(s.App().Engine), sqs: sqs.NewFromConfig(aws.Tune(s.Config().AWS)),
 	}
-	return lambdaevent.Triggers{Log: in.config.App.Log, Message: in.message, Object: in.file}
+	return lambdaevent.Triggers{Log: in.config.App.Log, Messages: in.messages, Object: in.file}
 }
 
 type imports struct {
@@ -65,13 +65,30 @@ func (in imports) file(ctx context.Context, o lambdaevent.Object) error {
 	})
 }
 
-// message does not leave a failure to the queue, whose visibility timeout is 90 minutes because the
-// same function loads files. It sets a refused message aside at once, and brings any other back soon.
-func (in imports) message(ctx context.Context, m lambdaevent.Message) error {
-	err := in.app.Observe(ctx, "import message", func(ctx context.Context) error {
+func (in imports) messages(ctx context.Context, batch []lambdaevent.Message) []error {
+	messages := make([]inbox.Message, len(batch))
+	for i, m := range batch {
+		messages[i] = inbox.Message{ID: m.ID, Body: m.Body}
+	}
+	var errs []error
+	_ = in.app.Observe(ctx, "import messages", func(ctx context.Context) error {
 		appending, cancel := context.WithTimeout(ctx, messageTimeout)
 		defer cancel()
-		err := in.importer.Message(appending, m.ID, m.Body)
+		errs = in.importer.Messages(appending, messages)
+		return nil // Each failure is reported below.
+	})
+	for i, err := range errs {
+		if err != nil {
+			errs[i] = in.failed(ctx, batch[i], err)
+		}
+	}
+	return errs
+}
+
+// failed does not leave a failure to the queue, whose visibility timeout is 90 minutes because the
+// same function loads files. It sets a refused message aside at once, and brings any other back soon.
+func (in imports) failed(ctx context.Context, m lambdaevent.Message, err error) error {
+	err = in.app.Observe(ctx, "import message", func(ctx context.Context) error {
 		if problem, ok := errors.AsType[*api.Error](err); ok && problem.Status < http.StatusInternalServerError &&
 			problem.Code != api.ErrThrottled {
 			return in.setAside(ctx, m, problem)

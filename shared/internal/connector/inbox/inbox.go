@@ -15,6 +15,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
 	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 // Importer is safe for concurrent use.
@@ -41,25 +42,48 @@ func (r *records) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 	return json.UnmarshalDecode(in, (*[]jsontext.Value)(r))
 }
 
-// Message appends one message of the ingest queue, whose id is the same at each delivery.
-// A message that can never be appended gives an [*api.Error] with a status in the 400s, but for 429.
-func (im *Importer) Message(ctx context.Context, id, body string) error {
+// Message is one message of the ingest queue. Its ID is the same at each delivery.
+type Message struct{ ID, Body string }
+
+// Messages appends some messages, those of a feed together, and returns each one's error. A message that can never
+// be appended gives an [*api.Error] with a status in the 400s, but for 429.
+func (im *Importer) Messages(ctx context.Context, messages []Message) []error {
+	errs := make([]error, len(messages))
+	var batches []ingest.Batch
+	var indexes []int
+	for i, m := range messages {
+		var batch ingest.Batch
+		// One message's panic must not send all of them to the dead-letter queue.
+		errs[i] = workgroup.Call(func() (err error) {
+			batch, err = m.parse()
+			return err
+		})
+		if errs[i] == nil {
+			batches, indexes = append(batches, batch), append(indexes, i)
+		}
+	}
+	for i, outcome := range im.engine.Writer.AppendAll(ctx, batches) {
+		errs[indexes[i]] = outcome.Err
+	}
+	return errs
+}
+
+func (sent Message) parse() (ingest.Batch, error) {
 	var m message
 	// Payloads are kept as sent, and ParseRecord judges them, so that the error has the record's index.
-	err := json.Unmarshal([]byte(strings.TrimPrefix(body, "\ufeff")), &m,
+	err := json.Unmarshal([]byte(strings.TrimPrefix(sent.Body, "\ufeff")), &m,
 		json.RejectUnknownMembers(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
-		return api.ErrInvalidRequest.Withf(`the message is not of the form {"feed": "name", "records": [...]}: %.200v`, err)
+		return ingest.Batch{}, api.ErrInvalidRequest.Withf(`the message is not of the form {"feed": "name", "records": [...]}: %.200v`, err)
 	}
 	if err := cmp.Or(api.CheckName("feed", m.Feed), wire.CheckCount(len(m.Records))); err != nil {
-		return err
+		return ingest.Batch{}, err
 	}
 	parsed := make([]api.Record, len(m.Records))
 	for i, text := range m.Records {
 		if parsed[i], err = api.ParseRecord(text); err != nil {
-			return wire.At(i, err)
+			return ingest.Batch{}, wire.At(i, err)
 		}
 	}
-	_, err = im.engine.Writer.Append(ctx, ingest.Batch{Feed: m.Feed, Records: parsed, Key: cmp.Or(m.IdempotencyKey, "sqs-"+id)})
-	return err
+	return ingest.Batch{Feed: m.Feed, Records: parsed, Key: cmp.Or(m.IdempotencyKey, "sqs-"+sent.ID)}, nil
 }

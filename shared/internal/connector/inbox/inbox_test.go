@@ -36,6 +36,10 @@ func newWorld(t *testing.T, settings api.Import) world {
 	return w
 }
 
+func (w world) message(id, body string) error {
+	return w.Messages(w.Context(), []Message{{id, body}})[0]
+}
+
 var bySnapshot = api.Import{Key: "id", Snapshot: true}
 
 func (w world) must(err error) {
@@ -86,10 +90,10 @@ func (w world) expectNoOpenStream() {
 func TestAMessageIsAppendedOnce(t *testing.T) {
 	w := newWorld(t, api.Import{})
 	for _, id := range []string{"m1", "m1", "m2"} {
-		w.must(w.Message(t.Context(), id, `{"feed": "Orders", "records": [{"key": "a", "value": 1}]}`))
+		w.must(w.message(id, `{"feed": "Orders", "records": [{"key": "a", "value": 1}]}`))
 	}
 	for _, id := range []string{"m3", "m4"} {
-		w.must(w.Message(t.Context(), id, `{"records": [{"key": "b", "value": 1}], "feed": "Orders", "idempotency_key": "sent twice"}`))
+		w.must(w.message(id, `{"records": [{"key": "b", "value": 1}], "feed": "Orders", "idempotency_key": "sent twice"}`))
 	}
 	w.commit("z")
 	w.expect("1 a", "1 a", "1 b", "1 z")
@@ -106,7 +110,7 @@ func TestABadMessageIsRefusedWhole(t *testing.T) {
 		`{"feed": "Orders", "records": [{"value": 1}], "records": [{"value": 2}]}`: api.ErrInvalidRequest,
 		`{"feed": "none", "records": [{"value": 1}]}`:                              api.ErrFeedNotFound,
 	} {
-		if err := w.Message(t.Context(), "m", body); !errors.Is(err, want) {
+		if err := w.message("m", body); !errors.Is(err, want) {
 			t.Errorf("%s: got %v, want %s", body, err, want)
 		}
 	}

@@ -13,7 +13,7 @@ func TestQueueAndInboxAppendsAreCountedOnce(t *testing.T) {
 	observer := telemetry.New(telemetry.Options{})
 	w.Importer = New(engine.New(w.backend.Ports(), engine.Options{Observer: observer}))
 	for range 2 {
-		w.must(w.Message(t.Context(), "m1", `{"feed": "Orders", "records": [{"key": "a", "value": "1"}]}`))
+		w.must(w.message("m1", `{"feed": "Orders", "records": [{"key": "a", "value": "1"}]}`))
 		w.must(w.File(t.Context(), upload("1", "id\nb\n")))
 	}
 	const bytes = int64(len("a1") + len(`b{"id":"b"}`))

@@ -195,6 +195,9 @@ func (a *appendAttempt) closeIfFull(ctx context.Context, s *catalog.Stream) (*ca
 	if s.State != api.StreamOpen || s.Contains(a.batch.ID) || a.autoLimits.Fits(s, a.batch) {
 		return s, nil
 	}
+	if int64(len(s.Batches)) == a.autoLimits.Appends { // Whoever filled it has called the sealer.
+		return a.catalog.CloseAuto(ctx, s.Feed, s.Number)
+	}
 	return a.closeEarly(ctx, s)
 }
 

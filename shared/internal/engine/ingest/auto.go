@@ -71,7 +71,7 @@ func (a *appendAttempt) findOrOpen(ctx context.Context) (*catalog.Stream, error)
 	if f.ID != a.feed.ID {
 		return nil, ErrStale
 	}
-	if f.Auto != 0 {
+	if !f.AutoStreamsSealed() {
 		s, err := a.catalog.Stream(ctx, f.Identity, f.Auto)
 		if err == nil && s.State == api.StreamOpen && int64(len(s.Batches)) >= a.autoLimits.Appends {
 			s, err = a.catalog.CloseAuto(ctx, f.Identity, f.Auto)

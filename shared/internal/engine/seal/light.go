@@ -73,10 +73,15 @@ func (s *Sealer) CommitAtOnce(ctx context.Context, f *catalog.Feed, commit catal
 	if err != nil || stream == nil {
 		return nil, err
 	}
-	withoutWAL := *stream
-	withoutWAL.Batches = nil
-	telemetry.Ignore(ctx, telemetry.InlineSeal, s.followUp(ctx, &withoutWAL, f))
+	telemetry.Ignore(ctx, telemetry.InlineSeal, s.followUp(ctx, withoutWAL(stream), f))
 	return stream, nil
+}
+
+// withoutWAL returns a stream whose follow-up deletes no WAL objects.
+func withoutWAL(stream *catalog.Stream) *catalog.Stream {
+	bare := *stream
+	bare.Batches = nil
+	return &bare
 }
 
 // ownStream returns the stream of that number if a refused write's own first try has made it, and otherwise nil.

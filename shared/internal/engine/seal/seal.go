@@ -132,7 +132,9 @@ func (s *Sealer) Finish(ctx context.Context, feed catalog.Identity, n api.Stream
 		if err != nil {
 			return nil, err
 		}
-		stream = job.stream
+		if stream = job.stream; stream.Light && stream.State == api.StreamSealed && !job.committed {
+			return stream, s.followUp(ctx, withoutWAL(stream), job.feed) // Most likely another sealer is deleting that.
+		}
 	}
 	return stream, s.followUp(ctx, stream, job.feed)
 }
@@ -143,13 +145,14 @@ const blocked = 10 * time.Second
 // sealAttempt is one attempt to seal one stream.
 type sealAttempt struct {
 	*Sealer
-	id      catalog.Identity
-	number  api.StreamNum
-	feed    *catalog.Feed // nil once it is deleted
-	stream  *catalog.Stream
-	earlier []catalog.Unfinished
-	packs   []catalog.Pack
-	epoch   catalog.Epoch // of packs
+	id        catalog.Identity
+	number    api.StreamNum
+	feed      *catalog.Feed // nil once it is deleted
+	stream    *catalog.Stream
+	earlier   []catalog.Unfinished
+	packs     []catalog.Pack
+	epoch     catalog.Epoch // of packs
+	committed bool          // by this attempt, as far as it knows
 }
 
 // read closes the stream if it is an auto stream, and reads all that a seal depends on, in one round.
@@ -238,7 +241,7 @@ func (j *sealAttempt) commit(ctx context.Context) error {
 		}
 	}
 	if err == nil {
-		j.stream = sealed
+		j.stream, j.committed = sealed, true
 	}
 	return err
 }

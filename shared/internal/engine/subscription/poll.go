@@ -17,6 +17,10 @@ type Wait struct {
 	For time.Duration
 	// Parked, if set, is told when the poll parks and when it goes back to work. An error ends the poll.
 	Parked func(parked bool) error
+	// Relay, if set, reads the pages that are much work.
+	Relay Relay
+	// Advance, if set, is where a subscription is advanced to before it is read.
+	Advance api.Position
 }
 
 // poll is a request for a page that is worth waiting for.
@@ -64,7 +68,13 @@ func (m *Manager) PollFeed(ctx context.Context, feed string, q api.PageQuery, wa
 			if err != nil {
 				return err
 			}
-			if p.page, _, err = m.reader.PageFrom(ctx, v, from, q, query.Narrowing{}); err != nil {
+			relayed, err := wait.Relay.takes(ctx, v, from, q)
+			if relayed {
+				p.page, err = wait.Relay(ctx, from.Position(), q.Since)
+			} else if err == nil {
+				p.page, _, err = m.reader.PageFrom(ctx, v, from, q, query.Narrowing{})
+			}
+			if err != nil {
 				return err
 			}
 			// From here on "head" is the head as the poll found it.
@@ -113,27 +123,41 @@ func (m *Manager) Poll(ctx context.Context, ref Ref, q api.SubscriptionQuery, wa
 					return err
 				}
 			}
+			s.relay = wait.Relay
 			return m.readOn(ctx, s, q, p)
+		}
+		var advance api.Position
+		if cause == 0 {
+			advance = wait.Advance
+		}
+		if q.Member == "" && advance != "" {
+			if _, err := m.change(ctx, ref, func(s *state) error { return s.advanceTo(ctx, advance) }); err != nil {
+				return err
+			}
 		}
 		if q.Member == "" {
 			return m.open(ctx, ref, m.loadWhole, read)
 		}
-		s, err := m.heartbeat(ctx, ref, q.Member, cause == 0)
+		s, err := m.heartbeat(ctx, ref, q.Member, cause == 0, advance)
 		if err != nil {
 			return err
 		}
-		return m.inspect(ctx, s.stored, read)
+		return m.inspectFrom(ctx, s.stored, s.view.Feed, read)
 	})
 }
 
 // heartbeat takes up the segments of members that have lapsed. Only as it arrives does a poll show that its
 // member is alive and idle: later on, the client may have given up on it and be at work on another's page.
-func (m *Manager) heartbeat(ctx context.Context, ref Ref, id string, arriving bool) (*state, error) {
+// Any advance comes first, in the same write, since the member may then give segments up.
+func (m *Manager) heartbeat(ctx context.Context, ref Ref, id string, arriving bool, advance api.Position) (*state, error) {
 	if err := api.CheckName("member", id); err != nil {
 		return nil, err
 	}
 	return m.change(ctx, ref, func(s *state) error {
 		member, err := s.member(id)
+		if err == nil && advance != "" {
+			err = s.advanceTo(ctx, advance)
+		}
 		if err == nil && arriving {
 			s.renew(member, false)
 		} else if err == nil {
@@ -141,6 +165,10 @@ func (m *Manager) heartbeat(ctx context.Context, ref Ref, id string, arriving bo
 		}
 		return err
 	})
+}
+
+func (s *state) advanceTo(ctx context.Context, end api.Position) error {
+	return s.advance(ctx, api.AdvanceRequest{End: end}, segments{})
 }
 
 // readOn reads from the end of the poll's last page, which was empty, unless that has been overruled.

@@ -47,6 +47,12 @@ func (m *Manager) page(ctx context.Context, s *state, q api.SubscriptionQuery, s
 		page.End, page.Commit = s.token(end), page.Head
 		return page, nil
 	}
+	if relayed, err := s.relay.takes(ctx, s.view, r.at.cohorts(r.segments)[0].cursor(s.view.ID), r.query); err != nil {
+		return page, err
+	} else if relayed {
+		return s.relay(ctx, q.From, q.Since)
+	}
+
 	to, err := s.view.ResolveState(ctx, q.To, api.Head)
 	if err != nil {
 		return page, err

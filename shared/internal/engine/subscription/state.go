@@ -21,6 +21,7 @@ type state struct {
 	stored *catalog.Subscription // as it was read
 	view   *view.View
 	now    time.Time
+	relay  Relay // of the poll that reads it, if any
 
 	seeks, joins int64
 	positions    positions

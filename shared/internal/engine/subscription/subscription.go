@@ -61,7 +61,12 @@ func (r Ref) allow(feed string) error {
 // inspect calls do with a stored subscription's state, and again if maintenance overtakes it. A
 // subscription whose feed has been deleted is not found.
 func (m *Manager) inspect(ctx context.Context, stored *catalog.Subscription, do func(*state) error) error {
-	err := m.store.ReadByID(ctx, stored.Feed, func(v *view.View) error {
+	return m.inspectFrom(ctx, stored, nil, do)
+}
+
+// inspectFrom is inspect for a caller that may have read the feed since it read the subscription.
+func (m *Manager) inspectFrom(ctx context.Context, stored *catalog.Subscription, feed *catalog.Feed, do func(*state) error) error {
+	err := m.store.ReadFrom(ctx, stored.Feed, feed, func(v *view.View) error {
 		s, err := newState(stored, v, m.clock.Now())
 		if err != nil {
 			return err

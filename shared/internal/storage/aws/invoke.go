@@ -4,7 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
@@ -25,4 +28,20 @@ func (q *Queue) invokeDispatcher(ctx context.Context, body string) error {
 		return failure(err, "invoke function %s", q.queues.Dispatcher)
 	}
 	return nil
+}
+
+// Function returns a Go function that invokes a Lambda function with an event, and waits for its answer.
+func Function(cfg aws.Config, name string) func(ctx context.Context, event []byte) ([]byte, error) {
+	const longest = 30 * time.Second // that a function which serves routes may run
+	client := lambda.NewFromConfig(tune(cfg, longest, longest))
+	return func(ctx context.Context, event []byte) ([]byte, error) {
+		out, err := client.Invoke(ctx, &lambda.InvokeInput{FunctionName: &name, Payload: event})
+		if err != nil {
+			return nil, failure(err, "invoke function %s", name)
+		}
+		if out.FunctionError != nil {
+			return nil, fmt.Errorf("function %s failed: %.300s", name, out.Payload)
+		}
+		return out.Payload, nil
+	}
 }

@@ -32,6 +32,8 @@ type Config struct {
 	Origins Origins
 	// Memory, if set, bounds what requests in flight may hold.
 	Memory *Memory
+	// Reader, if set, takes the requests for those of the polls' pages that are much work.
+	Reader http.RoundTripper
 	// Metrics, if set, writes the text to serve at /metrics.
 	Metrics func(io.Writer)
 }

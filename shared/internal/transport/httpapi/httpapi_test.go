@@ -106,7 +106,7 @@ func TestFailuresAreLoggedButNotShown(t *testing.T) {
 		"full disk": {func() error { return fmt.Errorf("%s: %w", internal, syscall.ENOSPC) }, api.ErrUnavailable},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := newFixture(t, app.Config{})
+			f := newFixture(t, app.Config{Tuning: app.Tuning{NoTable: true}})
 			f.onPut = test.fault
 			w := f.expect(test.want.Status(), "POST /v1/feeds/f/records", oneRecord)
 			if problemOf(w).Code != test.want || strings.Contains(w.Body.String(), internal) || w.Header().Get("Retry-After") != "1" {
@@ -140,7 +140,7 @@ func TestAPanicIsAProblemToo(t *testing.T) {
 }
 
 func TestDamageIsCorruptAndNamesTheObject(t *testing.T) {
-	f := newFixture(t, app.Config{})
+	f := newFixture(t, app.Config{Tuning: app.Tuning{NoTable: true}})
 	f.expect(http.StatusOK, "POST /v1/feeds/f/records", oneRecord)
 	object := f.backend.Blobs.Objects()[0].Name
 	f.backend.Blobs.Damage(object, func(data []byte) []byte {

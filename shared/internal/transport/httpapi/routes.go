@@ -102,7 +102,7 @@ func routes() []route {
 		{Route{"GET", stream + "/records", Read}, mayRead, streamParams, noBody, bulkMemory, readStream},
 
 		{Route{"GET", feed + "/poll", Waiter}, mayRead, with(pageParams, "wait"), noBody, pageMemory, pollFeed},
-		{Route{"GET", sub + "/poll", Waiter}, mayConsume, with(subscriptionParams, "wait"), noBody, pageMemory, pollSubscription},
+		{Route{"GET", sub + "/poll", Waiter}, mayConsume, with(subscriptionParams, "wait", "advance"), noBody, pageMemory, pollSubscription},
 		{Route{"GET", "/v1/subscriptions", Read}, anyToken, with(listParams, "feed"), noBody, pageMemory, listSubscriptions},
 		{Route{"GET", sub, Read}, mayConsume, nil, noBody, smallMemory, getSubscription},
 		{Route{"GET", sub + "/records", Read}, mayConsume, subscriptionParams, noBody, pageMemory, readSubscription},

@@ -112,6 +112,14 @@ func (w *response) Write(p []byte) (int, error) {
 	return w.body.Write(p)
 }
 
+// responseEvent is a function's answer to an HTTP API.
+type responseEvent struct {
+	StatusCode      int               `json:"statusCode"`
+	Headers         map[string]string `json:"headers"`
+	Body            []byte            `json:"body,omitempty"`
+	IsBase64Encoded bool              `json:"isBase64Encoded"`
+}
+
 // encode returns the answer with any body in base64: that adds a third, where escaping can double it.
 // An empty body is not marked as base64, because some releases of `sam local` then fail to decode it.
 func (w *response) encode() ([]byte, error) {
@@ -120,12 +128,7 @@ func (w *response) encode() ([]byte, error) {
 	for name, values := range w.sent {
 		headers[name] = strings.Join(values, ", ")
 	}
-	return json.Marshal(struct {
-		StatusCode      int               `json:"statusCode"`
-		Headers         map[string]string `json:"headers"`
-		Body            []byte            `json:"body,omitempty"`
-		IsBase64Encoded bool              `json:"isBase64Encoded"`
-	}{w.status, headers, w.body.Bytes(), w.body.Len() > 0})
+	return json.Marshal(responseEvent{w.status, headers, w.body.Bytes(), w.body.Len() > 0})
 }
 
 // refuseAsTooLarge replaces an answer that Lambda would turn into a bare 500.

@@ -22,6 +22,8 @@ type Triggers struct {
 	// Message handles one message of an SQS batch, side by side with the others. After an error
 	// SQS delivers that message again, and only that one.
 	Message func(context.Context, Message) error
+	// Messages, in place of Message, handles a whole batch. It returns each message's error.
+	Messages func(context.Context, []Message) []error
 	// Job handles a message that came as an invocation of its own.
 	Job func(ctx context.Context, body string) error
 	// Schedule handles a tick of an EventBridge schedule.
@@ -74,7 +76,7 @@ func (t Triggers) Invoke(ctx context.Context, event []byte) ([]byte, error) {
 	switch {
 	case shape.Job != "" && t.Job != nil:
 		return []byte("null"), t.Job(ctx, shape.Job)
-	case kind == "aws:sqs" && t.Message != nil:
+	case kind == "aws:sqs" && (t.Message != nil || t.Messages != nil):
 		return t.messages(ctx, event)
 	case kind == "aws:s3" && t.Object != nil:
 		return []byte("null"), t.objects(ctx, event)
@@ -89,12 +91,16 @@ func (t Triggers) messages(ctx context.Context, payload []byte) ([]byte, error) 
 	if err := json.Unmarshal(payload, &event); err != nil {
 		return nil, fmt.Errorf("reading the SQS event: %w", err)
 	}
-	errs := make([]error, len(event.Records))
-	var handlers sync.WaitGroup
+	batch := make([]Message, len(event.Records))
 	for i, record := range event.Records {
-		handlers.Go(func() { errs[i] = t.message(ctx, record) })
+		delivery, _ := strconv.Atoi(record.Attributes["ApproximateReceiveCount"])
+		batch[i] = Message{ID: record.MessageId, Body: record.Body, Receipt: record.ReceiptHandle, Delivery: max(delivery, 1)}
 	}
-	handlers.Wait()
+	handle := t.Messages
+	if handle == nil {
+		handle = t.sideBySide
+	}
+	errs := handle(ctx, batch)
 
 	answer := events.SQSEventResponse{BatchItemFailures: []events.SQSBatchItemFailure{}}
 	for i, err := range errs {
@@ -107,15 +113,24 @@ func (t Triggers) messages(ctx context.Context, payload []byte) ([]byte, error) 
 	return json.Marshal(answer)
 }
 
-func (t Triggers) message(ctx context.Context, record events.SQSMessage) (err error) {
+func (t Triggers) sideBySide(ctx context.Context, batch []Message) []error {
+	errs := make([]error, len(batch))
+	var handlers sync.WaitGroup
+	for i, m := range batch {
+		handlers.Go(func() { errs[i] = t.message(ctx, m) })
+	}
+	handlers.Wait()
+	return errs
+}
+
+func (t Triggers) message(ctx context.Context, m Message) (err error) {
 	// A crash would send the whole batch to the dead-letter queue for one message's fault.
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	delivery, _ := strconv.Atoi(record.Attributes["ApproximateReceiveCount"])
-	return t.Message(ctx, Message{ID: record.MessageId, Body: record.Body, Receipt: record.ReceiptHandle, Delivery: max(delivery, 1)})
+	return t.Message(ctx, m)
 }
 
 func (t Triggers) objects(ctx context.Context, payload []byte) error {
