@@ -52,7 +52,8 @@ func writeRatios(w io.Writer, f *field) error {
 			return err
 		}
 	}
-	return nil
+	_, err := fmt.Fprintf(w, "single, over Valkey's %.2f\n", f.sealfeed.single/f.valkey.single)
+	return err
 }
 
 // grouped writes a figure with commas between its thousands, and a dash for one that was not measured.

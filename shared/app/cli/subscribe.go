@@ -11,7 +11,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/client"
 )
 
-const followWaitMS = 5000
+const followWaitMS = api.MaxWaitMS
 
 func (c *cli) subscribeCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -35,7 +35,7 @@ Without --follow it ends at the first poll that finds nothing more.
 	positionFlag(cmd, &from, "from", "the `position` at which a new subscription starts (default earliest)")
 	positionFlag(cmd, &options.Query.Since, "since", sinceUsage)
 	modeFlag(cmd, &options.Query.Mode)
-	waitMS := flags.Uint32("wait", 0, "how many `milliseconds` a poll waits for a commit, up to 20000 (default 0, or 5000 with --follow)")
+	waitMS := flags.Uint32("wait", 0, "how many `milliseconds` a poll waits for a commit, up to 20000 (default 0, or 20000 with --follow)")
 	flags.BoolVarP(&options.Follow, "follow", "f", false, "keep polling until interrupted")
 	limit := flags.Uint32P("limit", "n", 0, "stop after this `many` records (default all)")
 	pageSize := flags.Uint32("page-size", 0, "the most `records` in a page (default 10000, or 1000 with --exec)")

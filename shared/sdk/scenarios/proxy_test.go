@@ -141,7 +141,8 @@ func (p *proxy) faultFor(r *http.Request) (fault, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	method, suffix, _ := strings.Cut(p.fault.On, " ")
-	if r.Method != method || !strings.HasSuffix(r.URL.Path, suffix) {
+	pollAdvances := p.fault.On == "POST /advance" && r.URL.Query().Has("advance") // A client may advance either way.
+	if !pollAdvances && (r.Method != method || !strings.HasSuffix(r.URL.Path, suffix)) {
 		return fault{}, false
 	}
 	p.matched++

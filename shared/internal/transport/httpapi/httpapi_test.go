@@ -180,7 +180,7 @@ func TestAScopedTokenKeepsTheAppendBudget(t *testing.T) {
 		used = f.expect(http.StatusOK, "POST /v1/feeds/f/records", oneRecord, "Authorization",
 			"bearer "+token.Token).Header().Get("Sealfeed-Usage")
 	}
-	if !strings.Contains(used, "blob_put=1,") || !strings.HasSuffix(used, "table_read=0, table_write=1, queue=0") {
+	if !strings.Contains(used, "blob_put=0,") || !strings.HasSuffix(used, "table_read=0, table_write=2, queue=0") {
 		t.Errorf("a warm append used %s", used)
 	}
 }

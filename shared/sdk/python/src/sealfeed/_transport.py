@@ -23,7 +23,7 @@ T = TypeVar("T")
 Query: TypeAlias = Mapping[str, str | int | bool | None]
 
 MAX_WAIT = 20.0
-POLL_WAIT = 5.0  # Of each poll, when following.
+POLL_WAIT = 20.0  # Of each poll, when following.
 _CALL_TIMEOUT = 120.0  # Resolving the largest range takes a while.
 _POLL_MARGIN = 5.0
 _MAX_RETRY_AFTER = 60.0

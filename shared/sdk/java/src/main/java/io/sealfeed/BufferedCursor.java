@@ -11,7 +11,7 @@ import java.util.function.Predicate;
 
 /** The read position of a cursor, and the records that have been fetched but not yet read. */
 final class BufferedCursor implements Cursor {
-  private static final Duration POLL_WAIT = Duration.ofSeconds(5);
+  private static final Duration POLL_WAIT = Duration.ofSeconds(20);
 
   private final Ledger ledger;
   private final Deque<FeedRecord> buffer = new ArrayDeque<>();

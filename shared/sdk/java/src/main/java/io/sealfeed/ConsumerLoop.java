@@ -12,7 +12,7 @@ import java.util.function.Function;
 /** The loop that consume and process share. In a group it joins, keeps the lease in a thread, and leaves when it is closed. */
 final class ConsumerLoop implements AutoCloseable {
   private static final System.Logger LOG = System.getLogger("io.sealfeed");
-  private static final Duration FOLLOW_WAIT = Duration.ofSeconds(5);
+  private static final Duration FOLLOW_WAIT = Duration.ofSeconds(20);
 
   private final Subscription subscription;
   private final ConsumeOptions options;

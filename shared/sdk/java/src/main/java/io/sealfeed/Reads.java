@@ -14,7 +14,7 @@ import java.util.stream.Stream;
  * records in a list holds them all in memory.
  */
 public final class Reads {
-  private static final Duration FOLLOW_WAIT = Duration.ofSeconds(5);
+  private static final Duration FOLLOW_WAIT = Duration.ofSeconds(20);
 
   private record Fetched(ReadRequest request, BinaryPage page) { }
 
