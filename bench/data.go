@@ -85,7 +85,8 @@ var (
 	statuses   = []string{"placed", "paid", "packed", "shipped", "delivered", "returned", "cancelled"}
 	currencies = []string{"USD", "USD", "EUR", "EUR", "GBP", "JPY", "INR", "BRL"}
 	cities     = []string{
-		"Lisbon", "Osaka", "Nairobi", "Toronto", "São Paulo", "Pune", "Kraków", "Denver", "Lyon", "Perth", "Accra", "Quito", "Oslo", "Hanoi", "Leeds", "Austin",
+		"Lisbon", "Osaka", "Nairobi", "Toronto", "São Paulo", "Pune", "Kraków", "Denver", "Lyon", "Perth", "Accra", "Quito", "Oslo", "Hanoi",
+		"Leeds", "Austin",
 	}
 	notes = []string{"leave at door", "gift wrap", "call on arrival", "fragile", "no plastic", "after 5 pm"}
 )

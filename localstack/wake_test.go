@@ -90,7 +90,8 @@ func (s *site) testLargePolls(t *testing.T) {
 	modes := []api.Mode{api.Raw, api.Dedup, api.Latest, api.Changes}
 	for _, mode := range modes {
 		q := api.PageQuery{Mode: mode}
-		ofFeed, ofSub := must(feed.Poll(t.Context(), q, time.Second))(t), must(sub.Poll(t.Context(), api.SubscriptionQuery{PageQuery: q}, time.Second))(t)
+		ofFeed := must(feed.Poll(t.Context(), q, time.Second))(t)
+		ofSub := must(sub.Poll(t.Context(), api.SubscriptionQuery{PageQuery: q}, time.Second))(t)
 		if len(ofFeed.Records) != count || len(ofSub.Records) != count {
 			t.Errorf("in %s, the feed gave %d records and the subscription %d", mode, len(ofFeed.Records), len(ofSub.Records))
 		}

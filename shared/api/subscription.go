@@ -21,7 +21,7 @@ type Subscription struct {
 	// positions, or records ahead of the subscription have been compacted or trimmed.
 	BacklogIsBound bool `json:"backlog_is_bound"`
 
-	LagS        int64        `json:"lag_s"`                  // the age of the oldest commit that it has not passed, rounded up; 0 when caught up
+	LagS        int64        `json:"lag_s"`                  // the age of its oldest unhandled commit, rounded up; 0 when caught up
 	AdvancedAt  *time.Time   `json:"advanced_at"`            // when it last moved forwards; nil if it never has
 	DeadLetters *DeadLetters `json:"dead_letters,omitempty"` // only if it has had any
 	Push        *PushStatus  `json:"push,omitempty"`         // only if the server posts its records

@@ -33,7 +33,8 @@ func erasures(s *session) {
 	request.DryRun = false
 	done := must(s.as(token.Token).feed(f.Name()).Erase(s.Context(), request))(s)
 	equal(s, "the erasure", done, api.Erasure{
-		ID: done.ID, State: api.ErasureDone, Feeds: preview.Feeds, Records: 5, Keys: 1, Token: token.Name, Time: done.Time, Finished: done.Finished,
+		ID: done.ID, State: api.ErasureDone, Feeds: preview.Feeds, Records: 5, Keys: 1, Token: token.Name, Time: done.Time,
+		Finished: done.Finished,
 	})
 	equal(s, "the audit list of the fork", collect(s, fork.Erasures(s.Context())), []api.Erasure{done})
 	equal(s, "what a token for one feed sees", must(narrow.feed(f.Name()).Erasure(s.Context(), done.ID))(s).Feeds, []string{f.Name()})

@@ -177,7 +177,8 @@ func pagesKeepTheirRange(s *session) {
 
 func awkwardKeys(s *session) {
 	keys := []string{
-		"a/b", "a%2Fb", "a%252Fb", "a+b", "a b", "a?b#c", "a,b", "a&b=c", "a;b", "a", "A", " a", "a\x00b", "a\nb", "\u00e9", "e\u0301", "😀", `"\`, "..", strings.Repeat("€", 341),
+		"a/b", "a%2Fb", "a%252Fb", "a+b", "a b", "a?b#c", "a,b", "a&b=c", "a;b", "a", "A", " a", "a\x00b", "a\nb", "\u00e9", "e\u0301", "😀", `"\`,
+		"..", strings.Repeat("€", 341),
 	}
 	f := s.newFeed("")
 	var records []api.Record

@@ -18,7 +18,8 @@ func trim(s *session) {
 		equal(s, "head, floor and records", fmt.Sprint(trimmed.Head, trimmed.Floor, trimmed.Records), "3 1 5")
 	}
 	for _, query := range []string{
-		"/records?from=0", "/records?from=offset:2", "/records/1", "/diff?from=0&to=3", "/latest?key=b&at=0", "/records?mode=LATEST&from=" + string(paused.End),
+		"/records?from=0", "/records?from=offset:2", "/records/1", "/diff?from=0&to=3", "/latest?key=b&at=0",
+		"/records?mode=LATEST&from=" + string(paused.End),
 	} {
 		equal(s, "the floor for "+query, s.get(f.path+query).refused(api.ErrCommitTruncated).Floor, 1)
 	}

@@ -76,12 +76,14 @@ func recordForms(s *session) {
 	forms := []struct{ sent, read string }{
 		{`{"key": "k", "version": "9223372036854775807", "value": "<a> & \u00e9"}`, `"key":"k","version":9223372036854775807,"value":"<a> & é"}`},
 		{
-			`{"value": {"z": 120.50, "a": [1e400, 12345678901234567890123, "\u00e9<"], "z": null}}`, `"value":{"z":120.50,"a":[1e400,12345678901234567890123,"\u00e9<"],"z":null}}`,
+			`{"value": {"z": 120.50, "a": [1e400, 12345678901234567890123, "\u00e9<"], "z": null}}`,
+			`"value":{"z":120.50,"a":[1e400,12345678901234567890123,"\u00e9<"],"z":null}}`,
 		},
 		{`{"key": null, "value": false, "tombstone": null}`, `Z","value":false}`},
 		{`{"value": ""}`, `"value":""}`},
 		{
-			`{"key": "b", "value_base64": "AP8=", "headers": {"from": "crm"}, "fingerprint": "0A"}`, `"key":"b","version":0,"value_base64":"AP8=","headers":{"from":"crm"},"fingerprint":"0a"}`,
+			`{"key": "b", "value_base64": "AP8=", "headers": {"from": "crm"}, "fingerprint": "0A"}`,
+			`"key":"b","version":0,"value_base64":"AP8=","headers":{"from":"crm"},"fingerprint":"0a"}`,
 		},
 		{`{"key": "t", "tombstone": true}`, `"key":"t","version":0,"tombstone":true}`},
 	}

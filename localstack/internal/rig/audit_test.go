@@ -29,7 +29,8 @@ func TestAuditFindsWhatIsMissingAndWhatIsSpare(t *testing.T) {
 		{http.MethodGet, "/b/feeds/x", "", "", false},
 		{http.MethodPost, "/b?delete", "", `<Delete><Object><Key>feeds/x</Key></Object></Delete>`, false},
 		{
-			http.MethodPost, "/", "DynamoDB_20120810.TransactWriteItems", `{"TransactItems": [{"Put": {"TableName": "t"}}, {"ConditionCheck": {"TableName": "t"}}]}`, false,
+			http.MethodPost, "/", "DynamoDB_20120810.TransactWriteItems",
+			`{"TransactItems": [{"Put": {"TableName": "t"}}, {"ConditionCheck": {"TableName": "t"}}]}`, false,
 		},
 		{http.MethodPost, "/", "AmazonSQS.SendMessage", `{"QueueUrl": "http://127.0.0.1/1/q2"}`, false},
 	} {

@@ -17,7 +17,8 @@ func (c *cli) costCommand() *cobra.Command {
 
 The figures are modelled, at us-east-1 list prices. They leave out the free tier, data transfer, logs,
 metrics and the table's storage. Records are taken to compress to a third, for Kinesis too, and readers
-to ask for pages of 10,000. With --via queue each append is a message, and the sender's requests are counted. A webhook is taken to have max_records 10,000, and to answer in 100 ms.`,
+to ask for pages of 10,000. With --via queue each append is a message, and the sender's requests are
+counted. A webhook is taken to have max_records 10,000, and to answer in 100 ms.`,
 		Example: `  sealfeed cost --rate 50000 --batch 5000 --readers 2 --retention 30d`,
 		Args:    argumentsOfUse,
 	}
@@ -30,7 +31,8 @@ to ask for pages of 10,000. With --via queue each append is a message, and the s
 	flags.IntVar(&w.Batch, "batch", 5000, "`records` in an append")
 	flags.IntVar(&w.Readers, "readers", 1, "`consumers` that each follow every record")
 	flags.IntVar(&w.PushReaders, "push-readers", 0, "`webhooks` that are each sent every record, besides --readers")
-	flags.StringVar((*string)(&w.Via), "via", string(cost.ViaGateway), "the `way` in: gateway, url (the stack's AppendUrl) or queue (the ingest queue)")
+	flags.StringVar((*string)(&w.Via), "via", string(cost.ViaGateway),
+		"the `way` in: gateway, url (the stack's AppendUrl) or queue (the ingest queue)")
 	flags.Var(&retention, "retention", "how long records are kept, such as 12h or 30d")
 	sealAfterMS := flags.Int32("seal-after-ms", 1000, "the feed's `milliseconds` from an append to its commit")
 

@@ -150,7 +150,8 @@ var erasureView = view[api.Erasure]{
 	columns: []string{"ID", "STATE", "TIME", "TOKEN", "KEYS", "RECORDS", "FEEDS"},
 	cells: func(e api.Erasure) []string {
 		return []string{
-			e.ID, string(e.State), timestamp(e.Time), cmp.Or(e.Token, "(root)"), strconv.Itoa(e.Keys), number(e.Records), strings.Join(e.Feeds, ", "),
+			e.ID, string(e.State), timestamp(e.Time), cmp.Or(e.Token, "(root)"), strconv.Itoa(e.Keys), number(e.Records),
+			strings.Join(e.Feeds, ", "),
 		}
 	},
 	none: "The feed has had no erasure.",

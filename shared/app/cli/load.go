@@ -63,7 +63,8 @@ func (f *loadFlags) add(cmd *cobra.Command) {
 	flags.BoolVar(&f.acceptColumns, "accept-columns", false, "take the file's columns though the feed has others")
 	flags.StringVar((*string)(&f.rules.MaxDeleted), "max-deleted", "", "refuse to delete more keys than this `limit`: 500 or 2% (default 50%)")
 	flags.StringVar((*string)(&f.rules.MaxChanged), "max-changed", "", "refuse to change more keys than this `limit` (default none)")
-	flags.BoolVar(&f.force, "force", false, "this once, override both limits, let a file with no rows empty the table, and load a mirrored feed")
+	flags.BoolVar(&f.force, "force", false,
+		"this once, override both limits, let a file with no rows empty the table, and load a mirrored feed")
 	flags.BoolVar(&f.resetRules, "reset-rules", false, "forget the saved rules and columns; the key stays unless you give another")
 	flags.StringVarP(&f.message, "message", "m", "", "the commit's `text` (default: the file's name)")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "check the file and count the keys that it would add, change and delete, but write nothing")

@@ -200,7 +200,8 @@ func (f *Feed) create() []storage.Write {
 		storage.Int(attrStreams, int64(f.Streams)),
 		encode(attrFloor, f.Floor), storage.Int(attrManifestRev, f.ManifestRev), storage.Int(attrHoldRev, 0),
 		storage.Int(attrEpoch, 0), storage.Int(attrAlarm, 0))
-	return []storage.Write{markIf(f.Marked || f.Floor.Erased.Rev != 0 || needsMark(f.Settings), item), {Op: storage.Put, Key: directoryKey(f.Name)}}
+	marked := f.Marked || f.Floor.Erased.Rev != 0 || needsMark(f.Settings)
+	return []storage.Write{markIf(marked, item), {Op: storage.Put, Key: directoryKey(f.Name)}}
 }
 
 // SetSettings replaces the settings that f has, and stores the task that applies the policies.

@@ -69,7 +69,9 @@ func (c *Catalog) OpenStream(ctx context.Context, f *Feed, opening Opening, idem
 // nextStream returns the feed's next stream, as it is when it has just been opened.
 func (f *Feed) nextStream(opening Opening) *Stream {
 	opening.Spread = f.Marked && !opening.Light
-	return &Stream{Feed: f.Identity, Number: f.Streams + 1, Opening: opening, State: api.StreamOpen, Epoch: f.Epoch, SettingsRev: f.SettingsRev}
+	return &Stream{
+		Feed: f.Identity, Number: f.Streams + 1, Opening: opening, State: api.StreamOpen, Epoch: f.Epoch, SettingsRev: f.SettingsRev,
+	}
 }
 
 // put is the write of a new stream's item, less its lists of batches.

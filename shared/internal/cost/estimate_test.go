@@ -26,7 +26,8 @@ func TestTheFormulaCountsTheCallsOfTheRealCode(t *testing.T) {
 	} {
 		w := test.Workload
 		w.RecordBytes = recordBytes
-		t.Run(fmt.Sprintf("%v a second in %ds, sealed after %v, %d pushes %s", w.Rate, w.Batch, w.SealAfter, w.PushReaders, w.Via), func(t *testing.T) {
+		name := fmt.Sprintf("%v a second in %ds, sealed after %v, %d pushes %s", w.Rate, w.Batch, w.SealAfter, w.PushReaders, w.Via)
+		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				run := model(t, w, test.appends)
 				expectNear(t, run.counted, run.formula())

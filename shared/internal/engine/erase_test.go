@@ -209,7 +209,8 @@ func TestAnErasedKeyStaysDeletedForMirrors(t *testing.T) {
 		}
 	}
 	for span, want := range map[[2]api.Position]string{
-		{"0", "2"}: "", {"1", "3"}: "bare deleted versioned", {"0", "4"}: "deleted versioned", {"3", "4"}: "", {"3", "1"}: "bare deleted versioned",
+		{"0", "2"}: "", {"1", "3"}: "bare deleted versioned", {"0", "4"}: "deleted versioned", {"3", "4"}: "",
+		{"3", "1"}: "bare deleted versioned",
 	} {
 		diff, err := w.Reader.Diff(t.Context(), "f", api.DiffQuery{From: span[0], To: span[1]}, api.ListQuery{})
 		w.ok(err)

@@ -60,7 +60,8 @@ func TestAFeedOfTheFirstReleaseTakesSmallAppends(t *testing.T) {
 	w.ok(err)
 	manifest, err := w.Catalog.Manifest(t.Context(), f.ID)
 	w.ok(err)
-	if newest := manifest.Log[len(manifest.Log)-3:]; !f.Marked || slices.ContainsFunc(newest, func(p catalog.Pack) bool { return p.Inline == "" }) {
+	if newest := manifest.Log[len(manifest.Log)-3:]; !f.Marked ||
+		slices.ContainsFunc(newest, func(p catalog.Pack) bool { return p.Inline == "" }) {
 		t.Errorf("marked is %t, and the new packs are %+v", f.Marked, newest)
 	}
 	for _, when := range []string{"before", "after"} {
@@ -184,7 +185,8 @@ func TestEachAppendOfASharedBatchIsStoredOnce(t *testing.T) {
 	if shared := w.items("wal/"); len(shared) != 1 {
 		t.Errorf("the WAL objects are %v", shared)
 	}
-	again := w.Writer.AppendAll(t.Context(), []ingest.Batch{batch("c", "c1"), batch("b", "b1"), batch("a", "other"), {Feed: "none", Records: unversioned.Records}})
+	again := w.Writer.AppendAll(t.Context(),
+		[]ingest.Batch{batch("c", "c1"), batch("b", "b1"), batch("a", "other"), {Feed: "none", Records: unversioned.Records}})
 	for i, want := range []ingest.Outcome{
 		{Receipt: api.Receipt{Stream: 1, Count: 2}},
 		{Err: api.ErrInvalidRecord},

@@ -233,7 +233,8 @@ func TestAPruneSparesEachFeedsLastBackup(t *testing.T) {
 	equal(w, "the backups", w.listed(), []string{"4 often", "2 seldom", "1 gone"})
 	choices, older, err := backup.Choose(t.Context(), w.place, 0, nil)
 	w.ok(err)
-	equal(w, "what a restore of all takes, and leaves", []string{choices[0].Name, choices[1].Name, older[0]}, []string{"often", "seldom", "gone"})
+	equal(w, "what a restore of all takes, and leaves", []string{choices[0].Name, choices[1].Name, older[0]},
+		[]string{"often", "seldom", "gone"})
 
 	equal(w, "the files of the named feed", must(backup.Prune(t.Context(), w.place, 1, []string{"gone"}))(w).Files, 1)
 	equal(w, "the backups", w.listed(), []string{"4 often", "2 seldom"})

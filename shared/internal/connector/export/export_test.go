@@ -107,7 +107,8 @@ func TestParquetKeepsEveryFormApart(t *testing.T) {
 	got, err := parquet.Read[parquetRow](bytes.NewReader(file.Bytes()), int64(file.Len()))
 	want := []parquetRow{
 		{
-			Key: new("a"), Version: new(int64(7)), Form: "json", Value: new(`{"n":1.50}`), Headers: map[string]string{"h": "1"}, Fingerprint: new("0a"),
+			Key: new("a"), Version: new(int64(7)), Form: "json", Value: new(`{"n":1.50}`), Headers: map[string]string{"h": "1"},
+			Fingerprint: new("0a"),
 		},
 		{Form: "text", Value: new("")},
 		{Form: "binary", ValueBytes: &[]byte{0, 255}},

@@ -62,14 +62,16 @@ func TestATablesColumns(t *testing.T) {
 		{"in the order loaded", "z,id,old\n1,a,\n2,b,x\n", []string{"z", "newer", "id"}, []string{
 			`{"key":"b","value":{"id":"b","old":"x","z":2}}`, `{"key":"c","tombstone":true}`, `{"value":1}`, `{"key":"a","value":{"id":"a","z":1}}`,
 		}},
-		{"as they first appear", "key,y,x,w\na,1,2,\nb,,4,3\n", nil, []string{`{"key":"b","value":{"w":3,"x":4}}`, `{"key":"a","value":{"y":1,"x":2}}`}},
+		{"as they first appear", "key,y,x,w\na,1,2,\nb,,4,3\n", nil,
+			[]string{`{"key":"b","value":{"w":3,"x":4}}`, `{"key":"a","value":{"y":1,"x":2}}`}},
 		{"a composite key", "a,b\n,1\n", nil, []string{`{"key":"[\"1\",\"\"]","value":{"a":null,"b":1}}`}},
 		{"half of one", "key,a\n\"[\"\"1\"\",\"\"2\"\"]\",1\n", nil, []string{`{"key":"[\"1\",\"2\"]","value":{"a":1}}`}},
 		{"a key that one row lacks", "key,id\na,a\nb,c\n", nil, []string{`{"key":"a","value":{"id":"a"}}`, `{"key":"b","value":{"id":"c"}}`}},
-		{"values and names that are taken", "_key,Key,value,_value\na,1,2,\nb,,,text\nc,,,AP8=\nd,,,\"{\"\"x\"\":1,\"\"x\"\":2}\"\ne,,,\n", nil, []string{
-			`{"key":"a","value":{"Key":1,"value":2}}`, `{"key":"b","value":"text"}`, `{"key":"c","value_base64":"AP8="}`,
-			`{"key":"d","value":{"x":1,"x":2}}`, `{"key":"e","value":{}}`,
-		}},
+		{"values and names that are taken", "_key,Key,value,_value\na,1,2,\nb,,,text\nc,,,AP8=\nd,,,\"{\"\"x\"\":1,\"\"x\"\":2}\"\ne,,,\n", nil,
+			[]string{
+				`{"key":"a","value":{"Key":1,"value":2}}`, `{"key":"b","value":"text"}`, `{"key":"c","value_base64":"AP8="}`,
+				`{"key":"d","value":{"x":1,"x":2}}`, `{"key":"e","value":{}}`,
+			}},
 		{"no rows", "b,a\n", []string{"b", "a"}, nil},
 		{"no rows or columns", "key\n", nil, nil},
 	} {

@@ -50,7 +50,8 @@ func (b *batcher) add(ctx context.Context, r api.Record, line int) error {
 	b.records++
 	b.bytes += record.Bytes(&r)
 	if b.records > api.MaxStreamRecords || b.bytes > api.MaxStreamBytes || b.appends == api.MaxStreamAppends {
-		return errorf(line, "the file is too large for one commit, which takes 10 million records or 1 GiB of them as JSON, in %d appends: split it",
+		return errorf(line,
+			"the file is too large for one commit, which takes 10 million records or 1 GiB of them as JSON, in %d appends: split it",
 			api.MaxStreamAppends)
 	}
 	b.size += size

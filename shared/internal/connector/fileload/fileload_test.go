@@ -145,11 +145,14 @@ func TestRows(t *testing.T) {
 		{"one column, no key", "note\na;b\nc\nd\n", Options{}, []string{`@0 {"note":"a;b"}`, `@0 {"note":"c"}`, `@0 {"note":"d"}`}},
 		{"one column, title", "Codes\n\nid\n7\n", id, []string{`7@0 {"id":"7"}`}},
 		{"one column of TSV", "id\na,b\n", Options{Key: "id", Name: "x.TSV.gz"}, []string{`a,b@0 {"id":"a,b"}`}},
-		{"decimal commas", "id;sum, EUR\n1;2,5\n2;3,5\n", Options{}, []string{`@0 {"id":"1","sum, EUR":"2,5"}`, `@0 {"id":"2","sum, EUR":"3,5"}`}},
+		{"decimal commas", "id;sum, EUR\n1;2,5\n2;3,5\n", Options{},
+			[]string{`@0 {"id":"1","sum, EUR":"2,5"}`, `@0 {"id":"2","sum, EUR":"3,5"}`}},
 		{"cells as written", "id,a\n 1 , x \n2,5\" pipe\n", id, []string{` 1 @0 {"a":" x ","id":" 1 "}`, `2@0 {"a":"5\" pipe","id":"2"}`}},
 		{"a space in the only row", "id,a\n1, x\n", id, []string{`1@0 {"a":" x","id":"1"}`}},
-		{"quotes between tabs", "id\ta\n1\t\"Big\" Joe\n2\t\"x\ty\"\n", id, []string{`1@0 {"a":"\"Big\" Joe","id":"1"}`, `2@0 {"a":"x\ty","id":"2"}`}},
-		{"sparse first row", "a,b,c\n1,,\nx,y,z\np,q,r\n", Options{}, []string{`@0 {"a":"1","b":"","c":""}`, `@0 {"a":"x","b":"y","c":"z"}`, `@0 {"a":"p","b":"q","c":"r"}`}},
+		{"quotes between tabs", "id\ta\n1\t\"Big\" Joe\n2\t\"x\ty\"\n", id,
+			[]string{`1@0 {"a":"\"Big\" Joe","id":"1"}`, `2@0 {"a":"x\ty","id":"2"}`}},
+		{"sparse first row", "a,b,c\n1,,\nx,y,z\np,q,r\n", Options{},
+			[]string{`@0 {"a":"1","b":"","c":""}`, `@0 {"a":"x","b":"y","c":"z"}`, `@0 {"a":"p","b":"q","c":"r"}`}},
 		{"exact case first", "ID,id\n1,2\n", id, []string{`2@0 {"ID":"1","id":"2"}`}},
 		{"bracketed names", "[id],[a]\n1,2\n", Options{Key: "[id]"}, []string{`1@0 {"[a]":"2","[id]":"1"}`}},
 		{"padding with NULs", "id,a\n1,x\x00\x00\x00\n", id, []string{`1@0 {"a":"x\u0000\u0000\u0000","id":"1"}`}},
@@ -163,7 +166,8 @@ func TestRows(t *testing.T) {
 			Options{Name: "x.ndjson"}, []string{`k@2 v`}},
 		{"a sorted export", `{"key":"k","seq":0,"stream":2,"time":"2026-01-02T03:04:05Z","value":"v"}`, Options{}, []string{`k@0 v`}},
 		{"rows like records", `{"key":"k","value":"v"}`, Options{Key: "key"}, []string{`k@0 {"key":"k","value":"v"}`}},
-		{"rows that start like records", `{"stream":1,"seq":2,"time":"noon","id":3}`, id, []string{`3@0 {"id":3,"seq":2,"stream":1,"time":"noon"}`}},
+		{"rows that start like records", `{"stream":1,"seq":2,"time":"noon","id":3}`, id,
+			[]string{`3@0 {"id":3,"seq":2,"stream":1,"time":"noon"}`}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			got, err := readAll(strings.NewReader(test.file), test.options)
@@ -225,7 +229,8 @@ func TestFaultsNameTheirCauseAndLine(t *testing.T) {
 		{"Parquet", zipped("PAR1\x15\x04"), id, "the Parquet file cannot be read"},
 		{"an image", "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x00\x00\x01\x02\x08\x06\x01", id, "the file is not text"},
 		{"JSON syntax", "{\"id\":1}\n\n{\"id\":2,}\n", id, "line 3: not valid JSON"},
-		{"JSON syntax, deep", strings.Repeat("{\"id\":1}\n", 5000) + "{\"id\":\n\nNaN}", id, "line 5001: not valid JSON: invalid character 'N' at start of value, on line 5003"},
+		{"JSON syntax, deep", strings.Repeat("{\"id\":1}\n", 5000) + "{\"id\":\n\nNaN}", id,
+			"line 5001: not valid JSON: invalid character 'N' at start of value, on line 5003"},
 		{"cut array", "[\n{\"id\":1},\n{\"id\":2}\n", id, "line 3: the JSON ends early"},
 		{"comma after the last", "[\n{\"id\":1},\n]", id, "line 3: not valid JSON"},
 		{"two arrays", "[{\"id\":1}]\n[{\"id\":2}]", id, "line 2: there is more after the array"},
@@ -238,7 +243,8 @@ func TestFaultsNameTheirCauseAndLine(t *testing.T) {
 		{"bad record", "{\"value\":1}\n{\"vaule\":1}", Options{Format: Records}, `line 2: unknown field "vaule"`},
 		{"record in 1252", "{\"value\":1}\n{\"value\":\"\xe9\"}", Options{Format: Records}, "line 2: the record is not valid UTF-8"},
 		{"records with a key", `{"value":1}`, Options{Format: Records, Key: "id"}, "the file holds records"},
-		{"read without payloads", `{"offset":0,"commit":1,"stream":1,"seq":0,"time":"2026-01-02T03:04:05Z","size":1,"sha256":"00"}`, Options{}, "line 1: a record needs a value"},
+		{"read without payloads", `{"offset":0,"commit":1,"stream":1,"seq":0,"time":"2026-01-02T03:04:05Z","size":1,"sha256":"00"}`, Options{},
+			"line 1: a record needs a value"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			_, err := readAll(strings.NewReader(test.file), test.options)
@@ -351,7 +357,8 @@ func TestWhatEncodingCSVWritesIsReadBack(t *testing.T) {
 }
 
 func FuzzReader(f *testing.F) {
-	for _, seed := range []string{"T\n\nid,a\n1,\"x\ny\"\n", "sep=;\nid;a\n1;\xe9", `[{"id":1,"a":{"b":[]}}]`, "\xff\xfei\x00d\x00\n\x001\x00", zipped("id\n1")} {
+	for _, seed := range []string{"T\n\nid,a\n1,\"x\ny\"\n", "sep=;\nid;a\n1;\xe9", `[{"id":1,"a":{"b":[]}}]`, "\xff\xfei\x00d\x00\n\x001\x00",
+		zipped("id\n1")} {
 		f.Add([]byte(seed), true)
 	}
 	f.Fuzz(func(t *testing.T, file []byte, keyed bool) {

@@ -76,7 +76,8 @@ func Publish(ctx context.Context, target Target, result Result, seal api.SealReq
 		return result, fmt.Errorf("the feed changed while the file was compared with it, so nothing was stored; load it again: %w", err)
 	case Abort(ctx, target, result.Stream) != nil:
 		// The seal may have arrived though its answer did not. That matters more than why, so the cause is not wrapped.
-		return result, fmt.Errorf("the file may yet be committed; look at the state of stream %d before loading it again (%s)", result.Stream, err.Error())
+		return result, fmt.Errorf("the file may yet be committed; look at the state of stream %d before loading it again (%s)",
+			result.Stream, err.Error())
 	}
 	return result, err
 }

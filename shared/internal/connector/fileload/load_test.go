@@ -102,7 +102,8 @@ func TestBatchesAreAsFullAsTheLimitsAllow(t *testing.T) {
 	small.expect(t, "open 60", "append 0+10000", "append 10000+10000", "append 20000+1", "seal")
 
 	large := holding()
-	if _, err := Load(t.Context(), large, strings.NewReader("id,a\n"+strings.Repeat("1,"+strings.Repeat("x", 900_000)+"\n", 5)), plainJob); err != nil {
+	wideRows := "id,a\n" + strings.Repeat("1,"+strings.Repeat("x", 900_000)+"\n", 5)
+	if _, err := Load(t.Context(), large, strings.NewReader(wideRows), plainJob); err != nil {
 		t.Fatal(err)
 	}
 	large.expect(t, "open 60", "append 0+4", "append 4+1", "seal")
@@ -119,7 +120,8 @@ func TestAFileTooLargeForAStreamIsRefused(t *testing.T) {
 func TestAFailureAbortsTheStream(t *testing.T) {
 	t.Run("bad row", func(t *testing.T) {
 		s := holding()
-		if _, err := Load(t.Context(), s, strings.NewReader(numbered(10_001)+"a,b\n"), plainJob); err == nil || !strings.HasPrefix(err.Error(), "line 10003: ") {
+		if _, err := Load(t.Context(), s, strings.NewReader(numbered(10_001)+"a,b\n"), plainJob); err == nil ||
+			!strings.HasPrefix(err.Error(), "line 10003: ") {
 			t.Errorf("got %v", err)
 		}
 		s.expect(t, "open 60", "append 0+10000", "abort")
@@ -148,7 +150,8 @@ func TestAFailureAbortsTheStream(t *testing.T) {
 	t.Run("seal with no answer", func(t *testing.T) {
 		s := holding()
 		s.sealErr, s.abortErr = context.Canceled, api.ErrStreamClosed
-		if _, err := Load(t.Context(), s, strings.NewReader("id\na\n"), plainJob); err == nil || !strings.Contains(err.Error(), "may yet be committed") {
+		if _, err := Load(t.Context(), s, strings.NewReader("id\na\n"), plainJob); err == nil ||
+			!strings.Contains(err.Error(), "may yet be committed") {
 			t.Errorf("got %v", err)
 		}
 	})
@@ -169,7 +172,8 @@ func TestASnapshotWritesTheDifferenceSoThatItWins(t *testing.T) {
 	job.Version = "v"
 	s := holding(winners...)
 	result, err := Load(t.Context(), s, strings.NewReader(file), job)
-	want := []string{`newer@2 {"id":"newer","v":"2"}`, `older@9 {"id":"older","v":"2"}`, `back@8 {"id":"back","v":"2"}`, `new@2 {"id":"new","v":"2"}`, "gone@7 "}
+	want := []string{`newer@2 {"id":"newer","v":"2"}`, `older@9 {"id":"older","v":"2"}`, `back@8 {"id":"back","v":"2"}`,
+		`new@2 {"id":"new","v":"2"}`, "gone@7 "}
 	if diff := cmp.Diff(want, show(s.written)); err != nil || diff != "" || s.written[4].Form != api.Tombstone {
 		t.Fatalf("error %v; written (-want +got):\n%s", err, diff)
 	}
@@ -239,7 +243,8 @@ func TestLimitsOnDeletesAndChanges(t *testing.T) {
 		s, job := holding(four...), snapshotJob
 		job.MaxDeleted, job.MaxChanged = test.deleted, test.changed
 		_, err := Load(t.Context(), s, strings.NewReader(file), job)
-		if refused := test.refusal != ""; refused != (err != nil) || refused != (s.written == nil) || !strings.Contains(fmt.Sprint(err), test.refusal) {
+		if refused := test.refusal != ""; refused != (err != nil) || refused != (s.written == nil) ||
+			!strings.Contains(fmt.Sprint(err), test.refusal) {
 			t.Errorf("%+v: wrote %d records, and got %v", test, len(s.written), err)
 		}
 	}

@@ -40,7 +40,8 @@ type Manager struct {
 
 // New makes a manager.
 func New(
-	cat *catalog.Catalog, store *view.Store, ports storage.Ports, sealer *seal.Sealer, feeds *feed.Manager, subscriptions *subscription.Manager,
+	cat *catalog.Catalog, store *view.Store, ports storage.Ports, sealer *seal.Sealer, feeds *feed.Manager,
+	subscriptions *subscription.Manager,
 ) *Manager {
 	return &Manager{
 		catalog: cat, store: store, scheduler: tasks.NewScheduler(cat, ports), clock: ports.Clock, rand: ports.Rand, retry: retry.New(ports),

@@ -136,7 +136,9 @@ func checkedKeys(keys []string) ([]string, error) {
 }
 
 // begin tries to store the erasure. A family has one at a time, so it first helps an earlier one to finish.
-func (x *Eraser) begin(ctx, inline context.Context, e *catalog.Erasure, feed catalog.Identity, keys []string, allow func(string) bool) error {
+func (x *Eraser) begin(
+	ctx, inline context.Context, e *catalog.Erasure, feed catalog.Identity, keys []string, allow func(string) bool,
+) error {
 	if _, err := x.catalog.Erasure(ctx, e.Family, e.ID); !errors.Is(err, api.ErrErasureNotFound) {
 		return err // If there is none, the first try won.
 	}

@@ -42,7 +42,8 @@ func (x *Eraser) readFamily(ctx context.Context, feed catalog.Identity, allow fu
 	relatives, err := x.findFeeds(ctx, unnamed)
 	if slices.ContainsFunc(relatives, func(relative catalog.Identity) bool { return !allow(relative.Name) }) {
 		// It goes unnamed, since the token has no right to know of it.
-		return f, api.ErrForbidden.Withf("an erasure reaches every feed that is related to %q by forks, and the token lacks admin on some", feed.Name)
+		return f, api.ErrForbidden.Withf("an erasure reaches every feed that is related to %q by forks, and the token lacks admin on some",
+			feed.Name)
 	}
 	f.feeds = append([]catalog.Identity{feed}, relatives...)
 	return f, err

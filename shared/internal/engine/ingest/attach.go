@@ -246,7 +246,8 @@ func (a *appendAttempt) attach(ctx context.Context) (s *catalog.Stream, err erro
 	case a.ExpectSeq != nil && int64(*a.ExpectSeq) != s.Records:
 		return nil, api.ErrSeqMismatch.Withf("expect_seq is %d, but the next seq of stream %d is %d", *a.ExpectSeq, s.Number, s.Records)
 	case !l.Limits.Fits(s, a.batch):
-		return nil, api.ErrStreamFull.Withf("stream %d has %d appends, %d records and %d bytes; the limits are %d, %d and %d (1 GiB): seal it and open another",
+		return nil, api.ErrStreamFull.Withf(
+			"stream %d has %d appends, %d records and %d bytes; the limits are %d, %d and %d (1 GiB): seal it and open another",
 			s.Number, len(s.Batches), s.Records, s.Bytes, l.Limits.Appends, l.Limits.Records, l.Limits.Bytes)
 	}
 	return nil, retry.ErrRetry
@@ -276,12 +277,14 @@ func (a *appendAttempt) explainMissing(ctx context.Context) error {
 }
 
 func errAborted(s *catalog.Stream) error {
-	return api.ErrStreamAborted.Withf("stream %d of feed %q was aborted, and its records are gone: send them again in a new stream", s.Number, s.Feed.Name)
+	return api.ErrStreamAborted.Withf("stream %d of feed %q was aborted, and its records are gone: send them again in a new stream", s.Number,
+		s.Feed.Name)
 }
 
 func errClosed(s *catalog.Stream) error {
 	if s.Auto && s.State == api.StreamOpen {
-		return api.ErrStreamClosed.Withf("stream %d is the auto stream, which only takes the feed's plain appends: open an explicit stream", s.Number)
+		return api.ErrStreamClosed.Withf("stream %d is the auto stream, which only takes the feed's plain appends: open an explicit stream",
+			s.Number)
 	}
 	return api.ErrStreamClosed.Withf("stream %d of feed %q is %s: open a new stream", s.Number, s.Feed.Name, s.State)
 }

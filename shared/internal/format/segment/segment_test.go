@@ -19,10 +19,13 @@ type entry struct {
 
 // sample has a commit that began before it, a gap, and each form of record.
 func sample() ([]entry, []byte) {
-	first := record.Commit{End: record.CommitBoundary{Commit: 4, Offset: 12, Bytes: 900, Time: 77}, Stream: 9, Records: 5, Bytes: 30, Message: "é"}
-	second := record.Commit{End: record.CommitBoundary{Commit: 7, Offset: 30, Bytes: 990, Time: 99}, Stream: 8, Auto: true, Records: 10, Bytes: 9}
+	first := record.Commit{End: record.CommitBoundary{Commit: 4, Offset: 12, Bytes: 900, Time: 77}, Stream: 9, Records: 5, Bytes: 30,
+		Message: "é"}
+	second := record.Commit{End: record.CommitBoundary{Commit: 7, Offset: 30, Bytes: 990, Time: 99}, Stream: 8, Auto: true, Records: 10,
+		Bytes: 9}
 	entries := []entry{
-		{api.Record{Offset: 10, Key: "k", Version: 1 << 62, HasVersion: true, Form: api.JSON, Value: []byte(`1.50`), Fingerprint: []byte{1}}, first},
+		{api.Record{Offset: 10, Key: "k", Version: 1 << 62, HasVersion: true, Form: api.JSON, Value: []byte(`1.50`), Fingerprint: []byte{1}},
+			first},
 		{api.Record{Offset: 11, Form: record.Erased}, first},
 		{api.Record{Offset: 25, Form: api.Binary, Value: []byte{0, 255}, Headers: map[string]string{"a": "b"}}, second},
 		{api.Record{Offset: 26, Key: "k", HasVersion: true, Form: api.Tombstone}, second},

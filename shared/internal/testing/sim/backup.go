@@ -50,7 +50,8 @@ func (a *actor) backUp() {
 	}
 	for _, b := range acknowledged {
 		first, placed := moments[i].placed[b]
-		a.require(placed && first.Commit <= image.Head.Commit || a.model.mayBeLost(b) || b.again, "a snapshot of feed %s lacks batch %s", feed, b.name)
+		a.require(placed && first.Commit <= image.Head.Commit || a.model.mayBeLost(b) || b.again, "a snapshot of feed %s lacks batch %s", feed,
+			b.name)
 	}
 	taken := copied{Snapshot: snapshot, records: moments[i].held}
 	if !a.copySegments(&taken, previous) {

@@ -84,7 +84,8 @@ func TestAPollCanAdvanceFirst(t *testing.T) {
 		}
 	}
 	f.expect(http.StatusOK, "POST /v1/subscriptions/s/seek", `{"to": "earliest"}`)
-	if refusal := problemOf(f.serve(newRequest("GET /v1/subscriptions/s/poll?advance="+string(first.End), ""))); refusal.Code != api.ErrPositionConflict {
+	refusal := problemOf(f.serve(newRequest("GET /v1/subscriptions/s/poll?advance="+string(first.End), "")))
+	if refusal.Code != api.ErrPositionConflict {
 		t.Errorf("an end from before a seek gave %+v", refusal)
 	}
 }
