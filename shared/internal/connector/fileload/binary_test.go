@@ -111,6 +111,33 @@ empty,
 	}...))
 }
 
+func TestAUnitInANumberFormatMakesNoDate(t *testing.T) {
+	want := rowsOfCSV(t, "id,v\n\"#,##0.00 USD\",0.50\n0 km,0.5\nRs 0.00,0.50\nmm:ss.0,12:00:00\n")
+	runCases(t, []fileCase{{name: "units", file: fixture(t, "units.xlsx"), options: byID, rows: want}})
+}
+
+func TestFormulasThatWereNeverCalculated(t *testing.T) {
+	zeros := fixture(t, "uncalculated.xlsx")
+	replaced := func(from, to string, times int) string {
+		return withSheet(t, zeros, func(xml string) string { return strings.Replace(xml, from, to, times) })
+	}
+	const formula = `><f>A2*2</f><v>0</v>`
+	noValues, noTotal := replaced("</f><v>0</v>", "</f>", -1), with("id", api.Reading{SkipFooter: 1})
+	noColumn := Options{Key: "id", Ignore: []string{"twice"}}
+	neither := noColumn
+	neither.Reading = noTotal.Reading
+	runCases(t, []fileCase{
+		{name: "saved as 0", file: zeros, options: noTotal, refusal: "line 2: in column 3, a formula was never calculated"},
+		{name: "in the footer", file: zeros, options: noColumn, refusal: "line 4: in column 2, a formula was never calculated"},
+		{name: "all left out", file: zeros, options: neither, rows: twoRows},
+		{name: "no values", file: noValues, options: noTotal, refusal: "line 2: in column 3, a formula has no saved value"},
+		{name: "no values, all left out", file: noValues, options: neither, rows: twoRows},
+		{name: "no text", file: replaced(formula, ` t="str"><f>A2*2</f>`, 1), options: noTotal, refusal: "has no saved value"},
+		{name: "empty text, and a real 0", file: replaced(formula, ` t="str"><f>A2*2</f><v/>`, 1), options: noTotal,
+			rows: rowsOfCSV(t, "id,v,twice\n1,a,\n2,b,0\n")},
+	})
+}
+
 func TestParquetKeepsItsTypes(t *testing.T) {
 	types, old := fixture(t, "types.parquet"), fixture(t, "int96.parquet")
 	runCases(t, []fileCase{
@@ -125,6 +152,7 @@ func TestParquetKeepsItsTypes(t *testing.T) {
 		{name: "an unknown type", file: old, options: byID, refusal: "--ignore"},
 		{name: "that ignored", file: old, options: Options{Key: "id", Ignore: []string{"half"}},
 			rows: []string{`1@0 {"at":"2026-12-24T17:30:05.12","id":1}`}},
+		{name: "empty row groups", file: fixture(t, "empty_groups.parquet"), options: byID, rows: twoRows},
 		{name: "cut short", file: types[:len(types)/2], options: byID, refusal: "cut short"},
 	})
 }

@@ -45,7 +45,14 @@ func openSheet(archive *zip.Reader, options api.Reading, m *mapper) (*table, err
 	if options.Columns != "" {
 		g.width = len(options.Columns.Strings())
 	}
-	return newTable(g, shape, options, m)
+	t, err := newTable(g, shape, options, m)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range t.names {
+		g.unused = append(g.unused, m.isUnused(name))
+	}
+	return t, nil
 }
 
 func workbookFault(line int, err error) error {
@@ -68,7 +75,7 @@ func chooseSheet(book *xlsx.Workbook, asked string) (string, error) {
 		if err != nil {
 			return "", workbookFault(0, err)
 		}
-		if _, _, err := sheet.Next(); !errors.Is(err, io.EOF) { // A fault is reported if the sheet is read.
+		if _, err := sheet.Next(); !errors.Is(err, io.EOF) { // A fault is reported if the sheet is read.
 			withData = append(withData, name)
 		}
 	}
@@ -86,26 +93,24 @@ type sheetGrid struct {
 	sheet             *xlsx.Sheet
 	firstLine, footer int
 	width             int
-	ahead             []sheetRow // read, but not yet returned
+	ahead             []xlsx.Row // read, but not yet returned
 	ended             bool
-}
 
-type sheetRow struct {
-	line  int
-	cells [][]byte
+	unused    []bool // for each column: no rule needs its values
+	firstZero *Error // what to say if the formulas that are saved as 0 turn out never to have been calculated
 }
 
 // readAhead reads until n rows are known not to be in the footer, or the sheet ends.
 func (g *sheetGrid) readAhead(n int) error {
 	for !g.ended && len(g.ahead)-g.footer < n {
-		cells, line, err := g.sheet.Next()
+		row, err := g.sheet.Next()
 		switch {
 		case errors.Is(err, io.EOF):
 			g.ended = true
 		case err != nil:
-			return workbookFault(line, err)
-		case line >= g.firstLine:
-			g.ahead = append(g.ahead, sheetRow{line, cells})
+			return workbookFault(row.Number, err)
+		case row.Number >= g.firstLine:
+			g.ahead = append(g.ahead, row)
 		}
 	}
 	return nil
@@ -116,12 +121,12 @@ func (g *sheetGrid) sample() []sampleRow {
 	rows := g.ahead[:max(len(g.ahead)-g.footer, 0)]
 	width := 0
 	for _, r := range rows {
-		width = max(width, len(r.cells))
+		width = max(width, len(r.Cells))
 	}
 	var sample []sampleRow
 	for i, r := range rows {
-		afterGap := i > 0 && rows[i-1].line < r.line-1
-		sample = append(sample, newSampleRow(withWidth(r.cells, width), r.line, afterGap))
+		afterGap := i > 0 && rows[i-1].Number < r.Number-1
+		sample = append(sample, newSampleRow(withWidth(r.Cells, width), r.Number, afterGap))
 	}
 	return sample
 }
@@ -131,11 +136,31 @@ func (g *sheetGrid) next() ([][]byte, int, error) {
 		return nil, 0, err
 	}
 	if len(g.ahead) <= g.footer {
+		if g.firstZero != nil && g.sheet.ZerosArePlaceholders() {
+			return nil, 0, g.firstZero
+		}
 		return nil, 0, io.EOF
 	}
 	r := g.ahead[0]
 	g.ahead = g.ahead[1:]
-	return withWidth(r.cells, g.width), r.line, nil
+	if fault := g.formulaFault(r.Number, r.Unsaved, "has no saved value"); fault != nil {
+		return nil, r.Number, fault
+	}
+	if g.firstZero == nil {
+		g.firstZero = g.formulaFault(r.Number, r.Zeros, "was never calculated, and is saved as 0 like all the others")
+	}
+	return withWidth(r.Cells, g.width), r.Number, nil
+}
+
+// formulaFault refuses the first of a row's cells whose value is needed, if any is.
+func (g *sheetGrid) formulaFault(line int, cells []int, fault string) *Error {
+	for _, i := range cells {
+		if i >= len(g.unused) || !g.unused[i] {
+			return errorf(line, "in column %d, a formula %s: open the workbook in a spreadsheet program, recalculate and save it, "+
+				"or leave the cell out with --ignore or --skip-footer", i+1, fault)
+		}
+	}
+	return nil
 }
 
 // withWidth adds or drops blank cells at the end of a row.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -34,7 +35,9 @@ func Open(in io.ReaderAt, size int64, skip func(column string) bool) (_ *Reader,
 	if err != nil {
 		return nil, fmt.Errorf("it is damaged or was cut short: %w", err)
 	}
-	r := &Reader{file: file, groups: file.RowGroups(), buffer: make([]parquet.Row, 64)}
+	// The library cannot read the empty group that Arrow writes for a batch with no rows.
+	groups := slices.DeleteFunc(slices.Clone(file.RowGroups()), func(group parquet.RowGroup) bool { return group.NumRows() == 0 })
+	r := &Reader{file: file, groups: groups, buffer: make([]parquet.Row, 64)}
 	schema := schemaReader{elements: file.Metadata().Schema[1:]}
 	for _, column := range file.Root().Columns() {
 		n := schema.node(column)

@@ -74,6 +74,29 @@ def formulas() -> None:
         sheet.write_string(5, 1, "a\x01_x0041_")
 
 
+def uncalculated() -> None:
+    with xlsxwriter.Workbook("uncalculated.xlsx") as book:
+        sheet = book.add_worksheet()
+        for row, values in enumerate([["id", "v", "twice"], [1, "a", "=A2*2"], [2, "b", "=A3*2"], ["Total", "=COUNTA(B2:B3)"]]):
+            sheet.write_row(row, 0, values)
+
+
+def units() -> None:
+    book = openpyxl.Workbook()
+    book.active.append(["id", "v"])
+    for row, number_format in enumerate(["#,##0.00 USD", "0 km", "Rs 0.00", "mm:ss.0"], start=2):
+        book.active.append([number_format, 0.5])
+        book.active.cell(row, 2).number_format = number_format
+    book.save("units.xlsx")
+
+
+def empty_groups() -> None:
+    table = pa.table({"id": ["1", "2"], "v": ["a", "b"]})
+    with pq.ParquetWriter("empty_groups.parquet", table.schema, store_schema=False) as writer:
+        for part in [table.slice(0, 0), table, table.slice(0, 0)]:
+            writer.write_table(part)
+
+
 def parquet() -> None:
     moment = dt.datetime(2026, 12, 24, 17, 30, 5, 120000)
     point = pa.struct([("y", pa.list_(pa.list_(pa.int8()))), ("x", pa.string())])
@@ -107,4 +130,7 @@ cells("cells_1904.xlsx", mac=True)
 cells("cells_iso.xlsx", iso_dates=True)
 two_sheets()
 formulas()
+uncalculated()
+units()
+empty_groups()
 parquet()

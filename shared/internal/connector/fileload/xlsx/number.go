@@ -37,6 +37,8 @@ var (
 	literals     = regexp.MustCompile(`"[^"]*"|[\\_*].`)
 	elapsedUnits = regexp.MustCompile(`\[(h+|m+|s+)\]`)
 	decorations  = regexp.MustCompile(`\[[^\]]*\]|general|am/pm|a/p`)
+	// digitPlaces tells an amount with a unit that is not quoted, such as 0.00 USD, from a date with the same letters.
+	digitPlaces = regexp.MustCompile(`#|0\.0|^[^ymdhs]*0`)
 	// scaled matches percentages, exponents, fractions and thousands, whose zeros are not those of the value.
 	scaled = regexp.MustCompile(`%|e[-+]|/|[0#?],+([^0#?,]|$)`)
 )
@@ -48,8 +50,11 @@ func parseFormat(code string) numberFormat {
 		return numberFormat{elapsed: true}
 	}
 	code = decorations.ReplaceAllString(code, "")
-	f := numberFormat{clock: strings.ContainsAny(code, "hs")}
-	f.date = strings.ContainsAny(code, "yd") || (!f.clock && strings.Contains(code, "m"))
+	var f numberFormat
+	if !digitPlaces.MatchString(code) {
+		f.clock = strings.ContainsAny(code, "hs")
+		f.date = strings.ContainsAny(code, "yd") || (!f.clock && strings.Contains(code, "m"))
+	}
 	if !f.date && !f.clock && !scaled.MatchString(code) {
 		whole, fraction, _ := strings.Cut(code, ".")
 		f.digits, f.decimals = strings.Count(whole, "0"), strings.Count(fraction, "0")

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/xml"
 	"fmt"
+	"slices"
 	"strconv"
 )
 
@@ -15,6 +16,8 @@ type Sheet struct {
 	in    *tokens
 	row   int // the number of the last row read
 	width int // of the last row read
+
+	calculated bool // some formula has had a saved value other than 0
 }
 
 // Sheet starts to read the worksheet of that name.
@@ -26,31 +29,42 @@ func (w *Workbook) Sheet(name string) (*Sheet, error) {
 	return &Sheet{book: w, in: newTokens(part)}, nil
 }
 
-// Next returns the next row that is not blank, and its number from 1. After the last it returns io.EOF.
-// The caller may keep the cells, but not change them.
-func (s *Sheet) Next() (cells [][]byte, number int, err error) {
-	for blank := true; blank; {
+// Row is a row that is not blank. The caller may keep its cells, but not change them.
+type Row struct {
+	Number int // from 1
+	Cells  [][]byte
+	// These are indexes of cells that hold formulas: those with no saved value, whose text is "=", and those saved as 0.
+	Unsaved, Zeros []int
+}
+
+// Next returns the next row. After the last it returns io.EOF. With an error, the row has only its number.
+func (s *Sheet) Next() (Row, error) {
+	for {
 		start, err := s.in.nextStart("row")
 		if err != nil {
-			return nil, s.row, err
+			return Row{Number: s.row}, err
 		}
 		s.row++
 		if given, err := strconv.Atoi(attribute(start, "r")); err == nil && given > 0 {
 			s.row = given
 		}
-		if cells, err = s.readRow(); err != nil {
-			return nil, s.row, err
+		row, err := s.readRow()
+		if err != nil {
+			return Row{Number: s.row}, err
 		}
-		for _, cell := range cells {
-			blank = blank && len(bytes.TrimSpace(cell)) == 0
+		if slices.ContainsFunc(row.Cells, func(cell []byte) bool { return len(bytes.TrimSpace(cell)) > 0 }) {
+			s.width = len(row.Cells)
+			return row, nil
 		}
 	}
-	s.width = len(cells)
-	return cells, s.row, nil
 }
 
-func (s *Sheet) readRow() ([][]byte, error) {
-	cells, column := make([][]byte, 0, s.width), 0
+// ZerosArePlaceholders reports whether the formulas read so far were never calculated. XlsxWriter
+// saves each as 0, and leaves the work to the program that opens the file.
+func (s *Sheet) ZerosArePlaceholders() bool { return s.book.recalculate && !s.calculated }
+
+func (s *Sheet) readRow() (Row, error) {
+	row, column := Row{Number: s.row, Cells: make([][]byte, 0, s.width)}, 0
 	err := s.in.children(func(element xml.StartElement) error {
 		if element.Name.Local != "c" {
 			return nil
@@ -62,16 +76,16 @@ func (s *Sheet) readRow() ([][]byte, error) {
 		if column <= previous || column > maxColumns {
 			return fmt.Errorf("the cell %.20q is out of place", attribute(element, "r"))
 		}
-		text, err := s.readCell(element)
+		text, err := s.readCell(element, &row, column-1)
 		if err != nil {
 			return fmt.Errorf("in column %d, %w", column, err)
 		}
 		if len(text) > 0 {
-			cells = append(append(cells, make([][]byte, column-1-len(cells))...), text)
+			row.Cells = append(append(row.Cells, make([][]byte, column-1-len(row.Cells))...), text)
 		}
 		return nil
 	})
-	return cells, err
+	return row, err
 }
 
 // columnOf returns the column of a reference such as AB12, from 1, or 0 if it has none.
@@ -85,27 +99,40 @@ func columnOf(reference string) (column int) {
 	return column
 }
 
-func (s *Sheet) readCell(element xml.StartElement) ([]byte, error) {
+// readCell returns the text of a row's cell, and notes in the row if that comes from a formula that may not have been calculated.
+func (s *Sheet) readCell(element xml.StartElement, row *Row, index int) ([]byte, error) {
 	var value []byte
-	isFormula := false
+	isFormula, hasValue := false, false
 	err := s.in.children(func(child xml.StartElement) (err error) {
 		switch child.Name.Local {
 		case "v":
+			hasValue = true
 			value, err = s.in.appendText(nil)
 		case "is":
+			hasValue = true
 			value, err = s.in.appendRichText(nil)
 		case "f":
 			isFormula = true
 		}
 		return err
 	})
-	switch kind := attribute(element, "t"); {
+	kind := attribute(element, "t")
+	isText := kind == "str" || kind == "inlineStr"
+	switch {
 	case err != nil:
 		return nil, err
-	case kind == "str" || kind == "inlineStr":
+	case !isFormula:
+	case !hasValue, len(value) == 0 && !isText:
+		row.Unsaved = append(row.Unsaved, index)
+		return []byte("="), nil
+	case string(value) == "0" && (kind == "" || kind == "n"):
+		row.Zeros = append(row.Zeros, index)
+	default:
+		s.calculated = true
+	}
+	switch {
+	case isText:
 		return value, nil
-	case len(value) == 0 && isFormula:
-		return nil, fmt.Errorf("a formula has no saved value: open the workbook in a spreadsheet program and save it")
 	case len(value) == 0 || kind == "e":
 		return value, nil
 	case kind == "s":

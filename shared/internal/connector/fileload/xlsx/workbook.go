@@ -25,11 +25,12 @@ const (
 
 // Workbook is an open workbook.
 type Workbook struct {
-	archive  *zip.Reader
-	names    []string          // of the worksheets, in order
-	parts    map[string]string // of each worksheet
-	date1904 bool
-	formats  []numberFormat // of each cell style
+	archive     *zip.Reader
+	names       []string          // of the worksheets, in order
+	parts       map[string]string // of each worksheet
+	date1904    bool
+	recalculate bool           // it asks for its formulas to be calculated when it is opened
+	formats     []numberFormat // of each cell style
 
 	shared     []byte   // the shared strings, end to end
 	sharedEnds []uint32 // of each
@@ -79,6 +80,9 @@ func Open(archive *zip.Reader) (*Workbook, error) {
 		Properties struct {
 			Date1904 bool `xml:"date1904,attr"`
 		} `xml:"workbookPr"`
+		Calculation struct {
+			OnLoad bool `xml:"fullCalcOnLoad,attr"`
+		} `xml:"calcPr"`
 		Sheets []struct {
 			Name string `xml:"name,attr"`
 			ID   string `xml:"id,attr"`
@@ -94,7 +98,7 @@ func Open(archive *zip.Reader) (*Workbook, error) {
 	if err := errors.Join(decodePart(w, workbookPart, &book), decodePart(w, "xl/_rels/workbook.xml.rels", &links)); err != nil {
 		return nil, err
 	}
-	w.date1904 = book.Properties.Date1904
+	w.date1904, w.recalculate = book.Properties.Date1904, book.Calculation.OnLoad
 
 	worksheets := make(map[string]string) // as against charts
 	for _, link := range links.All {
