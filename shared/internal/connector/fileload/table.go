@@ -23,14 +23,15 @@ type table struct {
 	isKey  []bool // for each cell: a key is text, whatever --null says
 	row    row    // only the cells that have names
 
-	hadIndex bool // the first column has no name, but holds something
+	skipGiven bool // the options say where the table starts
+	hadIndex  bool // the first column has no name, but holds something
 	// A trailer has fewer values than any row above it.
 	filled, leastFilledAbove int
 }
 
 // newTable reads the header, unless the options give the names.
 func newTable(in grid, shape layout, reading api.Reading, m *mapper) (*table, error) {
-	t := &table{in: in, shape: shape, origin: "--columns", nulls: reading.Null.Strings()}
+	t := &table{in: in, shape: shape, origin: "--columns", nulls: reading.Null.Strings(), skipGiven: reading.FirstLine > 0}
 	header := reading.Columns.Strings()
 	if header == nil {
 		cells, line, err := in.next()
@@ -127,12 +128,31 @@ func (t *table) check(cells [][]byte, line int) error {
 		isHeader = isHeader && trimName(string(cells[i])) == name
 	}
 	switch {
-	case isHeader && line == t.shape.headerLine:
-		return errorf(line, "the file has a header with the names that --columns gives: leave it out with --skip %d", line)
+	case line == t.shape.headerLine && t.looksLikeHeader(cells):
+		cure := fmt.Sprintf("leave it out with --skip %d", line)
+		if !t.skipGiven {
+			cure += fmt.Sprintf("; if it is a row of data, give --skip %d", line-1)
+		}
+		return errorf(line, "the file has a header with names that --columns gives: %s", cure)
 	case isHeader:
 		return errorf(line, "the row repeats the header, as when files are joined: remove it")
 	}
 	return nil
+}
+
+// looksLikeHeader reports whether the first row of a file that should have no header holds the columns' names,
+// in any order or letter case. Half of them are enough, unless --skip has said that the rows start here.
+func (t *table) looksLikeHeader(cells [][]byte) bool {
+	named := 0
+	for _, cell := range cells {
+		if len(matches(t.row.names, string(cell))) > 0 {
+			named++
+		}
+	}
+	if t.skipGiven {
+		return named == len(cells) && named > 1
+	}
+	return 2*named >= len(cells)
 }
 
 func (t *table) notes() []string {
