@@ -105,3 +105,13 @@ func (s *seconds) Set(text string) error {
 	*s = seconds(d / time.Second)
 	return nil
 }
+
+// refuseEmpty refuses a flag that is given with no text, as when a script's variable is not set.
+func refuseEmpty(cmd *cobra.Command, flags ...string) error {
+	for _, name := range flags {
+		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+			return usagef("--%s is empty", name)
+		}
+	}
+	return nil
+}

@@ -35,6 +35,9 @@ keys, versions and fingerprints, and with --values the payloads too.
 	cmd.MarkFlagsMutuallyExclusive("summary", "out", "values")
 
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) (err error) {
+		if err := refuseEmpty(cmd, "out"); err != nil {
+			return err
+		}
 		d := diff{feed: server.Feed(args[0])}
 		d.query = api.DiffQuery{From: api.Position(optional(args, 1)), To: api.Position(optional(args, 2)), Prefix: *prefix}
 		if len(args) == 1 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"syscall"
 
@@ -124,4 +125,13 @@ func resumeHint(cmd *cobra.Command, floor api.CommitNum) string {
 		return fmt.Sprintf("Resume with --from earliest for all that is kept, or --from %d for only the commits after the floor.", floor)
 	}
 	return fmt.Sprintf("The feed's log now starts after commit %d: use that position or a later one.", floor)
+}
+
+// withOutcomeHint warns against simply repeating a commit of a feed, unless the server's answer shows that it was refused.
+// A position such as head~1 would mean something else the second time.
+func withOutcomeHint(err error, feed string) error {
+	if e, answered := errors.AsType[*api.Error](err); err == nil || (answered && e.Status < http.StatusInternalServerError) {
+		return err
+	}
+	return withHint(err, "The commit may have been made all the same: look at `sealfeed log %s` before you run this again.", feed)
 }

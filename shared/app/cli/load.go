@@ -78,7 +78,7 @@ func (f *loadFlags) check(cmd *cobra.Command) (err error) {
 		}
 	})
 	ignored, ignoreErr := splitNames("ignore", f.ignore)
-	if err := cmp.Or(err, ignoreErr); err != nil {
+	if err := cmp.Or(err, ignoreErr, checkOneForEachColumn("rename", f.renames)); err != nil {
 		return err
 	}
 	if len(f.message) > api.MaxMessageBytes {
@@ -144,6 +144,9 @@ func (l *tableLoad) run(ctx context.Context, in io.Reader, job fileload.Job) (fi
 		return result, err
 	}
 	*result.Format.ReadingIn(&l.rules.Reading) = job.Reading(result.Format)
+	if note, ok := result.Format.NoteUnusedReadings(l.rules.Reading); ok {
+		result.Notes = append(result.Notes, note)
+	}
 	if len(result.Columns) > 0 && (l.rules.Columns == "" || job.AcceptColumns) {
 		l.rules.Columns = api.NewStringList(result.Columns...)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -50,7 +51,8 @@ With --apply, publish what is taken from RIGHT as one commit on LEFT. A tip is F
 			if err == nil && result.Trimmed {
 				c.notef(trimmedMergeNote)
 			}
-			return show(c, mergeResultView)(result, err)
+			left, _, _ := strings.Cut(req.Left, "@")
+			return show(c, mergeResultView)(result, withOutcomeHint(err, left))
 		case req.OnConflict != "":
 			return usagef("--on-conflict needs --apply: a preview marks the conflicts and settles none")
 		}

@@ -1,8 +1,12 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/sealfeed/sealfeed/shared/api"
 )
 
 // columnList is a flag that names columns. Repeats add up, as if they were written with commas between.
@@ -61,4 +65,17 @@ func checkRepeatedFlags(cmd *cobra.Command) (err error) {
 		}
 	})
 	return err
+}
+
+// checkOneForEachColumn refuses two values of a flag, each written COL=VALUE, that differ for the same column.
+func checkOneForEachColumn(flag string, pairs []string) error {
+	for i, pair := range pairs {
+		column, value := api.SplitRename(pair)
+		for _, earlier := range pairs[:i] {
+			if other, otherValue := api.SplitRename(earlier); strings.EqualFold(other, column) && otherValue != value {
+				return usagef("--%s is given more than once for the column %q, with different values: keep one", flag, column)
+			}
+		}
+	}
+	return nil
 }

@@ -39,8 +39,10 @@ The history is kept, so a revert can itself be reverted.
 			return withHint(err, "`sealfeed diff %s %s head` shows the later changes, and --to undoes them too.", args[0], req.Commit)
 		case errors.Is(err, api.ErrCommitTruncated):
 			return withHint(err, "Nothing was written. If you still have the earlier data, `sealfeed load` brings it back.")
-		case err != nil:
+		case err != nil && req.DryRun:
 			return err
+		case err != nil:
+			return withOutcomeHint(err, args[0])
 		case req.DryRun:
 			c.notef("A dry run: %d keys would change, and nothing was written.", result.Applied)
 		case result.Commit == nil:

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -30,7 +31,7 @@ only when it is whole. In Parquet, a column of text gets a type only if every ce
 	var f tableFlags
 	f.add(cmd)
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
-		if err := f.check(c.stdoutIsTerminal); err != nil {
+		if err := f.check(cmd, c.stdoutIsTerminal); err != nil {
 			return err
 		}
 		feed := server.Feed(args[0])
@@ -50,8 +51,26 @@ only when it is whole. In Parquet, a column of text gets a type only if every ce
 			return err
 		}
 		defer table.Close()
+		if err := c.checkTrimmed(described, commit, table); err != nil {
+			return err
+		}
 		return c.writeTable(ctx, table, commit, &f)
 	})
+}
+
+// checkTrimmed remarks that a trim may have taken rows, and refuses an earlier table of which it has left nothing.
+func (c *cli) checkTrimmed(feed api.Feed, commit api.CommitNum, table *export.Table) error {
+	switch {
+	case feed.TrimmedThrough == 0:
+	case commit <= feed.TrimmedThrough && commit < feed.Head && table.Len() == 0:
+		err := api.ErrCommitTruncated.Withf("feed %q has been trimmed through commit %d, so nothing is left of its table at that position",
+			feed.Name, feed.TrimmedThrough)
+		return withHint(err, "Use a position after commit %d.", feed.TrimmedThrough)
+	default:
+		c.notef("%s has been trimmed through commit %d, so its table lacks the rows that have not been written since.",
+			feed.Name, feed.TrimmedThrough)
+	}
+	return nil
 }
 
 type tableFlags struct {
@@ -75,10 +94,11 @@ func (f *tableFlags) add(cmd *cobra.Command) {
 	_ = cmd.MarkFlagFilename("out") // It fails only for a flag that does not exist.
 }
 
-func (f *tableFlags) check(stdoutIsTerminal bool) (err error) {
+func (f *tableFlags) check(cmd *cobra.Command, stdoutIsTerminal bool) (err error) {
+	if err := cmp.Or(refuseEmpty(cmd, "at", "out"), checkOneForEachColumn("type", f.types)); err != nil {
+		return err
+	}
 	switch {
-	case f.out == "":
-		return usagef("--out is empty")
 	case f.out == "-" && f.formatName == "":
 		f.formatName = string(export.NDJSON)
 	case f.out == "-" && stdoutIsTerminal:

@@ -86,6 +86,9 @@ func ReadTable(ctx context.Context, winners Records, options TableOptions) (*Tab
 // Close removes the table's temporary file.
 func (t *Table) Close() { t.rows.close() }
 
+// Len returns the number of rows.
+func (t *Table) Len() int64 { return t.count }
+
 // Columns returns the names of the columns, in order.
 func (t *Table) Columns() []string {
 	names := make([]string, len(t.columns))

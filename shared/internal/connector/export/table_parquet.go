@@ -48,6 +48,9 @@ func (t Type) node() parquet.Node {
 	case kindInteger:
 		return parquet.Int(64)
 	case kindDecimal:
+		if t.precision <= tinyDecimal {
+			return parquet.Decimal(t.scale, t.precision, parquet.Int32Type)
+		}
 		if t.precision <= shortDecimal {
 			return parquet.Decimal(t.scale, t.precision, parquet.Int64Type)
 		}
@@ -182,6 +185,9 @@ func (t Type) exactValue(text []byte) (_ parquet.Value, ok bool) {
 		return parquet.Value{}, false
 	case t.precision > shortDecimal:
 		return parquet.FixedLenByteArrayValue(int128(digits)), true
+	case t.kind == kindDecimal && t.precision <= tinyDecimal:
+		unscaled, err := strconv.ParseInt(string(digits), 10, 32)
+		return parquet.Int32Value(int32(unscaled)), err == nil
 	}
 	unscaled, err := strconv.ParseInt(string(digits), 10, 64)
 	return parquet.Int64Value(unscaled), err == nil

@@ -31,8 +31,9 @@ const (
 	kindJSON      kind = "json"
 )
 
-// The most digits of a decimal in 8 bytes and in 16.
+// The most digits of a decimal in 4 bytes, in 8 and in 16.
 const (
+	tinyDecimal  = 9
 	shortDecimal = 18
 	longDecimal  = 38
 )

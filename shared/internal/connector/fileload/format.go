@@ -53,6 +53,18 @@ func (f Format) ReadingIn(saved *api.Readings) *api.Reading {
 	}
 }
 
+// NoteUnusedReadings returns a remark if a file of this format was read with no options, although some are saved for another.
+func (f Format) NoteUnusedReadings(saved api.Readings) (note string, ok bool) {
+	formats := []Format{CSV, TSV, NDJSON, JSON, XLSX}
+	hasOptions := func(format Format) bool { return *format.ReadingIn(&saved) != api.Reading{} }
+	other := slices.IndexFunc(formats, hasOptions)
+	if other < 0 || hasOptions(f) || !slices.Contains(formats, f) {
+		return "", false
+	}
+	return fmt.Sprintf("the file was read as %s, so the reading options that are saved for %s were not used: "+
+		"if it needs them, give them again", f, formats[other]), true
+}
+
 // checkReading refuses an option that would have no effect on a file of this format.
 func (f Format) checkReading(r api.Reading) error {
 	delimited, tables := []Format{CSV, TSV}, []Format{CSV, TSV, XLSX}
