@@ -81,7 +81,7 @@ func (f *Feed) Maintain(ctx context.Context) (api.Feed, error) {
 	return f.finish(ctx, f.route.to("maintain").request(http.MethodPost))
 }
 
-// finish repeats a request for upkeep until the server has done it all.
+// finish repeats a request for maintenance until the server has done it all.
 func (f *Feed) finish(ctx context.Context, req request) (feed api.Feed, err error) {
 	err = until(ctx, func() (done bool, err error) {
 		err = f.client.do(ctx, req, func(a answer) error {

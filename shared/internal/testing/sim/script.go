@@ -127,7 +127,7 @@ func (a *actor) drain(f *feed, ref subscription.Ref) {
 
 // checkStored lets maintenance finish, and checks with cold caches that each feed has all that it should and nothing else.
 func (a *actor) checkStored() {
-	// Tend, sweep, look again for what stalled writers put behind the sweep, and collect.
+	// Maintain, sweep, look again for what stalled writers put behind the sweep, and collect.
 	a.schedule(time.Minute, 3*time.Hour+a.plan.skew, 24*time.Hour, 20*time.Minute)
 	clear(a.pool[:])
 	eye, named := a.observer(), map[string]bool{}
