@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -14,6 +15,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/erase"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/testing/residue"
 )
 
@@ -31,6 +33,7 @@ type personalRecord struct {
 
 // erasure is one that has been stored.
 type erasure struct {
+	task        catalog.Task
 	keys        []string
 	began, done time.Duration
 }
@@ -107,9 +110,29 @@ func (a *actor) copyPersonal(feed string) {
 func (a *actor) erase(feed string) {
 	request := erase.Request{Feed: feed, Allow: func(string) bool { return true }}
 	request.Keys, request.KeyToo = []string{pick(a.dice, people...)}, a.chance(0.3)
+	a.spawn(a.upTo(200*time.Millisecond), (*actor).helpErasures)
 	_, _ = ask(a, fmt.Sprint("erase ", request.Keys, " from ", feed), func(ctx context.Context, e *engine.Engine) (api.Erasure, error) {
 		return e.Eraser.Erase(ctx, request)
 	})
+}
+
+// helpErasures works on the erasures that are running, as the janitor may while their requests still do.
+func (a *actor) helpErasures() {
+	for _, id := range slices.Sorted(maps.Keys(a.model.erasures)) {
+		if running := a.model.erasures[id]; running.done == never {
+			_ = tell(a, "help erasure "+id, func(ctx context.Context, e *engine.Engine) error { return e.Eraser.Handle(ctx, running.task) })
+		}
+	}
+}
+
+// stallEraser may freeze a worker that has just read an erasure's keys, so that another overtakes it.
+func (p *process) stallEraser(actor uint64, read storage.Key) {
+	if !p.faulty || !strings.HasPrefix(read.Partition, "erasures/") || !strings.HasPrefix(read.Sort, "keys/") {
+		return
+	}
+	if d := p.dice(actor, "stall at "+read.Sort); d.chance(0.3) {
+		p.thaw = max(p.thaw, p.now()+p.plan.stall(d, p.now()))
+	}
 }
 
 // observeErasure notes an erasure in the instant in which it is stored, and checks it in the one in which it is done.
@@ -121,7 +144,7 @@ func (m *model) observeErasure(family catalog.FeedID, id string) {
 	if m.erasures[id] == nil {
 		keys, err := m.eye.Catalog.ErasureKeys(always, stored)
 		m.require(err == nil, "read the keys of erasure %s: %v", id, err)
-		m.erasures[id] = &erasure{keys: keys, began: m.now(), done: never}
+		m.erasures[id] = &erasure{task: stored.Task(), keys: keys, began: m.now(), done: never}
 	}
 	if e := m.erasures[id]; stored.Finished != 0 && e.done == never {
 		m.count("an erasure is done")

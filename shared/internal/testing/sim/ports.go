@@ -45,6 +45,7 @@ type table struct{ *process }
 
 func (t table) Get(ctx context.Context, key storage.Key) (storage.Item, error) {
 	return call(ctx, t.process, "read "+key.Partition+" "+key.Sort, kindRead, func() (storage.Item, error) {
+		t.stallEraser(actorOf(ctx), key)
 		return t.backend.Table.Get(always, key)
 	})
 }
@@ -79,6 +80,8 @@ func (t table) Transact(ctx context.Context, writes []storage.Write) error {
 	for i, w := range writes {
 		labels[i], sent[i] = describe(w), t.Without.weaken(w, slices.ContainsFunc(writes, appends))
 	}
+	// The table would refuse a check that has lost its only condition, and that is not what a run is to notice.
+	sent = slices.DeleteFunc(sent, func(w storage.Write) bool { return t.Without != "" && w.Op == storage.Check && len(w.If) == 0 })
 	return change(ctx, t.process, strings.Join(labels, " + "), kindTransaction, func() error {
 		err := t.backend.Table.Transact(always, sent)
 		if err == nil {

@@ -7,10 +7,12 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/testing/sim"
 )
 
@@ -123,6 +125,9 @@ func TestEachSafeguardIsMissed(t *testing.T) {
 				if violation := sim.Run(t, config).Violation; violation != "" {
 					if with := sim.Run(t, sim.Config{Seed: seed}).Violation; with != "" {
 						t.Fatalf("seed %d fails with the safeguard too: %s", seed, with)
+					}
+					if strings.Contains(violation, storage.ErrLimit.Error()) {
+						t.Fatalf("seed %d fails only because the table refuses the weakened write: %s", seed, violation)
 					}
 					t.Logf("caught %.300s\nreplay: %s", violation, replayCommand(config))
 					return
