@@ -23,7 +23,8 @@ type Erased struct {
 type Erasure struct {
 	ID        string        `json:"id"` // starts with the time, so that ids sort
 	Family    FeedID        `json:"family"`
-	Feeds     []Identity    `json:"feeds"` // the one that the request named first
+	Feeds     []Identity    `json:"feeds"`            // the one that the request named first
+	Others    []FeedID      `json:"others,omitempty"` // of the family: snapshots, and what was waiting for its purge
 	Keys      int           `json:"keys"`
 	KeyChunks int           `json:"key_chunks"`
 	KeyToo    bool          `json:"key_too,omitzero"`
@@ -149,6 +150,44 @@ func (c *Catalog) FinishErasure(ctx context.Context, e *Erasure, wipe Task) erro
 		writes = append(writes, family.become(e.Family, family.Members))
 	}
 	return c.transact(ctx, writes...)
+}
+
+// ErasedVersions is the highest version of each key that an erasure has taken out of open streams, by the key's
+// place among the erasure's keys.
+type ErasedVersions map[int]int64
+
+func (e *Erasure) versionsOf(feed FeedID) storage.Query {
+	prefix := fmt.Sprintf("versions/%s/%s/", e.ID, feed)
+	return storage.Query{Partition: erasurePartition(e.Family), From: prefix, To: prefix + "~"}
+}
+
+// SaveErasedVersions stores the versions that are about to leave one batch.
+func (c *Catalog) SaveErasedVersions(ctx context.Context, e *Erasure, s *Stream, batch Batch, versions ErasedVersions) error {
+	q := e.versionsOf(s.Feed.ID)
+	return c.transact(ctx, e.guard(), put(storage.Key{Partition: q.Partition, Sort: q.From + sortable(s.Number) + "/" + batch.ID}, versions))
+}
+
+// ErasedVersions returns the versions that have left all of a feed's open streams.
+func (c *Catalog) ErasedVersions(ctx context.Context, e *Erasure, feed FeedID) (ErasedVersions, error) {
+	batches, err := queryAs(ctx, c, e.versionsOf(feed), document[ErasedVersions])
+	all := ErasedVersions{}
+	for _, versions := range batches {
+		for key, version := range versions {
+			all[key] = max(all[key], version)
+		}
+	}
+	return all, err
+}
+
+// DropErasedVersions deletes a feed's [ErasedVersions], once it has its tombstones.
+func (c *Catalog) DropErasedVersions(ctx context.Context, e *Erasure, feed FeedID) error {
+	items, err := c.query(ctx, e.versionsOf(feed))
+	for _, item := range items {
+		if err := c.apply(ctx, remove(item.Key)); err != nil {
+			return err
+		}
+	}
+	return err
 }
 
 // ReplaceBatch puts next, whose object is of that epoch, in the place of one of an open stream's batches.

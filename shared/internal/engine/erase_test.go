@@ -153,7 +153,9 @@ func eraseAndKill(t *testing.T, options engine.Options, keyToo bool, writes int6
 			t.Errorf("killed at write %d, the other records of %s have changed:\n%s", writes, feed, diff)
 		}
 		history, err := w.Reader.History(t.Context(), feed, secretKey, api.ListQuery{})
-		if w.ok(err); keyToo && len(history.Records) != 0 || !keyToo && (len(history.Records) != 1 || history.Records[0].Form != api.Tombstone) {
+		version := map[string]int64{"f": 35, "fork": 31}[feed] // The open stream had version 34.
+		isTombstone := len(history.Records) == 1 && history.Records[0].Form == api.Tombstone && history.Records[0].Version == version
+		if w.ok(err); keyToo && len(history.Records) != 0 || !keyToo && !isTombstone {
 			t.Errorf("killed at write %d, the key's history in %s is %+v", writes, feed, history.Records)
 		}
 	}
@@ -224,6 +226,55 @@ func TestAnErasedKeyStaysDeletedForMirrors(t *testing.T) {
 	}
 	_, err := w.Reader.Record(t.Context(), "f", 0, true)
 	w.refused(err, api.ErrRecordNotFound)
+}
+
+func TestWhatWasErasedFromAnOpenStreamCannotBeDeliveredAgain(t *testing.T) {
+	w := newWorld(t, engine.Options{})
+	w.create("f", api.SettingsPatch{})
+	w.commit("f", put("sealed too", 3, "v"))
+	open, err := w.Writer.Open(t.Context(), "f", api.OpenRequest{}, "")
+	w.ok(err)
+	changes := []api.Record{put("sealed too", 9, "v"), put("only open", 5, "v")}
+	_, err = w.Writer.Append(t.Context(), ingest.Batch{Feed: "f", Stream: open.Stream, Records: slices.Clone(changes)})
+	w.ok(err)
+	w.erase("f", false, "sealed too", "only open")
+	w.commit("f", changes...)
+	winners, err := w.read("f", api.PageQuery{Mode: api.Latest})
+	if w.ok(err); len(winners) != 2 || winners[0].Form != api.Tombstone || winners[1].Form != api.Tombstone {
+		t.Errorf("the winners are %+v", winners)
+	}
+	if stored := residue.InBackend(w.backend); bytes.Contains(stored, []byte("versions/")) {
+		t.Error("the erasure has left its notes of the versions")
+	}
+}
+
+// The embedded store zeroes its free pages once, so by then no item may have the records, whichever task runs first.
+func TestTheWipeDoesNotWaitForPurges(t *testing.T) {
+	ctx, options := t.Context(), engine.Options{InTable: true}
+	var w *world
+	wipes := 0
+	options.WipeTable = func(context.Context) error {
+		if wipes++; len(w.markersLeft()) > 0 {
+			t.Errorf("when the table is wiped there is still %v", w.markersLeft())
+		}
+		return nil
+	}
+	w = newWorld(t, options)
+	w.create("f", api.SettingsPatch{})
+	w.commit("f", secret(1))
+	w.ok(w.Feeds.Fork(ctx, "f", api.ForkRequest{Name: "deleted"}))
+	w.commit("deleted", secret(2))
+	w.ok(w.Feeds.Delete(ctx, "deleted"))
+	_, err := w.Backups.Snapshot(ctx, "f", api.SnapshotRequest{})
+	w.ok(err)
+	erasure := w.erase("f", true, secretKey)
+	w.clock.Advance(compact.DefaultGrace)
+	w.ok(w.Eraser.HandleWipe(ctx, catalog.Task{Kind: catalog.TaskWipe, Feed: w.identity("f"), Name: erasure.ID}))
+	if wipes != 1 {
+		t.Errorf("the table was wiped %d times", wipes)
+	}
+	w.settle()
+	w.verify("f")
 }
 
 func TestAReadInTheMiddleOfARangeSeesTheErasure(t *testing.T) {

@@ -9,7 +9,7 @@
 //  1. Pause maintenance and merges, which could copy the records, release any snapshots, and count the records.
 //  2. Seal the plain appends, and rewrite the batches of the streams that stay open. Then fix the head as the cut:
 //     every record that was acknowledged before the request is now either erased or before it.
-//  3. Unless the keys go too, commit a tombstone for each key that has a record before the cut.
+//  3. Unless the keys go too, commit a tombstone for each key that has a record before the cut, or had one in those streams.
 //  4. Drop the merged runs and rewrite the packs that hold such records, and let maintenance go on.
 //
 // The erasure's item counts the steps. A step can be repeated, and all its writes are conditional on that item, so a
@@ -162,6 +162,7 @@ func (x *Eraser) begin(
 		return retry.ErrRetry
 	}
 	e.Feeds = family.feeds
+	e.Others = slices.DeleteFunc(slices.Clone(family.Members), e.Covers)
 	return x.catalog.BeginErasure(ctx, e, family.Family, keys)
 }
 

@@ -110,6 +110,9 @@ func (x *Eraser) cut(ctx context.Context, e *catalog.Erasure, feed catalog.Ident
 }
 
 func (x *Eraser) rewrite(ctx context.Context, e *catalog.Erasure, feed catalog.Identity, keys keySet) error {
+	if err := x.catalog.DropErasedVersions(ctx, e, feed.ID); err != nil {
+		return err
+	}
 	if err := x.Compactor.Erase(ctx, e, feed, keys.bytes()); err != nil {
 		return err
 	}
@@ -129,6 +132,9 @@ func (x *Eraser) HandleWipe(ctx context.Context, task catalog.Task) error {
 	} else if err != nil {
 		return err
 	}
+	if err := x.wipeOthers(ctx, e); err != nil {
+		return err
+	}
 	// Newer objects are those of writers that are still at work.
 	before := x.clock.Now().Add(-x.Grace / 2)
 	for _, feed := range e.Feeds {
@@ -140,4 +146,26 @@ func (x *Eraser) HandleWipe(ctx context.Context, task catalog.Task) error {
 		return nil
 	}
 	return x.WipeTable(ctx)
+}
+
+// wipeOthers empties the snapshots, deleted feeds and cancelled forks that still had the records. Their purges
+// may come later than the wipe, and would then leave the records in the table's free space.
+func (x *Eraser) wipeOthers(ctx context.Context, e *catalog.Erasure) error {
+	gone := map[catalog.FeedID]bool{}
+	for _, id := range e.Others {
+		gone[id] = true
+	}
+	live, err := x.findFeeds(ctx, gone) // The list of feeds may have lagged behind a new fork.
+	if err != nil {
+		return err
+	}
+	for _, id := range e.Others {
+		if slices.ContainsFunc(live, func(feed catalog.Identity) bool { return feed.ID == id }) {
+			continue
+		}
+		if err := x.Collector.WipeGone(ctx, catalog.Identity{ID: id, Family: e.Family}); err != nil {
+			return err
+		}
+	}
+	return nil
 }

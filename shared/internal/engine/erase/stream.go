@@ -36,15 +36,21 @@ func (x *Eraser) eraseFromBatch(ctx context.Context, e *catalog.Erasure, s *cata
 	if err != nil {
 		return err
 	}
-	clean := batch
+	clean, versions := batch, catalog.ErasedVersions{}
 	for i := range records {
-		if r := &records[i]; keys.has(r.Key) {
-			clean.Bytes -= record.Bytes(r)
+		r := &records[i]
+		if key, found := slices.BinarySearch(keys, r.Key); found {
+			clean.Bytes, versions[key] = clean.Bytes-record.Bytes(r), max(versions[key], r.Version)
 			record.Erase(r)
 		}
 	}
-	if clean.Bytes == batch.Bytes {
+	if len(versions) == 0 {
 		return nil
+	}
+	if !e.KeyToo { // The producer may send these records again, so the tombstones must outrank them.
+		if err := x.catalog.SaveErasedVersions(ctx, e, s, batch, versions); err != nil {
+			return err
+		}
 	}
 	f, err := x.catalog.FeedByID(ctx, s.Feed)
 	if err != nil {

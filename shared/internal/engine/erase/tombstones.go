@@ -3,7 +3,9 @@ package erase
 import (
 	"context"
 	"errors"
+	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -26,10 +28,14 @@ func (x *Eraser) writeTombstones(ctx context.Context, e *catalog.Erasure, feed c
 	if e.KeyToo {
 		return nil
 	}
+	unsealed, err := x.catalog.ErasedVersions(ctx, e, feed.ID)
+	if err != nil {
+		return err
+	}
 	var f *catalog.Feed
 	tombstones, err := view.QueryByID(ctx, x.store, feed, func(v *view.View) ([]api.Record, error) {
 		f = v.Feed
-		return tombstonesFor(ctx, v, e, keys)
+		return tombstonesFor(ctx, v, e, keys, unsealed)
 	})
 	if err != nil || len(tombstones) == 0 {
 		return err
@@ -73,22 +79,32 @@ func (x *Eraser) tombstoneStream(ctx context.Context, e *catalog.Erasure, f *cat
 	return s, err
 }
 
-// tombstonesFor returns a tombstone for each key that has a record before the cut.
-func tombstonesFor(ctx context.Context, v *view.View, e *catalog.Erasure, keys keySet) (tombstones []api.Record, err error) {
+// tombstonesFor returns a tombstone for each key that has a record before the cut, or had one in an open stream.
+func tombstonesFor(
+	ctx context.Context, v *view.View, e *catalog.Erasure, keys keySet, unsealed catalog.ErasedVersions,
+) (tombstones []api.Record, err error) {
+	versions := map[string]int64{}
 	err = eachEntry(ctx, v, keys, v.Floor.Erased.Before, func(entry *pack.Entry) {
-		if n := len(tombstones); n == 0 || tombstones[n-1].Key != string(entry.Key) { // The winner comes first.
-			tombstones = append(tombstones, record.ErasureTombstone(e.ID, n, string(entry.Key), winningVersion(v.Settings, entry)))
+		version := entry.Version
+		if !view.TellsOfErasure(entry) {
+			version = outranking(v.Settings, version)
 		}
+		versions[string(entry.Key)] = max(versions[string(entry.Key)], version)
 	})
+	for key, version := range unsealed {
+		versions[keys[key]] = max(versions[keys[key]], outranking(v.Settings, version))
+	}
+	for n, key := range slices.Sorted(maps.Keys(versions)) {
+		tombstones = append(tombstones, record.ErasureTombstone(e.ID, n, key, versions[key]))
+	}
 	return tombstones, err
 }
 
-// winningVersion returns a version that outranks a key's winner, even if that is sent again. A key that has
+// outranking returns a version that wins over a record's, even if that is sent again. A key that has
 // never had a version stays at 0, or nothing without one could be written to it again.
-func winningVersion(settings api.Settings, winner *pack.Entry) int64 {
-	unversioned := winner.Version == 0 && !settings.RequireVersion
-	if unversioned || view.TellsOfErasure(winner) || winner.Version == math.MaxInt64 {
-		return winner.Version
+func outranking(settings api.Settings, version int64) int64 {
+	if version == 0 && !settings.RequireVersion || version == math.MaxInt64 {
+		return version
 	}
-	return winner.Version + 1
+	return version + 1
 }

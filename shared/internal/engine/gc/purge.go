@@ -28,6 +28,10 @@ func (c *Collector) Purge(ctx context.Context, task catalog.Task) error {
 	if err := c.purgeItems(ctx, id); err != nil {
 		return err
 	}
+	return c.purgeObjects(ctx, id)
+}
+
+func (c *Collector) purgeObjects(ctx context.Context, id catalog.Identity) error {
 	all := func(storage.Object) bool { return true }
 	wal, walErr := c.list(ctx, id.ID.WALPrefix(), all)
 	filters, filterErr := c.list(ctx, id.ID.FilterPrefix(), all)
@@ -38,7 +42,7 @@ func (c *Collector) Purge(ctx context.Context, task catalog.Task) error {
 	return cmp.Or(walErr, filterErr, packErr, deleteErr, collectErr)
 }
 
-func (c *Collector) purgeItems(ctx context.Context, id catalog.Identity) error {
+func (c *Collector) purgeManifest(ctx context.Context, id catalog.Identity) error {
 	manifest, err := c.catalog.Manifest(ctx, id.ID)
 	if err != nil {
 		return err
@@ -47,6 +51,13 @@ func (c *Collector) purgeItems(ctx context.Context, id catalog.Identity) error {
 		if err := c.catalog.DropFromManifest(ctx, id.ID, parts, c.scheduler.Collection(id, parts.Objects(), 0)); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (c *Collector) purgeItems(ctx context.Context, id catalog.Identity) error {
+	if err := c.purgeManifest(ctx, id); err != nil {
+		return err
 	}
 	if err := c.retry.Do(ctx, func() error { return c.catalog.LeaveFamily(ctx, id) }); err != nil {
 		return err

@@ -27,7 +27,7 @@ func (c *Collector) Wipe(ctx context.Context, id catalog.Identity, before time.T
 	for epoch := catalog.Epoch(0); ; {
 		f, live, err := c.fence(ctx, id, epoch)
 		if errors.Is(err, api.ErrFeedNotFound) {
-			return nil // Its purge deletes them.
+			return c.WipeGone(ctx, id)
 		} else if err != nil {
 			return err
 		}
@@ -48,6 +48,14 @@ func (c *Collector) Wipe(ctx context.Context, id catalog.Identity, before time.T
 			return c.delete(ctx, suspects)
 		}
 	}
+}
+
+// WipeGone deletes the records of a deleted feed, a released snapshot or a cancelled fork, ahead of its purge.
+func (c *Collector) WipeGone(ctx context.Context, id catalog.Identity) error {
+	if err := c.purgeManifest(ctx, id); err != nil {
+		return err
+	}
+	return c.purgeObjects(ctx, id)
 }
 
 // listWritten returns, in order, the names of those of a feed's packs and WAL objects that pick accepts.
