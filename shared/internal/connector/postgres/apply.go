@@ -136,13 +136,33 @@ func (a *applier) adoptRelation(ctx context.Context, f *follower) (err error) {
 	if f.layout, err = a.newLayout(ctx, f.table, columns); err != nil {
 		return err
 	}
-	before, now := f.next.Columns, f.layout.signature()
-	if change := describeChange(before, now); len(before) > 0 && change != "" {
-		a.noticef("The columns of %s have changed: %s. A row that is not updated keeps its old columns in the feed, until %s.",
-			f.table.name, change, recopyFlags([]*mirror{f.mirror}))
-	}
-	f.next.Columns = now
+	a.noteColumns(f, f.layout.signature())
 	return nil
+}
+
+// noteColumns tells the user of a change of columns. After any but an addition, a name in an earlier record may stand
+// for another column, or for a value from before a conversion, so such records no longer fill in large columns.
+func (a *applier) noteColumns(f *follower, now []string) {
+	before, hash := f.next.Columns, f.next.ColumnsHash
+	f.next.Columns, f.next.ColumnsHash = now, ""
+	if len(before) > 0 {
+		hash = hashColumns(before)
+	}
+	if hash == "" || hash == hashColumns(now) {
+		return
+	}
+	var details string
+	if change := describeChange(before, now); len(before) > 0 && change != "" {
+		details = ": " + change
+	}
+	a.noticef("The columns of %s have changed%s. A row that is not updated keeps its old columns in the feed, until %s.",
+		f.table.name, details, recopyFlags([]*mirror{f.mirror}))
+	for n := range now {
+		if hash == hashColumns(now[:n]) {
+			return
+		}
+	}
+	f.next.FillFrom = f.next.version(a.commit.LSN) + 1
 }
 
 // describeChange compares two results of [layout.signature].

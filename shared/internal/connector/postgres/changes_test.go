@@ -5,6 +5,7 @@ package postgres
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -105,6 +106,29 @@ func TestUnchangedLargeColumnsAreKept(t *testing.T) {
 	r.mirrors("public.t", "t")
 	contains(t, "the history, though the table has moved on", strings.Join(r.log("public.t", "4"), "\n"),
 		`1={"id":1,"n":1,"body":"`+original, `11={"id":11,"n":2,"body":"`+original)
+}
+
+func TestALargeColumnIsNotFilledFromBeforeAMigration(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	var filler string // so many columns that a position has no room for their names
+	for i := range 100 {
+		filler += fmt.Sprintf("a_column_with_a_long_name_%d int, ", i)
+	}
+	tables := map[string]string{"converted": "", "replaced": "", "wide": filler}
+	for name, columns := range tables {
+		r.sql(`CREATE TABLE `+name+` (id int PRIMARY KEY, n int, `+columns+`body text)`,
+			`INSERT INTO `+name+` (id, body) VALUES (1, `+large("1", 10_000)+`)`)
+	}
+	config := r.config("converted", "replaced", "wide")
+	r.run(config)
+	r.sql(`ALTER TABLE converted ALTER body TYPE varchar USING upper(body)`, `ALTER TABLE wide ALTER body TYPE varchar USING upper(body)`,
+		`ALTER TABLE replaced ADD next text`, `UPDATE replaced SET next = upper(body)`,
+		`ALTER TABLE replaced DROP body`, `ALTER TABLE replaced RENAME next TO body`,
+		`UPDATE converted SET n = 1; UPDATE replaced SET n = 1; UPDATE wide SET n = 1`)
+	r.run(config)
+	r.equal("the keys that differ", r.differences(config))
+	r.noticed("The columns of public.wide have changed")
 }
 
 func TestARowThatIsTooLarge(t *testing.T) {

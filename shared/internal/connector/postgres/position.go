@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pglogrepl"
+	"github.com/zeebo/xxh3"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 )
@@ -31,13 +32,14 @@ type position struct {
 	Copied      pglogrepl.LSN `json:"copied,omitzero"`       // the snapshot of the last copy
 	Last        commitID      `json:"last,omitzero"`         // the last transaction since then that changed the table
 	VersionBase int64         `json:"version_base,omitzero"` // added to each LSN, if the feed had higher versions before the copy
-	FillFrom    int64         `json:"fill_from,omitzero"`    // a record with a lower version may be older than a dead letter of its row
+	FillFrom    int64         `json:"fill_from,omitzero"`    // a lower version may predate a dead letter, or a change of columns
 
-	Membership uint32       `json:"membership,omitzero"`
-	Key        []string     `json:"key,omitempty"`
-	Ignored    []string     `json:"ignored,omitempty"`
-	Columns    []string     `json:"columns,omitempty"` // each name and type; left out if there are too many
-	Partitions partitionSet `json:"partitions,omitzero"`
+	Membership  uint32       `json:"membership,omitzero"`
+	Key         []string     `json:"key,omitempty"`
+	Ignored     []string     `json:"ignored,omitempty"`
+	Columns     []string     `json:"columns,omitempty"`     // each name and type; left out if there are too many
+	ColumnsHash string       `json:"columns_hash,omitzero"` // in their place then
+	Partitions  partitionSet `json:"partitions,omitzero"`
 }
 
 // commitID identifies a transaction. After a restore, its LSN alone may be another's.
@@ -59,11 +61,15 @@ func (p position) advancedTo(lsn pglogrepl.LSN) position {
 func (p position) encode() (string, error) {
 	const roomy = 2048 // Every commit is billed by the size of the feed's item.
 	text, err := json.Marshal(p)
-	if len(text) > roomy {
-		p.Columns = nil
+	if len(text) > roomy && len(p.Columns) > 0 {
+		p.Columns, p.ColumnsHash = nil, hashColumns(p.Columns)
 		text, err = json.Marshal(p)
 	}
 	return string(text), err
+}
+
+func hashColumns(columns []string) string {
+	return fmt.Sprintf("%016x", xxh3.HashString(strings.Join(columns, "\x00")))
 }
 
 // readFeeds reads each feed's position. It leaves the position zero if there is none, or it is another program's.
