@@ -113,8 +113,11 @@ func (c *cli) listBackups(ctx context.Context, place backup.Place, feeds []strin
 			}
 		}
 	}
-	if len(rows) == 0 && failures == nil {
-		return fmt.Errorf("no backup has %s", strings.Join(feeds, " or "))
+	lacking := slices.DeleteFunc(slices.Clone(feeds), func(name string) bool {
+		return slices.ContainsFunc(rows, func(row listedBackup) bool { return row.Feed == name })
+	})
+	if len(lacking) > 0 && failures == nil {
+		failures = fmt.Errorf("no backup has %s", strings.Join(lacking, " or "))
 	}
 	slices.SortStableFunc(rows, func(a, b listedBackup) int { return a.Backup - b.Backup })
 	return errors.Join(newPrinter(c, listedBackupView).print(rows...), failures)
@@ -143,6 +146,9 @@ func (c *cli) pruneBackups(ctx context.Context, place backup.Place, keep int, fe
 	result, err := backup.Prune(ctx, place, keep, feeds)
 	if err == nil && len(result.Spared) > 0 {
 		c.notef("Kept the last backup of %s. Name a feed to drop that too.", strings.Join(result.Spared, ", "))
+	}
+	if err == nil && len(result.Removed) > 0 {
+		c.notef("No backup has %s any more.", strings.Join(result.Removed, " or "))
 	}
 	return show(c, prunedView)(result, err)
 }

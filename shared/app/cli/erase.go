@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -44,7 +46,16 @@ A tombstone for each key tells mirrors to delete it. Without --yes it only shows
 		if req.DryRun = !*yes; req.KeyToo {
 			c.notef("With --key-too there are no tombstones, so mirrors are not told: remove the keys from them yourself.")
 		}
-		return c.erase(ctx, feed, req, keys)
+		reached, err := c.erase(ctx, feed, req, keys)
+		if err != nil {
+			return err
+		}
+		unreached, err := unreachedForks(ctx, server, reached)
+		if len(unreached) > 0 {
+			c.notef("Warning: this does not reach %s. A restore, or a new feed of the same name, has parted that from the forks "+
+				"that it seems related to: erase from it too.", strings.Join(unreached, ", "))
+		}
+		return err
 	})
 }
 
@@ -59,11 +70,16 @@ func (c *cli) keysToErase(ctx context.Context, feed *client.Feed, typed []string
 	if len(typed) == 0 {
 		return nil, usagef("there are no keys to erase: give them as arguments, or in a file with --keys-from")
 	}
+	// Unlike a key's history, a dry run also sees the forks, and what is not sealed yet.
+	wouldErase := func(key string) (bool, error) {
+		preview, err := feed.Erase(ctx, api.EraseRequest{Keys: []string{key}, DryRun: true})
+		return preview.Records > 0, err
+	}
 	for _, text := range typed {
 		if text == "" || len(text) > api.MaxKeyBytes {
 			return nil, usagef("%.60q is not a key, which has from 1 to %d bytes", text, api.MaxKeyBytes)
 		}
-		key, err := c.resolveKey(ctx, feed, text)
+		key, err := c.resolveKeyBy(text, wouldErase)
 		if err != nil {
 			return nil, err
 		}
@@ -101,8 +117,8 @@ func (c *cli) readKeys(file string) (keys []string, err error) {
 	return keys, nil
 }
 
-// erase makes as many erasures as the keys need.
-func (c *cli) erase(ctx context.Context, feed *client.Feed, req api.EraseRequest, keys []string) error {
+// erase makes as many erasures as the keys need, and returns the feeds that they reach.
+func (c *cli) erase(ctx context.Context, feed *client.Feed, req api.EraseRequest, keys []string) (reached []string, err error) {
 	p, records := newPrinter(c, erasureView), int64(0)
 	for len(keys) > 0 {
 		n := 0
@@ -110,15 +126,18 @@ func (c *cli) erase(ctx context.Context, feed *client.Feed, req api.EraseRequest
 			size += len(keys[n])
 		}
 		req.Keys, keys = keys[:n], keys[n:]
+		stop := c.watchLastError(ctx, feed)
 		erasure, err := feed.Erase(ctx, req)
+		stop()
 		if err != nil && erasure.ID != "" {
-			return withHint(err, "The server goes on with the erasure: `sealfeed erasures %s %s` shows when it is done.", feed.Name(), erasure.ID)
+			const hint = "The server goes on with the erasure: `sealfeed erasures %s %s` shows when it is done.%s"
+			return nil, withHint(err, hint, feed.Name(), erasure.ID, when(len(keys) > 0, " Then run this again, for the rest of the keys."))
 		}
 		if err == nil {
 			err = p.print(erasure)
 		}
-		if records += erasure.Records; err != nil {
-			return err
+		if records, reached = records+erasure.Records, erasure.Feeds; err != nil {
+			return nil, err
 		}
 	}
 	switch {
@@ -129,7 +148,53 @@ func (c *cli) erase(ctx context.Context, feed *client.Feed, req api.EraseRequest
 	default:
 		c.notef("Backups still have the records: take another, and then run `sealfeed backup --prune --keep 1 DEST`.")
 	}
-	return nil
+	return reached, nil
+}
+
+// watchLastError shows a feed's last_error until stop is called. An erasure waits at a damaged pack for as long as that is there.
+func (c *cli) watchLastError(ctx context.Context, feed *client.Feed) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		for shown := ""; ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(2 * time.Second):
+			}
+			if f, err := feed.Describe(ctx); err == nil && f.LastError != "" && f.LastError != shown {
+				shown = f.LastError
+				c.notef("Still waiting, and %s reports: %s", f.Name, shown)
+			}
+		}
+	})
+	return func() {
+		cancel()
+		watcher.Wait()
+	}
+}
+
+// unreachedForks returns the feeds that are related to some others by the names in their forked_from, and are not among them.
+func unreachedForks(ctx context.Context, server *client.Client, reached []string) (unreached []string, err error) {
+	exists, neighbours := map[string]bool{}, map[string][]string{}
+	for f, err := range server.Feeds(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		exists[f.Name] = true
+		if parent := f.ForkedFrom.Feed; parent != "" {
+			neighbours[parent], neighbours[f.Name] = append(neighbours[parent], f.Name), append(neighbours[f.Name], parent)
+		}
+	}
+	related := slices.Clone(reached)
+	for i := 0; i < len(related); i++ {
+		for _, name := range neighbours[related[i]] {
+			if !slices.Contains(related, name) {
+				related = append(related, name)
+			}
+		}
+	}
+	return slices.DeleteFunc(related[len(reached):], func(name string) bool { return !exists[name] }), nil
 }
 
 func (c *cli) erasuresCommand() *cobra.Command {

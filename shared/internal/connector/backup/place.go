@@ -43,6 +43,8 @@ func Open(ctx context.Context, location string) (Place, error) {
 	switch {
 	case location == "":
 		return nil, errors.New("the place of the backups is empty: give a folder or s3://bucket/prefix")
+	case !isURL && strings.HasPrefix(strings.ToLower(location), "s3:"):
+		return nil, fmt.Errorf("%q would be a local folder: write s3://bucket/prefix, with two slashes", location)
 	case !isURL:
 		return folder(location), nil
 	case scheme != "s3":

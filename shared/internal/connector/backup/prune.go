@@ -38,6 +38,7 @@ func awaitPrune(ctx context.Context, place Place) error {
 type Pruned struct {
 	Dropped []int    `json:"dropped"` // the backups that are gone
 	Spared  []string `json:"spared"`  // the feeds whose last backup is kept though it is older
+	Removed []string `json:"removed"` // the feeds that have no backup any more
 	Files   int      `json:"files"`   // deleted
 	Bytes   int64    `json:"bytes"`
 }
@@ -72,6 +73,12 @@ func Prune(ctx context.Context, place Place, keep int, names []string) (result P
 		return result, err
 	}
 	result.Spared = spared
+	staying := newestOfEach(after)
+	for _, name := range names {
+		if !slices.ContainsFunc(staying, func(f Feed) bool { return f.Name == name }) {
+			result.Removed = append(result.Removed, name)
+		}
+	}
 	if err := p.checkNewest(ctx, after); err != nil {
 		return result, fmt.Errorf("nothing was pruned, since a backup that would stay is damaged: %w", err)
 	}
