@@ -72,7 +72,7 @@ func (t *triggers) poll(ctx context.Context, queue template.Queue) {
 	slots := make(chan struct{}, batchesAtOnce)
 	for ctx.Err() == nil {
 		received, err := t.sqs.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{
-			QueueUrl: new(t.deployment.QueueURL(queue.ARN)), MaxNumberOfMessages: int32(queue.BatchSize),
+			QueueUrl: new(t.deployment.QueueURL(queue.ARN)), MaxNumberOfMessages: int32(min(queue.BatchSize, 10)), // SQS gives no more
 			WaitTimeSeconds:             1, // moto notices that a delay is over only when a wait ends
 			MessageSystemAttributeNames: []types.MessageSystemAttributeName{types.MessageSystemAttributeNameAll},
 		})
