@@ -180,7 +180,7 @@ func (c *Catalog) AnyFeed(ctx context.Context, name string) (*Feed, error) {
 	return f, nil
 }
 
-// FeedNames gives up to limit names that sort after after.
+// FeedNames returns up to limit names that sort after after.
 func (c *Catalog) FeedNames(ctx context.Context, after string, limit int) ([]string, error) {
 	return queryAs(ctx, c, storage.Query{Partition: directoryPartition, After: after, Limit: limit},
 		func(item storage.Item) (string, error) { return item.Sort, nil })

@@ -182,7 +182,7 @@ func (c *Catalog) Stream(ctx context.Context, feed Identity, n api.StreamNum) (*
 	return readStream(feed, item)
 }
 
-// Streams gives up to limit of the stream items numbered after after.
+// Streams returns up to limit of the stream items numbered after after.
 func (c *Catalog) Streams(ctx context.Context, feed Identity, after api.StreamNum, limit int) ([]*Stream, error) {
 	return queryAs(ctx, c, storage.Query{Partition: streamPartition(feed.ID), From: sortable(after + 1), Limit: limit},
 		func(item storage.Item) (*Stream, error) { return readStream(feed, item) })

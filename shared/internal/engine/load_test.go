@@ -88,15 +88,15 @@ func TestAKindOfMaintenanceThatFailsBlocksNoOther(t *testing.T) {
 	for i := range 6 {
 		w.commit("f", put("k", 0, fmt.Sprint(i)))
 	}
-	tend := func() error {
+	maintain := func() error {
 		janitor := w.faulty(storagetest.Before(errDown).On(storagetest.BlobPut))
 		return janitor.Compactor.HandleMaintain(t.Context(), catalog.Task{Kind: catalog.TaskMaintain, Feed: w.identity("f")})
 	}
-	if err := tend(); !errors.Is(err, errDown) {
+	if err := maintain(); !errors.Is(err, errDown) {
 		t.Fatalf("got %v, want the compaction's failure", err)
 	}
 	w.ok(w.Feeds.Update(t.Context(), "f", api.SettingsPatch{Retention: &api.Retention{MaxCommits: 3}}))
-	if err := tend(); !errors.Is(err, errDown) {
+	if err := maintain(); !errors.Is(err, errDown) {
 		t.Fatalf("got %v, want the compaction's failure", err)
 	}
 	if got := w.offsets("f", api.PageQuery{}); !slices.Equal(got, []api.Offset{3, 4, 5}) {

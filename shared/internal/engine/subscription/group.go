@@ -121,7 +121,7 @@ func (s *state) renew(m *member, busy bool) {
 	s.share(m)
 }
 
-// share returns the segments that nobody owns to the members that are short of an even share. It takes
+// share gives the segments that nobody owns to the members that are short of an even share. It takes
 // segments only from idle, which may be nil: any other member may be at work on their records.
 func (s *state) share(idle *member) {
 	// Where the segments do not divide evenly, those who have most keep the odd ones, so that fewest move.
