@@ -54,12 +54,12 @@ func (p Past) Visit(ctx context.Context, note func(string), use func(*client.Cli
 	if err := dynamodb.NewTableExistsWaiter(tables).Wait(ctx, &dynamodb.DescribeTableInput{TableName: &name}, restoreTimeout); err != nil {
 		return fmt.Errorf("wait for table %s: %w", name, err)
 	}
-	return visit(ctx, cfg, p.Bucket, name, use)
+	return visit(cfg, p.Bucket, name, use)
 }
 
 // visit serves a table and a bucket's versions to one client. The packs of the streams that were not yet sealed go
 // to a temporary folder.
-func visit(ctx context.Context, cfg aws.Config, bucket, table string, use func(*client.Client) error) error {
+func visit(cfg aws.Config, bucket, table string, use func(*client.Client) error) error {
 	dir, err := os.MkdirTemp("", "sealfeed-recover-")
 	if err != nil {
 		return err

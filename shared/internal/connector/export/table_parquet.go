@@ -70,7 +70,7 @@ func (t Type) node() parquet.Node {
 	}
 }
 
-func (t *Table) newParquetWriter(out io.Writer, types []Type) *parquet.Writer {
+func (t *Table) newParquetWriter(out io.Writer, types []Type) *parquet.GenericWriter[parquet.Row] {
 	const widestWithBounds = 256
 	options := []parquet.WriterOption{ // as in writeParquet
 		parquet.Compression(&parquet.Zstd), parquet.DataPageVersion(1), parquet.DefaultEncoding(&parquet.Plain),
@@ -85,7 +85,7 @@ func (t *Table) newParquetWriter(out io.Writer, types []Type) *parquet.Writer {
 			options = append(options, parquet.SkipPageBounds(c.name), parquet.SkipPageStatistics(c.name))
 		}
 	}
-	return parquet.NewWriter(out, append(options, parquet.NewSchema("table", group))...)
+	return parquet.NewGenericWriter[parquet.Row](out, append(options, parquet.NewSchema("table", group))...)
 }
 
 func (t *Table) writeParquet(ctx context.Context, out io.Writer) error {

@@ -133,7 +133,7 @@ func (r *run) repeat(ctx context.Context, take func(*step) error) error {
 			if v.Floor.Erased.Running && r.erasure == nil {
 				return errErasing
 			}
-			s := &step{run: r, View: v, epoch: v.Feed.WriteEpoch(r.clock.Now())}
+			s := &step{run: r, View: v, epoch: v.WriteEpoch(r.clock.Now())}
 			err := take(s)
 			moved = s.taken
 			if r.yield && errors.Is(err, catalog.ErrConditionFailed) {

@@ -183,9 +183,10 @@ func (r *Runner) run(ctx context.Context, task catalog.Task) error {
 	// Damage needs a person, so it is shown on the feed. Anything else is likely to pass.
 	if problem, ok := errors.AsType[*api.Error](err); ok && problem.Code == api.ErrCorrupt && task.Feed.ID != "" {
 		what := "maintenance"
-		if task.Kind == catalog.TaskStream {
+		switch task.Kind {
+		case catalog.TaskStream:
 			what = fmt.Sprint("sealing stream ", task.Stream)
-		} else if task.Kind == catalog.TaskWatch {
+		case catalog.TaskWatch:
 			what = "sealing"
 		}
 		err = errors.Join(err, r.catalog.SetLastError(ctx, task.Feed, what+": "+problem.Detail))
