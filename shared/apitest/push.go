@@ -92,6 +92,14 @@ func pushStates(s *session) {
 		s.Errorf("the list should show the state, and nothing private: %s", listed)
 	}
 
+	// No consumer can take the record from the webhook.
+	end := s.page(r.Subscription, "", 0).End
+	s.do("POST "+path+"/advance", fmt.Sprintf(`{"end": %q}`, end)).refused(api.ErrInvalidRequest, "is pushed")
+	s.do("POST "+path+"/ack", `{"offsets": [0]}`).refused(api.ErrInvalidRequest, "is pushed")
+	s.do("PUT "+path+"/members/m", `{}`).refused(api.ErrInvalidRequest, "is pushed")
+	s.do("POST /v1/transactions", fmt.Sprintf(`{"advance": {"subscription": %q, "end": %q}}`, r.name, end)).
+		refused(api.ErrInvalidRequest, "is pushed")
+
 	status.Store(http.StatusGone)
 	f.commit(put("k", 0, "second"))
 	equal(s, "the secret, when it is put again", must(r.SetPush(s.Context(), api.PushRequest{PushSettings: defaults}))(s).Secret, "")

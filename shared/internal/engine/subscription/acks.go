@@ -62,6 +62,9 @@ func (m *Manager) Ack(ctx context.Context, ref Ref, req api.AckRequest) (api.Sub
 		highest = max(highest, r[1])
 	}
 	return m.changeAndDescribe(ctx, ref, m.catalog.ChangeSubscription, func(s *state) error {
+		if err := s.requirePulled(); err != nil {
+			return err
+		}
 		if err := s.fence(ctx, req.Cursor); err != nil {
 			return err
 		}

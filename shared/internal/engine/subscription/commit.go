@@ -23,6 +23,9 @@ type PageCommit struct {
 // where the page began, so at most one commit of a page ever succeeds.
 func (m *Manager) CommitPage(ctx context.Context, ref Ref, page PageCommit, store Store) (api.Subscription, error) {
 	return m.changeAndDescribe(ctx, ref, store, func(s *state) error {
+		if err := s.requirePulled(); err != nil {
+			return err
+		}
 		if len(s.acks) > 0 {
 			return api.ErrInvalidRequest.Withf(
 				"subscription %q has records that are acknowledged singly, which a transaction cannot move past: advance past them, or seek",

@@ -16,6 +16,15 @@ type Delivery struct {
 	DeadLetters catalog.DeadLetters
 }
 
+// requirePulled keeps a consumer from moving past records that the subscription's webhook would then never get.
+func (s *state) requirePulled() error {
+	if s.delivery.Push == nil {
+		return nil
+	}
+	return api.ErrInvalidRequest.Withf("subscription %q is pushed to a webhook, so only a seek can move it: "+
+		"consume under another name, or stop the push", s.stored.Name)
+}
+
 // Editor is a subscription in the middle of a change. What is done to its Delivery is stored.
 type Editor struct {
 	*Delivery

@@ -72,6 +72,9 @@ func (m *Manager) Join(ctx context.Context, ref Ref, id string, req api.JoinRequ
 			leastLease.Milliseconds(), longestLease.Milliseconds(), ms)
 	}
 	s, err := m.change(ctx, ref, func(s *state) error {
+		if err := s.requirePulled(); err != nil {
+			return err
+		}
 		if i, found := s.find(id); !found && !req.Busy {
 			if len(s.members) == maxMembers {
 				return api.ErrTooLarge.Withf("subscription %q has %d members, which is the limit", ref.Name, maxMembers)

@@ -33,6 +33,9 @@ func (m *Manager) changeAndDescribe(ctx context.Context, ref Ref, store Store, e
 }
 
 func (s *state) advance(ctx context.Context, req api.AdvanceRequest, moving segments) error {
+	if err := s.requirePulled(); err != nil {
+		return err
+	}
 	end, err := s.progress(ctx, req.End)
 	if err != nil {
 		return err
