@@ -48,6 +48,9 @@ With no flags it shows the push. A flag changes that setting alone, and resumes 
 		if *stop {
 			return sub.DeletePush(ctx)
 		}
+		if given.MaxRecords < 1 || given.MaxAttempts < 1 || given.RetryMS < 1 { // The API would take 0 for the default.
+			return usagef("--max-records, --max-attempts and --retry-ms must be at least 1")
+		}
 		current, err := sub.Push(ctx)
 		switch missing := errors.Is(err, api.ErrPushNotFound); {
 		case missing && given.URL == "":

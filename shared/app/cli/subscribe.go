@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -93,7 +94,7 @@ func checkSubscribeFlags(cmd *cobra.Command, options client.ProcessOptions) erro
 		case !flags.Changed(name):
 		case !flags.Changed("exec"):
 			return usagef("--%s needs --exec", name)
-		case flags.Lookup(name).Value.String() == "": // An unset shell variable must not make the run drop its records.
+		case strings.TrimSpace(flags.Lookup(name).Value.String()) == "": // An unset shell variable must not make the run drop its records.
 			return usagef("--%s is empty", name)
 		}
 	}
@@ -120,6 +121,9 @@ func (c *cli) printAndAdvance(ctx context.Context, sub *client.Subscription, opt
 
 func (c *cli) execPages(ctx context.Context, sub *client.Subscription, text string, options client.ProcessOptions) error {
 	command := pageCommand{text: text, hasOutput: options.Output != "", stdout: c.stdout, stderr: c.stderr}
+	if err := command.checkSyntax(ctx); err != nil {
+		return err
+	}
 	options.OnDeadLetter = func(failure *client.RecordError) {
 		c.notef("sealfeed: %v; it is now in %s", failure, options.DeadLetter)
 	}

@@ -17,7 +17,8 @@ import (
 
 const execHelp = `With --exec each page goes to one run of a shell command, as one record a line on its standard input.
 The subscription advances only if the command exits with 0. With --output, the records that it prints
-are appended in the same transaction, so each is stored exactly once.
+are appended in the same transaction, so each is stored exactly once. The status of a pipeline is
+that of its last program, so put one in a script with "set -o pipefail".
 
 A page that still fails after --retries is split until the failing records are found. Each goes to
 --dead-letter, once a later record has succeeded or the head is reached; without that flag the run
@@ -41,6 +42,18 @@ type pageCommand struct {
 	text           string
 	hasOutput      bool // its standard output is records, and is otherwise passed on
 	stdout, stderr io.Writer
+}
+
+// checkSyntax refuses a command that the shell cannot parse. Its exit status would blame the records.
+func (p pageCommand) checkSyntax(ctx context.Context) error {
+	if runtime.GOOS == "windows" {
+		return nil // cmd cannot parse without running.
+	}
+	said, err := exec.CommandContext(ctx, "/bin/sh", "-n", "-c", p.text).CombinedOutput()
+	if _, refused := errors.AsType[*exec.ExitError](err); refused && ctx.Err() == nil {
+		return usagef("--exec is not a shell command: %s", bytes.TrimSpace(said))
+	}
+	return err
 }
 
 // run is a [client.Transform].
