@@ -142,3 +142,26 @@ def test_a_handlers_own_conflict_is_not_taken_for_the_consumers(client, feed):
     with pytest.raises(sealfeed.PositionConflictError, match="another"):
         sub.consume(handler)
     assert sub.info().backlog == 1
+
+
+def test_a_function_that_has_not_run_moves_nothing(client, feed):
+    async def coroutine(_):
+        pass
+
+    async def async_generator(given):
+        yield given
+
+    def generator(given):
+        yield given
+
+    out = client.create_feed(feed.name + "-out")
+    feed.append({"value": 1}, seal=True)
+    sub = client.subscription(feed.name, feed)
+    for handler in (coroutine, async_generator, generator):
+        with pytest.raises(sealfeed.FatalError, match="has not run"):
+            sub.consume(handler)
+    for transform in (coroutine, async_generator):
+        with pytest.raises(sealfeed.FatalError, match="has not run"):
+            sub.process(transform, output=out.name, dead_letter=feed.name + ".dead")
+    assert sub.info().backlog == 1
+    assert sub.process(generator, output=out.name).outputs == 1

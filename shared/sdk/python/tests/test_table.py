@@ -171,6 +171,11 @@ def test_a_large_frame_is_one_commit(feed, make):
     assert (record.version, record.value) == (20_999, {"shop": "A", "n": 20_999})
 
 
+def test_a_frame_with_no_rows_makes_no_commit(feed):
+    receipt = feed.write(pd.DataFrame({"id": [1]})[:0], key="id")
+    assert (receipt.count, receipt.commit, feed.info().head) == (0, None, 0)
+
+
 def test_a_bad_frame_writes_nothing(feed):
     with pytest.raises(sealfeed.InvalidRecordError, match="'id' is null in row 25000"):
         feed.write(pa.table({"id": [*range(25_000), None]}), key="id")

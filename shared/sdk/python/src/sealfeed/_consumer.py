@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import threading
 import time
 import uuid
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from ._positions import Position
 from ._transport import POLL_WAIT
-from .errors import LeaseLostError, PositionConflictError, SealfeedError
+from .errors import FatalError, LeaseLostError, PositionConflictError, SealfeedError
 from .models import Mode, Page
 
 if TYPE_CHECKING:
@@ -25,6 +26,14 @@ class _HandlerError(Exception):
 
     def __init__(self, error: SealfeedError) -> None:
         self.error = error
+
+
+def refuse_async(returned: object) -> None:
+    """Raises FatalError if a caller's function has only promised to do its work, as an `async def` does."""
+    if inspect.iscoroutine(returned):
+        returned.close()  # Python would also warn that it was never awaited.
+    if inspect.isawaitable(returned) or inspect.isasyncgen(returned):
+        raise FatalError("the function is async, so its work has not run: give a plain function, which may call asyncio.run")
 
 
 class Consumer:
@@ -83,9 +92,12 @@ class Consumer:
 
     def call(self, handler: Callable[[T], object], argument: T) -> None:
         try:
-            handler(argument)
+            returned = handler(argument)
         except SealfeedError as error:
             raise _HandlerError(error) from None
+        refuse_async(returned)
+        if inspect.isgenerator(returned):
+            raise FatalError("the handler returned a generator, so its work has not run: it must handle the records before it returns")
 
     def moves(self, page: Page) -> bool:
         """Reports whether the page is worth advancing past. An empty one may have passed over other members' records."""

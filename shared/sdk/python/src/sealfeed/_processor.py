@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
 from . import _json, errors
-from ._consumer import Consumer
+from ._consumer import Consumer, refuse_async
 from ._transaction import transact
 from ._transport import Request, backoff, checked_name
 from .models import Page, ProcessResult
@@ -139,6 +139,7 @@ class Processor:
             self._consumer.check_lease()
             try:
                 returned = self._transform(record.with_headers(record.headers))  # A copy, since a try may edit its value.
+                refuse_async(returned)
                 lines = [] if returned is None else _encode_output(returned)
             except errors.FatalError:
                 raise

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -49,12 +50,15 @@ class Feed(FeedReader):
     ) -> Receipt:
         """Appends the rows of a DataFrame, an Arrow table or any other Arrow stream, as one commit.
 
-        `key` and `version` name columns. Keys that the frame lacks are left as they are.
+        `key` and `version` name columns. Keys that the frame lacks are left as they are. A frame with no rows makes no commit.
         """
         from ._arrow.encode import encode_frame  # It needs an extra.
 
+        lines = encode_frame(frame, key, version)
         with self.open_stream() as stream:
-            receipt = append(self._transport, stream._path, encode_frame(frame, key, version), None, expect_seq=0)
+            receipt = Receipt(stream.number, first_seq=0, count=0, duplicate=False)
+            if first := next(lines, None):
+                receipt = append(self._transport, stream._path, itertools.chain([first], lines), None, expect_seq=0)
             return dataclasses.replace(receipt, commit=stream.seal(message=message, if_head=if_head))
 
     def table(self, at: Position | None = None, *, prefix: str | None = None) -> Table:
