@@ -32,6 +32,7 @@ final class Json {
           .disable(JsonWriteFeature.WRITE_NAN_AS_STRINGS) // The server then refuses it, and no number turns into text.
           .build())
       .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
+      .disable(DeserializationFeature.ACCEPT_FLOAT_AS_INT) // It would read 12.50 into an int as 12.
       .disable(JsonNodeFeature.STRIP_TRAILING_BIGDECIMAL_ZEROES)
       .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
       .disable(SerializationFeature.WRITE_DATES_AS_TIMESTAMPS)

@@ -59,6 +59,13 @@ class ClientTest {
   }
 
   @Test
+  void aFractionIsNotCutToFitAWholeNumber() {
+    assertThrows(IllegalArgumentException.class, () -> FeedRecord.ofJson("a", "12.50").value(Long.class));
+    assertThrows(IllegalArgumentException.class, () -> FeedRecord.ofJson("a", "[12.50]").value(int[].class));
+    assertEquals(12L, FeedRecord.ofJson("a", "12").value(Long.class));
+  }
+
+  @Test
   void whatCannotBeStoredIsRefused() {
     assertThrows(InvalidRequestException.class, () -> FeedRecord.of("a", "\ud800"));
     assertThrows(InvalidRecordException.class, () -> feed.append(List.of(FeedRecord.of("a", Double.NaN))));
