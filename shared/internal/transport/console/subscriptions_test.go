@@ -136,6 +136,42 @@ func TestTheFirstPageSaysWhatNeedsAttention(t *testing.T) {
 	b.open("#/subscriptions/crm")
 	b.expect(stateTitle, "It has dead letters")
 	b.followAdvice("")
+
+	b.open("#/feeds/crm.dead/records/0")
+	b.expect("h3 + .facts dt", "sealfeed-error", "sealfeed-feed", "sealfeed-offset", "sealfeed-subscription", "source")
+	const lines = `(() => {
+		const text = new Range();
+		text.selectNodeContents([...document.querySelectorAll("dt")].find((name) => name.textContent === "sealfeed-subscription"));
+		return text.getClientRects().length;
+	})()`
+	if got := eval[int](b, lines); got != 1 {
+		t.Errorf("a dead letter's longest header name takes %d lines", got)
+	}
+	b.look("dead-letter")
+}
+
+func TestDeadLettersNeedAttentionUntilTheirFeedIsCleared(t *testing.T) {
+	s, b := newSite(t)
+	s.call("PUT feeds/f", "")
+	s.commit("f", "", `{"value":1}`)
+	s.run("sealfeed subscribe clean --feed f --exec 'exit 1' --retries 0 --dead-letter f.dead")
+	b.open("")
+	b.expect(".attention .badge", "dead letters")
+	for _, clearing := range []string{"trim f.dead --through head", "feed delete f.dead"} {
+		s.run("sealfeed " + clearing)
+		b.open("")
+		b.expect(".attention", "Nothing needs attention")
+	}
+}
+
+func TestARestoredWebhookIsNotSaidToHaveFailed(t *testing.T) {
+	s, b := newEmbeddedSite(t, "")
+	s.call("PUT feeds/f", "")
+	s.call("PUT subscriptions/crm?feed=f", "")
+	s.call("PUT subscriptions/crm/push", `{"url":"`+s.url+`/unused"}`) // The feed stays empty, so nothing is sent.
+	s.run("sealfeed backup saved f; sealfeed feed delete f; sealfeed restore saved")
+	b.open("")
+	b.expect(".attention li > *", "webhook failing", "crm", "It is paused, as a webhook is after a restore. The backlog is 0.")
 }
 
 func TestTheWorstLagComesFirstAndAFewSecondsAreNoTrouble(t *testing.T) {

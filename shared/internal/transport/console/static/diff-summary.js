@@ -62,7 +62,7 @@ export async function diffSummary(route, feed, range, page, title) {
 function kindBadges({ added, updated, deleted }, trimmed) {
   return [
     badge(`${count(added)} ${trimmed ? "added or updated" : "added"}`, added > 0 ? "good" : ""),
-    badge(`${count(updated)} updated`, updated > 0 ? "warn" : ""),
+    !(trimmed && updated === 0) && badge(`${count(updated)} updated`, updated > 0 ? "warn" : ""),
     badge(`${count(deleted)} deleted`, deleted > 0 ? "bad" : ""),
   ];
 }

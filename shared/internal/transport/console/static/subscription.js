@@ -55,6 +55,7 @@ function rangesText(ranges) {
 /** @param {Subscription} s @returns {Child} */
 export function pushFailure({ push }) {
   if (!push || push.state === "active") return null;
+  if (!push.last_error) return "It is paused, as a webhook is after a restore.";
   const next = push.next_attempt ? ["The next is at ", time(push.next_attempt), " UTC."] : "It is paused.";
   return [`${plural(push.attempts, "attempt")} failed: `, visible(push.last_error), ". ", next];
 }
