@@ -345,8 +345,8 @@ func TestFollowPollsOnlyAtTheHead(t *testing.T) {
 		equal(t, "yields", got, []string{"b <nil>", " feed_not_found: scripted"})
 		const poll = "GET /v1/feeds/f/poll?from=a&wait=20000"
 		equal(t, "requests", s.lines(), []string{"GET /v1/feeds/f/records", poll, poll, poll, "GET /v1/feeds/f/records?from=b"})
-		if waited := s.sent[2].at.Sub(s.sent[1].at); waited.Truncate(time.Second) != 10*time.Second {
-			t.Errorf("a silent poll was given up after %v of virtual time, want 10s", waited)
+		if waited := s.sent[2].at.Sub(s.sent[1].at); waited.Truncate(time.Second) != 25*time.Second {
+			t.Errorf("a silent poll was given up after %v of virtual time, want 25s", waited)
 		}
 	})
 }
