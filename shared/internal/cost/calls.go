@@ -75,10 +75,10 @@ func (w Workload) walObjects() float64 { return share(w.walBytes() > maxTableWAL
 // walUnits is the write units that storing a batch takes, and deleting it again.
 func (w Workload) walUnits() float64 { return (1 - w.walObjects()) * math.Ceil(w.walBytes()/1024) }
 
-// batchesPerCommit is the batch that opens a stream and those that come before it closes. SQS
+// batchesPerStream is the batch that opens a stream and those that come before it closes. SQS
 // rounds the delay up to whole seconds.
-func (w Workload) batchesPerCommit() float64 {
-	open := math.Ceil(w.SealAfter.Seconds()) + 0.09
+func (w Workload) batchesPerStream() float64 {
+	open := math.Ceil(w.SealAfter.Seconds()) + 0.055
 	return min(1+open*w.batchesPerSecond()/w.feeds(), w.streamRoom())
 }
 
@@ -87,7 +87,12 @@ func (w Workload) streamRoom() float64 {
 	return min(streamAppends, streamBytes/(w.appendsPerBatch()*w.batchBytes()))
 }
 
-func (w Workload) commitsPerSecond() float64 { return w.batchesPerSecond() / w.batchesPerCommit() }
+// streamsPerSecond is how many streams are opened, filled and sealed, which is every commit that is not made at once.
+func (w Workload) streamsPerSecond() float64 {
+	return (w.batchesPerSecond() - w.atOncePerSecond()) / w.batchesPerStream()
+}
+
+func (w Workload) commitsPerSecond() float64 { return w.streamsPerSecond() + w.atOncePerSecond() }
 
 // commitBytes is the size of a commit's pack.
 func (w Workload) commitBytes() float64 {
@@ -102,12 +107,14 @@ func (w Workload) packUnits() float64 {
 	return w.packObjects() + (1-w.packObjects())*writeUnits(250+min(w.commitBytes(), 0.6*maxInlinePack))
 }
 
-// atOnce is the share of commits that are made in one transaction, since no other append is in the way.
-func (w Workload) atOnce() float64 {
+// atOncePerSecond is how many batches become commits in one transaction, since no other append is in the way.
+func (w Workload) atOncePerSecond() float64 {
+	const crowded = 17 // batches a second, at which most find another in the way
 	if w.SealAfter > 0 || w.Via == ViaQueue && w.appendsPerBatch() > 2 {
 		return 0
 	}
-	return (1 - w.walObjects()) * (1 - w.packObjects()) * math.Exp(-0.08*w.batchesPerSecond())
+	small := (1 - w.walObjects()) * share(250+w.appendsPerBatch()*float64(w.Batch)*storedBytes(float64(w.RecordBytes)) <= maxInlinePack)
+	return w.batchesPerSecond() * small * math.Exp(-math.Pow(w.batchesPerSecond()/crowded, 2))
 }
 
 // rewrites is how often merging copies a byte on its way from its commit's pack to a full one.
@@ -140,17 +147,17 @@ func (w Workload) appending() (u use) {
 	default:
 		u.add(appends, use{invocations: 1, gatewayUnits: gatewayUnits(w.batchBytes() / compression)})
 	}
-	u.add(w.batchesPerSecond()-w.atOnce()*w.commitsPerSecond(), use{
-		puts: w.walObjects(), writeUnits: w.walUnits() + w.streamUnits(w.batchesPerCommit()/2), gbSeconds: (0.019 + 0.031*w.walObjects()) * gb,
+	u.add(w.batchesPerSecond()-w.atOncePerSecond(), use{
+		puts: w.walObjects(), writeUnits: w.walUnits() + w.streamUnits(w.batchesPerStream()/2), gbSeconds: (0.019 + 0.031*w.walObjects()) * gb,
 	})
 	return u
 }
 
 func (w Workload) committing() (u use) {
-	atOnce := w.atOnce() * w.commitsPerSecond()
-	u.add(atOnce, use{readUnits: 2, writeUnits: 5 + 2*w.packUnits(), gbSeconds: 0.05 * requestGB})
+	atOnce := w.atOncePerSecond()
+	u.add(atOnce, use{readUnits: 2, writeUnits: 5 + 2*w.packUnits(), gbSeconds: 0.035 * requestGB})
 
-	commits, full := w.commitsPerSecond()-atOnce, w.streamUnits(w.batchesPerCommit())
+	commits, full := w.streamsPerSecond(), w.streamUnits(w.batchesPerStream())
 	u.add(w.batchesPerSecond()-atOnce, use{gets: w.walObjects(), readUnits: 1 - w.walObjects(), writeUnits: w.walUnits()})
 	// Opening a stream, and sealing it. One that is not light has two more items to store and delete.
 	u.add(commits, use{
@@ -158,10 +165,13 @@ func (w Workload) committing() (u use) {
 		gbSeconds: (0.09 + 0.04*w.packObjects() + 0.06*w.walObjects()) * requestGB,
 	})
 	// Each of the other functions that are appending finds the stream closed, and some of them race to open the next.
-	others := min(w.batchesPerCommit()-1, 0.04*w.batchesPerSecond()/w.feeds())
+	others := min(w.batchesPerStream()-1, 0.04*w.batchesPerSecond()/w.feeds())
 	u.add(commits*others, use{readUnits: 4, writeUnits: 4 + 2*full, gbSeconds: 0.04 * requestGB})
+	// A sealer that finds the stream before its own unfinished does some of that one's work again.
+	overlap := min(commits/w.feeds()*(0.025+0.06*w.walObjects()), 1)
+	u.add(commits*overlap, use{puts: 0.7 * w.packObjects(), readUnits: 20, writeUnits: 9, gbSeconds: 0.15 * requestGB})
 	// Spare messages: the first one of a stream that fills early, and one for each stream that a sweep finds.
-	spare := min(w.SealAfter.Seconds()/60, 1) + share(w.batchesPerCommit() == w.streamRoom())
+	spare := min(w.SealAfter.Seconds()/60, 1) + share(w.batchesPerStream() == w.streamRoom())
 	u.add(commits*spare, use{readUnits: 3, writeUnits: full, queueRequests: 3, invocations: 1, gbSeconds: 0.015 * requestGB})
 
 	u.add(1, w.merging())

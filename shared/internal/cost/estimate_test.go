@@ -20,6 +20,7 @@ func TestTheFormulaCountsTheCallsOfTheRealCode(t *testing.T) {
 		{Workload{Rate: 10, Batch: 10, SealAfter: time.Second, PushReaders: 4}, 300},
 		{Workload{Rate: 10, Batch: 10}, 300},
 		{Workload{Rate: 10, Batch: 1}, 600},
+		{Workload{Rate: 30, Batch: 1}, 600},
 		{Workload{Rate: 50, Batch: 1, SealAfter: time.Second, Via: ViaQueue}, 3000},
 		{Workload{Rate: 100, Batch: 10, SealAfter: time.Second}, 800},
 		{Workload{Rate: 10, Batch: 1, SealAfter: 30 * time.Second}, 1200},
