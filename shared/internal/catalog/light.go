@@ -2,6 +2,8 @@ package catalog
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -64,19 +66,25 @@ func (c *Catalog) Unwatch(ctx context.Context, f *Feed) error {
 }
 
 // UnfinishedLight returns, in order, those of f's light streams numbered first through last that are open or sealing.
-func (c *Catalog) UnfinishedLight(ctx context.Context, f *Feed, first, last api.StreamNum) (unfinished []*Stream, err error) {
+func (c *Catalog) UnfinishedLight(ctx context.Context, f *Feed, first, last api.StreamNum) ([]*Stream, error) {
 	first, last = max(first, f.Light.First), min(last, f.Light.Last)
 	if f.Light.allFinished() || first > last {
 		return nil, nil
 	}
 	streams, err := queryAs(ctx, c, storage.Query{Partition: streamPartition(f.ID), From: sortable(first), To: sortable(last)},
 		func(item storage.Item) (*Stream, error) { return readStream(f.Identity, item) })
-	for _, s := range streams {
-		if s.Light && !s.Finished() {
-			unfinished = append(unfinished, s)
+	if err != nil {
+		return nil, err
+	}
+	// A query may lag the transaction that opened the newest, though f shows that. Its opener has read the one before.
+	if last == f.Light.Last && (len(streams) == 0 || streams[len(streams)-1].Number != last) {
+		if newest, err := c.Stream(ctx, f.Identity, last); err == nil {
+			streams = append(streams, newest)
+		} else if !errors.Is(err, storage.ErrNotFound) {
+			return nil, err
 		}
 	}
-	return unfinished, err
+	return slices.DeleteFunc(streams, func(s *Stream) bool { return !s.Light || s.Finished() }), nil
 }
 
 // AtOnce is a commit that is made without its stream ever being open.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sealfeed/sealfeed/shared/internal/format"
 	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
@@ -20,6 +21,7 @@ const MaxTableWAL = 4000
 const (
 	tableSuffix     = ".t" // ends the name of a WAL object that is an item
 	attrData        = "data"
+	attrPutAt       = "at" // Unix microseconds
 	parallelDeletes = 64
 )
 
@@ -30,13 +32,14 @@ func TableBaseName(epoch Epoch, nonce string) string {
 
 // Objects returns blobs in which a WAL object with a [TableBaseName] is an item of the table. So whoever
 // reads, lists or deletes WAL objects need not know where each is.
-func (c *Catalog) Objects(bucket storage.Blobs) storage.Blobs {
-	return objects{catalog: c, bucket: bucket}
+func (c *Catalog) Objects(bucket storage.Blobs, clock storage.Clock) storage.Blobs {
+	return objects{catalog: c, bucket: bucket, clock: clock}
 }
 
 type objects struct {
 	catalog *Catalog
 	bucket  storage.Blobs
+	clock   storage.Clock
 }
 
 // cutWALPrefix returns the partition for the items under a feed's WALPrefix, and what follows that prefix.
@@ -55,7 +58,8 @@ func (o objects) Put(ctx context.Context, name string, data []byte) error {
 	if !inTable {
 		return o.bucket.Put(ctx, name, data)
 	}
-	return o.catalog.apply(ctx, storage.Write{Op: storage.Put, Key: key, Set: []storage.Attr{storage.Bytes(attrData, data)}})
+	attrs := []storage.Attr{storage.Bytes(attrData, data), storage.Int(attrPutAt, o.clock.Now().UnixMicro())}
+	return o.catalog.apply(ctx, storage.Write{Op: storage.Put, Key: key, Set: attrs})
 }
 
 func (o objects) Get(ctx context.Context, name string, offset, length int64) ([]byte, error) {
@@ -92,7 +96,9 @@ func (o objects) List(ctx context.Context, prefix, after string) ([]storage.Obje
 	}
 	for _, item := range items {
 		if name := prefix + item.Sort; last == "" || name < last {
-			listed = append(listed, storage.Object{Name: name, Size: int64(len(item.Attr(attrData).Bytes))}) // It has no time.
+			listed = append(listed, storage.Object{
+				Name: name, Size: int64(len(item.Attr(attrData).Bytes)), Modified: time.UnixMicro(item.Attr(attrPutAt).Int),
+			})
 		}
 	}
 	slices.SortFunc(listed, func(a, b storage.Object) int { return strings.Compare(a.Name, b.Name) })

@@ -79,7 +79,7 @@ type Engine struct {
 func New(ports storage.Ports, options Options) *Engine {
 	observer := cmp.Or(options.Observer, telemetry.New(telemetry.Options{}))
 	cat := catalog.New(retry.Table(ports))
-	ports.Blobs = cat.Objects(ports.Blobs)
+	ports.Blobs = cat.Objects(ports.Blobs, ports.Clock)
 	e := &Engine{Ports: ports, Catalog: cat}
 	e.Store = view.NewStore(e.Catalog, ports, cmp.Or(options.CacheBytes, defaultCacheBytes))
 	e.Hub = notify.New(e.Catalog, ports)

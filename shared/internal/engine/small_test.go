@@ -125,6 +125,65 @@ func TestAWatchDoesNotEndAsAStreamIsOpened(t *testing.T) {
 	}
 }
 
+// laggingStreams is a table whose queries do not show the transactions that opened streams yet.
+type laggingStreams struct{ storage.Table }
+
+func (t laggingStreams) Query(ctx context.Context, q storage.Query) (storage.Page, error) {
+	page, err := t.Table.Query(ctx, q)
+	page.Items = slices.DeleteFunc(page.Items, func(item storage.Item) bool {
+		return strings.HasPrefix(item.Partition, "stream/") && item.Attr("state").Text == string(api.StreamOpen)
+	})
+	return page, err
+}
+
+func TestAWatchSeesAStreamThatAQueryDoesNotShowYet(t *testing.T) {
+	w := newWorld(t, inTable)
+	w.create("f", api.SettingsPatch{})
+	w.append("f", "", put("k", 0, "acknowledged"))
+	ports := w.backend.Ports()
+	ports.Table = laggingStreams{ports.Table}
+	w.ok(engine.New(ports, inTable).Tasks.RunDue(t.Context(), storage.SealJobs))
+	w.pass(2 * time.Minute) // The sealer's messages are lost.
+	if got := w.values("f"); !slices.Equal(got, []string{"acknowledged"}) {
+		t.Errorf("the feed has %q, and the tasks %v", got, w.items("due/seal"))
+	}
+}
+
+func TestAWipeSparesTheWALItemOfAWriterAtWork(t *testing.T) {
+	w := newWorld(t, inTable)
+	w.create("f", api.SettingsPatch{})
+	stage := func(value string) {
+		staged, err := w.Writer.Stage(t.Context(), ingest.Batch{Feed: "f", Records: []api.Record{put("k", 0, value)}}, value)
+		w.ok(err)
+		w.ok(staged.Put(t.Context()))
+	}
+	stage("abandoned")
+	abandoned := w.items("wal/")[0].Key
+	w.clock.Advance(2 * time.Hour)
+	stage("at work")
+	w.ok(w.Collector.Wipe(t.Context(), w.identity("f"), w.clock.Now().Add(-time.Minute)))
+	f, err := w.Catalog.Feed(t.Context(), "f")
+	w.ok(err)
+	if left := w.items("wal/"); len(left) != 1 || left[0].Key == abandoned || f.Epoch > catalog.EpochAt(w.clock.Now()) {
+		t.Errorf("the wipe left the items %v, and epoch %d at the time of epoch %d", left, f.Epoch, catalog.EpochAt(w.clock.Now()))
+	}
+}
+
+func TestTheFirstReleaseMustRefuseTheKeysOfASharedBatch(t *testing.T) {
+	w := newWorld(t, inTable)
+	w.create("f", api.SettingsPatch{})
+	records := []api.Record{put("k", 0, "v")}
+	w.Writer.AppendAll(t.Context(), []ingest.Batch{{Feed: "f", Key: "a", Records: records}, {Feed: "f", Key: "b", Records: records}})
+	w.append("f", "alone", records...)
+	var versions []int64
+	for _, item := range w.items("pin/") {
+		versions = append(versions, item.Attr("format").Int)
+	}
+	if slices.Sort(versions); !slices.Equal(versions, []int64{1, 2, 2}) {
+		t.Errorf("the idempotency records have the versions %v", versions)
+	}
+}
+
 func TestALargeAppendDoesNotMarkItsFeed(t *testing.T) {
 	w := newWorld(t, inTable)
 	w.create("f", api.SettingsPatch{})

@@ -70,7 +70,7 @@ func (m *Manager) PollFeed(ctx context.Context, feed string, q api.PageQuery, wa
 			}
 			relayed, err := wait.Relay.takes(ctx, v, from, q)
 			if relayed {
-				p.page, err = wait.Relay(ctx, from.Position(), q.Since)
+				p.page, err = wait.Relay.read(ctx, v, from.Position(), q.Since)
 			} else if err == nil {
 				p.page, _, err = m.reader.PageFrom(ctx, v, from, q, query.Narrowing{})
 			}
@@ -167,7 +167,17 @@ func (m *Manager) heartbeat(ctx context.Context, ref Ref, id string, arriving bo
 	})
 }
 
+// advanceTo is a poll's advance. One that moves nothing needs no lease on the segments: a repeat must
+// pass although its first try, having advanced them, has handed some to another member.
 func (s *state) advanceTo(ctx context.Context, end api.Position) error {
+	reached, err := s.progress(ctx, end)
+	if err != nil {
+		return err
+	}
+	moved := s.positions
+	if reached.moveOn(&moved, allSegments); moved == s.positions {
+		return nil
+	}
 	return s.advance(ctx, api.AdvanceRequest{End: end}, segments{})
 }
 

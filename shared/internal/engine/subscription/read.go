@@ -50,7 +50,7 @@ func (m *Manager) page(ctx context.Context, s *state, q api.SubscriptionQuery, s
 	if relayed, err := s.relay.takes(ctx, s.view, r.at.cohorts(r.segments)[0].cursor(s.view.ID), r.query); err != nil {
 		return page, err
 	} else if relayed {
-		return s.relay(ctx, q.From, q.Since)
+		return s.relay.read(ctx, s.view, q.From, q.Since)
 	}
 
 	to, err := s.view.ResolveState(ctx, q.To, api.Head)

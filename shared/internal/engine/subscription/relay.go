@@ -18,6 +18,16 @@ const (
 	recordOverhead = 100
 )
 
+// read has the page read. The other process may see a later head, so a since that moves with the head is fixed here, like from.
+func (r Relay) read(ctx context.Context, v *view.View, from, since api.Position) (_ api.Page, err error) {
+	if _, moves := since.BeforeHead(); moves {
+		if since, err = resolveFrom(ctx, v, since); err != nil {
+			return api.Page{}, err
+		}
+	}
+	return r(ctx, from, since)
+}
+
 // takes reports whether there is a relay, and a page from that cursor may be too much work to do without it.
 func (r Relay) takes(ctx context.Context, v *view.View, from cursor.Cursor, q api.PageQuery) (bool, error) {
 	if r == nil || from.Offset >= v.Head.Offset {

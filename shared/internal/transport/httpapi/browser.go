@@ -57,6 +57,11 @@ func (c *call) checkBrowser() error {
 		return api.ErrForbidden.Withf("this server has no token, so it answers only to localhost, not to host %.100q: "+
 			"start it with --token", c.request.Host)
 	}
+	// A link or an image sends no Origin, and a poll that advances is the one GET that could do harm unseen.
+	site := c.request.Header.Get("Sec-Fetch-Site")
+	if origin == "" && (site == "cross-site" || site == "same-site") && c.request.URL.Query().Has("advance") {
+		return api.ErrForbidden.Withf("this server has no token, so a link or an image on another site may not advance a subscription")
+	}
 	if origin == "" || allowed {
 		return nil
 	}

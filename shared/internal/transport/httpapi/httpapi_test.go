@@ -224,6 +224,14 @@ func TestAnOpenServerKeepsWebPagesOut(t *testing.T) {
 	} {
 		f.expect(http.StatusForbidden, "POST /v1/feeds/f/records", oneRecord, "Origin", origin)
 	}
+	const advancing = "GET /v1/subscriptions/s/poll?advance=head"
+	f.expect(http.StatusCreated, "PUT /v1/subscriptions/s?feed=f", "")
+	for _, site := range []string{"cross-site", "same-site"} {
+		f.expect(http.StatusForbidden, advancing, "", "Sec-Fetch-Site", site)
+		f.expect(http.StatusOK, advancing, "", "Sec-Fetch-Site", site, "Origin", "https://app.example")
+		f.expect(http.StatusOK, "GET /v1/feeds/f", "", "Sec-Fetch-Site", site)
+	}
+	f.expect(http.StatusOK, advancing, "", "Sec-Fetch-Site", "same-origin")
 }
 
 func TestOnlyAllowedOriginsMayReadAnswers(t *testing.T) {

@@ -89,3 +89,52 @@ func TestAPollCanAdvanceFirst(t *testing.T) {
 		t.Errorf("an end from before a seek gave %+v", refusal)
 	}
 }
+
+func TestAPollThatAdvancesAndGivesUpSegmentsCanBeRepeated(t *testing.T) {
+	f := newFixture(t, app.Config{})
+	f.expect(http.StatusCreated, "PUT /v1/subscriptions/s?feed=f", "")
+	f.expect(http.StatusOK, "PUT /v1/subscriptions/s/members/m", "{}")
+	poll := func(query string) (page api.Page) {
+		if err := json.Unmarshal(f.expect(http.StatusOK, "GET /v1/subscriptions/s/poll?member=m"+query, "").Body.Bytes(), &page); err != nil {
+			t.Fatal(err)
+		}
+		return page
+	}
+	for range 2 {
+		f.expect(http.StatusOK, "POST /v1/feeds/f/records?seal=true", oneRecord)
+	}
+	short, whole := poll("&limit=1"), poll("")
+	f.expect(http.StatusOK, "PUT /v1/subscriptions/s/members/other", "{}")
+	if first, repeat := poll("&advance="+string(short.End)), poll("&advance="+string(short.End)); repeat.End != first.End {
+		t.Errorf("the poll gave %+v, and its repeat %+v", first, repeat)
+	}
+	refusal := problemOf(f.serve(newRequest("GET /v1/subscriptions/s/poll?member=m&advance="+string(whole.End), "")))
+	if refusal.Code != api.ErrLeaseLost {
+		t.Errorf("moving the other member's segments gave %+v", refusal)
+	}
+}
+
+func TestARelayedPollKeepsTheHeadThatItFound(t *testing.T) {
+	config := app.Config{RootTokenSHA256: app.HashToken("root")}
+	f := newFixture(t, config)
+	reader := lambdaevent.HTTP(f.app.Handler(app.Read))
+	config.Reader = lambdaevent.Handler(func(ctx context.Context, event []byte) ([]byte, error) {
+		f.expect(http.StatusOK, "POST /v1/feeds/f/records?seal=true", oneRecord)
+		return reader(ctx, event)
+	})
+	small, err := app.New(f.backend.Ports(), config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	waiter := &fixture{t: t, handler: small.Handler(app.Waiter)}
+	f.expect(http.StatusCreated, "PUT /v1/subscriptions/s?feed=f", "")
+	for _, polled := range []string{"feeds/f", "subscriptions/s"} {
+		large := strings.Repeat(fmt.Sprintf(`{"key": "large", "value": "%0400d"},`, 0), 3000)
+		f.expect(http.StatusOK, "POST /v1/feeds/f/records?seal=true", `{"records": [`+large+`{"key": "last", "value": 1}]}`)
+		var page api.Page
+		answer := waiter.expect(http.StatusOK, "GET /v1/"+polled+"/poll?mode=LATEST&from=head~1&since=head~1", "")
+		if err := json.Unmarshal(answer.Body.Bytes(), &page); err != nil || len(page.Records) != 3 {
+			t.Errorf("the poll of %s gave %d records: %v", polled, len(page.Records), err)
+		}
+	}
+}
