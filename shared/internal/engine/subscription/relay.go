@@ -38,9 +38,9 @@ func (r Relay) takes(ctx context.Context, v *view.View, from cursor.Cursor, q ap
 		lo = 0 // Earlier records compete.
 	}
 	packs, err := v.Between(ctx, lo, v.Head.Offset)
-	var size float64
+	var size int64
 	for _, p := range packs {
-		size += float64(p.Bytes+recordOverhead*p.Records) * float64(p.To-max(p.From, lo)) / float64(p.Hi-p.Lo)
+		size += p.Bytes + recordOverhead*p.Records // All of it counts: its last few records may have nearly all its bytes.
 	}
 	return size > relayBytes, err
 }

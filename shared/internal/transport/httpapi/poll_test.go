@@ -43,6 +43,7 @@ func TestARelayedPollGivesTheSamePage(t *testing.T) {
 		{"feeds/f/poll?limit=1500", http.StatusOK, 1},
 		{"feeds/f/poll?mode=DEDUP&payload=false", http.StatusOK, 1},
 		{"feeds/f/poll?mode=LATEST", http.StatusOK, 1},
+		{"feeds/f/poll?from=offset:2999", http.StatusOK, 1},
 		{"feeds/f/poll?from=1", http.StatusOK, 0},
 		{"feeds/f/poll?from=1&mode=LATEST", http.StatusOK, 0},
 		{"feeds/f/poll?from=1&mode=LATEST&since=0", http.StatusOK, 1},
