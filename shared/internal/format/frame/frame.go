@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 )
 
@@ -24,11 +25,13 @@ const (
 	Plain Effort = iota // for bytes that are mostly hashes, or that cost less to store than to compress
 	Fast                // for records
 	Small               // for what is short and often fetched
+	Quick               // for what is short and often written again; only the embedded store's table has it
 )
 
 const (
-	codecPlain = 0
-	codecZstd  = 1
+	codecPlain  = 0
+	codecZstd   = 1
+	codecSnappy = 2
 )
 
 var (
@@ -52,13 +55,16 @@ func encoder(level zstd.EncoderLevel) func() *zstd.Encoder {
 // Append appends content as one frame.
 func Append(b, content []byte, effort Effort) []byte {
 	start := len(b)
-	if effort != Plain {
-		b = binary.AppendUvarint(append(b, codecZstd), uint64(len(content)))
-		if b = encoders[effort]().EncodeAll(content, b); len(b)-start <= len(content) {
-			return AppendChecksum(b, start)
-		}
+	switch effort {
+	case Quick:
+		b = append(append(b, codecSnappy), s2.EncodeSnappy(nil, content)...)
+	case Fast, Small:
+		b = encoders[effort]().EncodeAll(content, binary.AppendUvarint(append(b, codecZstd), uint64(len(content))))
 	}
-	return AppendChecksum(append(append(b[:start], codecPlain), content...), start)
+	if effort == Plain || len(b)-start > len(content) {
+		b = append(append(b[:start], codecPlain), content...)
+	}
+	return AppendChecksum(b, start)
 }
 
 // Open checks a whole frame and returns its content, which may share the frame's memory.
@@ -76,6 +82,8 @@ func OpenIn(room *[]byte, frame []byte) ([]byte, error) {
 		return nil, in.Err()
 	case codec == codecPlain:
 		return in.Rest(), nil
+	case codec == codecSnappy:
+		return openSnappy(in.Rest())
 	case codec != codecZstd:
 		return nil, fmt.Errorf("unknown codec %d", codec)
 	}
@@ -91,6 +99,17 @@ func OpenIn(room *[]byte, frame []byte) ([]byte, error) {
 	}
 	if int64(len(content)) != size {
 		return nil, fmt.Errorf("a frame holds %d bytes, not %d", len(content), size)
+	}
+	return content, nil
+}
+
+func openSnappy(block []byte) ([]byte, error) {
+	if size, err := s2.DecodedLen(block); err != nil || size > maxContent {
+		return nil, errors.New("a frame has an impossible length")
+	}
+	content, err := s2.Decode(nil, block)
+	if err != nil {
+		return nil, fmt.Errorf("decompress a frame: %w", err)
 	}
 	return content, nil
 }

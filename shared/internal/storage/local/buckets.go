@@ -8,6 +8,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/rules"
 )
@@ -29,7 +30,7 @@ type buckets struct {
 func (t *table) buckets(tx *bbolt.Tx) (buckets, error) {
 	b := buckets{
 		items:    tx.Bucket(itemsBucket),
-		expiring: expiring{bucket: tx.Bucket(expiringBucket), now: t.clock.Now().Unix()},
+		expiring: expiring{bucket: tx.Bucket(expiringBucket), now: t.clock.Now().Unix(), effort: frame.Fast},
 		objects:  tx.Bucket(objectsBucket),
 	}
 	if b.items == nil || b.expiring.bucket == nil || b.objects == nil {

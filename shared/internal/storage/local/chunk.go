@@ -63,7 +63,7 @@ func fitsChunk(entries []entry) bool {
 	return len(entries) <= 1 || (len(entries) <= chunkEntries && sizeOf(entries) <= chunkBytes)
 }
 
-func encodeChunk(key []byte, entries []entry) []byte {
+func encodeChunk(key []byte, entries []entry, effort frame.Effort) []byte {
 	earliest := int64(math.MaxInt64)
 	for _, e := range entries {
 		earliest = min(earliest, e.expires)
@@ -76,7 +76,7 @@ func encodeChunk(key []byte, entries []entry) []byte {
 	}
 	b := append(make([]byte, 0, len(content)/2), chunkVersion)
 	b = binary.BigEndian.AppendUint64(b, uint64(earliest))
-	b = frame.Append(b, content, frame.Fast)
+	b = frame.Append(b, content, effort)
 	return binary.LittleEndian.AppendUint32(b, checksum(key, b))
 }
 

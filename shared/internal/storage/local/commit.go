@@ -8,6 +8,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/rules"
 )
@@ -27,6 +28,10 @@ type commit struct {
 	id   int
 	done chan struct{}
 }
+
+// manyWrites is the size of a transaction that is taken for a crowd of appends' idempotency records. Each of those
+// rewrites another chunk, so compressing them well would take a third of the server's time.
+const manyWrites = 12
 
 // errUnchanged ends a transaction that has nothing to commit.
 var errUnchanged = errors.New("nothing changed")
@@ -81,6 +86,9 @@ func (t *table) apply(tx *bbolt.Tx, requests []*request) error {
 	b, err := t.buckets(tx)
 	if err != nil {
 		return err
+	}
+	if slices.ContainsFunc(requests, func(r *request) bool { return len(r.writes) >= manyWrites }) {
+		b.expiring.effort = frame.Quick
 	}
 	changed := 0
 	for _, r := range requests {

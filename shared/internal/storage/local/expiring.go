@@ -7,6 +7,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/rules"
 )
@@ -19,6 +20,7 @@ const sweepExtra = 64
 type expiring struct {
 	bucket *bbolt.Bucket
 	now    int64 // Unix seconds; a chunk that is written leaves out what has expired
+	effort frame.Effort
 }
 
 func partitionPrefix(partition string) []byte { return encodeKey(storage.Key{Partition: partition}) }
@@ -127,7 +129,7 @@ func (x expiring) write(partition string, entries []entry) error {
 	}
 	if fitsChunk(entries) {
 		key := encodeKey(storage.Key{Partition: partition, Sort: entries[len(entries)-1].sort})
-		return x.bucket.Put(key, encodeChunk(key, entries))
+		return x.bucket.Put(key, encodeChunk(key, entries, x.effort))
 	}
 	half := len(entries) / 2
 	if err := x.write(partition, entries[:half]); err != nil {

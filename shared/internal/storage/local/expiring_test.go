@@ -61,7 +61,9 @@ func TestItemsAreTheSameWhetherOrNotTheyExpire(t *testing.T) {
 			}
 			writes = append(writes, w)
 		}
-		must(t, b.table.Transact(t.Context(), writes))
+		for some := range slices.Chunk(writes, []int{len(writes), len(writes), manyWrites - 1}[round%3]) { // Each size has its codec.
+			must(t, b.table.Transact(t.Context(), some))
+		}
 		for _, w := range writes {
 			if _, err := b.table.Get(t.Context(), w.Key); errors.Is(err, storage.ErrNotFound) != (w.Op == storage.Delete) {
 				t.Fatalf("round %d: getting %v gave %v", round, w.Key, err)
