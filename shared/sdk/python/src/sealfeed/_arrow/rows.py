@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +22,8 @@ from .types import convert, infer
 _FIELD = "f"
 _MEMBER = "m"
 _PLACE = "p"
+
+_MOST_THREADS = 4  # More would wait for the pages, which come one after another.
 
 
 class Rows:
@@ -190,24 +193,28 @@ def _text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def read_rows(feed: FeedReader, query: Query, route: str = "records") -> Iterator[Rows]:
-    """Yields the pages of a range that has a fixed end, or of a table. Each is fetched while the one before is split."""
+    """Yields the pages of a range that has a fixed end, or of a table. Threads split several at once, as NumPy releases the GIL."""
+    threads = min(pa.cpu_count(), _MOST_THREADS)
+    splitting: deque[Future[Rows]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for body in _fetch_pages(feed, query, route):
+            splitting.append(pool.submit(Rows.of_page, body))
+            if len(splitting) > threads:
+                yield splitting.popleft().result()
+        while splitting:
+            yield splitting.popleft().result()
 
-    def fetch(resume: Query) -> bytes:
-        return feed._transport.send(Request("GET", f"{feed._path}/{route}", {**query, "limit": MAX_BATCH_RECORDS, **resume})).content
 
-    with ThreadPoolExecutor(1) as background:
-        body = fetch({})
-        while True:
-            try:
-                tail = page_tail(body)
-            except ValueError as cause:
-                raise RouteNotFoundError(f"the answer from {feed._transport.url} is not Sealfeed's: {body[:200]!r}") from cause
-            resume = {"from": tail["end"]} if tail.get("more") else {"after": tail["next"]} if "next" in tail else None
-            following = resume and background.submit(fetch, resume)
-            yield Rows.of_page(body)
-            if not following:
-                return
-            body = following.result()
+def _fetch_pages(feed: FeedReader, query: Query, route: str) -> Iterator[bytes]:
+    resume: Query | None = {}
+    while resume is not None:
+        body = feed._transport.send(Request("GET", f"{feed._path}/{route}", {**query, "limit": MAX_BATCH_RECORDS, **resume})).content
+        try:
+            tail = page_tail(body)
+        except ValueError as cause:
+            raise RouteNotFoundError(f"the answer from {feed._transport.url} is not Sealfeed's: {body[:200]!r}") from cause
+        resume = {"from": tail["end"]} if tail.get("more") else {"after": tail["next"]} if "next" in tail else None
+        yield body
 
 
 def read_winners(feed: FeedReader, cursor: str, prefix: str | None = None) -> Rows:

@@ -81,10 +81,13 @@ def _punctuation(text: bytes) -> _Indexes:
     if b"\\" in text:
         text = text.replace(b"\\\\", b"__").replace(b'\\"', b"__")
     data = np.frombuffer(text, np.uint8)
-    in_string = _odd_so_far(data == ord('"'))
-    folded = data | 0x20  # This turns square brackets into curly ones.
-    is_mark = (folded == ord("{")) | (folded == ord("}")) | (data == ord(":")) | (data == ord(","))
-    return np.flatnonzero(is_mark & ~in_string)
+    flags = data == ord('"')  # It is used again for each mark, since fresh memory costs more than a comparison.
+    in_string = _odd_so_far(flags)
+    is_mark = data == ord(",")
+    for mark in b":{}[]":
+        is_mark |= np.equal(data, mark, out=flags)
+    is_mark &= np.logical_not(in_string, out=flags)
+    return np.flatnonzero(is_mark)
 
 
 def _odd_so_far(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
