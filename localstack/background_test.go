@@ -56,17 +56,17 @@ func (s *site) testCommitters(t *testing.T) {
 		must(base.Append(t.Context(), records(fmt.Sprint(i)), client.Sealed()))(t)
 	}
 	must(base.Fork(t.Context(), "seven-more", api.Head))(t)
-	must(s.client.Feed("seven-more").Append(t.Context(), records("new"), client.Sealed()))(t)
+	must(s.client.Feed("seven-more").Append(t.Context(), largeRecords("new"), client.Sealed()))(t)
 
 	appendSealed := func(t *testing.T, feed *client.Feed) {
-		must(feed.Append(t.Context(), records("new"), client.Sealed()))(t)
+		must(feed.Append(t.Context(), largeRecords("new"), client.Sealed()))(t)
 	}
 	merge := func(t *testing.T, feed *client.Feed) {
 		must(s.client.Merge(t.Context(), api.MergeRequest{Left: feed.Name(), Right: "seven-more"}))(t)
 	}
 	upload := func(t *testing.T, feed *client.Feed) {
 		must(feed.Update(t.Context(), api.SettingsPatch{Import: &api.Import{Key: "id"}}))(t)
-		must(s.Invoke(t.Context(), "importer", s.upload(t, "inbox/"+feed.Name()+"/rows.csv", "id,n\nnew,1\n")))(t)
+		must(s.Invoke(t.Context(), "importer", s.upload(t, "inbox/"+feed.Name()+"/rows.csv", "id,n\nnew,"+largeValue()+"\n")))(t)
 	}
 	for name, c := range map[string]struct {
 		committer string
@@ -203,7 +203,7 @@ func (s *site) testGarbage(t *testing.T) {
 	must(waiter.Poll(t.Context(), api.PageQuery{}, 300*time.Millisecond))(t)
 	await("waiter", "TransactItems") // it has put off its queue's deletion, and is then never heard of again
 
-	must(earlier("ingest").Feed("garbage").Append(t.Context(), records("trimmed"), client.Sealed()))(t)
+	must(earlier("ingest").Feed("garbage").Append(t.Context(), largeRecords("trimmed"), client.Sealed()))(t)
 	must(feed.Trim(t.Context(), api.Head))(t)
 	must(feed.Maintain(t.Context()))(t)
 

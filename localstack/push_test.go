@@ -42,7 +42,7 @@ func (s *site) testDispatcher(t *testing.T) {
 
 	t.Run("eighth-commit", func(t *testing.T) {
 		await := s.watch(t)
-		must(feed.Append(t.Context(), records("a", "b", "a"), client.Sealed()))(t)
+		must(feed.Append(t.Context(), largeRecords("a", "b", "a"), client.Sealed()))(t)
 		await("dispatcher", "sqs:SendMessage", "_wake_")
 		await("dispatcher", "sqs:SendMessage", "-upkeep")
 		await("dispatcher", "events:PutEvents")
@@ -52,7 +52,7 @@ func (s *site) testDispatcher(t *testing.T) {
 	t.Run("lost-invocation", func(t *testing.T) {
 		check(t, dead.Delete(t.Context()))
 		await := s.watch(t, "ingest InvokeFunction", "dispatcher PutObject /pack/")
-		must(feed.Append(t.Context(), records("c"), client.Sealed()))(t)
+		must(feed.Append(t.Context(), largeRecords("c"), client.Sealed()))(t)
 		s.sweep(t, "dispatcher")
 		await("dispatcher", "sqs:SendMessage", "-seal")
 		awaitBacklog(t, sub)

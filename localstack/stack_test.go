@@ -4,6 +4,7 @@ package localstack_test
 
 import (
 	"crypto/rand"
+	"encoding/hex"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -145,6 +146,21 @@ func records(keys ...string) []api.Record {
 		all = append(all, api.Record{Key: key, Value: []byte(payload)})
 	}
 	return all
+}
+
+// largeRecords are too large for the table, even compressed, so their WAL and their pack are objects in the bucket.
+func largeRecords(keys ...string) []api.Record {
+	all := records(keys...)
+	for i := range all {
+		all[i].Value = []byte(largeValue())
+	}
+	return all
+}
+
+func largeValue() string {
+	noise := make([]byte, 40<<10)
+	_, _ = rand.Read(noise)
+	return payload + hex.EncodeToString(noise)
 }
 
 // keysOf returns the key of each record of a feed, in order.
