@@ -156,7 +156,8 @@ func serverInfo(s *session) {
 	equal(s, "a scoped token's access", must(s.as(s.token(access.Feeds, api.ScopeAppend).Token).client.Info(s.Context()))(s).Access, &access)
 
 	f := s.newFeed(neverSeals)
-	first, second := s.do("POST "+f.path+"/records", oneRecord), s.do("POST "+f.path+"/records", oneRecord)
+	large := fmt.Sprintf(`{"records": [{"value": %q}]}`, strings.Repeat("v", 100<<10)) // No backend keeps that in its table.
+	first, second := s.do("POST "+f.path+"/records", oneRecord), s.do("POST "+f.path+"/records", large)
 	equal(s, "two requests share an id", first.header.Get("Request-Id") == second.header.Get("Request-Id"), false)
 	if usage := second.header.Get("Sealfeed-Usage"); !strings.HasPrefix(usage, "blob_get=0, blob_put=1, ") {
 		s.Errorf("an append used %s", usage)
