@@ -123,8 +123,9 @@ func (c *Catalog) FinishRestore(ctx context.Context, r *Restore, f *Feed, merges
 	return c.transact(ctx, append(append(create, writes...), maintain.put())...)
 }
 
-// AbortRestore makes sure that a restore is never finished, and brings its purge forward to now. It returns that task.
+// AbortRestore makes sure that a restore is never finished, and schedules a purge now. It returns that task.
+// The last purge stays, for whatever stalled writers add.
 func (c *Catalog) AbortRestore(ctx context.Context, r *Restore, now time.Time) (Task, error) {
 	purge := Task{Kind: TaskPurge, At: min(record.MicrosOf(now), r.Expires), Feed: r.Identity}
-	return purge, c.transact(ctx, remove(forkMarkerKey(r.ID), storage.Exists()), remove(r.key()), remove(r.lastPurge().key()), purge.put())
+	return purge, c.transact(ctx, remove(forkMarkerKey(r.ID), storage.Exists()), remove(r.key()), purge.put())
 }

@@ -13,7 +13,10 @@ import (
 // Purge does a [catalog.TaskPurge].
 func (c *Collector) Purge(ctx context.Context, task catalog.Task) error {
 	id := task.Feed
-	if err := cmp.Or(c.catalog.CancelFork(ctx, id.ID), c.catalog.DropSnapshot(ctx, id.ID)); err != nil {
+	if err := c.catalog.CancelFork(ctx, id.ID); err != nil {
+		return err
+	}
+	if err := c.dropSnapshot(ctx, task); err != nil {
 		return err
 	}
 	if _, err := c.catalog.FeedByID(ctx, id); !errors.Is(err, api.ErrFeedNotFound) {
@@ -29,6 +32,21 @@ func (c *Collector) Purge(ctx context.Context, task catalog.Task) error {
 		return err
 	}
 	return c.purgeObjects(ctx, id)
+}
+
+// dropSnapshot ends the task's snapshot, if there is one, unless the task is a stale one from before it appeared.
+// A task with no time comes from the request that made the snapshot, and has failed.
+func (c *Collector) dropSnapshot(ctx context.Context, task catalog.Task) error {
+	snapshot, err := c.catalog.Snapshot(ctx, task.Feed.ID)
+	switch {
+	case errors.Is(err, api.ErrSnapshotNotFound):
+		return nil
+	case err != nil:
+		return err
+	case task.At != 0 && c.clock.Now().Before(snapshot.Expires.Time()):
+		return catalog.ErrUnfinished
+	}
+	return c.catalog.DropSnapshot(ctx, snapshot.ID)
 }
 
 func (c *Collector) purgeObjects(ctx context.Context, id catalog.Identity) error {
