@@ -86,7 +86,11 @@ func (a *actor) transact(out *output, request transaction.Request) {
 	a.count(fmt.Sprint("a transaction is acknowledged, duplicate ", result.Appends[0].Duplicate))
 	a.require(request.Advance == nil || out.stored, "%s was acknowledged, and has not moved its subscription", what)
 	for i, b := range out.batches {
-		b.acks = append(b.acks, ack{result.Appends[i], a.model.holders(b.feed, a.began), a.model.forgotten(b)})
+		since := a.began
+		if result.Appends[i].Duplicate {
+			since = b.made // A repeat gets the first receipt, even if that names a feed that has been deleted since.
+		}
+		b.acks = append(b.acks, ack{result.Appends[i], a.model.holders(b.feed, since), a.model.forgotten(b)})
 	}
 }
 
