@@ -60,9 +60,8 @@ func TestAFeedOfTheFirstReleaseTakesSmallAppends(t *testing.T) {
 	w.ok(err)
 	manifest, err := w.Catalog.Manifest(t.Context(), f.ID)
 	w.ok(err)
-	if newest := manifest.Log[len(manifest.Log)-3:]; !f.Marked ||
-		slices.ContainsFunc(newest, func(p catalog.Pack) bool { return p.Inline == "" }) {
-		t.Errorf("marked is %t, and the new packs are %+v", f.Marked, newest)
+	if newest := manifest.Log[len(manifest.Log)-3:]; slices.ContainsFunc(newest, func(p catalog.Pack) bool { return p.Inline == "" }) {
+		t.Errorf("the new packs are %+v", newest)
 	}
 	for _, when := range []string{"before", "after"} {
 		w.Engine = engine.New(w.Ports, engine.Options{})
@@ -153,9 +152,8 @@ func TestAWipeSparesTheWALItemOfAWriterAtWork(t *testing.T) {
 	w := newWorld(t, inTable)
 	w.create("f", api.SettingsPatch{})
 	stage := func(value string) {
-		staged, err := w.Writer.Stage(t.Context(), ingest.Batch{Feed: "f", Records: []api.Record{put("k", 0, value)}}, value)
+		_, err := w.Writer.Stage(t.Context(), []ingest.Batch{{Feed: "f", Records: []api.Record{put("k", 0, value)}}}, value)
 		w.ok(err)
-		w.ok(staged.Put(t.Context()))
 	}
 	stage("abandoned")
 	abandoned := w.items("wal/")[0].Key
@@ -166,30 +164,6 @@ func TestAWipeSparesTheWALItemOfAWriterAtWork(t *testing.T) {
 	w.ok(err)
 	if left := w.items("wal/"); len(left) != 1 || left[0].Key == abandoned || f.Epoch > catalog.EpochAt(w.clock.Now()) {
 		t.Errorf("the wipe left the items %v, and epoch %d at the time of epoch %d", left, f.Epoch, catalog.EpochAt(w.clock.Now()))
-	}
-}
-
-func TestTheFirstReleaseMustRefuseTheKeysOfASharedBatch(t *testing.T) {
-	w := newWorld(t, inTable)
-	w.create("f", api.SettingsPatch{})
-	records := []api.Record{put("k", 0, "v")}
-	w.Writer.AppendAll(t.Context(), []ingest.Batch{{Feed: "f", Key: "a", Records: records}, {Feed: "f", Key: "b", Records: records}})
-	w.append("f", "alone", records...)
-	var versions []int64
-	for _, item := range w.items("pin/") {
-		versions = append(versions, item.Attr("format").Int)
-	}
-	if slices.Sort(versions); !slices.Equal(versions, []int64{1, 2, 2}) {
-		t.Errorf("the idempotency records have the versions %v", versions)
-	}
-}
-
-func TestALargeAppendDoesNotMarkItsFeed(t *testing.T) {
-	w := newWorld(t, inTable)
-	w.create("f", api.SettingsPatch{})
-	w.commit("f", put("k", 0, strings.Repeat("large ", 10_000)))
-	if f, err := w.Catalog.Feed(t.Context(), "f"); err != nil || f.Marked || len(w.objects("/pack/")) != 1 {
-		t.Errorf("the feed is %+v, with the objects %v: %v", f, w.objects(""), err)
 	}
 }
 

@@ -14,42 +14,44 @@ import (
 // overdue is how long past its time an open auto stream may be before its message counts as lost.
 const overdue = 2 * time.Second
 
-// autoStream returns an auto stream, numbered above closed, that is probably open. It opens one if need be.
-func (a *appendAttempt) autoStream(ctx context.Context, closed api.StreamNum) (api.StreamNum, error) {
-	if n := a.knownAuto(closed); n != 0 {
+// autoStream returns an auto stream that is probably open, and that has not closed without the batch. It opens one if need be.
+func (b *walBatch) autoStream(ctx context.Context) (api.StreamNum, error) {
+	w := b.writer
+	if n := b.knownAuto(); n != 0 {
 		return n, nil
 	}
-	unlock, err := a.opening.Lock(ctx, a.feed.ID)
+	unlock, err := w.opening.Lock(ctx, b.feed.ID)
 	if err != nil {
 		return 0, err
 	}
 	defer unlock()
-	if n := a.knownAuto(closed); n != 0 {
+	if n := b.knownAuto(); n != 0 {
 		return n, nil
 	}
 	var s *catalog.Stream
-	err = a.retry.Do(ctx, func() error {
-		s, err = a.findOrOpen(ctx)
+	err = w.retry.Do(ctx, func() error {
+		s, err = b.findOrOpen(ctx)
 		return err
 	})
 	if err != nil {
 		return 0, err
 	}
-	now, until := a.clock.Now(), s.Deadline.Time()
+	now, until := w.clock.Now(), s.Deadline.Time()
 	if now.Sub(until) > overdue {
-		a.scheduler.Enqueue(ctx, s.Task())
+		w.scheduler.Enqueue(ctx, s.Task())
 		until = now.Add(overdue)
 	}
-	a.cache.change(a.Feed, func(k *cachedFeed) {
-		if k.feed != nil && k.feed.ID == a.feed.ID {
+	w.cache.change(b.feed.Name, func(k *cachedFeed) {
+		if k.feed != nil && k.feed.ID == b.feed.ID {
 			k.auto, k.autoUntil = s.Number, until
 		}
 	})
 	return s.Number, nil
 }
 
-func (a *appendAttempt) knownAuto(closed api.StreamNum) api.StreamNum {
-	if k := a.cache.get(a.Feed); k.auto > closed && k.feed.ID == a.feed.ID && !a.clock.Now().After(k.autoUntil) {
+func (b *walBatch) knownAuto() api.StreamNum {
+	k := b.writer.cache.get(b.feed.Name)
+	if k.auto > b.closed && k.feed.ID == b.feed.ID && !b.writer.clock.Now().After(k.autoUntil) {
 		return k.auto
 	}
 	return 0
@@ -57,24 +59,30 @@ func (a *appendAttempt) knownAuto(closed api.StreamNum) api.StreamNum {
 
 func (w *Writer) forgetAuto(feed catalog.Identity, n api.StreamNum) {
 	w.cache.change(feed.Name, func(k *cachedFeed) {
-		if k.auto == n && k.feed.ID == feed.ID {
+		if k.auto == n && k.feed != nil && k.feed.ID == feed.ID {
 			k.auto = 0
 		}
 	})
 }
 
-func (a *appendAttempt) findOrOpen(ctx context.Context) (*catalog.Stream, error) {
-	f, err := a.freshFeed(ctx, a.Feed)
+// filled reports whether an auto stream has just as many appends as it may.
+func (w *Writer) filled(s *catalog.Stream) bool {
+	return int64(len(s.Batches)) == w.options.AutoAppends
+}
+
+func (b *walBatch) findOrOpen(ctx context.Context) (*catalog.Stream, error) {
+	w := b.writer
+	f, err := w.freshFeed(ctx, b.feed.Name)
 	if err != nil {
 		return nil, err
 	}
-	if f.ID != a.feed.ID {
+	if f.ID != b.feed.ID {
 		return nil, ErrStale
 	}
 	if !f.AutoStreamsSealed() {
-		s, err := a.catalog.Stream(ctx, f.Identity, f.Auto)
-		if err == nil && s.State == api.StreamOpen && int64(len(s.Batches)) >= a.autoLimits.Appends {
-			s, err = a.catalog.CloseAuto(ctx, f.Identity, f.Auto)
+		s, err := w.catalog.Stream(ctx, f.Identity, f.Auto)
+		if err == nil && s.State == api.StreamOpen && int64(len(s.Batches)) >= w.options.AutoAppends {
+			s, err = w.catalog.CloseAuto(ctx, f.Identity, f.Auto)
 		}
 		if err == nil && s.State == api.StreamOpen {
 			return s, nil
@@ -82,21 +90,29 @@ func (a *appendAttempt) findOrOpen(ctx context.Context) (*catalog.Stream, error)
 			return nil, err
 		}
 	}
-	a.callSealer(ctx)
-	a.opened, err = a.catalog.OpenStream(ctx, f, a.autoOpening(f, a.clock.Now()), nil)
-	s := a.opened
+	b.callSealer(ctx)
+	s, err := w.catalog.OpenStream(ctx, f, w.autoOpening(f), nil)
+	b.opened = s
 	if errors.Is(err, catalog.ErrConditionFailed) {
 		// Unless it was this writer's own first try, whoever won calls the sealer.
-		if won, err := a.catalog.Stream(ctx, f.Identity, s.Number); err != nil || won.Nonce != s.Nonce {
-			a.opened = nil
+		if won, err := w.catalog.Stream(ctx, f.Identity, s.Number); err != nil || won.Nonce != s.Nonce {
+			b.opened = nil
 		}
 	}
 	return s, err
 }
 
-func (w *Writer) autoOpening(f *catalog.Feed, now time.Time) catalog.Opening {
+func (w *Writer) autoOpening(f *catalog.Feed) catalog.Opening {
+	now := w.clock.Now()
 	return catalog.Opening{
-		Auto: true, Light: w.lightStreams && f.Marked, Nonce: catalog.NewID(w.rand), Opened: record.MicrosOf(now),
+		Auto: true, Light: w.options.LightStreams, Nonce: catalog.NewID(w.rand), Opened: record.MicrosOf(now),
 		Deadline: record.MicrosOf(now.Add(time.Duration(f.Settings.SealAfterMS) * time.Millisecond)),
+	}
+}
+
+// callSealer has the auto stream that was opened for the batch, if any, sealed in its time.
+func (b *walBatch) callSealer(ctx context.Context) {
+	if b.opened != nil {
+		b.writer.scheduler.Enqueue(ctx, b.opened.Task())
 	}
 }

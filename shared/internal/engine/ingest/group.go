@@ -2,12 +2,45 @@ package ingest
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/keylock"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
+
+// A shared batch has at most so many appends.
+const mostMembers = storage.MaxTransactionItems
+
+// mayShare reports whether an append is a small and plain one, and is still to be stored.
+func (m *member) mayShare() bool {
+	return m.unstored() && m.Stream == 0 && !m.Seal && recordBytes(m.Records) <= smallBytes
+}
+
+// appendShared stores as one batch those appends to a feed that can be, and leaves the others unstored.
+func (w *Writer) appendShared(ctx context.Context, candidates []*member) {
+	var members []*member
+	keys, records := make(map[string]bool, len(candidates)), 0
+	for _, m := range candidates {
+		if m.mayShare() && !keys[m.Key] && records+len(m.Records) <= api.MaxAppendRecords {
+			members = append(members, m)
+			keys[m.Key] = m.Key != ""
+			records += len(m.Records)
+		}
+	}
+	if len(members) < 2 {
+		return
+	}
+	w.checkAndWrite(ctx, slices.Clone(members))
+	for _, m := range members {
+		if errors.Is(m.outcome.Err, api.ErrFeedNotFound) { // The feed was looked up for one request, and may exist for another.
+			m.outcome.Err = errUnstored
+		}
+	}
+}
 
 // groupTimeout bounds a group's calls, which no one member's client may end by hanging up.
 const groupTimeout = 20 * time.Second
@@ -30,8 +63,12 @@ type group struct {
 func (g *groups) join(m *member) (joined *group, leads bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if g.forming == nil {
+		g.forming = map[string]*group{}
+	}
 	joined = g.forming[m.Feed]
-	if leads = joined == nil || len(joined.members) == mostMembers; leads {
+	leads = joined == nil || len(joined.members) == mostMembers
+	if leads {
 		joined = &group{done: make(chan struct{})}
 		g.forming[m.Feed] = joined
 	}
@@ -48,31 +85,25 @@ func (g *groups) close(feed string, closing *group) {
 	}
 }
 
-// appendInGroup waits for its group even if ctx ends, since the group reads the batch's records.
-func (w *Writer) appendInGroup(ctx context.Context, b Batch) (api.Receipt, error) {
-	m := &member{Batch: b}
-	joined, leads := w.groups.join(m)
-	if leads {
-		w.storeGroup(ctx, joined, m)
+// appendInGroup waits for the member's group even if ctx ends, since the group reads its records.
+func (w *Writer) appendInGroup(ctx context.Context, m *member) {
+	g, leads := w.groups.join(m)
+	if !leads {
+		<-g.done
+		return
 	}
-	<-joined.done
-	w.answerAlone(ctx, m)
-	return m.Receipt, m.Err
-}
-
-func (w *Writer) storeGroup(ctx context.Context, g *group, leader *member) {
 	defer close(g.done)
 	shared, cancel := context.WithTimeout(context.WithoutCancel(ctx), groupTimeout)
 	defer cancel()
-	unlock, err := w.groups.turns.Lock(shared, leader.Feed)
-	w.groups.close(leader.Feed, g)
+	unlock, err := w.groups.turns.Lock(shared, m.Feed)
+	w.groups.close(m.Feed, g)
 	if err != nil {
 		return // Each member tries by itself.
 	}
 	defer unlock()
 	if len(g.members) == 1 {
-		w.answerAlone(ctx, leader)
+		w.appendAlone(ctx, m)
 	} else {
-		w.share(shared, g.members)
+		w.appendShared(shared, g.members)
 	}
 }

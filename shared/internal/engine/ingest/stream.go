@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
@@ -148,7 +150,7 @@ func (w *Writer) SealStream(ctx context.Context, s *catalog.Stream, request api.
 	if err != nil {
 		return api.Stream{}, err
 	}
-	if !s.Finished() && s.Bytes <= w.inlineBytes {
+	if !s.Finished() && s.Bytes <= w.options.InlineBytes {
 		s = w.sealNow(ctx, s)
 	} else if !s.Finished() {
 		s = w.awaitSealer(ctx, s)
@@ -166,6 +168,21 @@ func (w *Writer) SealStream(ctx context.Context, s *catalog.Stream, request api.
 		return api.Stream{}, errAborted(s)
 	}
 	return s.API(), nil
+}
+
+// sealNow seals a stream within the request if it can, and else leaves it to the sealer.
+func (w *Writer) sealNow(ctx context.Context, stream *catalog.Stream) *catalog.Stream {
+	if stream.Auto {
+		w.forgetAuto(stream.Feed, stream.Number)
+	}
+	inline, cancel := storage.InlineTimeout(ctx)
+	defer cancel()
+	finished, err := w.sealer.Finish(inline, stream.Feed, stream.Number)
+	if err != nil {
+		telemetry.Ignore(ctx, telemetry.InlineSeal, err)
+		w.scheduler.Enqueue(ctx, stream.TaskAt(0))
+	}
+	return cmp.Or(finished, stream)
 }
 
 // awaitSealer hands a large stream to the sealer, and watches it for a while.

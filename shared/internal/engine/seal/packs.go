@@ -69,7 +69,7 @@ func firstCommit(s *catalog.Stream) record.Commit {
 
 // putPack stores a pack as an object, unless it is small enough to be part of the commit's transaction.
 func (j *sealAttempt) putPack(ctx context.Context, object pack.Object, lo, hi api.Offset) (catalog.Pack, error) {
-	if j.options.InTable && j.feed.Marked && len(object.Data) <= catalog.MaxInlinePack {
+	if j.options.InTable && len(object.Data) <= catalog.MaxInlinePack {
 		return j.store.InlinePack(j.id.ID, j.epoch, object, lo, hi), nil
 	}
 	return j.store.PutPack(ctx, j.id.ID, j.epoch, object, lo, hi)

@@ -50,7 +50,7 @@ type Options struct {
 	Lag func(context.Context, time.Duration)
 	// PackRecords is the most records in one new pack.
 	PackRecords int64
-	// InTable keeps a marked feed's smallest new packs in their items.
+	// InTable keeps the smallest new packs in their items.
 	InTable bool
 }
 

@@ -1,17 +1,11 @@
 // Package transaction appends to several feeds and moves a subscription, all or nothing.
 //
-//  1. Each feed's batch is stored as a WAL object, as for a plain append. A crash here leaves only orphans.
-//  2. The coordinator chooses each feed's open auto stream, and works out the subscription's next state.
-//     That is refused unless the subscription is still where the page began.
-//  3. One table transaction attaches every batch, replaces the subscription's item and stores the
-//     idempotency record. This is the commit point. Each part keeps the conditions that it has on its own.
-//  4. If that is refused, the coordinator looks for its batches in the streams, since its own first try may
-//     have won, and for the idempotency record, since a repeat may have. Otherwise it goes back to step 2.
+// Its appends take the way of any other, [ingest.Staged.Try]. Only the commit point is larger: one table transaction
+// attaches every batch, replaces the subscription's item and stores the idempotency record. Each part keeps the
+// conditions that it has on its own, so the subscription must still be where the page began.
 //
-// A refused write may have an earlier copy that is still on its way. So the coordinator keeps to the same
-// streams, each of which takes a batch once, until one of them has closed and no copy can succeed.
-//
-// From step 3 on each batch is an ordinary append, and is sealed with the rest of its stream.
+// If that is refused and no stream has its batch, the coordinator looks for the idempotency record, since a repeat
+// may have won. Otherwise it works out the subscription's next state again.
 package transaction
 
 import (
@@ -87,8 +81,8 @@ func (c *Coordinator) Append(ctx context.Context, appended api.Append, change Ch
 
 func (c *Coordinator) run(ctx context.Context, req Request, change Change) (receipts []api.Receipt, err error) {
 	err = c.retry.Do(ctx, func() error {
-		a := &attempt{Coordinator: c, request: req, change: change, id: catalog.NewID(c.rand)}
-		if receipts, err = a.run(ctx); errors.Is(err, ingest.ErrStale) {
+		a := &attempt{Coordinator: c, request: req, id: catalog.NewID(c.rand)}
+		if receipts, err = a.run(ctx, change); errors.Is(err, ingest.ErrStale) {
 			return retry.ErrRetry
 		}
 		return err

@@ -61,7 +61,7 @@ func (a *actor) sendTogether(feed string, batches []*batch) {
 	}
 }
 
-// observeSmall checks that only a marked feed has what the first release would misread.
+// observeSmall counts the shorter ways that a commit has taken.
 func (m *model) observeSmall(f *feed, was *catalog.Feed, stream *catalog.Stream) {
 	log := m.manifest(f).Log
 	for what, happened := range map[string]bool{
@@ -72,7 +72,6 @@ func (m *model) observeSmall(f *feed, was *catalog.Feed, stream *catalog.Stream)
 	} {
 		if happened {
 			m.count(what)
-			m.require(was.Marked, "%s, in feed %s, which is not marked", what, f.Name)
 		}
 	}
 }
