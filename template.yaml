@@ -271,6 +271,7 @@ Resources:
       Role: !GetAtt IngestRole.Arn
       Events:
         Append: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/records"}}
+        SealPending: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/seal"}}
         OpenStream: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/streams"}}
         AppendToStream: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/streams/{stream}/records"}}
         SealStream: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/streams/{stream}/seal"}}

@@ -55,6 +55,7 @@ paths:
   /v1/feeds/{feed}:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
     put:
       operationId: createFeed
       tags: [feeds]
@@ -113,6 +114,7 @@ paths:
   /v1/feeds/{feed}/head:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
     get:
       operationId: getHead
       tags: [reading]
@@ -127,6 +129,7 @@ paths:
   /v1/feeds/{feed}/log:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
     get:
       operationId: getLog
       tags: [reading]
@@ -145,6 +148,7 @@ paths:
   /v1/feeds/{feed}/records:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
     post:
       operationId: append
       tags: [writing]
@@ -194,6 +198,7 @@ paths:
   /v1/feeds/{feed}/records/{offset}:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
       - $ref: "#/components/parameters/offset"
     get:
       operationId: getRecord
@@ -211,6 +216,7 @@ paths:
   /v1/feeds/{feed}/poll:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
     get:
       operationId: pollFeed
       tags: [reading]
@@ -236,6 +242,7 @@ paths:
   /v1/feeds/{feed}/latest:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
     get:
       operationId: getLatest
       tags: [reading]
@@ -258,6 +265,7 @@ paths:
   /v1/feeds/{feed}/history:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
     get:
       operationId: getHistory
       tags: [reading]
@@ -276,6 +284,7 @@ paths:
   /v1/feeds/{feed}/diff:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
     get:
       operationId: getDiff
       tags: [reading]
@@ -302,6 +311,7 @@ paths:
   /v1/feeds/{feed}/table:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
     get:
       operationId: getTable
       tags: [reading]
@@ -327,6 +337,7 @@ paths:
   /v1/feeds/{feed}/revert:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
     post:
       operationId: revert
       tags: [forks]
@@ -350,6 +361,7 @@ paths:
   /v1/feeds/{feed}/erase:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
     post:
       operationId: erase
       tags: [erasure]
@@ -373,6 +385,7 @@ paths:
   /v1/feeds/{feed}/erasures:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
     get:
       operationId: listErasures
       tags: [erasure]
@@ -390,6 +403,7 @@ paths:
   /v1/feeds/{feed}/erasures/{id}:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
       - $ref: "#/components/parameters/erasure"
     get:
       operationId: getErasure
@@ -405,6 +419,7 @@ paths:
   /v1/feeds/{feed}/snapshots:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
     post:
       operationId: createSnapshot
       tags: [backup]
@@ -424,6 +439,7 @@ paths:
   /v1/feeds/{feed}/snapshots/{id}:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
       - $ref: "#/components/parameters/snapshot"
     delete:
       operationId: releaseSnapshot
@@ -438,6 +454,7 @@ paths:
   /v1/feeds/{feed}/snapshots/{id}/segments:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
       - $ref: "#/components/parameters/snapshot"
     get:
       operationId: readSegment
@@ -456,6 +473,7 @@ paths:
   /v1/feeds/{feed}/restores/{id}:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
       - $ref: "#/components/parameters/restore"
     put:
       operationId: beginRestore
@@ -486,6 +504,7 @@ paths:
   /v1/feeds/{feed}/restores/{id}/segments:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
       - $ref: "#/components/parameters/restore"
     post:
       operationId: restoreSegment
@@ -505,6 +524,7 @@ paths:
   /v1/feeds/{feed}/restores/{id}/subscriptions:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
       - $ref: "#/components/parameters/restore"
     post:
       operationId: restoreSubscription
@@ -524,6 +544,7 @@ paths:
   /v1/feeds/{feed}/restores/{id}/finish:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
       - $ref: "#/components/parameters/restore"
     post:
       operationId: finishRestore
@@ -540,9 +561,28 @@ paths:
           description: The feed.
           content: {application/json: {schema: {$ref: "#/components/schemas/Feed"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/seal:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
+    post:
+      operationId: sealPending
+      tags: [writing]
+      summary: Publish all that has been acknowledged
+      description: >-
+        Seals the auto streams, and waits for the explicit ones that are being sealed. A loader calls it before it reads the table.
+      x-scope: append
+      x-repeat: safe
+      responses:
+        "202":
+          description: A large stream is still being sealed. Repeat the request.
+        "204":
+          description: Every write that was acknowledged before the request is in a commit.
+        default: {$ref: "#/components/responses/Problem"}
   /v1/feeds/{feed}/streams:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
     post:
       operationId: openStream
       tags: [writing]
@@ -579,6 +619,7 @@ paths:
   /v1/feeds/{feed}/streams/{stream}:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
       - $ref: "#/components/parameters/stream"
     get:
       operationId: getStream
@@ -611,6 +652,7 @@ paths:
   /v1/feeds/{feed}/streams/{stream}/records:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
       - $ref: "#/components/parameters/stream"
     post:
       operationId: appendToStream
@@ -653,6 +695,7 @@ paths:
   /v1/feeds/{feed}/streams/{stream}/seal:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
       - $ref: "#/components/parameters/stream"
     post:
       operationId: sealStream
@@ -705,6 +748,7 @@ paths:
   /v1/feeds/{feed}/trim:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
     post:
       operationId: trim
       tags: [upkeep]
@@ -722,6 +766,7 @@ paths:
   /v1/feeds/{feed}/compact:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
     post:
       operationId: compact
       tags: [upkeep]
@@ -742,6 +787,7 @@ paths:
   /v1/feeds/{feed}/maintain:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
     post:
       operationId: maintain
       tags: [upkeep]
@@ -759,6 +805,7 @@ paths:
   /v1/feeds/{feed}/verify:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
     get:
       operationId: verify
       tags: [upkeep]
@@ -777,6 +824,7 @@ paths:
   /v1/feeds/{feed}/fork:
     parameters:
       - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
     post:
       operationId: fork
       tags: [forks]
@@ -794,6 +842,8 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Feed"}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/merge:
+    parameters:
+      - $ref: "#/components/parameters/pin"
     get:
       operationId: previewMerge
       tags: [forks]
@@ -867,6 +917,7 @@ paths:
   /v1/subscriptions/{name}:
     parameters:
       - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/pin"
     put:
       operationId: bindSubscription
       tags: [subscriptions]
@@ -882,6 +933,10 @@ paths:
           required: true
           description: The feed to follow.
           schema: {$ref: "#/components/schemas/Name"}
+        - name: feed_id
+          in: query
+          description: Follow only the feed with this id.
+          schema: {$ref: "#/components/schemas/ID"}
       responses:
         "200":
           description: It was there already, and has not moved.
@@ -914,6 +969,7 @@ paths:
   /v1/subscriptions/{name}/records:
     parameters:
       - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/pin"
     get:
       operationId: readSubscription
       tags: [subscriptions]
@@ -943,6 +999,7 @@ paths:
   /v1/subscriptions/{name}/poll:
     parameters:
       - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/pin"
     get:
       operationId: pollSubscription
       tags: [subscriptions]
@@ -974,6 +1031,7 @@ paths:
   /v1/subscriptions/{name}/advance:
     parameters:
       - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/pin"
     post:
       operationId: advance
       tags: [subscriptions]
@@ -993,6 +1051,7 @@ paths:
   /v1/subscriptions/{name}/ack:
     parameters:
       - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/pin"
     post:
       operationId: ack
       tags: [subscriptions]
@@ -1010,6 +1069,7 @@ paths:
   /v1/subscriptions/{name}/acks:
     parameters:
       - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/pin"
     get:
       operationId: listAcks
       tags: [subscriptions]
@@ -1027,6 +1087,7 @@ paths:
   /v1/subscriptions/{name}/seek:
     parameters:
       - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/pin"
     post:
       operationId: seek
       tags: [subscriptions]
@@ -1044,6 +1105,7 @@ paths:
   /v1/subscriptions/{name}/members/{id}:
     parameters:
       - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/pin"
       - $ref: "#/components/parameters/id"
     put:
       operationId: join
@@ -1071,6 +1133,7 @@ paths:
   /v1/subscriptions/{name}/push:
     parameters:
       - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/pin"
     put:
       operationId: putPush
       tags: [subscriptions]
@@ -1115,6 +1178,7 @@ paths:
   /v1/subscriptions/{name}/redrive:
     parameters:
       - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/pin"
     post:
       operationId: redrive
       tags: [subscriptions]
@@ -1208,6 +1272,13 @@ components:
     feed: {name: feed, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
     name: {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
     id: {name: id, in: path, required: true, description: The member., schema: {$ref: "#/components/schemas/Name"}}
+    pin:
+      name: id
+      in: query
+      description: >-
+        The id of the feed or the subscription that the path names, or of a merge's left feed. If another now has the name, the answer
+        is `feed_not_found` or `subscription_not_found`. Nothing is created under an id. The answer's `Sealfeed-Id` header has the id.
+      schema: {$ref: "#/components/schemas/ID"}
     erasure: {name: id, in: path, required: true, description: "The erasure.", schema: {$ref: "#/components/schemas/Name"}}
     snapshot: {name: id, in: path, required: true, description: "The snapshot.", schema: {$ref: "#/components/schemas/Name"}}
     restore: {name: id, in: path, required: true, description: "The restore. The client chooses it, and uses the same to resume.", schema: {$ref: "#/components/schemas/Name"}}
@@ -1300,6 +1371,7 @@ components:
       content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
 
   schemas:
+    ID: {type: string, minLength: 1, description: "Tells a feed or a subscription from all others of its name, past and future."}
     Name: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$"}
     Count: {type: integer, format: int64, minimum: 0}
     StreamNumber: {type: integer, format: int64, minimum: 1}
@@ -1437,9 +1509,10 @@ components:
         import: {$ref: "#/components/schemas/Import"}
     Feed:
       type: object
-      required: [name, keyed, require_version, seal_after_ms, hold_for_subscriptions, head, floor, records, bytes]
+      required: [name, id, keyed, require_version, seal_after_ms, hold_for_subscriptions, head, floor, records, bytes]
       properties:
         name: {$ref: "#/components/schemas/Name"}
+        id: {$ref: "#/components/schemas/ID"}
         keyed: {type: boolean}
         require_version: {type: boolean}
         seal_after_ms: {$ref: "#/components/schemas/Count"}
@@ -1499,8 +1572,9 @@ components:
 
     Receipt:
       type: object
-      required: [stream, first_seq, count, duplicate]
+      required: [feed_id, stream, first_seq, count, duplicate]
       properties:
+        feed_id: {$ref: "#/components/schemas/ID"}
         stream: {$ref: "#/components/schemas/StreamNumber"}
         first_seq: {$ref: "#/components/schemas/Count"}
         count: {$ref: "#/components/schemas/Count"}
@@ -1519,6 +1593,7 @@ components:
             required: [feed, records]
             properties:
               feed: {$ref: "#/components/schemas/Name"}
+              id: {$ref: "#/components/schemas/ID"}
               records: {type: array, minItems: 1, items: {$ref: "#/components/schemas/NewRecord"}}
         advance:
           type: object
@@ -1526,6 +1601,7 @@ components:
           required: [subscription, end]
           properties:
             subscription: {$ref: "#/components/schemas/Name"}
+            id: {$ref: "#/components/schemas/ID"}
             end: {$ref: "#/components/schemas/Cursor"}
             properties: {$ref: "#/components/schemas/Strings"}
     TransactionResult:
@@ -1690,10 +1766,12 @@ components:
       type: object
       description: "`position`, `commit` and `next_offset` are those of the slowest segment."
       required: [name, feed, position, commit, next_offset, backlog, backlog_is_bound, acked, segments, members, properties, truncated,
-        lag_s, advanced_at]
+        lag_s, advanced_at, id, feed_id]
       properties:
         name: {$ref: "#/components/schemas/Name"}
+        id: {$ref: "#/components/schemas/ID"}
         feed: {$ref: "#/components/schemas/Name"}
+        feed_id: {$ref: "#/components/schemas/ID"}
         position: {$ref: "#/components/schemas/Cursor"}
         commit: {$ref: "#/components/schemas/Count"}
         next_offset: {$ref: "#/components/schemas/Count"}

@@ -13,6 +13,10 @@ const (
 	HeaderSubscription = "sealfeed-subscription"
 	HeaderOffset       = "sealfeed-offset"
 	HeaderError        = "sealfeed-error"
+
+	// The ids of that feed and that subscription. A letter of an earlier release has only their names.
+	HeaderFeedID         = "sealfeed-feed-id"
+	HeaderSubscriptionID = "sealfeed-subscription-id"
 )
 
 // DeadLetters says where a subscription's failed records have gone.

@@ -2,6 +2,10 @@ package api
 
 import "time"
 
+// IDHeader is the header of an answer that has the id of the feed or the subscription that the request named.
+// Sent back as the query parameter id, it keeps later requests from reaching another of the same name.
+const IDHeader = "Sealfeed-Id"
+
 // Settings are a feed's settings.
 type Settings struct {
 	Keyed                bool       `json:"keyed"`
@@ -43,6 +47,7 @@ type Compaction struct {
 // Feed is a feed's settings and size.
 type Feed struct {
 	Name string `json:"name"`
+	ID   string `json:"id"` // tells it from all other feeds of that name, past and future
 	Settings
 	Head           CommitNum `json:"head"`
 	Floor          CommitNum `json:"floor"`   // the last commit that has left the log

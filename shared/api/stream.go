@@ -55,6 +55,7 @@ type Source struct {
 
 // Receipt acknowledges a durable append.
 type Receipt struct {
+	FeedID    string    `json:"feed_id"`
 	Stream    StreamNum `json:"stream"`
 	FirstSeq  Seq       `json:"first_seq"`
 	Count     int       `json:"count"`

@@ -6,7 +6,9 @@ import "time"
 // Position, Commit and NextOffset are those of its slowest segment.
 type Subscription struct {
 	Name       string            `json:"name"`
+	ID         string            `json:"id"` // tells it from all others of that name, past and future
 	Feed       string            `json:"feed"`
+	FeedID     string            `json:"feed_id"`
 	Position   Position          `json:"position"`
 	Commit     CommitNum         `json:"commit"`
 	NextOffset Offset            `json:"next_offset"`

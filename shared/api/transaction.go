@@ -12,6 +12,7 @@ type Transaction struct {
 // Append is a transaction's records for one feed. They appear in that feed's next commit.
 type Append struct {
 	Feed    string   `json:"feed"`
+	ID      string   `json:"id,omitzero"` // if set, another feed of that name is not found
 	Records []Record `json:"records"`
 }
 
@@ -19,6 +20,7 @@ type Append struct {
 // unless the page's segments are still where the page began.
 type TransactionAdvance struct {
 	Subscription string            `json:"subscription"`
+	ID           string            `json:"id,omitzero"` // if set, another subscription of that name is not found
 	End          Position          `json:"end"`
 	Properties   map[string]string `json:"properties,omitempty"`
 }

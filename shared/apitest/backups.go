@@ -164,6 +164,7 @@ func (s *session) contents(names []string) (all []feedContents) {
 		f := s.feed(name)
 		f.verify()
 		c := feedContents{Feed: f.describe(), Log: collect(s, f.Log(s.Context(), ""))}
+		c.Feed.ID = ""
 		floor := api.AtCommit(c.Feed.Floor)
 		for _, mode := range []api.Mode{api.Raw, api.Dedup, api.Latest, api.Changes} {
 			if c.Feed.Keyed || mode == api.Raw || mode == api.Dedup {
@@ -178,6 +179,7 @@ func (s *session) contents(names []string) (all []feedContents) {
 		for _, sub := range collect(s, s.client.Subscriptions(s.Context(), name)) {
 			c.Pending = append(c.Pending, must(s.client.Subscription(sub.Name).Page(s.Context(), api.SubscriptionQuery{}))(s).Records)
 			sub.Position, sub.LagS, sub.Push = "", 0, nil
+			sub.ID, sub.FeedID = "", ""
 			for i := range sub.Segments {
 				sub.Segments[i].Position = ""
 			}

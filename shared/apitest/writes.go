@@ -12,8 +12,9 @@ import (
 func feeds(s *session) {
 	prefix := randomName()
 	f := s.feed(prefix + ".a")
-	want := api.Feed{Name: f.Name(), Settings: api.Settings{Keyed: true, SealAfterMS: 1000}}
-	equal(s, "a new feed", into[api.Feed](s.do("PUT "+f.path, ""), http.StatusCreated), want)
+	created := s.do("PUT "+f.path, "")
+	want := api.Feed{Name: f.Name(), ID: created.header.Get(api.IDHeader), Settings: api.Settings{Keyed: true, SealAfterMS: 1000}}
+	equal(s, "a new feed", into[api.Feed](created, http.StatusCreated), want)
 	s.do("PUT "+f.path, `{"keyed": true}`).is(http.StatusOK)
 	s.do("PUT "+f.path, `{"keyed": false}`).refused(api.ErrFeedExists)
 
@@ -66,7 +67,7 @@ func feedDeletion(s *session) {
 
 	s.do("PUT "+f.path, "").is(http.StatusCreated)
 	receipt := into[api.Receipt](s.do("POST "+f.path+"/records?seal=true", oneRecord, "Idempotency-Key", "once"), http.StatusOK)
-	equal(s, "an old key in a new feed of the same name", receipt, api.Receipt{Stream: 1, Count: 1, Commit: 1})
+	equal(s, "an old key in a new feed of the same name", receipt, api.Receipt{FeedID: f.describe().ID, Stream: 1, Count: 1, Commit: 1})
 	equal(s, "its records", values(f.read(api.PageQuery{})), []string{"v"})
 	s.get(f.path + "/records?from=" + string(cursor)).refused(api.ErrInvalidCursor)
 }
@@ -129,7 +130,7 @@ func autoStream(s *session) {
 	f := s.newFeed(neverSeals)
 	for seq := range api.Seq(2) {
 		equal(s, "a receipt", into[api.Receipt](s.do("POST "+f.path+"/records", oneRecord), http.StatusOK),
-			api.Receipt{Stream: 1, FirstSeq: seq, Count: 1})
+			api.Receipt{FeedID: f.describe().ID, Stream: 1, FirstSeq: seq, Count: 1})
 	}
 	equal(s, "the stream", must(f.Stream(1).Describe(s.Context()))(s),
 		api.Stream{Stream: 1, State: api.StreamOpen, Auto: true, Records: 2, Bytes: 4, Opened: f.describe().OldestUnsealed})
@@ -137,7 +138,7 @@ func autoStream(s *session) {
 	equal(s, "oldest_unsealed is set", !f.describe().OldestUnsealed.IsZero(), true)
 	equal(s, "the stream before the seal", values(collect(s, f.Stream(1).Records(s.Context(), api.PageQuery{}))), []string{"v", "v"})
 	equal(s, "a sealing receipt", into[api.Receipt](s.do("POST "+f.path+"/records?seal=true", oneRecord), http.StatusOK),
-		api.Receipt{Stream: 1, FirstSeq: 2, Count: 1, Commit: 1})
+		api.Receipt{FeedID: f.describe().ID, Stream: 1, FirstSeq: 2, Count: 1, Commit: 1})
 	equal(s, "oldest_unsealed is gone", f.describe().OldestUnsealed.IsZero(), true)
 
 	timed := s.newFeed("")
@@ -203,10 +204,11 @@ func idempotency(s *session) {
 		s.Helper()
 		return into[api.Receipt](s.do("POST "+path, oneRecord, "Idempotency-Key", key), http.StatusOK)
 	}
-	equal(s, "the first", send(f.path+"/records", "a"), api.Receipt{Stream: 1, Count: 1})
-	equal(s, "a repeat", send(f.path+"/records", "a"), api.Receipt{Stream: 1, Count: 1, Duplicate: true})
+	equal(s, "the first", send(f.path+"/records", "a"), api.Receipt{FeedID: f.describe().ID, Stream: 1, Count: 1})
+	equal(s, "a repeat", send(f.path+"/records", "a"), api.Receipt{FeedID: f.describe().ID, Stream: 1, Count: 1, Duplicate: true})
 	f.commit(put("k", 0, "between"))
-	equal(s, "a repeat after the seal", send(f.path+"/records?seal=true", "a"), api.Receipt{Stream: 1, Count: 1, Duplicate: true, Commit: 1})
+	equal(s, "a repeat after the seal", send(f.path+"/records?seal=true", "a"),
+		api.Receipt{FeedID: f.describe().ID, Stream: 1, Count: 1, Duplicate: true, Commit: 1})
 	s.do("POST "+f.path+"/records", `{"records": [{"value": "other"}]}`, "Idempotency-Key", "a").refused(api.ErrIdempotencyConflict)
 	equal(s, "the same key in another feed", send(s.newFeed("").path+"/records", "a").Duplicate, false)
 

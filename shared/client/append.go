@@ -60,6 +60,7 @@ func hasControl(s string) bool {
 // give it an [IdempotencyKey]. A receipt that comes with an error means that they were stored, but
 // that the wait for their commit failed.
 func (f *Feed) Append(ctx context.Context, records []api.Record, options ...WriteOption) (api.Receipt, error) {
+	f = f.Pin()
 	b, err := encodeBatch(records)
 	if err != nil {
 		return api.Receipt{}, err

@@ -15,7 +15,10 @@ func (f *Feed) Snapshot(ctx context.Context, since string) (api.Snapshot, error)
 	return call[api.Snapshot](ctx, f.client, send(http.MethodPost, f.route.to("snapshots"), api.SnapshotRequest{Since: since}))
 }
 
-func (f *Feed) snapshot(id string) route { return f.route.to("snapshots").named("snapshot", id) }
+// snapshot is the route of a snapshot, which has an id of its own and outlives its feed.
+func (f *Feed) snapshot(id string) route {
+	return f.route.pinnedTo(nil).to("snapshots").named("snapshot", id)
+}
 
 // Segment returns a segment of a snapshot that starts at from, and the offset at which it ends: to, or an earlier one.
 func (f *Feed) Segment(ctx context.Context, snapshot string, from, to api.Offset) (data []byte, end api.Offset, err error) {
@@ -43,7 +46,7 @@ type Restore struct {
 
 // Restore returns a handle on a restore of this feed. The caller chooses the id, and uses the same one to resume.
 func (f *Feed) Restore(id string) *Restore {
-	return &Restore{client: f.client, route: f.route.to("restores").named("restore", id)}
+	return &Restore{client: f.client, route: f.route.pinnedTo(nil).to("restores").named("restore", id)}
 }
 
 // Begin opens the restore, or finds how far it has come.

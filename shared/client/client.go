@@ -34,6 +34,8 @@ type Client struct {
 	loopback bool // Bytes cost less than compressing them would.
 	calls    *http.Client
 	polls    *http.Client // Parked polls never hold a connection that another call could use.
+
+	feedPins, subscriptionPins *pins // nil unless it comes from Pin
 }
 
 // Option changes a default of [New].

@@ -44,6 +44,7 @@ func UntilIdle(wait time.Duration) ConsumeOption {
 // It leaves the group and returns when ctx is done or the handler fails. A page that was not
 // accepted goes to the next member, so a handler must expect to see a record twice.
 func (s *Subscription) Consume(ctx context.Context, handler Handler, options ...ConsumeOption) error {
+	s = s.Pin()
 	c := &consumer{sub: s, handler: handler, wait: s.client.pollWait}
 	for _, option := range options {
 		option(c)

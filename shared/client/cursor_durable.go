@@ -10,6 +10,7 @@ import (
 // Cursor opens a durable cursor at the subscription's saved position, on all its segments.
 // After a seek by anyone else it fails with [api.ErrPositionConflict], until it is rewound.
 func (s *Subscription) Cursor(ctx context.Context) (Cursor, error) {
+	s = s.Pin()
 	return openCursor(ctx, s.client, &durable{sub: s})
 }
 

@@ -18,6 +18,7 @@ var errEphemeral = fmt.Errorf(
 // Cursor opens an ephemeral cursor at from, by default the earliest record. It needs only the read
 // scope, leaves nothing on the server, and holds back no retention.
 func (f *Feed) Cursor(ctx context.Context, from api.Position) (Cursor, error) {
+	f = f.Pin()
 	e := &ephemeral{feed: f}
 	if err := e.seek(ctx, from); err != nil {
 		return nil, err

@@ -154,7 +154,7 @@ func TestCursorNeverReadsANewFeedOfTheSameName(t *testing.T) {
 		commit(newFeed(feed.Name()), "1", "2", "3", "4", "5", "6", "7")
 		_ = c.Rewind(t.Context()) // A durable cursor fails here already.
 		for _, err := range []error{errorOf(c.Read(t.Context(), client.ReadOptions{})), errorOf(c.State(t.Context()))} {
-			if !errors.Is(err, api.ErrInvalidCursor) && !errors.Is(err, api.ErrSubscriptionNotFound) {
+			if !errors.Is(err, api.ErrFeedNotFound) && !errors.Is(err, api.ErrSubscriptionNotFound) {
 				t.Errorf("the error is %v", err)
 			}
 		}

@@ -12,6 +12,7 @@ import (
 // until that is done. It is not repeated, because a repeat would also erase what has been written to the keys since.
 // If the wait fails, the result still names the erasure, which the server finishes by itself.
 func (f *Feed) Erase(ctx context.Context, req api.EraseRequest) (api.Erasure, error) {
+	f = f.Pin()
 	post := send(http.MethodPost, f.route.to("erase"), req)
 	post.once = !req.DryRun
 	erasure, err := call[api.Erasure](ctx, f.client, post)
@@ -35,5 +36,6 @@ func (f *Feed) Erasure(ctx context.Context, id string) (api.Erasure, error) {
 
 // Erasures yields the erasures of the feed and of those that it is related to, oldest first.
 func (f *Feed) Erasures(ctx context.Context) iter.Seq2[api.Erasure, error] {
+	f = f.Pin()
 	return list(ctx, f.client, f.route.to("erasures").get(nil), func(l *api.ErasureList) ([]api.Erasure, string) { return l.Erasures, l.Next })
 }

@@ -19,7 +19,7 @@ var feedsRoute = route{path: "/v1/feeds"}
 
 // Feed returns a handle on the feed of that name.
 func (c *Client) Feed(name string) *Feed {
-	return &Feed{client: c, name: name, route: feedsRoute.named("feed", name)}
+	return &Feed{client: c, name: name, route: feedsRoute.named("feed", name).pinnedTo(c.feedPins.of(name))}
 }
 
 // Feeds yields the feeds that the token may see, by name.
@@ -48,18 +48,40 @@ func (f *Feed) Update(ctx context.Context, settings api.SettingsPatch) (api.Feed
 // Delete removes the feed, its records and its subscriptions.
 // It is not repeated, because a repeat could hit a new feed of the same name.
 func (f *Feed) Delete(ctx context.Context) error {
-	return f.client.do(ctx, f.route.request(http.MethodDelete).atMostOnce(), discard)
+	err := f.client.do(ctx, f.route.request(http.MethodDelete).atMostOnce(), discard)
+	if err == nil {
+		f.client.feedPins.forget(f.name)
+	}
+	return err
+}
+
+// SealPending publishes every write that the feed has acknowledged, and waits until they are readable.
+// Call it before comparing rows with the table, or an older append could commit later and win.
+func (f *Feed) SealPending(ctx context.Context) error {
+	req := f.Pin().route.to("seal").request(http.MethodPost)
+	return until(ctx, func() (done bool, err error) {
+		err = f.client.do(ctx, req, func(a answer) error {
+			done = a.status != http.StatusAccepted
+			return nil
+		})
+		return done, err
+	})
 }
 
 // Fork makes a new feed with this one's history through at, by default the head.
 // It is not repeated, because a repeat could not tell its own fork from another feed.
 func (f *Feed) Fork(ctx context.Context, name string, at api.Position) (api.Feed, error) {
-	return call[api.Feed](ctx, f.client, send(http.MethodPost, f.route.to("fork"), api.ForkRequest{Name: name, At: at}).atMostOnce())
+	fork, err := call[api.Feed](ctx, f.client, send(http.MethodPost, f.route.to("fork"), api.ForkRequest{Name: name, At: at}).atMostOnce())
+	if err != nil {
+		return fork, err
+	}
+	return fork, f.client.feedPins.of(name).learn(fork.ID)
 }
 
 // Trim drops the commits through that one, with their records.
 // The head is resolved once, so a retry never drops a commit that came after the first try.
 func (f *Feed) Trim(ctx context.Context, through api.Position) (api.Feed, error) {
+	f = f.Pin()
 	through, err := resolve(ctx, through, f.Page)
 	if err != nil {
 		return api.Feed{}, err
@@ -69,6 +91,7 @@ func (f *Feed) Trim(ctx context.Context, through api.Position) (api.Feed, error)
 
 // Compact keeps only each key's winner of the commits through that one, and waits until that is done.
 func (f *Feed) Compact(ctx context.Context, through api.Position) (api.Feed, error) {
+	f = f.Pin()
 	through, err := resolve(ctx, through, f.Page)
 	if err != nil {
 		return api.Feed{}, err
@@ -78,6 +101,7 @@ func (f *Feed) Compact(ctx context.Context, through api.Position) (api.Feed, err
 
 // Maintain applies the feed's policies and merges its small packs now, and waits until nothing is left to do.
 func (f *Feed) Maintain(ctx context.Context) (api.Feed, error) {
+	f = f.Pin()
 	return f.finish(ctx, f.route.to("maintain").request(http.MethodPost))
 }
 
@@ -98,5 +122,6 @@ func (f *Feed) finish(ctx context.Context, req request) (feed api.Feed, err erro
 // Verify checks the feed's stored data, and yields each step with the damage that it found.
 // The feed is sound if the loop ends with no error and no step had problems.
 func (f *Feed) Verify(ctx context.Context) iter.Seq2[api.Verification, error] {
+	f = f.Pin()
 	return listPages(ctx, f.client, f.route.to("verify").get(nil), func(v *api.Verification) string { return v.Next })
 }

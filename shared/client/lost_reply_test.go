@@ -108,7 +108,7 @@ func TestARetrySparesANewOwnerOfTheName(t *testing.T) {
 		feed := newFeed("lost")
 		commit(feed, "a")
 		c := losingOneReply(t, "POST", "/trim", func() { commit(newFeed("lost"), "b") })
-		wantError(t, errorOf(c.Feed("lost").Trim(ctx, api.Head)), api.ErrInvalidCursor)
+		wantError(t, errorOf(c.Feed("lost").Trim(ctx, api.Head)), api.ErrFeedNotFound)
 		equal(t, "the new feed", keys(collect(t, feed.Records(ctx, api.PageQuery{}))), "b")
 	})
 	t.Run("subscription delete", func(t *testing.T) {

@@ -15,19 +15,24 @@ var mergeRoute = route{path: "/v1/merge"}
 // PreviewMerge yields what a merge would do, a page at a time. There is always a first page, which
 // names the base and the tips. The request's OnConflict plays no part.
 func (c *Client) PreviewMerge(ctx context.Context, req api.MergeRequest) iter.Seq2[api.MergePreview, error] {
-	return listPages(ctx, c, mergeRoute.get(params{"left": req.Left, "right": req.Right, "base": req.Base}),
+	return listPages(ctx, c, mergeRoute.pinnedTo(c.leftOf(req).route.pin).get(params{"left": req.Left, "right": req.Right, "base": req.Base}),
 		func(p *api.MergePreview) string { return p.Next })
 }
 
 // Merge publishes what the right tip changed as one commit on the left feed, and waits until that
 // is readable. It is not repeated, because a repeat would report that there was nothing to merge.
 func (c *Client) Merge(ctx context.Context, req api.MergeRequest) (api.MergeResult, error) {
-	result, err := call[api.MergeResult](ctx, c, send(http.MethodPost, mergeRoute, req).atMostOnce())
+	left := c.leftOf(req)
+	result, err := call[api.MergeResult](ctx, c, send(http.MethodPost, mergeRoute.pinnedTo(left.route.pin), req).atMostOnce())
 	if err != nil {
 		return result, err
 	}
-	left, _, _ := strings.Cut(req.Left, "@")
-	return c.Feed(left).awaitMerge(ctx, result)
+	return left.awaitMerge(ctx, result)
+}
+
+func (c *Client) leftOf(req api.MergeRequest) *Feed {
+	name, _, _ := strings.Cut(req.Left, "@")
+	return c.Feed(name).Pin()
 }
 
 // awaitMerge waits for a merge or a revert that the server is still publishing in the feed.

@@ -70,8 +70,9 @@ func (e fatalError) Unwrap() error { return e.error }
 //
 // It returns nil once it has caught up, and its output is then readable.
 func (s *Subscription) Process(ctx context.Context, transform Transform, options ProcessOptions) error {
+	s = s.Pin()
 	p := &processor{
-		ProcessOptions: options, sub: s, transform: transform,
+		ProcessOptions: options, client: s.client.Pin(), sub: s, transform: transform,
 		pages:    newSplitter(wire.PageLimit(options.Query.Limit)),
 		unsealed: map[string]api.StreamNum{},
 	}
@@ -97,6 +98,7 @@ func (s *Subscription) Process(ctx context.Context, transform Transform, options
 // processor is one call of Process.
 type processor struct {
 	ProcessOptions
+	client    *Client // pins the output and the dead-letter feed
 	sub       *Subscription
 	transform Transform
 	feed      string    // the subscription's; known only with a dead-letter feed
@@ -146,7 +148,7 @@ func (p *processor) openDeadLetters(ctx context.Context) error {
 	if p.feed = described.Feed; p.feed == p.DeadLetter {
 		return api.ErrInvalidRequest.Withf("the dead letters need a feed of their own, not the one that is being read")
 	}
-	_, err = p.sub.client.Feed(p.DeadLetter).Create(ctx, api.SettingsPatch{})
+	_, err = p.client.Feed(p.DeadLetter).Create(ctx, api.SettingsPatch{})
 	if errors.Is(err, api.ErrForbidden) {
 		return nil // A token that may only append is enough if the feed exists.
 	}

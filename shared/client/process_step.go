@@ -15,9 +15,8 @@ import (
 type step struct {
 	end     api.Position
 	records int
-	feed    string       // that the transaction appends to, if any
-	request *request     // the transaction; nil for a plain advance
-	failure *RecordError // if the page is one dead letter
+	tx      *api.Transaction // nil for a plain advance
+	failure *RecordError     // if the page is one dead letter
 }
 
 // handle runs the transform on a page, with retries. A failure is the fault of the page's records, and an error is not.
@@ -66,12 +65,12 @@ func (p *processor) newStep(end api.Position, count int, feed string, records []
 	if p.Output == "" && p.DeadLetter == "" {
 		return s, nil
 	}
-	tx := api.Transaction{Advance: &api.TransactionAdvance{Subscription: p.sub.name, End: end}}
+	tx := api.Transaction{Advance: &api.TransactionAdvance{Subscription: p.sub.name, ID: p.sub.ID(), End: end}}
 	if len(records) > 0 {
-		s.feed, tx.Appends = feed, []api.Append{{Feed: feed, Records: records}}
+		tx.Appends = []api.Append{{Feed: feed, Records: records}}
 	}
-	req, err := p.sub.client.transactionRequest(tx)
-	s.request = &req
+	s.tx = &tx
+	_, err := p.client.transactionRequest(tx)
 	return s, err
 }
 
@@ -114,25 +113,24 @@ func (p *processor) commit(ctx context.Context) error {
 }
 
 func (p *processor) send(ctx context.Context, s step) error {
-	switch {
-	case s.request == nil:
+	if s.tx == nil {
 		_, err := p.sub.Advance(ctx, api.AdvanceRequest{End: s.end})
 		return err
-	case s.feed == "":
-		_, err := p.sub.client.transact(ctx, newWrite(nil).apply(*s.request), 0)
+	}
+	result, err := p.client.Transact(ctx, *s.tx)
+	if err != nil {
 		return err
 	}
-	result, err := p.sub.client.transact(ctx, newWrite(nil).apply(*s.request), 1)
-	if err == nil {
-		p.unsealed[s.feed] = result.Appends[0].Stream
+	for i, receipt := range result.Appends {
+		p.unsealed[s.tx.Appends[i].Feed] = receipt.Stream
 	}
-	return err
+	return nil
 }
 
 // sealOutput makes all that was appended readable. Sealing an auto stream seals the earlier ones first.
 func (p *processor) sealOutput(ctx context.Context) error {
 	for _, feed := range slices.Sorted(maps.Keys(p.unsealed)) {
-		_, err := p.sub.client.Feed(feed).Stream(p.unsealed[feed]).Seal(ctx, api.SealRequest{})
+		_, err := p.client.Feed(feed).Stream(p.unsealed[feed]).Seal(ctx, api.SealRequest{})
 		if err != nil && !errors.Is(err, api.ErrStreamTruncated) {
 			return fmt.Errorf("the records for feed %s are stored, but sealing them failed: %w", feed, err)
 		}

@@ -71,6 +71,7 @@ type queued struct {
 
 // Producer starts a producer on the feed's auto stream. It works until it is closed or ctx is done.
 func (f *Feed) Producer(ctx context.Context, options ProducerOptions) *Producer {
+	f = f.Pin()
 	options.Linger = cmp.Or(options.Linger, 10*time.Millisecond)
 	return startProducer(ctx, &Producer{client: f.client, target: f.route, options: options})
 }

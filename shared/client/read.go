@@ -18,6 +18,7 @@ func (f *Feed) Records(ctx context.Context, q api.PageQuery) iter.Seq2[api.Recor
 
 // Pages is [Feed.Records] a page at a time. A page's End is the From that resumes after it.
 func (f *Feed) Pages(ctx context.Context, q api.PageQuery) iter.Seq2[api.Page, error] {
+	f = f.Pin()
 	pages := paged(ctx, q, func(ctx context.Context, q *api.PageQuery) (wire.StartedPage, bool, error) {
 		started, err := f.client.startPage(ctx, f.route.to("records").get(pageParams(*q)))
 		q.From, q.To = started.Page.End, fixEnd(q.To, started.Page.Head)
@@ -35,6 +36,7 @@ func (f *Feed) Pages(ctx context.Context, q api.PageQuery) iter.Seq2[api.Page, e
 // Follow is [Feed.Pages] without an end: at the head it waits for the next commit, until ctx is
 // done. It yields no empty pages. The query must have no To.
 func (f *Feed) Follow(ctx context.Context, q api.PageQuery) iter.Seq2[api.Page, error] {
+	f = f.Pin()
 	type place struct {
 		query  api.PageQuery
 		atHead bool
@@ -63,6 +65,7 @@ func (f *Feed) Page(ctx context.Context, q api.PageQuery) (api.Page, error) {
 
 // Poll is [Feed.Page], but waits up to wait (20 seconds at most) for a commit before it returns an empty page.
 func (f *Feed) Poll(ctx context.Context, q api.PageQuery, wait time.Duration) (_ api.Page, err error) {
+	f = f.Pin()
 	if q.From, err = resolve(ctx, q.From, f.Page); err != nil {
 		return api.Page{}, err
 	}
@@ -76,6 +79,7 @@ func (f *Feed) Head(ctx context.Context) (api.FeedHead, error) {
 
 // Log yields the commits after from, oldest first.
 func (f *Feed) Log(ctx context.Context, from api.Position) iter.Seq2[api.Commit, error] {
+	f = f.Pin()
 	return list(ctx, f.client, f.route.to("log").get(params{"from": string(from)}),
 		func(l *api.Log) ([]api.Commit, string) { return l.Commits, l.Next })
 }
@@ -98,6 +102,7 @@ func (f *Feed) Latest(ctx context.Context, key string, at api.Position) (api.Rec
 
 // History yields every record of the key that the feed still holds, newest offset first.
 func (f *Feed) History(ctx context.Context, key string) iter.Seq2[api.Record, error] {
+	f = f.Pin()
 	return list(ctx, f.client, f.route.to("history").get(params{"key": key}),
 		func(h *api.History) ([]api.Record, string) { return h.Records, h.Next })
 }

@@ -18,6 +18,12 @@ import (
 type route struct {
 	path string
 	err  error
+	pin  *pin // of the feed or the subscription that it is under
+}
+
+func (r route) pinnedTo(p *pin) route {
+	r.pin = p
+	return r
 }
 
 func (r route) to(segment string) route {
@@ -88,17 +94,21 @@ func (r route) polling(query params, wait time.Duration) request {
 // params is a query string. An empty value is left out, so that the server's default applies.
 type params map[string]string
 
-func (p params) encode() string {
-	values := make(url.Values, len(p))
-	for name, value := range p {
+// target is the request's path and query.
+func (r request) target() string {
+	values := make(url.Values, len(r.query))
+	for name, value := range r.query {
 		if value != "" {
 			values.Set(name, value)
 		}
 	}
-	if len(values) == 0 {
-		return ""
+	if id := r.pin.known(); id != "" {
+		values.Set("id", id)
 	}
-	return "?" + values.Encode()
+	if len(values) == 0 {
+		return r.path
+	}
+	return r.path + "?" + values.Encode()
 }
 
 func pageParams(q api.PageQuery) params {

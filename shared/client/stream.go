@@ -18,6 +18,7 @@ type Stream struct {
 
 // Open opens an explicit stream. Of the options it takes [IdempotencyKey].
 func (f *Feed) Open(ctx context.Context, req api.OpenRequest, options ...WriteOption) (*Stream, error) {
+	f = f.Pin()
 	opened, err := call[api.Stream](ctx, f.client, newWrite(options).apply(send(http.MethodPost, f.route.to("streams"), req)))
 	if err != nil {
 		return nil, err
@@ -25,13 +26,14 @@ func (f *Feed) Open(ctx context.Context, req api.OpenRequest, options ...WriteOp
 	return f.Stream(opened.Stream), nil
 }
 
-// Stream returns a handle on the feed's stream of that number.
+// Stream returns a handle on the feed's stream of that number. It is pinned: see [Feed.Pin].
 func (f *Feed) Stream(n api.StreamNum) *Stream {
-	return &Stream{client: f.client, number: n, route: f.route.to("streams").to(number(n))}
+	return &Stream{client: f.client, number: n, route: f.Pin().route.to("streams").to(number(n))}
 }
 
 // Streams yields the feed's streams in that state, or all if it is empty, by number.
 func (f *Feed) Streams(ctx context.Context, state api.StreamState) iter.Seq2[api.Stream, error] {
+	f = f.Pin()
 	return list(ctx, f.client, f.route.to("streams").get(params{"state": string(state)}),
 		func(l *api.StreamList) ([]api.Stream, string) { return l.Streams, l.Next })
 }

@@ -14,12 +14,12 @@ import (
 // Subscription is a handle on a durable, named position in a feed. Reading moves nothing: the
 // position moves when it is advanced, so each record is delivered at least once.
 type Subscription struct {
-	client  *Client
-	name    string
-	route   route
-	feed    string // empty if the handle cannot create the subscription
-	from    api.Position
-	unbound atomic.Bool
+	client *Client
+	name   string
+	route  route
+	feed   *Feed // nil if the handle cannot create the subscription
+	from   api.Position
+	bound  *atomic.Bool // shared with the handles that Pin makes of it
 }
 
 var subscriptionsRoute = route{path: "/v1/subscriptions"}
@@ -31,14 +31,13 @@ func (f *Feed) Subscription(name string, from api.Position) *Subscription {
 	if f.route.err != nil {
 		s.route.err = f.route.err
 	}
-	s.feed, s.from = f.name, from
-	s.unbound.Store(true)
+	s.feed, s.from, s.bound = f, from, new(atomic.Bool)
 	return s
 }
 
 // Subscription returns a handle on a subscription that exists.
 func (c *Client) Subscription(name string) *Subscription {
-	return &Subscription{client: c, name: name, route: subscriptionsRoute.named("subscription", name)}
+	return &Subscription{client: c, name: name, route: subscriptionsRoute.named("subscription", name).pinnedTo(c.subscriptionPins.of(name))}
 }
 
 // Subscriptions yields the subscriptions to a feed, or to any if feed is empty, by name.
@@ -51,14 +50,16 @@ func (c *Client) Subscriptions(ctx context.Context, feed string) iter.Seq2[api.S
 // that was deleted must be an error, not a quiet new start. Its position needs no
 // resolving, since a repeat finds the subscription there and does not move it.
 func (s *Subscription) bind(ctx context.Context) error {
-	if !s.unbound.Load() {
+	if s.feed == nil || s.bound.Load() {
 		return nil
 	}
-	err := s.client.do(ctx, s.route.request(http.MethodPut).with(params{"feed": s.feed, "from": string(s.from)}), discard)
-	if err == nil {
-		s.unbound.Store(false)
+	query := params{"feed": s.feed.name, "feed_id": s.feed.ID(), "from": string(s.from)}
+	bound, err := call[api.Subscription](ctx, s.client, s.route.request(http.MethodPut).with(query))
+	if err != nil {
+		return err
 	}
-	return err
+	s.bound.Store(true)
+	return s.feed.route.pin.learn(bound.FeedID)
 }
 
 // state makes a request that gives the subscription.
@@ -90,6 +91,7 @@ func (s *Subscription) Poll(ctx context.Context, q api.SubscriptionQuery, wait t
 func (s *Subscription) AdvanceAndPoll(
 	ctx context.Context, end api.Position, q api.SubscriptionQuery, wait time.Duration,
 ) (_ api.Page, err error) {
+	s = s.Pin()
 	if end, err = s.resolve(ctx, end); err != nil {
 		return api.Page{}, err
 	}
@@ -124,6 +126,7 @@ func subscriptionParams(q api.SubscriptionQuery) params {
 // Advance moves the subscription forwards, usually to a page's End. With Expect it is not repeated,
 // because a repeat would conflict with its own first try.
 func (s *Subscription) Advance(ctx context.Context, advance api.AdvanceRequest) (_ api.Subscription, err error) {
+	s = s.Pin()
 	if advance.End, err = s.resolve(ctx, advance.End); err != nil {
 		return api.Subscription{}, err
 	}
@@ -139,6 +142,7 @@ func (s *Subscription) Ack(ctx context.Context, req api.AckRequest) (api.Subscri
 
 // Acks yields the offsets that are acknowledged singly, in order.
 func (s *Subscription) Acks(ctx context.Context) iter.Seq2[api.OffsetRange, error] {
+	s = s.Pin()
 	return func(yield func(api.OffsetRange, error) bool) {
 		if err := s.bind(ctx); err != nil {
 			yield(api.OffsetRange{}, err)
@@ -152,6 +156,7 @@ func (s *Subscription) Acks(ctx context.Context) iter.Seq2[api.OffsetRange, erro
 // Seek sets every segment to a position, forwards or back, and clears the acknowledgements.
 // The head is resolved once, so a retry never skips a commit that came after the first try.
 func (s *Subscription) Seek(ctx context.Context, to api.Position) (api.Subscription, error) {
+	s = s.Pin()
 	to, err := s.resolve(ctx, to)
 	if err != nil {
 		return api.Subscription{}, err
@@ -179,11 +184,11 @@ func (s *Subscription) member(id string) route { return s.route.to("members").na
 // the same name. After a lost reply it succeeds if the subscription is gone.
 func (s *Subscription) Delete(ctx context.Context) error {
 	err := s.client.do(ctx, s.route.request(http.MethodDelete).atMostOnce(), discard)
-	if err == nil || !transient(err) || neverSent(err) {
-		return err
+	if err != nil && transient(err) && !neverSent(err) && errors.Is(s.client.do(ctx, s.route.get(nil), discard), api.ErrSubscriptionNotFound) {
+		err = nil
 	}
-	if errors.Is(s.client.do(ctx, s.route.get(nil), discard), api.ErrSubscriptionNotFound) {
-		return nil
+	if err == nil {
+		s.client.subscriptionPins.forget(s.name)
 	}
 	return err
 }

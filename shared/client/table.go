@@ -19,6 +19,7 @@ func (f *Feed) Table(ctx context.Context, q api.TableQuery) iter.Seq2[api.Record
 
 // TablePages is [Feed.Table] a page at a time. There is always a first page, which fixes the commit.
 func (f *Feed) TablePages(ctx context.Context, q api.TableQuery) iter.Seq2[api.Table, error] {
+	f = f.Pin()
 	query := params{
 		"at": string(q.At), "prefix": q.Prefix, "payload": when(q.NoPayload, "false"), "limit": when(q.Limit != 0, number(q.Limit)),
 	}
@@ -33,6 +34,7 @@ func (f *Feed) Diff(ctx context.Context, from, to api.Position) iter.Seq2[api.Di
 
 // DiffPages is [Feed.Diff] a page at a time. There is always a first page.
 func (f *Feed) DiffPages(ctx context.Context, q api.DiffQuery) iter.Seq2[api.Diff, error] {
+	f = f.Pin()
 	return listPages(ctx, f.client, f.route.to("diff").get(diffParams(q, false)), func(page *api.Diff) string { return page.Next })
 }
 
@@ -47,6 +49,7 @@ func (f *Feed) Changes(ctx context.Context, q api.DiffQuery) iter.Seq2[api.Chang
 
 // ChangePages is [Feed.Changes] a page at a time. There is always a first page.
 func (f *Feed) ChangePages(ctx context.Context, q api.DiffQuery) iter.Seq2[api.ValueDiff, error] {
+	f = f.Pin()
 	pages := listPages(ctx, f.client, f.route.to("diff").get(diffParams(q, true)), func(page *api.ValueDiff) string { return page.Next })
 	return func(yield func(api.ValueDiff, error) bool) {
 		for page, err := range pages {
@@ -79,6 +82,7 @@ func (f *Feed) fetchOmitted(ctx context.Context, change *api.Change) error {
 // Revert adds one commit that undoes earlier ones, and waits until that is readable. It is not
 // repeated, because a repeat could also undo commits that came in between.
 func (f *Feed) Revert(ctx context.Context, req api.RevertRequest) (api.MergeResult, error) {
+	f = f.Pin()
 	result, err := call[api.MergeResult](ctx, f.client, send(http.MethodPost, f.route.to("revert"), req).atMostOnce())
 	if err != nil {
 		return result, err

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -16,18 +17,14 @@ import (
 // [api.ErrPositionConflict] and [api.ErrLeaseLost] mean that the page is no longer this caller's to commit:
 // read again from the saved position. [Subscription.Process] is that loop.
 func (c *Client) Transact(ctx context.Context, tx api.Transaction, options ...WriteOption) (api.TransactionResult, error) {
-	req, err := c.transactionRequest(tx)
-	if err != nil {
-		return api.TransactionResult{}, err
-	}
 	w := newWrite(options)
-	result, err := c.transact(ctx, w.apply(req), len(tx.Appends))
+	result, err := c.transact(ctx, tx, w)
 	if err != nil || !w.seal {
 		return result, err
 	}
 	for i := range result.Appends {
 		if receipt := &result.Appends[i]; receipt.Commit == 0 {
-			stream, err := c.Feed(tx.Appends[i].Feed).Stream(receipt.Stream).wait(ctx)
+			stream, err := c.Feed(tx.Appends[i].Feed).WithID(receipt.FeedID).Stream(receipt.Stream).wait(ctx)
 			if err != nil {
 				return result, err
 			}
@@ -47,6 +44,7 @@ func (c *Client) transactionRequest(tx api.Transaction) (request, error) {
 	}
 	for i := range tx.Appends {
 		a := &tx.Appends[i]
+		a.ID = cmp.Or(a.ID, c.feedPins.of(a.Feed).known())
 		a.Records = slices.Clone(a.Records)
 		for j := range a.Records {
 			r := &a.Records[j]
@@ -55,6 +53,10 @@ func (c *Client) transactionRequest(tx api.Transaction) (request, error) {
 				return request{}, wire.InAppend(i, wire.At(j, err))
 			}
 		}
+	}
+	if tx.Advance != nil {
+		tx.Advance = new(*tx.Advance)
+		tx.Advance.ID = cmp.Or(tx.Advance.ID, c.subscriptionPins.of(tx.Advance.Subscription).known())
 	}
 	body, err := wire.AppendTransaction(nil, tx)
 	if err != nil {
@@ -75,12 +77,25 @@ func (c *Client) transactionRequest(tx api.Transaction) (request, error) {
 	return req, nil
 }
 
-func (c *Client) transact(ctx context.Context, req request, appends int) (result api.TransactionResult, err error) {
-	err = c.do(ctx, req, func(a answer) error {
-		if err := decodeJSON(a, &result); err != nil || len(result.Appends) == appends {
+func (c *Client) transact(ctx context.Context, tx api.Transaction, w write) (result api.TransactionResult, err error) {
+	req, err := c.transactionRequest(tx)
+	if err != nil {
+		return result, err
+	}
+	err = c.do(ctx, w.apply(req), func(a answer) error {
+		if err := decodeJSON(a, &result); err != nil || len(result.Appends) == len(tx.Appends) {
 			return err
 		}
 		return errors.New("it has no receipts for these appends")
 	})
+	if err != nil {
+		return result, err
+	}
+	for i, receipt := range result.Appends {
+		err = errors.Join(err, c.feedPins.of(tx.Appends[i].Feed).learn(receipt.FeedID))
+	}
+	if moved := result.Subscription; moved != nil {
+		err = errors.Join(err, c.subscriptionPins.of(moved.Name).learn(moved.ID))
+	}
 	return result, err
 }

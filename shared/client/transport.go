@@ -84,7 +84,7 @@ func (c *Client) try(ctx context.Context, req request) (answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 
-	out, err := http.NewRequestWithContext(ctx, req.method, c.base+req.path+req.query.encode(), bytes.NewReader(req.body))
+	out, err := http.NewRequestWithContext(ctx, req.method, c.base+req.target(), bytes.NewReader(req.body))
 	if err != nil {
 		return answer{}, err
 	}
@@ -112,7 +112,7 @@ func (c *Client) try(ctx context.Context, req request) (answer, error) {
 	if a.status/100 != 2 {
 		return answer{}, a.problem()
 	}
-	return a, nil
+	return a, req.pin.learn(resp.Header.Get(api.IDHeader))
 }
 
 func readBody(resp *http.Response) ([]byte, error) {

@@ -17,8 +17,8 @@ const refusalsBeforeGivingUp = 5
 
 var errNoServer = errors.New("nothing is listening")
 
-// connect does work with a client. A server that was never there is reported at once, while one
-// that goes away in the middle gets all of the client's retries.
+// connect does work with a client in which each name keeps to the feed or the subscription that first answers to it.
+// A server that was never there is reported at once, while one that goes away in the middle gets all of the client's retries.
 func (c *cli) connect(ctx context.Context, work func(context.Context, *client.Client) error) error {
 	server, err := client.New(c.url, append(c.options, client.WithToken(c.token))...)
 	if err != nil {
@@ -40,7 +40,7 @@ func (c *cli) connect(ctx context.Context, work func(context.Context, *client.Cl
 		},
 	})
 
-	err = work(ctx, server)
+	err = work(ctx, server.Pin())
 	if err != nil && errors.Is(context.Cause(ctx), errNoServer) {
 		return c.unreachable(errNoServer)
 	}

@@ -11,6 +11,8 @@ import (
 // remoteFeed is a load's target on a server.
 type remoteFeed struct{ feed *client.Feed }
 
+func (f remoteFeed) SealPending(ctx context.Context) error { return f.feed.SealPending(ctx) }
+
 func (f remoteFeed) Feed(ctx context.Context) (api.Feed, error) { return f.feed.Describe(ctx) }
 
 func (f remoteFeed) Page(ctx context.Context, query api.PageQuery) (api.Page, error) {
@@ -41,6 +43,8 @@ func (f remoteFeed) Abort(ctx context.Context, stream api.StreamNum) error {
 // newFeed is the target of a load into a feed that does not exist. It makes the feed only when there is
 // something to write, so that a dry run, or a file that is refused at once, leaves nothing behind.
 type newFeed struct{ remoteFeed }
+
+func (f newFeed) SealPending(context.Context) error { return nil }
 
 func (f newFeed) Feed(context.Context) (api.Feed, error) {
 	return api.Feed{Name: f.feed.Name(), Settings: api.Settings{Keyed: true}}, nil

@@ -121,11 +121,17 @@ func (c *Catalog) Feed(ctx context.Context, name string) (*Feed, error) {
 
 // FeedByID returns a feed as it is now. If it has been deleted it is not found, even if its name is.
 func (c *Catalog) FeedByID(ctx context.Context, id Identity) (*Feed, error) {
-	f, err := c.Feed(ctx, id.Name)
-	if err == nil {
-		err = id.Confirm(f)
+	if id.ID == "" {
+		return c.Feed(ctx, id.Name)
 	}
+	f, err := c.readFeed(ctx, id.Name)
 	if err != nil {
+		return nil, err
+	}
+	if f.Deleting {
+		return nil, ErrNoFeed(id.Name)
+	}
+	if err := id.Confirm(f); err != nil {
 		return nil, err
 	}
 	return f, nil
@@ -135,13 +141,28 @@ func (c *Catalog) FeedByID(ctx context.Context, id Identity) (*Feed, error) {
 // new feed between any two reads. An identity that has only a name accepts any feed of that name.
 func (id Identity) Confirm(f *Feed) error {
 	if id.ID != "" && id.ID != f.ID {
-		return ErrNoFeed(id.Name)
+		return ErrFeedReplaced(id.Name)
 	}
 	return nil
 }
 
-// AnyFeed returns the feed that holds a name, even if it is being deleted.
+// AnyFeed returns the feed that holds a name, even if it is being deleted. It obeys the context's [Pin].
 func (c *Catalog) AnyFeed(ctx context.Context, name string) (*Feed, error) {
+	f, err := c.readFeed(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	pin := PinOf(ctx, name)
+	if f.Deleting && pin.ID() == "" {
+		return f, nil // It is no feed to pin: the request may be about to make its successor.
+	}
+	if !pin.Accepts(string(f.ID)) {
+		return nil, ErrFeedReplaced(name)
+	}
+	return f, nil
+}
+
+func (c *Catalog) readFeed(ctx context.Context, name string) (*Feed, error) {
 	if err := api.CheckName("feed", name); err != nil {
 		return nil, err
 	}

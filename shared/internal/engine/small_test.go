@@ -230,7 +230,8 @@ func TestEachAppendOfASharedBatchIsStoredOnce(t *testing.T) {
 		{Err: api.ErrIdempotencyConflict},
 		{Err: api.ErrFeedNotFound},
 	} {
-		if got := append(first, again...)[i]; got.Receipt != want.Receipt || !errors.Is(got.Err, want.Err) {
+		got := append(first, again...)[i]
+		if got.FeedID = ""; got.Receipt != want.Receipt || !errors.Is(got.Err, want.Err) {
 			t.Errorf("append %d gave %+v, not %+v", i, got, want)
 		}
 	}

@@ -15,6 +15,8 @@ import (
 
 // Target is the feed that a file is loaded into. Refusals are [*api.Error]s.
 type Target interface {
+	// SealPending waits until all that the feed has acknowledged is in commits, so that none of it can overrule the load.
+	SealPending(ctx context.Context) error
 	// Feed and Page are called for a snapshot or a dry run, and to check a keyed file that has no versions.
 	Feed(ctx context.Context) (api.Feed, error)
 	Page(ctx context.Context, query api.PageQuery) (api.Page, error)
@@ -87,6 +89,11 @@ func Publish(ctx context.Context, target Target, result Result, seal api.SealReq
 // stream. If it fails, it aborts the one that it opened.
 func Stage(ctx context.Context, target Target, file io.Reader, job Job) (Result, api.SealRequest, error) {
 	l := loader{target: target, job: job, seal: api.SealRequest{Message: job.Message}}
+	if !job.DryRun {
+		if err := target.SealPending(ctx); err != nil {
+			return Result{}, l.seal, err
+		}
+	}
 	// One batch is parsed while the one before it is sent.
 	batches := make(chan batch)
 	group, groupCtx := errgroup.WithContext(ctx)

@@ -64,6 +64,8 @@ func (s *script) Seal(_ context.Context, _ api.StreamNum, request api.SealReques
 	return api.Stream{Commit: new(s.feed.Head + 1)}, s.sealErr
 }
 
+func (s *script) SealPending(context.Context) error { return nil }
+
 func (s *script) Abort(ctx context.Context, _ api.StreamNum) error {
 	if ctx.Err() == nil {
 		s.calls = append(s.calls, "abort")

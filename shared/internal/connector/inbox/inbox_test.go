@@ -330,7 +330,7 @@ func TestALoadNeverTouchesANewFeedOfTheSameName(t *testing.T) {
 		ports.Table = interfering{ports.Table, sync.OnceFunc(w.replaceFeed)}
 		w.must(New(engine.New(ports, engine.Options{})).File(t.Context(), upload("1", "id\na\n")))
 		w.expectTheStrangersStreamUntouched()
-		if cause := w.lastReport().Cause; !strings.HasPrefix(cause, `there is no feed "Orders"`) {
+		if cause := w.lastReport().Cause; !strings.HasPrefix(cause, `feed "Orders" was replaced`) {
 			t.Errorf("the report says %q", cause)
 		}
 	})

@@ -20,23 +20,28 @@ type localFeed struct {
 	id     catalog.Identity
 }
 
+// maxAsks bounds how often a large stream that is with the sealer is asked after. Each time, the writer watches it for a while.
+const maxAsks = 40
+
+func (f localFeed) SealPending(ctx context.Context) error {
+	for range maxAsks {
+		if done, err := f.engine.Writer.SealPending(ctx, f.id); done || err != nil {
+			return err
+		}
+	}
+	return api.ErrUnavailable.Withf("earlier appends to feed %q are still being sealed", f.id.Name)
+}
+
 func (f localFeed) Feed(ctx context.Context) (api.Feed, error) {
-	feed, err := f.engine.Reader.Feed(ctx, f.id.Name)
-	return feed, f.confirm(ctx, err)
+	return f.engine.Reader.Feed(f.pinned(ctx), f.id.Name)
 }
 
 func (f localFeed) Page(ctx context.Context, query api.PageQuery) (api.Page, error) {
-	page, err := f.engine.Reader.Page(ctx, f.id.Name, query)
-	return page, f.confirm(ctx, err)
+	return f.engine.Reader.Page(f.pinned(ctx), f.id.Name, query)
 }
 
-// confirm returns the error of a read by name, unless the feed is gone. Ids are never reused, so a feed
-// that has the name after the read also had it during the read.
-func (f localFeed) confirm(ctx context.Context, readErr error) error {
-	if _, err := f.engine.Catalog.FeedByID(ctx, f.id); err != nil {
-		return err
-	}
-	return readErr
+func (f localFeed) pinned(ctx context.Context) context.Context {
+	return catalog.WithPin(ctx, f.id.Name, catalog.NewPin(string(f.id.ID)))
 }
 
 func (f localFeed) Open(ctx context.Context, request api.OpenRequest) (api.StreamNum, error) {
@@ -58,9 +63,7 @@ func (f localFeed) Append(ctx context.Context, stream api.StreamNum, at api.Seq,
 	return err
 }
 
-// Seal asks again while a large stream is with the sealer. Each time, the writer watches it for a while.
 func (f localFeed) Seal(ctx context.Context, n api.StreamNum, request api.SealRequest) (api.Stream, error) {
-	const maxAsks = 40
 	for range maxAsks {
 		stored, err := f.stream(ctx, n)
 		if err != nil {

@@ -63,6 +63,9 @@ func (m *Manager) Create(ctx context.Context, name string, patch api.SettingsPat
 		switch {
 		case err != nil:
 			return err
+		case existing == nil && catalog.PinOf(ctx, name).ID() != "":
+			_, err := m.catalog.Feed(ctx, name) // A new feed cannot have the id that was asked for. This says why it is gone.
+			return err
 		case existing == nil:
 			id, created = catalog.FeedID(catalog.NewID(m.rand)), true
 			return m.catalog.CreateFeed(ctx, &catalog.Feed{Identity: catalog.Identity{Name: name, ID: id, Family: id}, Settings: settings})

@@ -139,6 +139,7 @@ func (b *walBatch) acknowledge(ctx context.Context) {
 	}
 	for _, m := range b.members {
 		receipt := api.Receipt{Stream: b.stream.Number, FirstSeq: first + api.Seq(m.skip), Count: len(m.Records), Duplicate: duplicate}
+		receipt.FeedID = string(b.stream.Feed.ID)
 		if seal {
 			receipt.Commit = b.stream.Commit
 		}

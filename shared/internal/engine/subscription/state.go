@@ -92,7 +92,7 @@ func (s *state) describe(ctx context.Context) api.Subscription {
 	cohorts := s.positions.cohorts(allSegments)
 	slowest := cohorts[0]
 	out := api.Subscription{
-		Name: s.stored.Name, Feed: s.view.Name,
+		Name: s.stored.Name, ID: s.stored.ID, Feed: s.view.Name, FeedID: string(s.view.ID),
 		Position: slowest.cursor(s.view.ID).Position(), Commit: slowest.commit, NextOffset: slowest.offset,
 		Acked: s.stored.Acked, Members: []api.Member{}, Properties: s.properties, Push: s.stored.PushStatus(),
 		Truncated: slices.ContainsFunc(cohorts, func(c cohort) bool { return c.truncated(s.view) }),

@@ -46,6 +46,7 @@ func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, reader *q
 // Ref names a subscription for a caller.
 type Ref struct {
 	Name string
+	Pin  *catalog.Pin // if set, no other subscription of that name is found
 	// Allow, if set, can refuse the caller the subscription's feed. It is asked each time that the
 	// subscription is read, since the name may pass to another feed at any moment.
 	Allow func(feed string) error
@@ -108,6 +109,9 @@ func (m *Manager) open(ctx context.Context, ref Ref, load loader, do func(*state
 	stored, err := load(ctx, ref.Name)
 	if err != nil {
 		return err
+	}
+	if !ref.Pin.Accepts(stored.ID) {
+		return catalog.ErrSubscriptionReplaced(ref.Name)
 	}
 	refusal := ref.allow(stored.Feed.Name)
 	if refusal == nil {
@@ -217,6 +221,9 @@ func (m *Manager) holder(ctx context.Context, name, feed string) (s *state, err 
 	}
 	if stored.Feed.Name != feed && (err == nil || errors.Is(err, api.ErrCorrupt)) {
 		return nil, api.ErrSubscriptionExists.Withf("subscription %q follows another feed: delete it, or choose another name", name)
+	}
+	if err == nil && !catalog.PinOf(ctx, feed).Accepts(string(stored.Feed.ID)) {
+		return nil, catalog.ErrFeedReplaced(feed)
 	}
 	return s, err
 }

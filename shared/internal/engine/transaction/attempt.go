@@ -33,7 +33,7 @@ type attempt struct {
 func (a *attempt) run(ctx context.Context, change Change) (_ []api.Receipt, err error) {
 	batches := make([]ingest.Batch, len(a.request.Appends))
 	for i, appended := range a.request.Appends {
-		batches[i] = ingest.Batch{Feed: appended.Feed, Records: appended.Records, Seal: a.request.Seal}
+		batches[i] = ingest.Batch{Feed: appended.Feed, FeedID: catalog.FeedID(appended.ID), Records: appended.Records, Seal: a.request.Seal}
 	}
 	a.staged, err = a.writer.Stage(ctx, batches, a.id)
 	switch {
@@ -121,6 +121,11 @@ func (a *attempt) digest() string {
 	for i, appended := range a.request.Appends {
 		fmt.Fprintf(sum, "%s %x\n", appended.Feed, a.staged.Digest(i))
 	}
-	_ = json.NewEncoder(sum).Encode(a.request.Advance) // It holds only strings.
+	advance := a.request.Advance
+	if advance != nil {
+		advance = new(*advance)
+		advance.ID = "" // A repeat may have learnt it since.
+	}
+	_ = json.NewEncoder(sum).Encode(advance) // It holds only strings.
 	return "transaction " + base64.RawURLEncoding.EncodeToString(sum.Sum(nil)[:18])
 }

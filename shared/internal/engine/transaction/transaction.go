@@ -91,7 +91,7 @@ func (c *Coordinator) run(ctx context.Context, req Request, change Change) (rece
 }
 
 func (r Request) ref() subscription.Ref {
-	return subscription.Ref{Name: r.Advance.Subscription, Allow: r.Allow}
+	return subscription.Ref{Name: r.Advance.Subscription, Pin: catalog.NewPin(r.Advance.ID), Allow: r.Allow}
 }
 
 func (r Request) check() error {

@@ -23,6 +23,11 @@ func AppendTransaction(b []byte, tx api.Transaction) (_ []byte, err error) {
 		if b, err = jsontext.AppendQuote(append(b, `{"feed":`...), a.Feed); err != nil {
 			return nil, err
 		}
+		if a.ID != "" {
+			if b, err = jsontext.AppendQuote(append(b, `,"id":`...), a.ID); err != nil {
+				return nil, err
+			}
+		}
 		b = append(b, `,"records":[`...)
 		for j := range a.Records {
 			if j > 0 {
@@ -78,16 +83,20 @@ func parseAppends(in *jsontext.Decoder) (appends []api.Append, _ error) {
 	}
 	for in.PeekKind() != ']' {
 		var a api.Append
-		err := parseObject(in, "an append", []string{"feed", "records"}, func(name string) (err error) {
+		err := parseObject(in, "an append", []string{"feed", "id", "records"}, func(name string) (err error) {
 			if name == "records" {
 				a.Records, err = parseArray(in)
 				return InAppend(len(appends), err)
 			}
 			token, err := in.ReadToken()
 			if err != nil || token.Kind() != '"' {
-				return errTransaction("an append's feed is not a string")
+				return errTransaction("an append's " + name + " is not a string")
 			}
-			a.Feed = token.String()
+			if name == "id" {
+				a.ID = token.String()
+			} else {
+				a.Feed = token.String()
+			}
 			return nil
 		})
 		if err != nil {

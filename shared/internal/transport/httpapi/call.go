@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/transport/auth"
 )
 
@@ -21,7 +22,8 @@ type call struct {
 	route    *route
 	grant    auth.Grant
 	query    params
-	body     []byte // unpacked
+	pin      *catalog.Pin // of the feed or the subscription that the route is about
+	body     []byte       // unpacked
 	bodyRead bool
 
 	wire, work share // of the server's memory

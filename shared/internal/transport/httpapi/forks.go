@@ -33,6 +33,7 @@ func previewMerge(c *call) (reply, error) {
 	if err := c.require(merge.Feeds(req)...); err != nil {
 		return reply{}, err
 	}
+	c.pinFeed(merge.Feeds(req)[0])
 	return ok(c.Engine.Merger.Preview(c.ctx, req, q))
 }
 
@@ -44,6 +45,7 @@ func applyMerge(c *call) (reply, error) {
 	if err := c.require(merge.Feeds(req)...); err != nil {
 		return reply{}, err
 	}
+	c.pinFeed(merge.Feeds(req)[0])
 	return mergeReply(c.Engine.Merger.Apply(c.ctx, req))
 }
 

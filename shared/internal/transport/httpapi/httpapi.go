@@ -1,5 +1,5 @@
 // Package httpapi puts the engine on HTTP. One table lists the routes. Every request passes the same
-// steps (browser checks, token, query, memory, body) before its route's handler sees it, and every
+// steps (browser checks, token, query, id, memory, body) before its route's handler sees it, and every
 // answer leaves through one writer.
 package httpapi
 
@@ -100,6 +100,9 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} else if c.route != nil && c.route.access == public {
 		level = slog.LevelDebug
 	}
+	if id := c.pin.ID(); err == nil && id != "" {
+		c.header.Set(api.IDHeader, id)
+	}
 	c.header.Set("Request-Id", span.ID)
 	c.header.Set("Sealfeed-Usage", span.Usage.String())
 	c.send(w, answer)
@@ -119,7 +122,7 @@ func (e endpoint) answer(c *call) (answer reply, err error) {
 	if isPreflight(c.request) {
 		return c.preflight()
 	}
-	for _, step := range []func(*call) error{e.choose, (*call).authorize, (*call).parseQuery, (*call).readBody} {
+	for _, step := range []func(*call) error{e.choose, (*call).authorize, (*call).parseQuery, (*call).pinName, (*call).readBody} {
 		if err := step(c); err != nil {
 			return reply{}, err
 		}

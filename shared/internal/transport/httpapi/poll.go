@@ -56,6 +56,9 @@ func (c *call) relay(ctx context.Context, from, since api.Position) (api.Page, e
 	maps.Copy(query, c.query.values)
 	query.Del("wait")
 	query.Del("advance")
+	if id := c.pin.ID(); id != "" {
+		query.Set("id", id)
+	}
 	query.Set("from", string(from))
 	query.Set("since", string(since))
 	request := &http.Request{

@@ -75,7 +75,7 @@ func routes() []route {
 		restore  = feed + "/restores/{id}"
 		sub      = "/v1/subscriptions/{name}"
 	)
-	return []route{
+	all := []route{
 		{Route{"GET", "/v1/feeds", Read}, anyToken, listParams, noBody, pageMemory, listFeeds},
 		{Route{"PUT", feed, Admin}, mayAdmin, nil, jsonBody, smallMemory, createFeed},
 		{Route{"GET", feed, Read}, mayRead, nil, noBody, smallMemory, getFeed},
@@ -83,6 +83,7 @@ func routes() []route {
 		{Route{"DELETE", feed, Admin}, mayAdmin, nil, noBody, smallMemory, deleteFeed},
 
 		{Route{"POST", feed + "/records", Ingest}, mayAppend, with(nil, "seal"), recordsBody, smallMemory, appendToFeed},
+		{Route{"POST", feed + "/seal", Ingest}, mayAppend, nil, noBody, bulkMemory, sealPending},
 		{Route{"POST", feed + "/streams", Ingest}, mayAppend, nil, jsonBody, smallMemory, openStream},
 		{Route{"POST", stream + "/records", Ingest}, mayAppend, with(nil, "expect_seq"), recordsBody, smallMemory, appendToStream},
 		{Route{"POST", stream + "/seal", Ingest}, mayAppend, nil, jsonBody, bulkMemory, sealStream},
@@ -107,7 +108,7 @@ func routes() []route {
 		{Route{"GET", sub, Read}, mayConsume, nil, noBody, smallMemory, getSubscription},
 		{Route{"GET", sub + "/records", Read}, mayConsume, subscriptionParams, noBody, pageMemory, readSubscription},
 		{Route{"GET", sub + "/acks", Read}, mayConsume, listParams, noBody, recordMemory, listAcks},
-		{Route{"PUT", sub, Admin}, mayConsume, with(nil, "feed", "from"), noBody, smallMemory, bindSubscription},
+		{Route{"PUT", sub, Admin}, mayConsume, with(nil, "feed", "feed_id", "from"), noBody, smallMemory, bindSubscription},
 		{Route{"DELETE", sub, Admin}, mayConsume, nil, noBody, smallMemory, deleteSubscription},
 		{Route{"POST", sub + "/advance", Admin}, mayConsume, nil, jsonBody, recordMemory, advance},
 		{Route{"POST", sub + "/ack", Admin}, mayConsume, nil, jsonBody, recordMemory, ack},
@@ -150,6 +151,12 @@ func routes() []route {
 		{Route{"GET", "/", Read}, public, nil, noBody, 0, getConsolePage},
 		{Route{"GET", "/console/{file}", Read}, public, nil, noBody, 0, getConsoleFile},
 	}
+	for i := range all {
+		if all[i].takesID() {
+			all[i].params = with(all[i].params, "id")
+		}
+	}
+	return all
 }
 
 // metricsRoute is not in the table, since only a long-lived process has totals to show.

@@ -34,7 +34,7 @@ func TestTheRouteTableAndTheOpenAPIFileAgree(t *testing.T) {
 				t.Errorf("%s %s has x-repeat %s; whether it takes an idempotency key: %v", method, path, repeat, takesKey)
 			}
 			var params []string
-			for _, p := range operation.Parameters {
+			for _, p := range slices.Concat(item.Parameters, operation.Parameters) {
 				if p.Value.In == openapi3.ParameterInQuery {
 					params = append(params, p.Value.Name)
 				}

@@ -4,12 +4,15 @@ import (
 	"net/http"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
 )
 
 // subscription is the one that the path names. The token needs the route's scope on its feed.
 func (c *call) subscription() subscription.Ref {
-	return c.subscriptionRef(c.request.PathValue("name"), api.Scope(c.route.access))
+	ref := c.subscriptionRef(c.request.PathValue("name"), api.Scope(c.route.access))
+	ref.Pin = c.pin
+	return ref
 }
 
 // subscriptionRef refers to a subscription on whose feed the token needs a scope.
@@ -41,14 +44,23 @@ func listSubscriptions(c *call) (reply, error) {
 }
 
 func bindSubscription(c *call) (reply, error) {
-	feed, from := c.query.required("feed"), c.query.position("from")
+	feed, feedID, from := c.query.required("feed"), c.query.id("feed_id"), c.query.position("from")
 	if c.query.err != nil {
 		return reply{}, c.query.err
 	}
 	if err := c.require(feed); err != nil {
 		return reply{}, err
 	}
-	sub, created, err := c.Engine.Subscriptions.Bind(c.ctx, c.subscription().Name, feed, from)
+	if c.pin.ID() != "" { // A new subscription cannot have that id, so there is nothing to create.
+		sub, err := c.Engine.Subscriptions.Describe(c.ctx, c.subscription())
+		if err == nil && (sub.Feed != feed || (feedID != "" && sub.FeedID != feedID)) {
+			err = api.ErrSubscriptionExists.Withf("subscription %q follows another feed: delete it, or choose another name", sub.Name)
+		}
+		return ok(sub, err)
+	}
+	ctx := catalog.WithPin(c.ctx, feed, catalog.NewPin(feedID))
+	sub, created, err := c.Engine.Subscriptions.Bind(ctx, c.subscription().Name, feed, from)
+	c.pin = catalog.NewPin(sub.ID)
 	if err == nil && created {
 		return jsonReply(http.StatusCreated, sub)
 	}

@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
 )
 
@@ -29,10 +30,13 @@ func appendBatch(c *call, batch ingest.Batch) (_ reply, err error) {
 	if batch.Records, err = c.records(); err != nil {
 		return reply{}, err
 	}
-	receipt, err := c.Engine.Writer.Append(c.ctx, batch)
+	// The writer checks the id itself. It works from its memory of the feed, and for several callers at once.
+	batch.FeedID = catalog.FeedID(c.pin.ID())
+	receipt, err := c.Engine.Writer.Append(catalog.WithPin(c.ctx, batch.Feed, nil), batch)
 	if err != nil {
 		return reply{}, err
 	}
+	c.pin = catalog.NewPin(receipt.FeedID)
 	return jsonReply(okOrAccepted(!batch.Seal || receipt.Commit != 0), receipt)
 }
 
@@ -45,6 +49,14 @@ func (c *call) idempotencyKey() (string, error) {
 	default:
 		return keys[0], nil
 	}
+}
+
+func sealPending(c *call) (reply, error) {
+	done, err := c.Engine.Writer.SealPending(c.ctx, catalog.Identity{Name: c.feed()})
+	if err == nil && !done {
+		return reply{status: http.StatusAccepted}, nil
+	}
+	return noContent(err)
 }
 
 func openStream(c *call) (reply, error) {
