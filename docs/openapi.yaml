@@ -382,6 +382,27 @@ paths:
           description: It is running, and the server will finish it. Follow it by its `id`.
           content: {application/json: {schema: {$ref: "#/components/schemas/Erasure"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/suppressed:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
+    post:
+      operationId: findSuppressed
+      tags: [erasure]
+      summary: Find which of some keys a load must leave out
+      description: >-
+        Those are the keys that have been erased, and not allowed since. A loader asks if the feed's `erasures` is above 0,
+        and seals with `if_erasures`.
+      x-scope: read
+      x-repeat: safe
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Keys"}}}
+      responses:
+        "200":
+          description: The suppressed keys, in the request's order.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Keys"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/feeds/{feed}/erasures:
     parameters:
       - $ref: "#/components/parameters/feed"
@@ -1521,12 +1542,14 @@ components:
         hold_for_subscriptions: {type: boolean}
         import: {$ref: "#/components/schemas/Import"}
         head: {$ref: "#/components/schemas/Count"}
+        if_erasures: {type: integer, format: int64, description: "Unless this is still the feed's `erasures`, the answer is `head_moved`."}
         source: {$ref: "#/components/schemas/Source"}
         floor: {type: integer, format: int64, minimum: 0, description: The last commit that has left the log.}
         records: {$ref: "#/components/schemas/Count"}
         bytes: {$ref: "#/components/schemas/Count"}
         oldest_unsealed: {$ref: "#/components/schemas/Time"}
         last_error: {type: string, description: Why background work on the feed last failed.}
+        erasures: {type: integer, format: int64, description: "How many have reached the feed. Without any, no key is suppressed."}
         trimmed_through:
           type: integer
           format: int64
@@ -1922,6 +1945,12 @@ components:
         keys: {type: array, minItems: 1, maxItems: 10000, items: {type: string, minLength: 1}, description: At most 3 MiB together.}
         key_too: {type: boolean, description: "Leave no tombstones, so that mirrors are not told."}
         dry_run: {type: boolean, description: Only count the records.}
+        allow: {type: boolean, description: "Erase nothing, and let loads write the keys again."}
+    Keys:
+      type: object
+      required: [keys]
+      properties:
+        keys: {type: array, maxItems: 10000, items: {type: string, minLength: 1}, description: At most 3 MiB together.}
     Erasure:
       type: object
       required: [id, state, feeds, records, keys, key_too, token, time]
@@ -1932,6 +1961,7 @@ components:
         records: {type: integer, format: int64, description: "In all the feeds together; while it is running, those found so far."}
         keys: {type: integer, description: How many. The keys themselves are never shown.}
         key_too: {type: boolean}
+        allow: {type: boolean, description: It is an allowance.}
         token: {type: string, description: The name of the token that asked for it; empty for the root token.}
         time: {$ref: "#/components/schemas/Time"}
         finished: {$ref: "#/components/schemas/Time"}

@@ -13,6 +13,7 @@ type EraseRequest struct {
 	Keys   []string `json:"keys"`
 	KeyToo bool     `json:"key_too,omitzero"` // leave no tombstones, so that mirrors are not told
 	DryRun bool     `json:"dry_run,omitzero"` // only count the records
+	Allow  bool     `json:"allow,omitzero"`   // erase nothing, and let loads write the keys again
 }
 
 // ErasureState says how far an erasure has come.
@@ -33,7 +34,8 @@ type Erasure struct {
 	Records  int64        `json:"records"` // in all the feeds together; while it is running, those found so far
 	Keys     int          `json:"keys"`
 	KeyToo   bool         `json:"key_too"`
-	Token    string       `json:"token"` // the name of the token that asked for it; empty for the root token
+	Allow    bool         `json:"allow,omitzero"` // it is an allowance
+	Token    string       `json:"token"`          // the name of the token that asked for it; empty for the root token
 	Time     time.Time    `json:"time"`
 	Finished time.Time    `json:"finished,omitzero"`
 }

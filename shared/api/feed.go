@@ -57,6 +57,9 @@ type Feed struct {
 	LastError      string    `json:"last_error,omitzero"`
 	Source         Source    `json:"source,omitzero"` // if a connector fills the feed
 
+	// Erasures counts those that have reached the feed. While it is 0, no key is suppressed.
+	Erasures int64 `json:"erasures,omitzero"`
+
 	TrimmedThrough CommitNum `json:"trimmed_through,omitzero"` // the last commit that was dropped; from there to Floor they are compacted
 	ForkedFrom     ForkPoint `json:"forked_from,omitzero"`     // if the feed is a fork
 }

@@ -41,6 +41,8 @@ type OpenRequest struct {
 type SealRequest struct {
 	Message string     `json:"message,omitzero"`
 	IfHead  *CommitNum `json:"if_head,omitempty"` // abort instead, unless this is the feed's head
+	// IfErasures aborts the stream with ErrHeadMoved, unless it is still the feed's count of erasures.
+	IfErasures *int64 `json:"if_erasures,omitempty"`
 	// Source is stored atomically with the commit, or by itself if the stream has no records. Unless its
 	// revision is one more than the feed's, the stream is aborted with ErrPositionConflict.
 	Source Source `json:"source,omitzero"`

@@ -66,6 +66,8 @@ var scenarios = []struct {
 	{"Backups", backups},
 	{"BadRestores", badRestores},
 	{"Erasures", erasures},
+	{"Suppression", suppression},
+	{"ErasureAfterATrim", erasureAfterATrim},
 	{"BadErasures", badErasures},
 	{"Subscriptions", subscriptions},
 	{"Polls", polls},

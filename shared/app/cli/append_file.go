@@ -129,9 +129,9 @@ func (w progressWriter) Write(p []byte) (int, error) {
 
 func loadView(dryRun bool) view[fileload.Result] {
 	return view[fileload.Result]{
-		columns: []string{"COMMIT", "ROWS", "RECORDS", "ADDED", "CHANGED", "DELETED", "UNCHANGED", "STALE", "RAISED"},
+		columns: []string{"COMMIT", "ROWS", "RECORDS", "SUPPRESSED", "ADDED", "CHANGED", "DELETED", "UNCHANGED", "STALE", "RAISED"},
 		cells: func(r fileload.Result) []string {
-			cells := []string{numberOrNone(r.Commit), number(r.Rows), number(r.Records)}
+			cells := []string{numberOrNone(r.Commit), number(r.Rows), number(r.Records), when(r.Suppressed > 0, number(r.Suppressed))}
 			if dryRun {
 				cells[0] = "none: this was a dry run"
 			} else if r.Commit == nil {

@@ -84,9 +84,9 @@ func (c *cli) checkMirrors(ctx context.Context, server *client.Client, config po
 
 var (
 	mirrorView = view[postgres.Summary]{
-		columns: []string{"TABLE", "FEED", "COPIED", "CHANGES", "DEAD LETTERS", "LSN"},
+		columns: []string{"TABLE", "FEED", "COPIED", "CHANGES", "DEAD LETTERS", "SUPPRESSED", "LSN"},
 		cells: func(s postgres.Summary) []string {
-			return []string{s.Table, s.Feed, number(s.Copied), number(s.Changes), number(s.DeadLetters), s.LSN}
+			return []string{s.Table, s.Feed, number(s.Copied), number(s.Changes), number(s.DeadLetters), number(s.Suppressed), s.LSN}
 		},
 	}
 	differenceView = view[postgres.Difference]{

@@ -29,13 +29,17 @@ func (c *cli) eraseCommand() *cobra.Command {
 		Short: "Remove every record of some keys from all history, for good",
 		Long: `Remove every record of the keys from the feed, and from all that are related to it by forks.
 A tombstone for each key tells mirrors to delete it. Without --yes it only shows what would go.
+Loads, the inbox and cdc leave the keys out from then on, until --allow ends that.
 ` + compositeKeyHelp,
 		Example: `  sealfeed erase customers c-1042
-  sealfeed erase customers --keys-from requests.txt --yes`,
+  sealfeed erase customers --keys-from requests.txt --yes
+  sealfeed erase customers c-1042 --allow`,
 	}
 	var req api.EraseRequest
 	file := cmd.Flags().String("keys-from", "", "also erase the keys in this `file`, one a line; - is standard input")
 	cmd.Flags().BoolVar(&req.KeyToo, "key-too", false, "leave no tombstones, for keys that are personal data themselves")
+	cmd.Flags().BoolVar(&req.Allow, "allow", false, "erase nothing, and let loads write these erased keys again")
+	cmd.MarkFlagsMutuallyExclusive("allow", "key-too")
 	yes := cmd.Flags().Bool("yes", false, "erase, and wait until that is done")
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
 		feed := server.Feed(args[0])
@@ -43,7 +47,8 @@ A tombstone for each key tells mirrors to delete it. Without --yes it only shows
 		if err != nil {
 			return err
 		}
-		if req.DryRun = !*yes; req.KeyToo {
+		req.DryRun = !*yes && !req.Allow
+		if req.KeyToo {
 			c.notef("With --key-too there are no tombstones, so mirrors are not told: remove the keys from them yourself.")
 		}
 		reached, err := c.erase(ctx, feed, req, keys)
@@ -70,22 +75,37 @@ func (c *cli) keysToErase(ctx context.Context, feed *client.Feed, typed []string
 	if len(typed) == 0 {
 		return nil, usagef("there are no keys to erase: give them as arguments, or in a file with --keys-from")
 	}
-	// Unlike a key's history, a dry run also sees the forks, and what is not sealed yet.
-	wouldErase := func(key string) (bool, error) {
-		preview, err := feed.Erase(ctx, api.EraseRequest{Keys: []string{key}, DryRun: true})
-		return preview.Records > 0, err
+	described, err := feed.Describe(ctx)
+	if err != nil {
+		return nil, err
 	}
 	for _, text := range typed {
 		if text == "" || len(text) > api.MaxKeyBytes {
 			return nil, usagef("%.60q is not a key, which has from 1 to %d bytes", text, api.MaxKeyBytes)
 		}
-		key, err := c.resolveKeyBy(text, wouldErase)
+		key, err := c.resolveKeyBy(text, func(key string) (bool, error) {
+			if key != text && strings.Contains(described.Import.Key, ",") {
+				return true, nil // The feed's keys are composite, though nothing may be left of this one.
+			}
+			return isKnownKey(ctx, feed, key)
+		})
 		if err != nil {
 			return nil, err
 		}
 		keys = append(keys, key)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(keys))), nil
+}
+
+// isKnownKey reports whether a key has records or has been erased. Unlike a key's history, a dry run also sees the
+// forks, and what is not sealed yet.
+func isKnownKey(ctx context.Context, feed *client.Feed, key string) (bool, error) {
+	preview, err := feed.Erase(ctx, api.EraseRequest{Keys: []string{key}, DryRun: true})
+	if err != nil || preview.Records > 0 {
+		return preview.Records > 0, err
+	}
+	suppressed, err := feed.Suppressed(ctx, []string{key})
+	return len(suppressed) > 0, err
 }
 
 // readKeys reads a key from each line that is not empty. To erase another key than was meant would leave the
@@ -120,18 +140,15 @@ func (c *cli) readKeys(file string) (keys []string, err error) {
 // erase makes as many erasures as the keys need, and returns the feeds that they reach.
 func (c *cli) erase(ctx context.Context, feed *client.Feed, req api.EraseRequest, keys []string) (reached []string, err error) {
 	p, records := newPrinter(c, erasureView), int64(0)
-	for len(keys) > 0 {
-		n := 0
-		for size := 0; n < min(len(keys), api.MaxEraseKeys) && size < api.MaxEraseBytes/2; n++ { // JSON may double them.
-			size += len(keys[n])
-		}
-		req.Keys, keys = keys[:n], keys[n:]
+	lots := api.SplitKeys(keys)
+	for i, lot := range lots {
+		req.Keys = lot
 		stop := c.watchLastError(ctx, feed)
 		erasure, err := feed.Erase(ctx, req)
 		stop()
 		if err != nil && erasure.ID != "" {
 			const hint = "The server goes on with the erasure: `sealfeed erasures %s %s` shows when it is done.%s"
-			return nil, withHint(err, hint, feed.Name(), erasure.ID, when(len(keys) > 0, " Then run this again, for the rest of the keys."))
+			return nil, withHint(err, hint, feed.Name(), erasure.ID, when(i+1 < len(lots), " Then run this again, for the rest of the keys."))
 		}
 		if err == nil {
 			err = p.print(erasure)
@@ -141,6 +158,8 @@ func (c *cli) erase(ctx context.Context, feed *client.Feed, req api.EraseRequest
 		}
 	}
 	switch {
+	case req.Allow:
+		c.notef("Loads may write these keys again.")
 	case records == 0:
 		c.notef("No record has these keys. Keys are compared exactly, capitals included.")
 	case req.DryRun:
@@ -212,11 +231,11 @@ func (c *cli) erasuresCommand() *cobra.Command {
 }
 
 var erasureView = view[api.Erasure]{
-	columns: []string{"ID", "STATE", "TIME", "TOKEN", "KEYS", "RECORDS", "FEEDS"},
+	columns: []string{"ID", "KIND", "STATE", "TIME", "TOKEN", "KEYS", "RECORDS", "FEEDS"},
 	cells: func(e api.Erasure) []string {
 		return []string{
-			e.ID, string(e.State), timestamp(e.Time), cmp.Or(e.Token, "(root)"), strconv.Itoa(e.Keys), number(e.Records),
-			strings.Join(e.Feeds, ", "),
+			e.ID, cmp.Or(when(e.Allow, "allow"), "erase"), string(e.State), timestamp(e.Time), cmp.Or(e.Token, "(root)"),
+			strconv.Itoa(e.Keys), number(e.Records), strings.Join(e.Feeds, ", "),
 		}
 	},
 	none: "The feed has had no erasure.",

@@ -19,6 +19,10 @@ func (f remoteFeed) Page(ctx context.Context, query api.PageQuery) (api.Page, er
 	return f.feed.Page(ctx, query)
 }
 
+func (f remoteFeed) Suppressed(ctx context.Context, keys []string) ([]string, error) {
+	return f.feed.Suppressed(ctx, keys)
+}
+
 func (f remoteFeed) Open(ctx context.Context, request api.OpenRequest) (api.StreamNum, error) {
 	stream, err := f.feed.Open(ctx, request)
 	if err != nil {

@@ -16,6 +16,7 @@ type Erased struct {
 	Rev     int64      `json:"rev"`              // moves with every step that an erasure takes in the feed
 	Running bool       `json:"running,omitzero"` // maintenance and merges wait
 	Before  api.Offset `json:"before,omitzero"`  // the latest erasure takes the records before this offset
+	Count   int64      `json:"count,omitzero"`   // of the erasures in its ledger that have reached the feed
 }
 
 // Erasure is one request to erase keys. It is the state of the work while that goes on, and the audit record
@@ -23,11 +24,13 @@ type Erased struct {
 type Erasure struct {
 	ID        string        `json:"id"` // starts with the time, so that ids sort
 	Family    FeedID        `json:"family"`
+	Heritage  FeedID        `json:"heritage,omitzero"`
 	Feeds     []Identity    `json:"feeds"`            // the one that the request named first
 	Others    []FeedID      `json:"others,omitempty"` // of the family: snapshots, and what was waiting for its purge
 	Keys      int           `json:"keys"`
 	KeyChunks int           `json:"key_chunks"`
 	KeyToo    bool          `json:"key_too,omitzero"`
+	Allow     bool          `json:"allow,omitzero"` // it is an allowance, which is done as it begins
 	Token     string        `json:"token,omitzero"`
 	Requested record.Micros `json:"requested"`
 	Finished  record.Micros `json:"finished,omitzero"`
@@ -62,6 +65,9 @@ func (e *Erasure) put(condition storage.Cond) storage.Write {
 	return w
 }
 
+// Ledger returns the id of the ledger that has the erasure.
+func (e *Erasure) Ledger() LedgerID { return LedgerID{Heritage: e.Heritage, Family: e.Family} }
+
 func (e *Erasure) unchanged() storage.Cond { return storage.Is(storage.Int(attrErasureRev, e.Rev)) }
 
 // guard goes in every transaction that a step of the erasure makes, so that a worker which has stalled
@@ -75,7 +81,7 @@ func (e *Erasure) Task() Task {
 
 // BeginErasure is the commit point of an erasure. It is refused unless the family is as it was read. From then
 // until the erasure is done, the family takes no new member.
-func (c *Catalog) BeginErasure(ctx context.Context, e *Erasure, family Family, keys []string) error {
+func (c *Catalog) BeginErasure(ctx context.Context, e *Erasure, family Family, keys []string, entry api.LedgerEntry) error {
 	var writes []storage.Write
 	for len(keys) > 0 {
 		n := 0
@@ -87,7 +93,7 @@ func (c *Catalog) BeginErasure(ctx context.Context, e *Erasure, family Family, k
 	}
 	e.KeyChunks, family.Erasure = len(writes), e.ID
 	return c.transact(ctx, append(writes, e.put(storage.Absent()), family.become(e.Family, family.Members), e.Task().put(),
-		check(feedKey(e.Feeds[0].Name), e.Feeds[0].live()...))...)
+		e.Ledger().put(entry), check(feedKey(e.Feeds[0].Name), e.Feeds[0].live()...))...)
 }
 
 // Erasure returns one of a family's erasures.

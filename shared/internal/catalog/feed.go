@@ -25,6 +25,7 @@ type Feed struct {
 	Identity
 	Lineage  []Ancestor // the parent first; once stored, only the nearest: see [Catalog.Ancestors]
 	Origin   string     // the id of the restore that made it, if one did
+	Restored Restored
 	Deleting bool
 	Marked   bool // the first release cannot open it; a fork inherits that
 
@@ -56,8 +57,9 @@ type SweepProgress struct{ WAL, Packs string }
 
 type birth struct {
 	Identity
-	Lineage []Ancestor `json:"lineage,omitempty"`
-	Origin  string     `json:"origin,omitzero"`
+	Lineage  []Ancestor `json:"lineage,omitempty"`
+	Origin   string     `json:"origin,omitzero"`
+	Restored Restored   `json:"restored,omitzero"`
 }
 
 const (
@@ -177,7 +179,7 @@ func (c *Catalog) readFeed(ctx context.Context, name string) (*Feed, error) {
 		return nil, err
 	}
 	f := &Feed{
-		Identity: born.Identity, Lineage: born.Lineage, Origin: born.Origin,
+		Identity: born.Identity, Lineage: born.Lineage, Origin: born.Origin, Restored: born.Restored,
 		Marked:      itemVersion(item) >= format.MarkedItem,
 		Deleting:    item.Attr(attrState).Text != feedLive,
 		SettingsRev: item.Attr(attrSettingsRev).Int,
@@ -213,7 +215,7 @@ func (c *Catalog) CreateFeed(ctx context.Context, f *Feed) error {
 }
 
 func (f *Feed) create() []storage.Write {
-	item := put(feedKey(f.Name), birth{f.Identity, f.Lineage[:min(len(f.Lineage), nearAncestors)], f.Origin}, storage.Absent())
+	item := put(feedKey(f.Name), birth{f.Identity, f.Lineage[:min(len(f.Lineage), nearAncestors)], f.Origin, f.Restored}, storage.Absent())
 	item.Set = append(item.Set,
 		storage.Text(attrID, string(f.ID)), storage.Text(attrState, feedLive),
 		encode(attrSettings, f.Settings), storage.Int(attrSettingsRev, 0),

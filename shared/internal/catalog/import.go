@@ -14,8 +14,9 @@ const importWindow = 28 * 24 * time.Hour
 
 // Import names the one stream that may publish an upload to the inbox.
 type Import struct {
-	Stream api.StreamNum  `json:"stream"` // 0 if the file changed nothing
-	IfHead *api.CommitNum `json:"if_head,omitempty"`
+	Stream     api.StreamNum  `json:"stream"` // 0 if the file changed nothing
+	IfHead     *api.CommitNum `json:"if_head,omitempty"`
+	IfErasures *int64         `json:"if_erasures,omitempty"`
 }
 
 // The slash keeps it apart from the idempotency records, with which it is cleared.

@@ -19,6 +19,12 @@ type Restore struct {
 	Expires record.Micros `json:"expires"`
 }
 
+// Restored is what a feed's item says of the restore that made it, or its ancestor. It is zero if none did.
+type Restored struct {
+	Heritage FeedID        `json:"heritage"` // the family that the feed had before any restore
+	At       record.Micros `json:"at"`
+}
+
 // RestoredPack is the pack that a segment became.
 type RestoredPack struct {
 	Pack

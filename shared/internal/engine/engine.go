@@ -15,6 +15,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine/feed"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/gc"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/ledger"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/merge"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/notify"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/push"
@@ -67,6 +68,7 @@ type Engine struct {
 	Merger    *merge.Merger
 	Backups   *backup.Manager
 	Eraser    *erase.Eraser
+	Ledgers   *ledger.Reader
 	Tasks     *tasks.Runner
 
 	Hub           *notify.Hub
@@ -82,6 +84,7 @@ func New(ports storage.Ports, options Options) *Engine {
 	ports.Blobs = cat.Objects(ports.Blobs, ports.Clock)
 	e := &Engine{Ports: ports, Catalog: cat}
 	e.Store = view.NewStore(e.Catalog, ports, cmp.Or(options.CacheBytes, defaultCacheBytes))
+	e.Ledgers = ledger.NewReader(e.Catalog)
 	e.Hub = notify.New(e.Catalog, ports)
 	e.Sealer = seal.New(e.Catalog, e.Store, ports, seal.Options{
 		Wake: func(ctx context.Context, id catalog.FeedID) error {

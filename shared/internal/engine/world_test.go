@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -178,9 +179,11 @@ func (w *world) objects(part string) (objects []storage.Object) {
 	return objects
 }
 
+// requireEmpty allows only the ledgers, which outlive their feeds.
 func (w *world) requireEmpty() {
 	w.t.Helper()
-	if objects, items := w.objects(""), w.backend.Table.Items(); len(objects)+len(items) > 0 {
+	items := slices.DeleteFunc(w.backend.Table.Items(), func(item storage.Item) bool { return strings.HasPrefix(item.Partition, "ledger/") })
+	if objects := w.objects(""); len(objects)+len(items) > 0 {
 		w.t.Fatalf("left over: objects %v, items %v", objects, items)
 	}
 }

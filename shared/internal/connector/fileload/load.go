@@ -20,6 +20,8 @@ type Target interface {
 	// Feed and Page are called for a snapshot or a dry run, and to check a keyed file that has no versions.
 	Feed(ctx context.Context) (api.Feed, error)
 	Page(ctx context.Context, query api.PageQuery) (api.Page, error)
+	// Suppressed returns those of the keys that have been erased. It is called only if the feed has had an erasure.
+	Suppressed(ctx context.Context, keys []string) ([]string, error)
 
 	Open(ctx context.Context, request api.OpenRequest) (api.StreamNum, error)
 	// Append adds records at exactly that seq of the stream.
@@ -33,6 +35,7 @@ type Target interface {
 type Job struct {
 	Options
 	Snapshot   bool          // the file is the whole table: write only the difference
+	Suppress   bool          // leave out the keys that have been erased, as a snapshot always does
 	MaxDeleted api.Threshold // keys that a snapshot may delete; half if empty
 	MaxChanged api.Threshold // keys that a snapshot may change; any number if empty
 	Force      bool          // override both
@@ -47,6 +50,8 @@ type Result struct {
 	Records int64          `json:"records"` // written
 	Stream  api.StreamNum  `json:"stream,omitzero"`
 	Commit  *api.CommitNum `json:"commit"` // nil if there was nothing to write
+	// Suppressed counts the rows and the deletes that were left out, because their keys have been erased.
+	Suppressed int64 `json:"suppressed,omitzero"`
 	// Changes is known only for a snapshot or a dry run.
 	*Changes
 	Notes []string `json:"-"` // for a person to check: [Reader.Notes], and what versions did to the rows
@@ -155,13 +160,14 @@ func (l *loader) read(ctx context.Context, file io.Reader, out *batcher) error {
 		return err
 	}
 	defer reader.Close()
-	compare, err := l.comparison(ctx, reader)
+	rows := &suppressor{reader: reader, target: l.target}
+	compare, err := l.comparison(ctx, rows)
 	if err != nil {
 		return err
 	}
 	unversioned := false // Some row has a key but no version.
 	for {
-		record, line, err := reader.Next()
+		record, line, err := rows.next(ctx)
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
@@ -183,6 +189,10 @@ func (l *loader) read(ctx context.Context, file io.Reader, out *batcher) error {
 			}
 		}
 	}
+	if err := rows.spareMissing(ctx); err != nil {
+		return err
+	}
+	l.result.Suppressed = rows.count
 	l.result.Rows, l.result.Notes = reader.rows, reader.Notes()
 	l.result.Format, l.result.Columns = reader.format, reader.mapper.columns
 	if compare == nil && unversioned {
@@ -218,12 +228,13 @@ func (l *loader) noteVersions(ctx context.Context) {
 	}
 }
 
-// comparison reads the feed's present state, if the job needs it.
-func (l *loader) comparison(ctx context.Context, reader *Reader) (comparison, error) {
+// comparison reads the feed's present state, if the job needs it, and tells rows whether keys have been erased.
+func (l *loader) comparison(ctx context.Context, rows *suppressor) (comparison, error) {
+	reader, compares, suppresses := rows.reader, l.job.Snapshot || l.job.DryRun, l.job.Snapshot || l.job.Suppress
 	if l.job.Snapshot && !reader.keyed() {
 		return nil, errorf(0, "a snapshot needs a key column")
 	}
-	if !l.job.Snapshot && !l.job.DryRun {
+	if !compares && !suppresses {
 		return nil, nil
 	}
 	feed, err := l.target.Feed(ctx)
@@ -236,7 +247,10 @@ func (l *loader) comparison(ctx context.Context, reader *Reader) (comparison, er
 	if err := feed.Source.CheckOverride(feed.Name, l.job.Force); l.job.Snapshot && err != nil {
 		return nil, err
 	}
-	if !feed.Keyed || !reader.keyed() {
+	if suppresses && feed.Keyed {
+		rows.active, l.seal.IfErasures = feed.Erasures > 0, &feed.Erasures
+	}
+	if !compares || !feed.Keyed || !reader.keyed() {
 		return nil, nil
 	}
 	held, err := readState(ctx, l.target, feed)
@@ -246,7 +260,7 @@ func (l *loader) comparison(ctx context.Context, reader *Reader) (comparison, er
 	if !l.job.Snapshot {
 		return &forecast{state: held, written: newKeyTable()}, nil
 	}
-	l.seal.IfHead = &feed.Head
+	l.seal.IfHead, rows.held = &feed.Head, held
 	return &snapshot{state: held}, nil
 }
 

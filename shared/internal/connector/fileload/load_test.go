@@ -42,6 +42,10 @@ func (s *script) Page(_ context.Context, q api.PageQuery) (api.Page, error) {
 	return api.Page{Records: []api.Record{r}, End: q.From + ".", More: len(q.From)+1 < len(s.winners)}, err
 }
 
+func (s *script) Suppressed(context.Context, []string) ([]string, error) {
+	return nil, errors.New("the feed has had no erasure, so nothing should ask")
+}
+
 func (s *script) Open(_ context.Context, request api.OpenRequest) (api.StreamNum, error) {
 	s.calls = append(s.calls, fmt.Sprint("open ", request.TTLS))
 	return 7, nil

@@ -17,7 +17,7 @@ func JobFor(rules api.Import, fileName string) Job {
 			Reading: func(format Format) api.Reading { return *format.ReadingIn(&rules.Reading) },
 			Ignore:  rules.Ignore.Strings(), Rename: rules.Rename.Strings(), Columns: rules.Columns.Strings(),
 		},
-		Snapshot: rules.Snapshot, MaxDeleted: rules.MaxDeleted, MaxChanged: rules.MaxChanged,
+		Snapshot: rules.Snapshot, Suppress: true, MaxDeleted: rules.MaxDeleted, MaxChanged: rules.MaxChanged,
 	}
 }
 

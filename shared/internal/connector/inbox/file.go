@@ -105,7 +105,7 @@ func stage(ctx context.Context, target localFeed, settings api.Import, file File
 	job := fileload.JobFor(settings, file.Key)
 	job.TTL = streamTTL
 	result, seal, err := fileload.Stage(ctx, target, body, job)
-	return catalog.Import{Stream: result.Stream, IfHead: seal.IfHead}, err
+	return catalog.Import{Stream: result.Stream, IfHead: seal.IfHead, IfErasures: seal.IfErasures}, err
 }
 
 // publish seals the chosen stream. It is not done if that has been aborted.
@@ -114,7 +114,7 @@ func publish(ctx context.Context, target localFeed, file File, chosen catalog.Im
 		return true, nil
 	}
 	message := "Load " + strings.ToValidUTF8(file.Key, "?")
-	_, err = target.Seal(ctx, chosen.Stream, api.SealRequest{Message: message, IfHead: chosen.IfHead})
+	_, err = target.Seal(ctx, chosen.Stream, api.SealRequest{Message: message, IfHead: chosen.IfHead, IfErasures: chosen.IfErasures})
 	switch {
 	case errors.Is(err, api.ErrHeadMoved), errors.Is(err, api.ErrStreamAborted):
 		return false, nil

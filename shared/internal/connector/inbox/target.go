@@ -2,15 +2,12 @@ package inbox
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
-	"github.com/sealfeed/sealfeed/shared/internal/storage"
-	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
 // localFeed is a [fileload.Target] on the engine. It addresses its feed by id: once that feed is deleted, every
@@ -65,8 +62,11 @@ func (f localFeed) Append(ctx context.Context, stream api.StreamNum, at api.Seq,
 
 func (f localFeed) Seal(ctx context.Context, n api.StreamNum, request api.SealRequest) (api.Stream, error) {
 	for range maxAsks {
-		stored, err := f.stream(ctx, n)
+		feed, stored, err := f.engine.Writer.Stream(ctx, f.id, n)
 		if err != nil {
+			return api.Stream{}, err
+		}
+		if err := f.engine.Writer.CheckErasures(ctx, feed, stored, request); err != nil {
 			return api.Stream{}, err
 		}
 		stream, err := f.engine.Writer.SealStream(ctx, stored, request)
@@ -81,20 +81,17 @@ func (f localFeed) Seal(ctx context.Context, n api.StreamNum, request api.SealRe
 }
 
 func (f localFeed) Abort(ctx context.Context, n api.StreamNum) error {
-	stream, err := f.stream(ctx, n)
+	_, stream, err := f.engine.Writer.Stream(ctx, f.id, n)
 	if err != nil {
 		return err
 	}
 	return f.engine.Writer.AbortStream(ctx, stream, false)
 }
 
-// stream reads a stream from its item or, once that has expired, from the feed's log.
-func (f localFeed) stream(ctx context.Context, n api.StreamNum) (*catalog.Stream, error) {
-	return view.QueryByID(ctx, f.engine.Store, f.id, func(v *view.View) (*catalog.Stream, error) {
-		stream, err := f.engine.Catalog.Stream(ctx, f.id, n)
-		if errors.Is(err, storage.ErrNotFound) {
-			return v.Stream(ctx, n)
-		}
-		return stream, err
-	})
+func (f localFeed) Suppressed(ctx context.Context, keys []string) ([]string, error) {
+	feed, err := f.engine.Catalog.FeedByID(ctx, f.id)
+	if err != nil {
+		return nil, err
+	}
+	return f.engine.Ledgers.Suppressed(ctx, feed, keys)
 }

@@ -27,8 +27,8 @@ const (
 	Different Problem = "different" // they have other values
 )
 
-// Check compares each table with its feed, and reports every key that differs. It changes nothing, and may run
-// beside the connector. A row that has changed since the feed's position differs too.
+// Check compares each table with its feed, and reports every key that differs, unless it has been erased. It changes
+// nothing, and may run beside the connector. A row that has changed since the feed's position differs too.
 func Check(ctx context.Context, server *client.Client, config Config, report func(Difference) error) error {
 	s, err := openOnce(ctx, server, config)
 	if err != nil {
@@ -62,9 +62,7 @@ func Check(ctx context.Context, server *client.Client, config Config, report fun
 }
 
 func (s *session) compare(ctx context.Context, m *mirror, report func(Difference) error) error {
-	differs := func(key string, problem Problem) error {
-		return report(Difference{Table: m.table.name, Feed: m.feed.Name(), Key: key, Problem: problem})
-	}
+	differences := differenceFilter{mirror: m, report: report}
 	state, err := m.readState(ctx)
 	if err != nil {
 		return err
@@ -79,9 +77,9 @@ func (s *session) compare(ctx context.Context, m *mirror, report func(Difference
 		}
 		switch present, same := state.take(r); {
 		case !present:
-			return differs(r.key, Missing)
+			return differences.add(ctx, r.key, Missing)
 		case !same || unstorable != nil:
-			return differs(r.key, Different)
+			return differences.add(ctx, r.key, Different)
 		}
 		return nil
 	})
@@ -89,9 +87,9 @@ func (s *session) compare(ctx context.Context, m *mirror, report func(Difference
 		return err
 	}
 	for _, key := range slices.Sorted(maps.Keys(state.present)) {
-		if err := differs(key, Extra); err != nil {
+		if err := differences.add(ctx, key, Extra); err != nil {
 			return err
 		}
 	}
-	return nil
+	return differences.flush(ctx)
 }

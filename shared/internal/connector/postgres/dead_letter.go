@@ -33,6 +33,13 @@ func (s *session) ensureDeadLetterFeed(ctx context.Context) error {
 // setAside records a row in the dead-letter feed, or refuses to go on if there is none. It does so before the table's
 // feed moves past the row, under an idempotency key that a replay of the same occasion gives again.
 func (s *session) setAside(ctx context.Context, m *mirror, problem *unstorableError, version int64, occasion string) error {
+	if storableKey(problem.key) {
+		suppressed, err := m.suppressed(ctx, problem.key)
+		if err != nil || len(suppressed) > 0 {
+			m.summary.Suppressed += int64(len(suppressed))
+			return err
+		}
+	}
 	t := m.table
 	if s.DeadLetter == "" {
 		return refusef("the row of %s with the key %.200q cannot be stored: %w. Go past it with --dead-letter FEED, "+

@@ -35,6 +35,10 @@ type openCommit struct {
 	opened   time.Time
 	size     streamSize
 
+	waiting      []api.Record // that are counted in size, until it is known whether their keys have been erased
+	waitingBytes int
+	suppressed   int64
+
 	// No lookup by key can find its records yet, so it remembers enough to fill in unchanged columns.
 	keyHashes  *roaring.Bitmap
 	large      map[string]api.Record
@@ -115,7 +119,7 @@ func (m *mirror) write(ctx context.Context, r row, version int64) error {
 			c.large[r.key], c.largeBytes = record, c.largeBytes+len(r.value)
 		}
 	}
-	return c.producer.Send(ctx, record)
+	return m.send(ctx, record)
 }
 
 func keyHash(key string) uint32 { return uint32(xxh3.HashString(key)) }
@@ -130,16 +134,20 @@ func (m *mirror) seal(ctx context.Context, p position, message string) (records 
 	if source.Position, err = p.encode(); err != nil {
 		return 0, err
 	}
+	if err := m.sendWaiting(ctx); err != nil {
+		return 0, err
+	}
 	c := m.open
 	if err = c.producer.Close(ctx); err == nil {
-		_, err = c.stream.Seal(ctx, api.SealRequest{Message: message, Source: source})
+		_, err = c.stream.Seal(ctx, api.SealRequest{Message: message, Source: source, IfErasures: &m.found.Erasures})
 	}
 	if err != nil {
 		return 0, fmt.Errorf("commit to the feed %s: %w", m.feed.Name(), err)
 	}
 	c.stop()
 	m.open, m.revision, m.stored, m.next, m.summary.LSN = nil, source.Revision, p, p, p.LSN.String()
-	return c.size.records, nil
+	m.summary.Suppressed += c.suppressed
+	return c.size.records - c.suppressed, nil
 }
 
 // discard throws away the open commit, if there is one.

@@ -90,7 +90,8 @@ type Summary struct {
 	Copied      int64  `json:"copied"`  // records that copies wrote
 	Changes     int64  `json:"changes"` // records that streaming wrote
 	DeadLetters int64  `json:"dead_letters,omitzero"`
-	LSN         string `json:"lsn"` // the feed has every transaction that committed before this
+	Suppressed  int64  `json:"suppressed,omitzero"` // rows that were left out, because their keys have been erased
+	LSN         string `json:"lsn"`                 // the feed has every transaction that committed before this
 
 	compared bool // a change of its partitions has led to a new copy
 }

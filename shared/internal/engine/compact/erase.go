@@ -24,6 +24,7 @@ func (c *Compactor) Pause(ctx context.Context, e *catalog.Erasure, feed catalog.
 		}
 		floor.Plan, floor.Erased.Running = catalog.Plan{}, true
 		floor.Erased.Rev++
+		floor.Erased.Count++
 		return s.setFloor(ctx, floor)
 	})
 }

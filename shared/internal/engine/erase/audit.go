@@ -14,7 +14,8 @@ const mostListed = 25
 // describe returns an erasure as users see it, with the feeds that the token may administer.
 func describe(e *catalog.Erasure, allow func(string) bool) api.Erasure {
 	out := api.Erasure{
-		ID: e.ID, State: api.ErasureRunning, Records: e.Records, Keys: e.Keys, KeyToo: e.KeyToo, Token: e.Token, Time: e.Requested.Time(),
+		ID: e.ID, State: api.ErasureRunning, Records: e.Records, Keys: e.Keys, KeyToo: e.KeyToo, Allow: e.Allow, Token: e.Token,
+		Time: e.Requested.Time(),
 	}
 	if e.Finished != 0 {
 		out.State, out.Finished = api.ErasureDone, e.Finished.Time()

@@ -2,14 +2,14 @@
 //
 // An erased record leaves a placeholder that no read returns, so every other record keeps its offset.
 //
-// One transaction stores the erasure with its keys and its task, and closes the family to new members. That is the
-// commit point: from there the janitor finishes the work, whatever becomes of the request. It goes in phases,
-// each of which is done in every feed before the next starts:
+// One transaction stores the erasure with its keys, its task and its entry in the [ledger], and closes the family to
+// new members. That is the commit point: from there the janitor finishes the work, whatever becomes of the request.
+// It goes in phases, each of which is done in every feed before the next starts:
 //
 //  1. Pause maintenance and merges, which could copy the records, release any snapshots, and count the records.
 //  2. Seal the plain appends, and rewrite the batches of the streams that stay open. Then fix the head as the cut:
 //     every record that was acknowledged before the request is now either erased or before it.
-//  3. Unless the keys go too, commit a tombstone for each key that has a record before the cut, or had one in those streams.
+//  3. Unless the keys go too, commit a tombstone for each key that the feed has, or may have had.
 //  4. Drop the merged runs and rewrite the packs that hold such records, and let maintenance go on.
 //
 // The erasure's item counts the steps. A step can be repeated, and all its writes are conditional on that item, so a
@@ -23,13 +23,13 @@ import (
 	"fmt"
 	"slices"
 	"time"
-	"unicode/utf8"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/compact"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/gc"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/ledger"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/seal"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
@@ -85,7 +85,7 @@ type Request struct {
 
 // Erase begins an erasure, and works on it for as long as a request may take.
 func (x *Eraser) Erase(ctx context.Context, request Request) (api.Erasure, error) {
-	keys, err := checkedKeys(request.Keys)
+	keys, err := checkedKeys(request.EraseRequest)
 	if err != nil {
 		return api.Erasure{}, err
 	}
@@ -97,7 +97,10 @@ func (x *Eraser) Erase(ctx context.Context, request Request) (api.Erasure, error
 		return api.Erasure{}, err
 	}
 	now := record.MicrosOf(x.clock.Now())
-	e := &catalog.Erasure{Family: f.Family, Keys: len(keys), KeyToo: request.KeyToo, Token: request.Token, Requested: now}
+	e := &catalog.Erasure{
+		Family: f.Family, Heritage: f.Ledger().Heritage, Keys: len(keys), KeyToo: request.KeyToo, Allow: request.EraseRequest.Allow,
+		Token: request.Token, Requested: now,
+	}
 	if request.DryRun {
 		return x.dryRun(ctx, e, f.Identity, keys, request.Allow)
 	}
@@ -118,21 +121,17 @@ func (x *Eraser) Erase(ctx context.Context, request Request) (api.Erasure, error
 }
 
 // checkedKeys returns the keys in order, each once.
-func checkedKeys(keys []string) ([]string, error) {
-	if len(keys) == 0 {
+func checkedKeys(request api.EraseRequest) ([]string, error) {
+	switch {
+	case len(request.Keys) == 0:
 		return nil, api.ErrInvalidRequest.Withf(`say which keys to erase, as in {"keys": ["customer-17"]}`)
+	case request.Allow && (request.KeyToo || request.DryRun):
+		return nil, api.ErrInvalidRequest.Withf("allow erases nothing, so it takes neither key_too nor dry_run")
 	}
-	size := 0
-	for i, key := range keys {
-		if size += len(key); key == "" || len(key) > api.MaxKeyBytes || !utf8.ValidString(key) {
-			return nil, api.ErrInvalidRequest.Withf("keys[%d] is not a key, which has from 1 to %d bytes of UTF-8", i, api.MaxKeyBytes)
-		}
+	if err := ledger.CheckKeys(request.Keys); err != nil {
+		return nil, err
 	}
-	if len(keys) > api.MaxEraseKeys || size > api.MaxEraseBytes {
-		return nil, api.ErrTooLarge.Withf("an erasure takes up to %d keys, of %d bytes (3 MiB) together: split them",
-			api.MaxEraseKeys, api.MaxEraseBytes)
-	}
-	return slices.Compact(slices.Sorted(slices.Values(keys))), nil
+	return slices.Compact(slices.Sorted(slices.Values(request.Keys))), nil
 }
 
 // begin tries to store the erasure. A family has one at a time, so it first helps an earlier one to finish.
@@ -163,7 +162,7 @@ func (x *Eraser) begin(
 	}
 	e.Feeds = family.feeds
 	e.Others = slices.DeleteFunc(slices.Clone(family.Members), e.Covers)
-	return x.catalog.BeginErasure(ctx, e, family.Family, keys)
+	return x.commit(ctx, e, family.Family, keys)
 }
 
 func (x *Eraser) dryRun(

@@ -80,10 +80,16 @@ func (x *Eraser) tombstoneStream(ctx context.Context, e *catalog.Erasure, f *cat
 }
 
 // tombstonesFor returns a tombstone for each key that has a record before the cut, or had one in an open stream.
+// A feed that has been trimmed may have had any key, and a mirror may have it still.
 func tombstonesFor(
 	ctx context.Context, v *view.View, e *catalog.Erasure, keys keySet, unsealed catalog.ErasedVersions,
 ) (tombstones []api.Record, err error) {
 	versions := map[string]int64{}
+	if v.Floor.Trimmed.Offset > 0 {
+		for _, key := range keys {
+			versions[key] = outranking(v.Settings, 0)
+		}
+	}
 	err = eachEntry(ctx, v, keys, v.Floor.Erased.Before, func(entry *pack.Entry) {
 		version := entry.Version
 		if !view.TellsOfErasure(entry) {

@@ -90,15 +90,17 @@ func (w *Writer) OpenIn(
 	return s, err
 }
 
-func (w *Writer) stream(ctx context.Context, feed string, n api.StreamNum) (*catalog.Stream, error) {
-	return view.Query(ctx, w.views, feed, func(v *view.View) (*catalog.Stream, error) {
+// Stream reads a feed and one of its streams. A feed that has only a name is whichever has that name.
+func (w *Writer) Stream(ctx context.Context, feed catalog.Identity, n api.StreamNum) (f *catalog.Feed, s *catalog.Stream, err error) {
+	err = w.views.ReadByID(ctx, feed, func(v *view.View) (err error) {
+		f = v.Feed
 		// A repeated seal gets its answer for as long as the item lasts, even if the commit has been trimmed.
-		s, err := w.catalog.Stream(ctx, v.Identity, n)
-		if errors.Is(err, storage.ErrNotFound) {
-			return v.Stream(ctx, n)
+		if s, err = w.catalog.Stream(ctx, v.Identity, n); errors.Is(err, storage.ErrNotFound) {
+			s, err = v.Stream(ctx, n)
 		}
-		return s, err
+		return err
 	})
+	return f, s, err
 }
 
 // CheckSealRequest refuses a message, a head or a source that no commit can have.
@@ -126,7 +128,7 @@ func (w *Writer) Seal(ctx context.Context, feed string, n api.StreamNum, request
 	if err := CheckSealRequest(request); err != nil {
 		return api.Stream{}, err
 	}
-	s, err := w.stream(ctx, feed, n)
+	f, s, err := w.Stream(ctx, catalog.Identity{Name: feed}, n)
 	if err != nil {
 		return api.Stream{}, err
 	}
@@ -136,6 +138,9 @@ func (w *Writer) Seal(ctx context.Context, feed string, n api.StreamNum, request
 	}
 	if s.ServerOwned() && s.State == api.StreamOpen {
 		return api.Stream{}, errServerOwned(s)
+	}
+	if err := w.CheckErasures(ctx, f, s, request); err != nil {
+		return api.Stream{}, err
 	}
 	return w.SealStream(ctx, s, request)
 }
@@ -203,7 +208,7 @@ func (w *Writer) awaitSealer(ctx context.Context, s *catalog.Stream) *catalog.St
 
 // Abort drops an open explicit stream. With force it drops any stream that is not sealed yet.
 func (w *Writer) Abort(ctx context.Context, feed string, n api.StreamNum, force bool) error {
-	s, err := w.stream(ctx, feed, n)
+	_, s, err := w.Stream(ctx, catalog.Identity{Name: feed}, n)
 	if err != nil {
 		return err
 	}

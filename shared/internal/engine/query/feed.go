@@ -31,6 +31,7 @@ func (r *Reader) Feed(ctx context.Context, name string) (api.Feed, error) {
 		Records: int64(f.Head.Offset-f.Floor.Log.Offset) + f.Floor.Kept.Records,
 		Bytes:   f.Head.Bytes - f.Floor.Log.Bytes + f.Floor.Kept.Bytes,
 
+		Erasures:       f.Floor.Erased.Count,
 		TrimmedThrough: f.Floor.Trimmed.Commit,
 	}
 	if len(f.Lineage) > 0 {

@@ -28,3 +28,11 @@ func listErasures(c *call) (reply, error) {
 	}
 	return ok(c.Engine.Eraser.List(c.ctx, c.feed(), q, c.allows(api.ScopeAdmin)))
 }
+
+func findSuppressed(c *call) (reply, error) {
+	var req api.SuppressedRequest
+	if err := c.decode(&req); err != nil {
+		return reply{}, err
+	}
+	return ok(c.Engine.Ledgers.Ask(c.ctx, c.feed(), req))
+}

@@ -130,6 +130,7 @@ func routes() []route {
 		{Route{"POST", feed + "/revert", Admin}, mayAdmin, nil, jsonBody, bulkMemory, revert},
 
 		{Route{"POST", feed + "/erase", Admin}, mayAdmin, nil, jsonBody, bulkMemory, eraseKeys},
+		{Route{"POST", feed + "/suppressed", Read}, mayRead, nil, jsonBody, bulkMemory, findSuppressed},
 		{Route{"GET", feed + "/erasures", Admin}, mayAdmin, listParams, noBody, pageMemory, listErasures},
 		{Route{"GET", feed + "/erasures/{id}", Admin}, mayAdmin, nil, noBody, recordMemory, getErasure},
 
