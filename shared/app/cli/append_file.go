@@ -17,6 +17,8 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/client"
 	"github.com/sealfeed/sealfeed/shared/internal/connector/fileload"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/load"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
 const fileHelp = `A --file is CSV, TSV, NDJSON, a JSON array, an .xlsx workbook or Parquet, perhaps in gzip, zstd or zip.
@@ -30,7 +32,7 @@ const loadTTL = 24 * time.Hour
 type fileLoad struct {
 	path    string
 	reading readingFlags
-	job     fileload.Job
+	job     load.Job
 }
 
 func (f *fileLoad) addFlags(cmd *cobra.Command) {
@@ -75,13 +77,13 @@ func (f *fileLoad) check(cmd *cobra.Command) error {
 
 func (c *cli) appendFile(ctx context.Context, feed *client.Feed, f *fileLoad) error {
 	f.job.Format, f.job.Reading = f.reading.format, f.reading.over(api.Readings{})
-	return c.loadFile(f.path, f.job, func(in io.Reader, job fileload.Job) (fileload.Result, error) {
-		return fileload.Load(ctx, remoteFeed{feed}, in, job)
+	return c.loadFile(f.path, f.job, func(file load.Source, job load.Job) (load.Result, error) {
+		return load.Load(ctx, remoteFeed{feed}, file, job)
 	})
 }
 
 // loadFile opens a file for load, shows the progress, and prints the outcome.
-func (c *cli) loadFile(path string, job fileload.Job, load func(io.Reader, fileload.Job) (fileload.Result, error)) error {
+func (c *cli) loadFile(path string, job load.Job, run func(load.Source, load.Job) (load.Result, error)) error {
 	in, size, name := c.stdin, int64(-1), "standard input"
 	if path != "-" {
 		file, err := os.Open(path)
@@ -103,12 +105,12 @@ func (c *cli) loadFile(path string, job fileload.Job, load func(io.Reader, filel
 	}
 
 	bar := c.progress(name, size)
-	result, err := load(io.TeeReader(in, progressWriter{bar}), job)
+	result, err := run(fileload.Source(io.TeeReader(in, progressWriter{bar})), job)
 	_ = bar.Finish()
 	for _, note := range result.Notes {
 		c.notef("%s: %s", name, note)
 	}
-	if _, refused := errors.AsType[*fileload.Error](err); refused {
+	if _, refused := errors.AsType[*tablefile.Error](err); refused {
 		if job.DryRun && result.Changes != nil {
 			err = errors.Join(err, printOne(c, loadView(true), result))
 		}
@@ -127,10 +129,10 @@ func (w progressWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func loadView(dryRun bool) view[fileload.Result] {
-	return view[fileload.Result]{
+func loadView(dryRun bool) view[load.Result] {
+	return view[load.Result]{
 		columns: []string{"COMMIT", "ROWS", "RECORDS", "SUPPRESSED", "ADDED", "CHANGED", "DELETED", "UNCHANGED", "STALE", "RAISED"},
-		cells: func(r fileload.Result) []string {
+		cells: func(r load.Result) []string {
 			cells := []string{numberOrNone(r.Commit), number(r.Rows), number(r.Records), when(r.Suppressed > 0, number(r.Suppressed))}
 			if dryRun {
 				cells[0] = "none: this was a dry run"

@@ -7,7 +7,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/client"
-	"github.com/sealfeed/sealfeed/shared/internal/connector/fileload"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/load"
 )
 
 func (c *cli) deleteCommand() *cobra.Command {
@@ -40,7 +40,7 @@ func (c *cli) deleteKeys(ctx context.Context, feed *client.Feed, keys []string) 
 		if err != nil {
 			return err
 		}
-		version := fileload.TombstoneVersion(winner.Version, settings.RequireVersion)
+		version := load.TombstoneVersion(winner.Version, settings.RequireVersion)
 		if settings.RequireVersion && version == winner.Version {
 			atLargest++
 		}
@@ -48,7 +48,7 @@ func (c *cli) deleteKeys(ctx context.Context, feed *client.Feed, keys []string) 
 	}
 	receipt, err := feed.Append(ctx, tombstones, client.Sealed())
 	if err == nil && atLargest > 0 {
-		c.notef("%s", fileload.NoteAtLargestVersion(atLargest))
+		c.notef("%s", load.NoteAtLargestVersion(atLargest))
 	}
 	return show(c, receiptView)(receipt, err)
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/base64"
 	"iter"
 	"maps"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/connector/export"
+	"github.com/sealfeed/sealfeed/shared/internal/table"
 )
 
 // cell is one field of a changed row, or the whole of a value that is not a JSON object.
@@ -39,21 +39,11 @@ func changedCells(change api.Change) []cell {
 	return cells
 }
 
-// wholeValue returns a payload as JSON: text as a string, and binary as a string of base64.
 func wholeValue(side *api.KeyValue) jsontext.Value {
 	if side == nil {
 		return nil
 	}
-	text := side.Value
-	switch side.Form {
-	case api.JSON:
-		return text
-	case api.Binary:
-		text = base64.StdEncoding.AppendEncode(nil, text)
-	default:
-	}
-	quoted, _ := jsontext.AppendQuote(nil, text) // A text payload is valid UTF-8.
-	return quoted
+	return table.WholeValue(side.Form, side.Value)
 }
 
 // plainText returns a string without its quotes, and any other value as JSON.

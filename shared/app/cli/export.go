@@ -11,6 +11,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/client"
 	"github.com/sealfeed/sealfeed/shared/internal/connector/export"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
 func (c *cli) exportCommand() *cobra.Command {
@@ -91,9 +92,9 @@ func (w standardOutput) Write(p []byte) (int, error) {
 }
 
 type exported struct {
-	File    string        `json:"file"`
-	Format  export.Format `json:"format"`
-	Records int64         `json:"records"`
+	File    string           `json:"file"`
+	Format  tablefile.Format `json:"format"`
+	Records int64            `json:"records"`
 }
 
 var exportView = view[exported]{

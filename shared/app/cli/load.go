@@ -4,15 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/client"
-	"github.com/sealfeed/sealfeed/shared/internal/connector/fileload"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/load"
 )
 
 func (c *cli) loadCommand() *cobra.Command {
@@ -37,11 +35,29 @@ loads and the S3 inbox need no flags. Changing them needs the admin scope. --for
 		if err := f.check(cmd); err != nil {
 			return err
 		}
-		load, err := f.prepare(ctx, server.Feed(args[0]))
-		if err != nil {
+		feed := server.Feed(args[0])
+		described, err := feed.Describe(ctx)
+		var target load.RuleKeeper = remoteFeed{feed}
+		if errors.Is(err, api.ErrFeedNotFound) {
+			target = newFeed{remoteFeed{feed}}
+		} else if err != nil {
 			return err
 		}
-		return c.loadFile(args[1], load.job, func(in io.Reader, job fileload.Job) (fileload.Result, error) { return load.run(ctx, in, job) })
+		plan, err := load.Prepare(described, f.rules, f.resetRules)
+		switch {
+		case errors.Is(err, load.ErrNeedsKey):
+			return usagef("%w", err)
+		case errors.Is(err, load.ErrNotSnapshot):
+			return withHint(err, "Add rows with `sealfeed append --file`. If each file is the whole table, "+
+				"run `sealfeed feed update %s --import-snapshot`.", feed.Name())
+		case err != nil:
+			return err
+		}
+		job := plan.Job
+		job.Format, job.Reading = f.reading.format, f.reading.over(plan.Readings())
+		job.AcceptColumns, job.Force, job.AllowEmpty = f.acceptColumns, f.force, f.force
+		job.DryRun, job.Message = f.dryRun, f.message
+		return c.loadFile(args[1], job, func(file load.Source, job load.Job) (load.Result, error) { return plan.Load(ctx, target, file, job) })
 	})
 }
 
@@ -91,110 +107,4 @@ func (f *loadFlags) check(cmd *cobra.Command) (err error) {
 		return usagef("%w", err)
 	}
 	return f.reading.check()
-}
-
-// tableLoad is one run of `load`.
-type tableLoad struct {
-	feed         *client.Feed
-	isNew        bool
-	saved, rules api.Import // as the feed has them, and with the flags laid over them
-	job          fileload.Job
-}
-
-// prepare works out the rules from the flags and the feed.
-func (f *loadFlags) prepare(ctx context.Context, feed *client.Feed) (*tableLoad, error) {
-	described, err := feed.Describe(ctx)
-	l := &tableLoad{feed: feed, isNew: errors.Is(err, api.ErrFeedNotFound), saved: described.Import}
-	if err != nil && !l.isNew {
-		return nil, err
-	}
-	if l.saved != (api.Import{}) && !l.saved.Snapshot {
-		err := fmt.Errorf("the import setting of feed %q is not a snapshot, and load would delete the keys that the file lacks", feed.Name())
-		return nil, withHint(err, "Add rows with `sealfeed append --file`. If each file is the whole table, "+
-			"run `sealfeed feed update %s --import-snapshot`.", feed.Name())
-	}
-	base, given := l.saved, f.rules
-	if f.resetRules {
-		base, given.Key = api.Import{}, cmp.Or(given.Key, l.saved.Key)
-	}
-	if base.Key == "" && given.Key == "" {
-		return nil, usagef("the first load of a feed needs --key, to name the column that identifies a row")
-	}
-	var newNames []string
-	if l.rules, newNames, err = fileload.MergeRules(base, given); err != nil {
-		return nil, err
-	}
-	l.rules.Snapshot = true
-	l.job = fileload.JobFor(l.rules, "")
-	l.job.Format, l.job.Reading, l.job.Required = f.reading.format, f.reading.over(l.rules.Reading), newNames
-	l.job.AcceptColumns, l.job.Force, l.job.AllowEmpty = f.acceptColumns, f.force, f.force
-	l.job.DryRun, l.job.Message = f.dryRun, f.message
-	return l, nil
-}
-
-// run commits the file and then saves the rules. It learns beforehand whether it may save them, so only a
-// failure between the two leaves the commit without its rules, and the same command then saves them.
-func (l *tableLoad) run(ctx context.Context, in io.Reader, job fileload.Job) (fileload.Result, error) {
-	var target fileload.Target = remoteFeed{l.feed}
-	if l.isNew {
-		target = newFeed{remoteFeed{l.feed}}
-	}
-	result, seal, err := fileload.Stage(ctx, target, in, job)
-	if err != nil {
-		return result, err
-	}
-	*result.Format.ReadingIn(&l.rules.Reading) = job.Reading(result.Format)
-	if note, ok := result.Format.NoteUnusedReadings(l.rules.Reading); ok {
-		result.Notes = append(result.Notes, note)
-	}
-	if len(result.Columns) > 0 && (l.rules.Columns == "" || job.AcceptColumns) {
-		l.rules.Columns = api.NewStringList(result.Columns...)
-	}
-	if err := l.rules.Check(); err != nil || job.DryRun {
-		return result, l.abandon(ctx, target, result, err)
-	}
-	save := l.rules != l.saved
-	if save {
-		if err := l.checkAdmin(ctx); l.onlyLearnsColumns() && errors.Is(err, api.ErrForbidden) {
-			save = false
-			result.Notes = append(result.Notes, "the feed will not check later files' columns until a load with the admin scope saves them")
-		} else if err != nil {
-			return result, l.abandon(ctx, target, result, err)
-		}
-	}
-	if result, err = fileload.Publish(ctx, target, result, seal); err != nil || !save {
-		return result, err
-	}
-	if _, err := l.feed.Update(ctx, api.SettingsPatch{Import: &l.rules}); err != nil {
-		// The cause is not wrapped, so that an interrupt does not hide this message.
-		return result, fmt.Errorf("the file was loaded, but its rules were not saved: run the same command again (%s)", err.Error())
-	}
-	return result, nil
-}
-
-// abandon aborts the load's stream, if it has one, and returns err.
-func (l *tableLoad) abandon(ctx context.Context, target fileload.Target, staged fileload.Result, err error) error {
-	if staged.Stream != 0 {
-		_ = fileload.Abort(ctx, target, staged.Stream) // Failing that, its TTL ends it.
-	}
-	return err
-}
-
-// checkAdmin returns an error if the rules cannot be saved.
-func (l *tableLoad) checkAdmin(ctx context.Context) error {
-	if l.isNew {
-		return newFeed{remoteFeed{l.feed}}.create(ctx) // A file with no rows has not made it yet.
-	}
-	_, err := l.feed.Update(ctx, api.SettingsPatch{})
-	if errors.Is(err, api.ErrForbidden) {
-		return withHint(err, "This load would change the feed's saved rules, which needs the admin scope, so nothing was stored.")
-	}
-	return err
-}
-
-// onlyLearnsColumns reports whether the load follows saved rules that have no columns yet.
-func (l *tableLoad) onlyLearnsColumns() bool {
-	withoutColumns := l.rules
-	withoutColumns.Columns = ""
-	return withoutColumns == l.saved
 }

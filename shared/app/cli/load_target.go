@@ -44,6 +44,19 @@ func (f remoteFeed) Abort(ctx context.Context, stream api.StreamNum) error {
 	return f.feed.Stream(stream).Abort(ctx)
 }
 
+func (f remoteFeed) CheckSaving(ctx context.Context) error {
+	_, err := f.feed.Update(ctx, api.SettingsPatch{})
+	if errors.Is(err, api.ErrForbidden) {
+		return withHint(err, "This load would change the feed's saved rules, which needs the admin scope, so nothing was stored.")
+	}
+	return err
+}
+
+func (f remoteFeed) SaveRules(ctx context.Context, rules api.Import) error {
+	_, err := f.feed.Update(ctx, api.SettingsPatch{Import: &rules})
+	return err
+}
+
 // newFeed is the target of a load into a feed that does not exist. It makes the feed only when there is
 // something to write, so that a dry run, or a file that is refused at once, leaves nothing behind.
 type newFeed struct{ remoteFeed }
@@ -60,6 +73,9 @@ func (f newFeed) Open(ctx context.Context, request api.OpenRequest) (api.StreamN
 	}
 	return f.remoteFeed.Open(ctx, request)
 }
+
+// CheckSaving makes the feed, which a file with no rows has not done yet.
+func (f newFeed) CheckSaving(ctx context.Context) error { return f.create(ctx) }
 
 func (f newFeed) create(ctx context.Context) error {
 	_, err := f.feed.Create(ctx, api.SettingsPatch{Keyed: new(true)})

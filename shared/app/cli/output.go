@@ -29,7 +29,7 @@ func printOne[T any](c *cli, v view[T], value T) error {
 	if !c.tables() {
 		return newPrinter(c, v).print(value)
 	}
-	var t table
+	var t textTable
 	for i, cell := range v.cells(value) {
 		if cell != "" {
 			t.add(strings.ToLower(v.columns[i]), harmless(cell))
@@ -75,7 +75,7 @@ func printAll[T any](c *cli, v view[T], values iter.Seq2[T, error]) error {
 type printer[T any] struct {
 	cli     *cli
 	view    view[T]
-	table   table
+	table   textTable
 	buffer  []byte
 	printed int
 }
@@ -147,14 +147,14 @@ func (c *cli) notef(format string, args ...any) {
 	fmt.Fprintln(c.stderr, harmless(fmt.Sprintf(format, args...)))
 }
 
-// table lines up columns. Unlike a tabwriter it counts wide characters as two cells, and keeps its
+// textTable lines up columns. Unlike a tabwriter it counts wide characters as two cells, and keeps its
 // widths from one batch of rows to the next.
-type table struct {
+type textTable struct {
 	widths []int
 	rows   [][]string
 }
 
-func (t *table) add(cells ...string) {
+func (t *textTable) add(cells ...string) {
 	for i, cell := range cells {
 		if i == len(t.widths) {
 			t.widths = append(t.widths, 0)
@@ -165,7 +165,7 @@ func (t *table) add(cells ...string) {
 }
 
 // take appends the rows that were added since the last call.
-func (t *table) take(b []byte) []byte {
+func (t *textTable) take(b []byte) []byte {
 	for _, row := range t.rows {
 		for len(row) > 0 && row[len(row)-1] == "" {
 			row = row[:len(row)-1]

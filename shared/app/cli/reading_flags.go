@@ -11,7 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/connector/fileload"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile/text"
 )
 
 var readingFlagNames = []string{"format", "separator", "quote", "encoding", "skip", "skip-footer", "columns", "sheet", "null", "rows"}
@@ -24,8 +25,8 @@ type readingFlags struct {
 	skip                int
 	nulls               []string
 
-	format fileload.Format // after check
-	given  api.Reading     // whole after check
+	format tablefile.Format // after check
+	given  api.Reading      // whole after check
 }
 
 func (f *readingFlags) add(cmd *cobra.Command) {
@@ -46,7 +47,7 @@ func (f *readingFlags) add(cmd *cobra.Command) {
 }
 
 func (f *readingFlags) check() (err error) {
-	if f.format, err = fileload.ParseFormat(f.formatName); err != nil {
+	if f.format, err = tablefile.ParseFormat(f.formatName); err != nil {
 		return usagef("%w", err)
 	}
 	if strings.EqualFold(f.given.Separator, "tab") || f.given.Separator == `\t` {
@@ -66,7 +67,7 @@ func (f *readingFlags) check() (err error) {
 	}
 	f.given.Columns, f.given.Null = api.NewStringList(columns...), api.NewStringList(f.nulls...)
 	if f.given.Encoding != "" {
-		err = fileload.CheckEncoding(f.given.Encoding)
+		err = text.CheckEncoding(f.given.Encoding)
 	}
 	if err := cmp.Or(err, api.Import{Reading: api.Readings{CSV: f.given}}.Check()); err != nil {
 		return usagef("%w", err)
@@ -95,8 +96,8 @@ func splitNames(flag, joined string) ([]string, error) {
 }
 
 // over returns the options for each format: those saved for it, but for the flags that were given.
-func (f *readingFlags) over(saved api.Readings) func(fileload.Format) api.Reading {
-	return func(format fileload.Format) api.Reading {
+func (f *readingFlags) over(saved api.Readings) func(tablefile.Format) api.Reading {
+	return func(format tablefile.Format) api.Reading {
 		old := *format.ReadingIn(&saved)
 		if f.changed("skip-footer") { // 0 takes the saved number away.
 			old.SkipFooter = f.given.SkipFooter
@@ -125,7 +126,7 @@ func rulesAsFlags(rules api.Import) string {
 	}
 	text := each("--ignore", rules.Ignore.Strings()...) + each("--rename", rules.Rename.Strings()...) +
 		each("--max-deleted", string(rules.MaxDeleted)) + each("--max-changed", string(rules.MaxChanged))
-	for _, format := range []fileload.Format{fileload.CSV, fileload.TSV, fileload.NDJSON, fileload.JSON, fileload.XLSX} {
+	for _, format := range []tablefile.Format{tablefile.CSV, tablefile.TSV, tablefile.NDJSON, tablefile.JSON, tablefile.XLSX} {
 		if r := *format.ReadingIn(&rules.Reading); r != (api.Reading{}) {
 			text += fmt.Sprintf(" (%s:%s)", format, strings.Join([]string{
 				each("--separator", r.Separator),

@@ -14,6 +14,9 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/client"
 	"github.com/sealfeed/sealfeed/shared/internal/connector/export"
+	"github.com/sealfeed/sealfeed/shared/internal/table"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile/json"
 )
 
 func (c *cli) tableCommand() *cobra.Command {
@@ -45,24 +48,24 @@ only when it is whole. In Parquet, a column of text gets a type only if every ce
 			return err
 		}
 		bar := c.progress("reading", -1)
-		table, err := export.ReadTable(ctx, reportingBytes(winners, bar.Add), f.options)
+		rows, err := export.ReadTable(ctx, reportingBytes(winners, bar.Add), f.options)
 		_ = bar.Finish()
 		if err != nil {
 			return err
 		}
-		defer table.Close()
-		if err := c.checkTrimmed(described, commit, table); err != nil {
+		defer rows.Close()
+		if err := c.checkTrimmed(described, commit, rows); err != nil {
 			return err
 		}
-		return c.writeTable(ctx, table, commit, &f)
+		return c.writeTable(ctx, rows, commit, &f)
 	})
 }
 
 // checkTrimmed remarks that a trim may have taken rows, and refuses an earlier table of which it has left nothing.
-func (c *cli) checkTrimmed(feed api.Feed, commit api.CommitNum, table *export.Table) error {
+func (c *cli) checkTrimmed(feed api.Feed, commit api.CommitNum, rows *export.Table) error {
 	switch {
 	case feed.TrimmedThrough == 0:
-	case commit <= feed.TrimmedThrough && commit < feed.Head && table.Len() == 0:
+	case commit <= feed.TrimmedThrough && commit < feed.Head && rows.Len() == 0:
 		err := api.ErrCommitTruncated.Withf("feed %q has been trimmed through commit %d, so nothing is left of its table at that position",
 			feed.Name, feed.TrimmedThrough)
 		return withHint(err, "Use a position after commit %d.", feed.TrimmedThrough)
@@ -100,23 +103,23 @@ func (f *tableFlags) check(cmd *cobra.Command, stdoutIsTerminal bool) (err error
 	}
 	switch {
 	case f.out == "-" && f.formatName == "":
-		f.formatName = string(export.NDJSON)
+		f.formatName = string(tablefile.NDJSON)
 	case f.out == "-" && stdoutIsTerminal:
 		return usagef("--format goes with --out FILE, or with output that is redirected")
 	}
 	if f.options.Format, err = export.ChooseTableFormat(f.formatName, f.out); err != nil {
 		return usagef("%w", err)
 	}
-	if len(f.types) > 0 && f.options.Format != export.Parquet {
+	if len(f.types) > 0 && f.options.Format != tablefile.Parquet {
 		return usagef("--type goes with a Parquet file")
 	}
-	f.options.Types = make(map[string]export.Type)
+	f.options.Types = make(map[string]table.Type)
 	for _, given := range f.types {
 		at := strings.LastIndexByte(given, '=')
 		if at < 1 {
 			return usagef("--type takes COL=TYPE, not %.80q", given)
 		}
-		if f.options.Types[given[:at]], err = export.ParseType(given[at+1:]); err != nil {
+		if f.options.Types[given[:at]], err = table.ParseType(given[at+1:]); err != nil {
 			return usagef("%w", err)
 		}
 	}
@@ -167,15 +170,15 @@ func tablePages(ctx context.Context, feed *client.Feed, q api.TableQuery) (api.C
 	}, nil
 }
 
-func (c *cli) writeTable(ctx context.Context, table *export.Table, commit api.CommitNum, f *tableFlags) (err error) {
+func (c *cli) writeTable(ctx context.Context, rows *export.Table, commit api.CommitNum, f *tableFlags) (err error) {
 	result := tableFile{File: harmless(f.out), Format: f.options.Format, Commit: commit}
 	switch {
 	case f.out != "-":
-		result.Written, err = table.WriteFile(ctx, f.out)
+		result.Written, err = rows.WriteFile(ctx, f.out)
 	case c.stdoutIsTerminal:
-		return c.showTable(ctx, table)
+		return c.showTable(ctx, rows)
 	default:
-		result.Written, err = table.Write(ctx, standardOutput{c.stdout})
+		result.Written, err = rows.Write(ctx, standardOutput{c.stdout})
 	}
 	if err != nil {
 		return err
@@ -190,24 +193,29 @@ func (c *cli) writeTable(ctx context.Context, table *export.Table, commit api.Co
 }
 
 // showTable prints on a terminal, where no cell may act as a control sequence.
-func (c *cli) showTable(ctx context.Context, table *export.Table) error {
-	rows := view[export.Row]{
-		columns: table.Columns(),
+func (c *cli) showTable(ctx context.Context, rows *export.Table) error {
+	columns, err := rows.Columns()
+	if err != nil {
+		return err
+	}
+	objects := json.NewWriter(nil, columns)
+	shown := view[export.Row]{
+		columns: rows.Names(),
 		cells: func(row export.Row) (cells []string) {
 			for _, cell := range row.Cells {
-				cells = append(cells, string(export.Text(cell)))
+				cells = append(cells, string(table.Text(cell)))
 			}
 			return cells
 		},
-		json: table.AppendObject,
+		json: func(b []byte, row export.Row) []byte { return objects.AppendObject(b, row.Cells) },
 		none: "No rows.",
 	}
-	for i, name := range rows.columns {
-		rows.columns[i] = harmless(shorten(name))
+	for i, name := range shown.columns {
+		shown.columns[i] = harmless(shorten(name))
 	}
 	stopped := errors.New("the printer has stopped")
-	return printAll(c, rows, func(yield func(export.Row, error) bool) {
-		err := table.Each(ctx, func(row export.Row) error {
+	return printAll(c, shown, func(yield func(export.Row, error) bool) {
+		err := rows.Each(ctx, func(row export.Row) error {
 			if !yield(row.Clone(), nil) {
 				return stopped
 			}
@@ -220,9 +228,9 @@ func (c *cli) showTable(ctx context.Context, table *export.Table) error {
 }
 
 type tableFile struct {
-	File   string        `json:"file"`
-	Format export.Format `json:"format"`
-	Commit api.CommitNum `json:"commit"`
+	File   string           `json:"file"`
+	Format tablefile.Format `json:"format"`
+	Commit api.CommitNum    `json:"commit"`
 	export.Written
 }
 

@@ -13,16 +13,15 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/connector/scratch"
+	"github.com/sealfeed/sealfeed/shared/internal/scratch"
+	"github.com/sealfeed/sealfeed/shared/internal/table"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile/csv"
 )
 
 // maxColumns is a spreadsheet's width. Past it, members are data rather than columns.
@@ -51,7 +50,7 @@ func writeCSV(ctx context.Context, out *bufio.Writer, each source, scratchDir st
 		if err := s.fill(r); err != nil {
 			return err
 		}
-		row = appendRow(append(row[:0], make([]byte, rowPrefixBytes)...), s.cells)
+		row, _ = csv.AppendRow(append(row[:0], make([]byte, rowPrefixBytes)...), s.cells)
 		binary.LittleEndian.PutUint32(row, uint32(len(row)-rowPrefixBytes))
 		binary.LittleEndian.PutUint32(row[4:], uint32(len(s.cells)))
 		_, err := waiting.Write(row)
@@ -70,7 +69,8 @@ func writeCSV(ctx context.Context, out *bufio.Writer, each source, scratchDir st
 	for i, name := range s.names {
 		header[i] = []byte(name)
 	}
-	if _, err := out.Write(append(appendRow(nil, header), '\n')); err != nil {
+	row, _ = csv.AppendRow(nil, header)
+	if _, err := out.Write(append(row, '\n')); err != nil {
 		return err
 	}
 	return copyRows(ctx, out, bufio.NewReaderSize(file, 256<<10), len(header))
@@ -107,9 +107,6 @@ type sheet struct {
 	names        []string
 	own, members map[string]int // columns of a record's own fields, and of its value's members
 	cells        [][]byte       // of the present record; nil where it has nothing
-
-	input   bytes.Buffer
-	decoder jsontext.Decoder
 }
 
 func (s *sheet) fill(r *api.Record) error {
@@ -167,33 +164,15 @@ func (s *sheet) set(column int, cell []byte) {
 	s.cells[column] = cell
 }
 
-// spread returns each member a cell: a string's text, nothing for null, and anything else as JSON.
+// spread gives each member a cell.
 func (s *sheet) spread(object []byte) error {
-	s.input = *bytes.NewBuffer(object)
-	s.decoder.Reset(&s.input, jsontext.AllowDuplicateNames(true)) // It has been checked.
-	if _, err := s.decoder.ReadToken(); err != nil {
-		return err
-	}
-	for s.decoder.PeekKind() != '}' {
-		name, err := s.decoder.ReadToken()
+	for name, value := range table.Members(object) {
+		column, err := s.memberColumn(string(table.Text(name)))
 		if err != nil {
 			return err
 		}
-		column, err := s.memberColumn(name.String())
-		if err != nil {
-			return err
-		}
-		value, err := s.decoder.ReadValue()
-		if err != nil {
-			return err
-		}
-		switch value.Kind() {
-		case 'n':
-		case '"':
-			text, _ := jsontext.AppendUnquote(make([]byte, 0, len(value)), value)
-			s.set(column, text)
-		default:
-			s.set(column, value.Clone())
+		if !table.IsNull(value) {
+			s.set(column, table.Text(value))
 		}
 	}
 	return nil
@@ -212,37 +191,4 @@ func (s *sheet) memberColumn(member string) (int, error) {
 	}
 	s.members[member], s.names = len(s.names), append(s.names, name)
 	return len(s.names) - 1, nil
-}
-
-// appendRow quotes more than encoding/csv does: a spreadsheet that splits at semicolons or tabs
-// must not find the start of a formula in the middle of a cell.
-func appendRow(b []byte, cells [][]byte) []byte {
-	for i, cell := range cells {
-		if i > 0 {
-			b = append(b, ',')
-		}
-		b = appendCell(b, cell, looksLikeFormula(cell), false)
-	}
-	return b
-}
-
-// appendCell puts a ' before a formula, and quotes around a cell that needs them.
-func appendCell(b, cell []byte, formula, quoteAnyway bool) []byte {
-	if !formula && !quoteAnyway && !bytes.ContainsAny(cell, ",;\t\"\r\n") {
-		return append(b, cell...)
-	}
-	if b = append(b, '"'); formula {
-		b = append(b, '\'')
-	}
-	return append(append(b, bytes.ReplaceAll(cell, []byte(`"`), []byte(`""`))...), '"')
-}
-
-var negativeNumber = regexp.MustCompile(`^-[0-9]+([.,][0-9]+)*([eE][-+]?[0-9]+)?$`)
-
-func looksLikeFormula(cell []byte) bool {
-	if len(cell) > 0 && (cell[0] == '\t' || cell[0] == '\r') {
-		return true
-	}
-	first, _ := utf8.DecodeRune(bytes.TrimLeftFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }))
-	return strings.ContainsRune("=+-@＝＋－＠", first) && !negativeNumber.Match(cell)
 }

@@ -14,30 +14,20 @@ import (
 	"strings"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-)
-
-// Format is the kind of file to write.
-type Format string
-
-// The formats.
-const (
-	NDJSON  Format = "ndjson"
-	CSV     Format = "csv"
-	Parquet Format = "parquet"
-	XLSX    Format = "xlsx" // only for a table
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
 // ChooseFormat returns the format of that name, or if name is empty, that of the path's extension before any .gz.
-func ChooseFormat(name, path string) (Format, error) {
-	return chooseFormat(name, path, []string{string(NDJSON), string(CSV), string(Parquet)})
+func ChooseFormat(name, path string) (tablefile.Format, error) {
+	return chooseFormat(name, path, []string{string(tablefile.NDJSON), string(tablefile.CSV), string(tablefile.Parquet)})
 }
 
 // ChooseTableFormat is [ChooseFormat] for a [Table].
-func ChooseTableFormat(name, path string) (Format, error) {
-	return chooseFormat(name, path, []string{string(NDJSON), string(CSV), string(XLSX), string(Parquet)})
+func ChooseTableFormat(name, path string) (tablefile.Format, error) {
+	return chooseFormat(name, path, []string{string(tablefile.NDJSON), string(tablefile.CSV), string(tablefile.XLSX), string(tablefile.Parquet)})
 }
 
-func chooseFormat(name, path string, formats []string) (Format, error) {
+func chooseFormat(name, path string, formats []string) (tablefile.Format, error) {
 	list := func(prefix string) string {
 		last := len(formats) - 1
 		return prefix + strings.Join(formats[:last], ", "+prefix) + " or " + prefix + formats[last]
@@ -47,11 +37,11 @@ func chooseFormat(name, path string, formats []string) (Format, error) {
 		return "", fmt.Errorf("the name %q promises a compression that Sealfeed does not write: end it in .gz, or use a pipe", path)
 	}
 	asked := cmp.Or(name, strings.TrimPrefix(extension, "."))
-	switch format := Format(strings.ToLower(asked)); {
+	switch format := tablefile.Format(strings.ToLower(asked)); {
 	case slices.Contains(formats, string(format)):
 		return format, nil
 	case format == "jsonl":
-		return NDJSON, nil
+		return tablefile.NDJSON, nil
 	case name == "":
 		return "", fmt.Errorf("the name %q does not tell the format: end it in %s, or give --format", path, list("."))
 	}
@@ -63,7 +53,7 @@ type Records = iter.Seq2[api.Record, error]
 
 // Write writes the records to w and returns their number. CSV waits in a file in scratchDir, or the
 // system's folder for that if it is empty, until its columns are known.
-func Write(ctx context.Context, w io.Writer, format Format, records Records, scratchDir string) (count int64, err error) {
+func Write(ctx context.Context, w io.Writer, format tablefile.Format, records Records, scratchDir string) (count int64, err error) {
 	each := func(add func(*api.Record) error) error {
 		for record, err := range records {
 			if err == nil {
@@ -78,11 +68,11 @@ func Write(ctx context.Context, w io.Writer, format Format, records Records, scr
 	}
 	out := bufio.NewWriterSize(w, 256<<10)
 	switch format {
-	case NDJSON:
+	case tablefile.NDJSON:
 		err = writeNDJSON(out, each)
-	case CSV:
+	case tablefile.CSV:
 		err = writeCSV(ctx, out, each, scratchDir)
-	case Parquet:
+	case tablefile.Parquet:
 		err = writeParquet(out, each)
 	default:
 		err = fmt.Errorf("unknown format %q", format)

@@ -17,6 +17,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
 var noon = time.Date(2026, 1, 2, 12, 0, 0, 5000, time.UTC)
@@ -40,7 +41,7 @@ func sealed(t *testing.T, last error, lines ...string) Records {
 	}
 }
 
-func exported(t *testing.T, format Format, lines ...string) *bytes.Buffer {
+func exported(t *testing.T, format tablefile.Format, lines ...string) *bytes.Buffer {
 	t.Helper()
 	var file bytes.Buffer
 	if n, err := Write(t.Context(), &file, format, sealed(t, nil, lines...), t.TempDir()); err != nil || n != int64(len(lines)) {
@@ -50,7 +51,7 @@ func exported(t *testing.T, format Format, lines ...string) *bytes.Buffer {
 }
 
 func TestCSVSpreadsObjectsOverColumnsThatLaterRowsAdd(t *testing.T) {
-	got := exported(t, CSV,
+	got := exported(t, tablefile.CSV,
 		`{"key":"a","version":9223372036854775807,"value":{"id":"007","n":12345678901234567890.10}}`,
 		`{"key":"b","value":{"new":{"x":[1]},"id":"two\nlines","n":null,"_key":"mine","":true}}`,
 		`{"key":"a","tombstone":true}`,
@@ -76,7 +77,7 @@ func TestCSVKeepsFormulasAsText(t *testing.T) {
 		"=1+1": "'=1+1", "+1555": "'+1555", "-1+2": "'-1+2", "@SUM(A1)": "'@SUM(A1)", " =1": "' =1", "\t1": "'\t1", "＝1": "'＝1",
 		"-12.50": "-12.50", "-1e5": "-1e5", "a=b": "a=b",
 	} {
-		table, err := csv.NewReader(exported(t, CSV, fmt.Sprintf(`{"key":%q,"value":{%[1]q:%[1]q}}`, text))).ReadAll()
+		table, err := csv.NewReader(exported(t, tablefile.CSV, fmt.Sprintf(`{"key":%q,"value":{%[1]q:%[1]q}}`, text))).ReadAll()
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -84,7 +85,7 @@ func TestCSVKeepsFormulasAsText(t *testing.T) {
 			t.Errorf("%q became the name %q, the key %q and the cell %q; want %q", text, name, key, cell, want)
 		}
 	}
-	if got := exported(t, CSV, `{"value":"a;=1"}`).String(); !strings.HasSuffix(got, `,"a;=1"`+"\n") {
+	if got := exported(t, tablefile.CSV, `{"value":"a;=1"}`).String(); !strings.HasSuffix(got, `,"a;=1"`+"\n") {
 		t.Errorf("a cell with a semicolon is not quoted: %s", got)
 	}
 }
@@ -94,14 +95,14 @@ func TestCSVRefusesMoreColumnsThanASpreadsheetHas(t *testing.T) {
 	for i := range maxColumns {
 		members = append(members, fmt.Sprintf(`"m%d":1`, i))
 	}
-	_, err := Write(t.Context(), new(bytes.Buffer), CSV, sealed(t, nil, `{"value":{`+strings.Join(members, ",")+`}}`), t.TempDir())
+	_, err := Write(t.Context(), new(bytes.Buffer), tablefile.CSV, sealed(t, nil, `{"value":{`+strings.Join(members, ",")+`}}`), t.TempDir())
 	if err == nil || !strings.Contains(err.Error(), "too many different members") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestParquetKeepsEveryFormApart(t *testing.T) {
-	file := exported(t, Parquet,
+	file := exported(t, tablefile.Parquet,
 		`{"key":"a","version":7,"value":{"n":1.50},"headers":{"h":"1"},"fingerprint":"0a"}`,
 		`{"value":""}`, `{"value_base64":"AP8="}`, `{"key":"a","tombstone":true}`)
 	got, err := parquet.Read[parquetRow](bytes.NewReader(file.Bytes()), int64(file.Len()))
@@ -127,7 +128,7 @@ func TestAFailedExportLeavesTheFolderAsItWas(t *testing.T) {
 	broken := errors.New("the server went away")
 	interrupted, cancel := context.WithCancel(t.Context())
 	cancel()
-	for _, format := range []Format{NDJSON, CSV, Parquet} {
+	for _, format := range []tablefile.Format{tablefile.NDJSON, tablefile.CSV, tablefile.Parquet} {
 		dir := t.TempDir()
 		path := filepath.Join(dir, "out")
 		if err := os.WriteFile(path, []byte("yesterday"), 0o600); err != nil {

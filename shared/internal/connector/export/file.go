@@ -12,12 +12,14 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
 // WriteFile is [Write] to a path, which afterwards holds the whole export or what it held before.
 // Only a process that is killed leaves something behind: a hidden file that ends in .partial.
 // A path that ends in .gz is gzipped.
-func WriteFile(ctx context.Context, path string, format Format, records Records) (int64, error) {
+func WriteFile(ctx context.Context, path string, format tablefile.Format, records Records) (int64, error) {
 	return replaceFile(path, func(w io.Writer, scratchDir string) (int64, error) { return Write(ctx, w, format, records, scratchDir) })
 }
 

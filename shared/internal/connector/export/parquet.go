@@ -8,10 +8,8 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	parquetfile "github.com/sealfeed/sealfeed/shared/internal/tablefile/parquet"
 )
-
-// rowGroupBytes bounds memory, since a row group is held until it is whole.
-const rowGroupBytes = 32 << 20
 
 // parquetRow is the schema. It is the same for every feed, so that exports can be queried together.
 type parquetRow struct {
@@ -55,18 +53,16 @@ func rowOf(r *api.Record) parquetRow {
 }
 
 func writeParquet(out io.Writer, each source) error {
-	// Version 1 pages with plain encoding are what every reader takes. Bounds on payloads would
-	// copy whole values into the footer.
-	w := parquet.NewGenericWriter[parquetRow](out,
-		parquet.Compression(&parquet.Zstd), parquet.DataPageVersion(1), parquet.DefaultEncoding(&parquet.Plain),
+	// Bounds on payloads would copy whole values into the footer.
+	w := parquet.NewGenericWriter[parquetRow](out, append(parquetfile.Encoding(),
 		parquet.SkipPageBounds("value"), parquet.SkipPageBounds("value_bytes"),
-		parquet.SkipPageStatistics("value"), parquet.SkipPageStatistics("value_bytes"))
+		parquet.SkipPageStatistics("value"), parquet.SkipPageStatistics("value_bytes"))...)
 	var rows []parquetRow
 	var unwritten, unflushed int64
 	write := func() error {
 		_, err := w.Write(rows)
 		rows, unflushed, unwritten = rows[:0], unflushed+unwritten, 0
-		if err != nil || unflushed < rowGroupBytes {
+		if err != nil || unflushed < parquetfile.RowGroupBytes {
 			return err
 		}
 		unflushed = 0

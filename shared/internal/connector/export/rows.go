@@ -5,6 +5,8 @@ import (
 	"context"
 	"io"
 	"iter"
+
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile/csv"
 )
 
 // WriteRows writes rows of text as a CSV file, in the way that [WriteFile] does. It returns how many rows
@@ -13,11 +15,11 @@ func WriteRows(ctx context.Context, path string, header []string, rows iter.Seq2
 	line := func(row []string) []byte {
 		cells := make([][]byte, len(row))
 		for i, text := range row {
-			if cells[i] = []byte(text); looksLikeFormula(cells[i]) {
-				escaped++
-			}
+			cells[i] = []byte(text)
 		}
-		return append(appendRow(nil, cells), '\n')
+		line, marked := csv.AppendRow(nil, cells)
+		escaped += marked
+		return append(line, '\n')
 	}
 	written, err = replaceFile(path, func(w io.Writer, _ string) (count int64, _ error) {
 		out := bufio.NewWriter(w)

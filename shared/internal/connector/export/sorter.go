@@ -9,7 +9,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/sealfeed/sealfeed/shared/internal/connector/scratch"
+	"github.com/sealfeed/sealfeed/shared/internal/scratch"
 )
 
 const defaultRunBytes = 16 << 20

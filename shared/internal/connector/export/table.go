@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -13,15 +12,17 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/table"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
 // TableOptions say how to lay out and write a table.
 type TableOptions struct {
-	Format     Format
-	Order      []string        // the columns that the feed remembers, which come first
-	Types      map[string]Type // of Parquet columns, in place of those that the cells suggest
-	NoEscape   bool            // in CSV, do not mark the cells that a spreadsheet would run
-	ScratchDir string          // for a table that is too large for memory; by default the system's
+	Format     tablefile.Format
+	Order      []string              // the columns that the feed remembers, which come first
+	Types      map[string]table.Type // of Parquet columns, in place of those that the cells suggest
+	NoEscape   bool                  // in CSV, do not mark the cells that a spreadsheet would run
+	ScratchDir string                // for a table that is too large for memory; by default the system's
 }
 
 // Table is the present rows of a feed, in key order, with their columns.
@@ -50,7 +51,7 @@ type column struct {
 	id      int
 	name    string
 	quoted  []byte // the name as a payload spells it
-	profile profile
+	profile table.Profile
 
 	// Where it first appears, in key order. The key is empty while no row has it.
 	firstKey   string
@@ -89,8 +90,8 @@ func (t *Table) Close() { t.rows.close() }
 // Len returns the number of rows.
 func (t *Table) Len() int64 { return t.count }
 
-// Columns returns the names of the columns, in order.
-func (t *Table) Columns() []string {
+// Names returns the names of the columns, in order.
+func (t *Table) Names() []string {
 	names := make([]string, len(t.columns))
 	for i, c := range t.columns {
 		names[i] = c.name
@@ -105,12 +106,12 @@ func (t *Table) add(r *api.Record) error {
 		return err
 	}
 	if !isRow {
-		t.members = append(t.members[:0], member{column: t.all[valueID], value: wholeValue(r)})
+		t.members = append(t.members[:0], member{column: t.all[valueID], value: table.WholeValue(r.Form, r.Value)})
 	}
 	t.holders.observe(r.Key, t.members, t.count)
-	typed := t.options.Format == Parquet
+	typed := t.options.Format == tablefile.Parquet
 	if typed && len(t.options.Types) > 0 { // The added key column is text, unless --type gives it a type that depends on its cells.
-		t.all[keyID].profile.observeText([]byte(r.Key))
+		t.all[keyID].profile.ObserveText([]byte(r.Key))
 	}
 	t.encoded = t.encoded[:0]
 	for place, m := range t.members {
@@ -119,7 +120,7 @@ func (t *Table) add(r *api.Record) error {
 			c.firstKey, c.firstPlace = r.Key, place
 		}
 		if typed {
-			c.profile.observe(m.value)
+			c.profile.Observe(m.value)
 		}
 		t.encoded = binary.AppendUvarint(binary.AppendUvarint(t.encoded, uint64(c.id)), uint64(len(m.value)))
 		t.encoded = append(t.encoded, m.value...)
@@ -134,7 +135,7 @@ func (t *Table) split(r *api.Record) (isRow bool, err error) {
 	}
 	previous := t.members
 	t.members = t.members[:0]
-	for name, value := range members(r.Value) {
+	for name, value := range table.Members(r.Value) {
 		var c *column
 		if place := len(t.members); place < len(previous) && bytes.Equal(previous[place].column.quoted, name) {
 			c = previous[place].column
@@ -151,7 +152,7 @@ func (t *Table) split(r *api.Record) (isRow bool, err error) {
 }
 
 func (t *Table) columnNamed(quoted []byte) (*column, error) {
-	name := Text(quoted)
+	name := table.Text(quoted)
 	if c, known := t.byName[string(name)]; known {
 		return c, nil
 	}
@@ -161,23 +162,6 @@ func (t *Table) columnNamed(quoted []byte) (*column, error) {
 	c := &column{id: len(t.all), name: string(name), quoted: bytes.Clone(quoted)}
 	t.all, t.byName[c.name] = append(t.all, c), c
 	return c, nil
-}
-
-// wholeValue returns a payload as JSON: text as a string, and binary as a string of base64.
-func wholeValue(r *api.Record) []byte {
-	switch r.Form {
-	case api.JSON:
-		return r.Value
-	case api.Binary:
-		return appendQuoted(nil, base64.StdEncoding.EncodeToString(r.Value))
-	default:
-		return appendQuoted(nil, r.Value)
-	}
-}
-
-func appendQuoted[S string | []byte](b []byte, text S) []byte {
-	b, _ = jsontext.AppendQuote(b, text) // Keys, names and text payloads are valid UTF-8.
-	return b
 }
 
 // chooseColumns puts the remembered columns first, and the others as they first appear. A remembered
@@ -198,12 +182,11 @@ func (t *Table) chooseColumns() {
 	slices.SortFunc(t.columns, func(a, b *column) int {
 		return cmp.Or(cmp.Compare(places[a.name], places[b.name]), cmp.Compare(a.firstKey, b.firstKey), cmp.Compare(a.firstPlace, b.firstPlace))
 	})
-	own := t.Columns()
+	own := t.Names()
 	withFreeName := func(c *column) *column {
 		for slices.ContainsFunc(own, func(name string) bool { return strings.EqualFold(name, c.name) }) {
 			c.name = "_" + c.name
 		}
-		c.quoted = appendQuoted(nil, c.name)
 		return c
 	}
 	if len(t.columns) == 0 || (t.count > 0 && !t.holders.holdKey()) {
@@ -243,7 +226,7 @@ func (t *Table) Each(ctx context.Context, visit func(Row) error) error {
 		}
 		clear(row.Cells)
 		if row.Key = key; addsKey {
-			quotedKey = appendQuoted(quotedKey[:0], key)
+			quotedKey = table.AppendQuoted(quotedKey[:0], key)
 			row.Cells[0] = quotedKey
 		}
 		for len(encoded) > 0 {
@@ -253,19 +236,3 @@ func (t *Table) Each(ctx context.Context, visit func(Row) error) error {
 		return visit(row)
 	})
 }
-
-// Text returns a cell as text: a string without its quotes, nothing for null, and anything else as JSON.
-func Text(cell jsontext.Value) []byte {
-	switch {
-	case isNull(cell):
-		return nil
-	case cell[0] != '"':
-		return cell
-	case bytes.IndexByte(cell, '\\') < 0:
-		return cell[1 : len(cell)-1]
-	}
-	text, _ := jsontext.AppendUnquote(nil, cell) // The server has checked it.
-	return text
-}
-
-func isNull(cell jsontext.Value) bool { return len(cell) == 0 || cell[0] == 'n' }

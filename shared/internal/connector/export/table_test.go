@@ -2,6 +2,7 @@ package export
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,9 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/connector/fileload"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/load"
+	"github.com/sealfeed/sealfeed/shared/internal/table"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
 // writeTable writes the table of records that are given as JSON.
@@ -38,7 +42,7 @@ func writeTable(t *testing.T, options TableOptions, records ...string) (string, 
 
 // loadBack returns the payloads that loading a file would store.
 func loadBack(file, key string) (payloads []string, err error) {
-	reader, err := fileload.NewReader(strings.NewReader(file), fileload.Options{Key: key})
+	reader, err := load.NewReader(context.Background(), fileload.Source(strings.NewReader(file)), load.Options{Key: key})
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +79,7 @@ func TestATablesColumns(t *testing.T) {
 		{"no rows", "b,a\n", []string{"b", "a"}, nil},
 		{"no rows or columns", "key\n", nil, nil},
 	} {
-		got, _, err := writeTable(t, TableOptions{Format: CSV, Order: test.order}, test.records...)
+		got, _, err := writeTable(t, TableOptions{Format: tablefile.CSV, Order: test.order}, test.records...)
 		if err != nil || got != test.want {
 			t.Errorf("%s: got %q and %v, want %q", test.name, got, err, test.want)
 		}
@@ -85,41 +89,9 @@ func TestATablesColumns(t *testing.T) {
 func TestFormulasInATable(t *testing.T) {
 	const record = `{"key":"a","value":{"=id":"a","phone":"+44 1","n":"-1.5"}}`
 	for noEscape, want := range map[bool]string{false: "\"'=id\",phone,n\na,\"'+44 1\",-1.5\n", true: "=id,phone,n\na,+44 1,-1.5\n"} {
-		got, written, err := writeTable(t, TableOptions{Format: CSV, NoEscape: noEscape}, record)
+		got, written, err := writeTable(t, TableOptions{Format: tablefile.CSV, NoEscape: noEscape}, record)
 		if err != nil || got != want || written.Escaped != int64(strings.Count(want, "'")) {
 			t.Errorf("got %q, %+v and %v, want %q", got, written, err, want)
-		}
-	}
-}
-
-func TestTheTypeOfAColumn(t *testing.T) {
-	for cells, want := range map[string]string{
-		`["1", "-20", "", null]`: "integer", `["9223372036854775807"]`: "integer", `["9223372036854775808"]`: "decimal(38,0)",
-		`["1.20", "-0.05"]`: "decimal(18,2)", `["12345678901234567.89"]`: "decimal(38,2)",
-		`["007"]`: "text", `["+1"]`: "text", `["-0"]`: "text", `["-0.0"]`: "text", `["1.2", "1.25"]`: "text", `["1", "1.0"]`: "text",
-		`[".5"]`: "text", `["1."]`: "text", `["1e3"]`: "text", `[" 1"]`: "text", `["1", "x", "1"]`: "text", `["", null]`: "text",
-		`["` + strings.Repeat("9", 39) + `"]`: "text",
-
-		`["true", "false"]`: "boolean", `["TRUE", ""]`: "boolean", `["true", "False"]`: "text",
-		`["2024-02-29"]`: "date", `["2026-02-29"]`: "text", `["0000-01-01"]`: "text", `["2026-01-02", "2026-01-02T03:04:05"]`: "text",
-		`["2026-01-02 03:04:05"]`: "timestamp", `["2026-01-02T03:04:05.120Z"]`: "timestamp", `["2026-01-02T03:04"]`: "text",
-		`["2026-01-02T03:04:05+01:00"]`: "text", `["2026-01-02T3:04:05.1"]`: "text", `["2026-01-02T03:04:05,1"]`: "text",
-		`["2026-01-02T03:04:05.1234567"]`: "text", `["2026-01-02T03:04:05Z", "2026-01-02T03:04:05"]`: "text",
-
-		`[true, null]`: "boolean", `[1, -2]`: "integer", `[1, 2.50, 1e300]`: "double", `[10000000000000000000]`: "decimal(38,0)",
-		`[0.30000000000000004]`: "double", `[0.10000000000000001]`: "decimal(18,17)", `[1e400]`: "json", `[1e-400]`: "json",
-		`[1, "1"]`: "json", `[[1], {}]`: "json",
-	} {
-		var values []json.RawMessage
-		if err := json.Unmarshal([]byte(cells), &values); err != nil {
-			t.Fatal(err)
-		}
-		var p profile
-		for _, value := range values {
-			p.observe([]byte(value))
-		}
-		if got := p.inferred(); got.String() != want {
-			t.Errorf("%s is %s, want %s", cells, got, want)
 		}
 	}
 }
@@ -129,18 +101,18 @@ func TestParquetHoldsTheValuesOfItsTypes(t *testing.T) {
 		`"none":"","ok":"TRUE","price":"-0.50","ratio":0.1,"time":"2026-01-02 03:04:05.120Z"}}`
 	const want = `{"big":-12345678901234567890.10,"day":"1960-01-02","id":"a","list":[1,{"a":"b"}],"n":7,` +
 		`"none":"","ok":true,"price":-0.50,"ratio":0.1,"time":"2026-01-02T03:04:05.12Z"}`
-	file, _, err := writeTable(t, TableOptions{Format: Parquet, Types: map[string]Type{"N": {kind: kindInteger}}}, row)
+	file, _, err := writeTable(t, TableOptions{Format: tablefile.Parquet, Types: map[string]table.Type{"N": {Kind: table.KindInteger}}}, row)
 	got, loadErr := loadBack(file, "id")
 	if diff := cmp.Diff([]string{want}, got); err != nil || loadErr != nil || diff != "" {
 		t.Errorf("errors %v and %v; rows (-want +got):\n%s", err, loadErr, diff)
 	}
 
 	for column, name := range map[string]string{"price": "integer", "big": "decimal(21,2)", "time": "date", "id": "double", "x": "text"} {
-		given, err := ParseType(name)
+		given, err := table.ParseType(name)
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, _, err = writeTable(t, TableOptions{Format: Parquet, Types: map[string]Type{column: given}}, row)
+		_, _, err = writeTable(t, TableOptions{Format: tablefile.Parquet, Types: map[string]table.Type{column: given}}, row)
 		if err == nil || !strings.Contains(err.Error(), fmt.Sprintf("column %q", column)) {
 			t.Errorf("%s as %s gave %v", column, name, err)
 		}
@@ -148,13 +120,13 @@ func TestParquetHoldsTheValuesOfItsTypes(t *testing.T) {
 }
 
 func TestAWorkbookChangesNoValue(t *testing.T) {
-	file, _, err := writeTable(t, TableOptions{Format: XLSX}, `{"key":"a","value":{"id":"a","long":12345678901234567,"n":1.5,"ok":true}}`)
+	file, _, err := writeTable(t, TableOptions{Format: tablefile.XLSX}, `{"key":"a","value":{"id":"a","long":12345678901234567,"n":1.5,"ok":true}}`)
 	got, loadErr := loadBack(file, "id")
 	if want := `{"id":"a","long":"12345678901234567","n":"1.5","ok":"TRUE"}`; err != nil || !slices.Equal(got, []string{want}) {
 		t.Errorf("got %q, %v and %v", got, err, loadErr)
 	}
 	for _, text := range []string{`\u0000`, strings.Repeat("😀", 16384)} {
-		if _, _, err := writeTable(t, TableOptions{Format: XLSX}, `{"key":"a","value":"`+text+`"}`); err == nil {
+		if _, _, err := writeTable(t, TableOptions{Format: tablefile.XLSX}, `{"key":"a","value":"`+text+`"}`); err == nil {
 			t.Errorf("%.10q was written", text)
 		}
 	}
@@ -172,7 +144,7 @@ func TestATableOfTextLoadsBackUnchanged(t *testing.T) {
 			record, _ := json.Marshal(map[string]any{"key": row["id"], "value": row})
 			records, want = append(records, string(record)), append(want, row)
 		}
-		format := rapid.SampledFrom([]Format{CSV, CSV, XLSX, NDJSON}).Draw(rt, "format")
+		format := rapid.SampledFrom([]tablefile.Format{tablefile.CSV, tablefile.CSV, tablefile.XLSX, tablefile.NDJSON}).Draw(rt, "format")
 		file, _, err := writeTable(t, TableOptions{Format: format, Order: names, NoEscape: true}, records...)
 		payloads, loadErr := loadBack(file, "id")
 		got := make([]map[string]string, len(payloads))
@@ -181,21 +153,6 @@ func TestATableOfTextLoadsBackUnchanged(t *testing.T) {
 		}
 		if diff := cmp.Diff(want, got); err != nil || loadErr != nil || diff != "" {
 			rt.Fatalf("errors %v and %v; rows (-want +got):\n%s", err, loadErr, diff)
-		}
-	})
-}
-
-func TestMembersAreThoseThatADecoderFinds(t *testing.T) {
-	text := rapid.StringOfN(rapid.SampledFrom([]rune(`a"\:,{}[]`)), 0, 5, -1)
-	value := rapid.OneOf(text.AsAny(), rapid.Int().AsAny(), rapid.SliceOf(rapid.MapOf(text, text)).AsAny())
-	rapid.Check(t, func(t *rapid.T) {
-		object, _ := json.Marshal(rapid.MapOf(text, value).Draw(t, "object"))
-		want, got := map[string]json.RawMessage{}, map[string]json.RawMessage{}
-		for name, value := range members(object) {
-			got[string(Text(name))] = value
-		}
-		if err := json.Unmarshal(object, &want); err != nil || !cmp.Equal(want, got) {
-			t.Fatalf("%s has the members %s", object, got)
 		}
 	})
 }

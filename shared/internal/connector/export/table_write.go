@@ -2,10 +2,19 @@ package export
 
 import (
 	"bufio"
-	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
+
+	"github.com/sealfeed/sealfeed/shared/internal/table"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile/csv"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile/json"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile/parquet"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile/xlsx"
 )
 
 // Written counts what [Table.Write] wrote.
@@ -24,81 +33,73 @@ func (t *Table) WriteFile(ctx context.Context, path string) (written Written, er
 }
 
 // Write writes the table in the format of its options.
-func (t *Table) Write(ctx context.Context, w io.Writer) (written Written, err error) {
+func (t *Table) Write(ctx context.Context, w io.Writer) (Written, error) {
 	out := bufio.NewWriterSize(w, 256<<10)
-	switch t.options.Format {
-	case NDJSON:
-		err = t.writeNDJSON(ctx, out)
-	case CSV:
-		written.Escaped, err = t.writeCSV(ctx, out)
-	case XLSX:
-		err = t.writeWorkbook(ctx, out)
-	case Parquet:
-		err = t.writeParquet(ctx, out)
-	default:
-		err = fmt.Errorf("unknown format %q", t.options.Format)
+	file, err := t.newWriter(out)
+	if closer, ok := file.(io.Closer); ok {
+		defer closer.Close()
 	}
 	if err != nil {
 		return Written{}, err
 	}
-	written.Rows = t.count
+	err = t.Each(ctx, func(row Row) error {
+		err := file.Write(row.Cells)
+		if fault, ok := errors.AsType[*tablefile.CellError](err); ok {
+			return fmt.Errorf("in the column %.80q of the key %.80q, %w", t.columns[fault.Column].name, row.Key, err)
+		}
+		return err
+	})
+	if err != nil {
+		return Written{}, err
+	}
+	if err := file.Finish(); err != nil {
+		return Written{}, err
+	}
+	written := Written{Rows: t.count}
+	if file, ok := file.(*csv.Writer); ok {
+		written.Escaped = file.Escaped
+	}
 	return written, out.Flush()
 }
 
-// AppendObject appends a row as a JSON object, with its members in the order of the columns.
-func (t *Table) AppendObject(b []byte, row Row) []byte {
-	b = append(b, '{')
-	for i, cell := range row.Cells {
-		if cell != nil {
-			b = append(append(append(append(b, t.columns[i].quoted...), ':'), cell...), ',')
-		}
+func (t *Table) newWriter(out io.Writer) (tablefile.Writer, error) {
+	columns, err := t.Columns()
+	if err != nil {
+		return nil, err
 	}
-	return append(bytes.TrimSuffix(b, []byte(",")), '}')
+	switch t.options.Format {
+	case tablefile.CSV:
+		return csv.NewWriter(out, columns, !t.options.NoEscape)
+	case tablefile.XLSX:
+		if t.count > xlsx.MaxRows {
+			return nil, fmt.Errorf("the table has %d rows, and a sheet holds %d below its header: write .csv or .parquet, or give --prefix",
+				t.count, xlsx.MaxRows)
+		}
+		return xlsx.NewWriter(out, columns, t.options.ScratchDir)
+	case tablefile.Parquet:
+		return parquet.NewWriter(out, columns), nil
+	default:
+		return json.NewWriter(out, columns), nil
+	}
 }
 
-func (t *Table) writeNDJSON(ctx context.Context, out io.Writer) error {
-	var line []byte
-	return t.Each(ctx, func(row Row) error {
-		line = append(t.AppendObject(line[:0], row), '\n')
-		_, err := out.Write(line)
-		return err
-	})
-}
-
-func (t *Table) writeCSV(ctx context.Context, out io.Writer) (escaped int64, err error) {
-	var line []byte
-	cells := make([][]byte, len(t.columns))
-	// Without quotes, `load` would take a header that starts with # for a comment, and a lone
-	// cell of several lines for the work of a stray quote.
-	write := func(quoteAll bool) error {
-		line = line[:0]
-		for i, cell := range cells {
-			formula := !t.options.NoEscape && looksLikeFormula(cell)
-			if formula {
-				escaped++
-			}
-			if i > 0 {
-				line = append(line, ',')
-			}
-			line = appendCell(line, cell, formula, quoteAll)
-		}
-		line = append(line, '\n')
-		_, err := out.Write(line)
-		return err
-	}
+// Columns returns the columns in order, with their types if the format has any.
+func (t *Table) Columns() ([]tablefile.Column, error) {
+	const widestWithBounds = 256
+	columns := make([]tablefile.Column, len(t.columns))
 	for i, c := range t.columns {
-		cells[i] = []byte(c.name)
-	}
-	if err := write(bytes.HasPrefix(cells[0], []byte("#"))); err != nil {
-		return 0, err
-	}
-	err = t.Each(ctx, func(row Row) error {
-		hasLines := false
-		for i, cell := range row.Cells {
-			cells[i] = Text(cell)
-			hasLines = hasLines || (len(cells[i]) < len(cell)-len(`""`) && bytes.IndexByte(cells[i], '\n') >= 0)
+		columns[i] = tablefile.Column{Name: c.name, Type: c.profile.Inferred(), Wide: c.profile.Widest > widestWithBounds}
+		if c == t.all[keyID] {
+			columns[i].Type = table.Type{Kind: table.KindText}
 		}
-		return write(hasLines)
-	})
-	return escaped, err
+	}
+	names := t.Names()
+	for _, name := range slices.Sorted(maps.Keys(t.options.Types)) {
+		found := table.Matches(names, name)
+		if len(found) == 0 {
+			return nil, fmt.Errorf("--type names the column %.80q, but the table has only %.40q", name, names)
+		}
+		columns[found[0]].Type = t.columns[found[0]].profile.Completed(t.options.Types[name])
+	}
+	return columns, nil
 }

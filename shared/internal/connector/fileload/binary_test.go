@@ -12,6 +12,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/load"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
 // fixture returns a file that testdata/make_fixtures.py wrote.
@@ -107,7 +109,7 @@ empty,
 		{name: "no such sheet", file: two, options: with("id", api.Reading{Sheet: "x"}), refusal: `there is no sheet "x"`},
 		{name: "one of them", file: two, options: with("id", footer), rows: []string{`a@0 {"id":"a","v":"1"}`, `b@0 {"id":"b","v":null}`}},
 		{name: "no cached value", file: two, options: with("id", api.Reading{Sheet: "Notes"}), refusal: "a formula has no saved value"},
-		{name: "not as CSV", file: book, options: Options{Format: CSV}, refusal: "the file is xlsx"},
+		{name: "not as CSV", file: book, options: load.Options{Format: tablefile.CSV}, refusal: "the file is xlsx"},
 	}...))
 }
 
@@ -123,7 +125,7 @@ func TestFormulasThatWereNeverCalculated(t *testing.T) {
 	}
 	const formula = `><f>A2*2</f><v>0</v>`
 	noValues, noTotal := replaced("</f><v>0</v>", "</f>", -1), with("id", api.Reading{SkipFooter: 1})
-	noColumn := Options{Key: "id", Ignore: []string{"twice"}}
+	noColumn := load.Options{Key: "id", Ignore: []string{"twice"}}
 	neither := noColumn
 	neither.Reading = noTotal.Reading
 	runCases(t, []fileCase{
@@ -150,7 +152,7 @@ func TestParquetKeepsItsTypes(t *testing.T) {
 				`"local":null,"map":null,"nothing":null,"text":"","time":null,"unsigned":null,"utc":null,"uuid":null}`,
 		}},
 		{name: "an unknown type", file: old, options: byID, refusal: "--ignore"},
-		{name: "that ignored", file: old, options: Options{Key: "id", Ignore: []string{"half"}},
+		{name: "that ignored", file: old, options: load.Options{Key: "id", Ignore: []string{"half"}},
 			rows: []string{`1@0 {"at":"2026-12-24T17:30:05.12","id":1}`}},
 		{name: "empty row groups", file: fixture(t, "empty_groups.parquet"), options: byID, rows: twoRows},
 		{name: "cut short", file: types[:len(types)/2], options: byID, refusal: "cut short"},
@@ -164,7 +166,7 @@ func TestDamageIsAFaultOfTheFile(t *testing.T) {
 			damaged := []byte(whole)
 			damaged[at] ^= 0x15
 			_, err := readAll(bytes.NewReader(damaged), byID)
-			if _, refused := errors.AsType[*Error](err); err != nil && !refused {
+			if _, refused := errors.AsType[*tablefile.Error](err); err != nil && !refused {
 				t.Errorf("%s, damaged at %d: %T %v", name, at, err, err)
 			}
 		}

@@ -1,63 +1,117 @@
-// Package fileload turns files into records, and loads them into a feed as one commit.
-//
-// A file passes through four stages: unpacking, decoding to UTF-8 with LF line ends (for the text formats),
-// the parser of its format, and the rules that turn a row into a record. [Reader] joins them. [Load] sends
-// what it reads to a [Target], which is a server for the command line and the engine for the S3 inbox.
+// Package fileload opens a file for a load: it unpacks it, tells its format, and hands it to that format's reader.
 package fileload
 
 import (
-	"errors"
-	"fmt"
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"slices"
 
-	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/load"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile/csv"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile/json"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile/parquet"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile/text"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile/xlsx"
 )
 
-// Options say how to read a file.
-type Options struct {
-	Name    string // the file's name, if it has one
-	Format  Format
-	Key     string // the key column, or several with commas between
-	Version string // the version column
-
-	// Reading returns the reading options for the format that the file turns out to have. It may be nil.
-	Reading func(Format) api.Reading
-
-	Ignore        []string // columns to leave out
-	Rename        []string // each is FILECOL=COL
-	Required      []string // names in Ignore and Rename that the file must have, to catch a typing error
-	Columns       []string // that the feed remembers; if there are any, the file must have just those
-	AcceptColumns bool     // let the file have other columns
-	AllowEmpty    bool     // let the file have no rows
-}
-
-// Error is a fault in a file, or a reason not to load it. Trying again will not help.
-type Error struct {
-	Line  int // from 1, or the row of a sheet or a Parquet file; 0 if the fault is the whole file's
-	Cause string
-}
-
-func (e *Error) Error() string {
-	if e.Line == 0 {
-		return e.Cause
+// Source returns the rows of a file, which can be read once.
+func Source(in io.Reader) load.Source {
+	return func(ctx context.Context, name string, given tablefile.Format, options func(tablefile.Format) tablefile.Options) (*load.File, error) {
+		piped := interruptible(ctx, in)
+		content, err := unpack(piped, name)
+		if err != nil {
+			piped.Close()
+			return nil, err
+		}
+		content.closers = append(content.closers, piped)
+		file := &load.File{Format: cmp.Or(given, content.format), Close: content.close}
+		if err := open(file, content, options(file.Format), given != ""); err != nil {
+			file.Close()
+			return nil, err
+		}
+		return file, nil
 	}
-	return fmt.Sprintf("line %d: %s", e.Line, e.Cause)
 }
 
-func errorf(line int, format string, args ...any) *Error {
-	return &Error{Line: line, Cause: fmt.Sprintf(format, args...)}
+func open(file *load.File, content *unpacked, options tablefile.Options, formatWasGiven bool) (err error) {
+	binary := []tablefile.Format{tablefile.XLSX, tablefile.Parquet}
+	if file.Format != content.format && (slices.Contains(binary, file.Format) || slices.Contains(binary, content.format)) {
+		return tablefile.Errorf(0, "the format was given as %s, but the file is %s", file.Format, content.format)
+	}
+	if err := file.Format.CheckReading(options.Reading); err != nil {
+		return err
+	}
+	switch file.Format {
+	case tablefile.XLSX:
+		file.Rows, err = xlsx.NewReader(content.archive, options)
+	case tablefile.Parquet:
+		file.Rows, err = parquet.NewReader(content.spooled, options)
+	default:
+		err = openText(file, content.text, options, formatWasGiven)
+	}
+	if err != nil || file.Rows == nil || formatWasGiven {
+		return err
+	}
+	if header, _ := file.Rows.Header(); isExport(header.Names) {
+		return tablefile.Errorf(header.Line, "this table was written by `sealfeed export`, and loading it would "+
+			"bring deleted keys back and store columns such as _offset as data: "+
+			"export as .ndjson, which loads back exactly, or give --format %s to load it as plain rows", file.Format)
+	}
+	return nil
 }
 
-// onLine lays an API error about one record on that record's line.
-func onLine(line int, err error) error {
-	if problem, ok := errors.AsType[*api.Error](err); ok {
-		return &Error{Line: line, Cause: problem.Detail}
+func openText(file *load.File, raw *bufio.Reader, options tablefile.Options, formatWasGiven bool) error {
+	decoded, err := text.NewReader(raw, options.Encoding)
+	if err != nil {
+		return err
+	}
+	file.Text = decoded
+	var lines io.Reader = decoded
+	if options.SkipFooter > 0 {
+		lines = csv.SkipFooter(lines, options.SkipFooter)
+	}
+	in := bufio.NewReaderSize(lines, tablefile.SampleBytes)
+	sample, err := text.Peek(in, tablefile.SampleBytes)
+	if err != nil {
+		return err
+	}
+	start := bytes.TrimSpace(sample)
+	switch {
+	case len(start) == 0 && len(sample) < tablefile.SampleBytes:
+		return tablefile.Errorf(0, "the file is empty")
+	case bytes.HasPrefix(start, []byte("```")) && options.FirstLine == 0:
+		return tablefile.Errorf(1+bytes.Count(sample[:bytes.IndexByte(sample, '`')], []byte("\n")),
+			"the file starts with a Markdown code fence: remove the ``` lines")
+	case file.Format == tablefile.CSV || file.Format == tablefile.TSV:
+		file.Rows, err = csv.NewReader(in, options, csv.Separators(file.Format, formatWasGiven))
+	case file.Format == tablefile.Records || (!formatWasGiven && json.StartsWithReadRecord(start)):
+		file.Records = json.NewRecordReader(in, decoded, options)
+	default:
+		file.Rows = json.NewReader(in, options)
 	}
 	return err
 }
 
-const (
-	// sampleBytes is how much of a file decides its format and layout.
-	sampleBytes = 256 << 10
-	// maxRowBytes bounds a row as it is written in the file, white space and escapes included.
-	maxRowBytes = 2 * api.MaxRecordJSONBytes
-)
+// isExport recognizes the header of an export, even after a spreadsheet has moved or dropped some of a CSV file's columns.
+func isExport(columns []string) bool {
+	has := func(names ...string) bool {
+		return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(columns, name) })
+	}
+	return has("_key", "_tombstone") || has("_offset", "_commit") || has("offset", "commit", "tombstone", "form", "value_bytes")
+}
+
+// interruptible returns a reader that fails once ctx ends, even while in, such as a silent pipe, blocks.
+func interruptible(ctx context.Context, in io.Reader) io.ReadCloser {
+	reader, writer := io.Pipe()
+	go func() {
+		stop := context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
+		defer stop()
+		_, err := io.Copy(writer, struct{ io.Reader }{in}) // The struct hides WriteTo, which rewords errors.
+		writer.CloseWithError(err)
+	}()
+	return reader
+}

@@ -2,119 +2,39 @@ package fileload
 
 import (
 	"bytes"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile/text"
 )
-
-// Format is the kind of a file. The zero value means that the name or the content tells.
-type Format string
-
-// The formats.
-const (
-	CSV     Format = "csv"
-	TSV     Format = "tsv"
-	NDJSON  Format = "ndjson"
-	JSON    Format = "json"    // an array of objects
-	Records Format = "records" // records as a read gives them
-	XLSX    Format = "xlsx"
-	Parquet Format = "parquet"
-)
-
-// ParseFormat reads a format's name in any letter case.
-func ParseFormat(name string) (Format, error) {
-	switch format := Format(strings.ToLower(name)); format {
-	case "", CSV, TSV, NDJSON, JSON, Records, XLSX, Parquet:
-		return format, nil
-	case "jsonl":
-		return NDJSON, nil
-	}
-	return "", fmt.Errorf("unknown format %.40q: use csv, tsv, ndjson, json, records, xlsx or parquet", name)
-}
-
-// ReadingIn returns the place of this format's options among saved ones. A format that takes none gets a blank.
-func (f Format) ReadingIn(saved *api.Readings) *api.Reading {
-	switch f {
-	case CSV:
-		return &saved.CSV
-	case TSV:
-		return &saved.TSV
-	case NDJSON:
-		return &saved.NDJSON
-	case JSON:
-		return &saved.JSON
-	case XLSX:
-		return &saved.XLSX
-	default:
-		return new(api.Reading)
-	}
-}
-
-// NoteUnusedReadings returns a remark if a file of this format was read with no options, although some are saved for another.
-func (f Format) NoteUnusedReadings(saved api.Readings) (note string, ok bool) {
-	formats := []Format{CSV, TSV, NDJSON, JSON, XLSX}
-	hasOptions := func(format Format) bool { return *format.ReadingIn(&saved) != api.Reading{} }
-	other := slices.IndexFunc(formats, hasOptions)
-	if other < 0 || hasOptions(f) || !slices.Contains(formats, f) {
-		return "", false
-	}
-	return fmt.Sprintf("the file was read as %s, so the reading options that are saved for %s were not used: "+
-		"if it needs them, give them again", f, formats[other]), true
-}
-
-// checkReading refuses an option that would have no effect on a file of this format.
-func (f Format) checkReading(r api.Reading) error {
-	delimited, tables := []Format{CSV, TSV}, []Format{CSV, TSV, XLSX}
-	for _, option := range []struct {
-		flag    string
-		given   bool
-		formats []Format
-	}{
-		{"--separator", r.Separator != "", delimited},
-		{"--quote", r.Quote != "", delimited},
-		{"--encoding", r.Encoding != "", []Format{CSV, TSV, NDJSON, JSON, Records}},
-		{"--skip", r.FirstLine != 0, tables},
-		{"--skip-footer", r.SkipFooter != 0, tables},
-		{"--columns", r.Columns != "", tables},
-		{"--null", r.Null != "", tables},
-		{"--sheet", r.Sheet != "", []Format{XLSX}},
-		{"--rows", r.Rows != "", []Format{NDJSON, JSON}},
-	} {
-		if option.given && !slices.Contains(option.formats, f) {
-			return errorf(0, "%s does not apply to this file, whose format is %s", option.flag, f)
-		}
-	}
-	return onLine(0, r.Check())
-}
 
 // textFormat takes a text file's format from its name, else from its first bytes.
 // Those have yet to be decoded, since the encoding to use may depend on the format.
-func textFormat(name string, start []byte) Format {
+func textFormat(name string, start []byte) tablefile.Format {
 	name = strings.ToLower(name)
 	for _, compression := range []string{".gz", ".zst", ".zstd"} {
 		name = strings.TrimSuffix(name, compression)
 	}
 	switch path.Ext(name) {
 	case ".csv":
-		return CSV
+		return tablefile.CSV
 	case ".tsv", ".tab":
-		return TSV
+		return tablefile.TSV
 	case ".json":
-		return JSON
+		return tablefile.JSON
 	case ".ndjson", ".jsonl":
-		return NDJSON
+		return tablefile.NDJSON
 	}
 	ascii := slices.DeleteFunc(bytes.Clone(start), func(b byte) bool { return b == 0 })
-	for _, mark := range byteOrderMarks {
+	for _, mark := range text.ByteOrderMarks {
 		ascii = bytes.TrimPrefix(ascii, []byte(mark))
 	}
 	if startsAsJSON(bytes.TrimSpace(ascii)) {
-		return JSON // One parser takes arrays and lines alike.
+		return tablefile.JSON // One parser takes arrays and lines alike.
 	}
-	return CSV
+	return tablefile.CSV
 }
 
 // startsAsJSON tells JSON from a table whose first cell is like "[Order ID]" or "{GUID}".

@@ -8,10 +8,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/load"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
-func with(key string, reading api.Reading) Options {
-	return Options{Key: key, Reading: func(Format) api.Reading { return reading }}
+func with(key string, reading api.Reading) load.Options {
+	return load.Options{Key: key, Reading: func(tablefile.Format) api.Reading { return reading }}
 }
 
 var list = api.NewStringList
@@ -19,7 +21,7 @@ var list = api.NewStringList
 // fileCase is a file with its outcome: rows and a part of the only remark, or a part of the refusal.
 type fileCase struct {
 	name, file    string
-	options       Options
+	options       load.Options
 	rows          []string
 	note, refusal string
 }
@@ -29,7 +31,7 @@ func runCases(t *testing.T, cases []fileCase) {
 		t.Run(c.name, func(t *testing.T) {
 			records, notes, err := readWithNotes(strings.NewReader(c.file), c.options)
 			if c.refusal != "" {
-				if _, ok := errors.AsType[*Error](err); !ok || !strings.Contains(err.Error(), c.refusal) {
+				if _, ok := errors.AsType[*tablefile.Error](err); !ok || !strings.Contains(err.Error(), c.refusal) {
 					t.Errorf("got %q and %T %v\nwant …%s…", show(records), err, err, c.refusal)
 				}
 				return
@@ -45,7 +47,7 @@ func runCases(t *testing.T, cases []fileCase) {
 }
 
 var (
-	byID    = Options{Key: "id"}
+	byID    = load.Options{Key: "id"}
 	twoRows = []string{`1@0 {"id":"1","v":"a"}`, `2@0 {"id":"2","v":"b"}`}
 	noKeys  = []string{`@0 {"id":"1","v":"a"}`, `@0 {"id":"2","v":"b"}`}
 )
@@ -73,9 +75,9 @@ func TestFindingTheHeader(t *testing.T) {
 	runCases(t, []fileCase{
 		{name: "comments", file: comments + table, options: byID, rows: twoRows, note: "20001 lines above"},
 		{name: "comments, no key", file: "#a,b\n# c,d\n" + table, rows: noKeys, note: "2 lines above"},
-		{name: "a comment that lists the columns", file: "# id,v\n" + table, options: Options{Key: "v"},
+		{name: "a comment that lists the columns", file: "# id,v\n" + table, options: load.Options{Key: "v"},
 			rows: []string{`a@0 {"id":"1","v":"a"}`, `b@0 {"id":"2","v":"b"}`}, note: "1 line above"},
-		{name: "a header that starts with #", file: "## meta\n#id,v\n#1,a\n", options: Options{Key: "#id"},
+		{name: "a header that starts with #", file: "## meta\n#id,v\n#1,a\n", options: load.Options{Key: "#id"},
 			rows: []string{`#1@0 {"#id":"#1","v":"a"}`}, note: "1 line above"},
 		{name: "a column named #", file: "#,v\n1,a\n", rows: []string{`@0 {"#":"1","v":"a"}`}},
 		{name: "skip", file: "id,v\n\"\n" + table, options: with("id", api.Reading{FirstLine: 3}), rows: twoRows},
@@ -128,11 +130,11 @@ func TestCellsAndKeys(t *testing.T) {
 			refusal: "line 3: the text is not"},
 		{name: "a mark wins", file: "\ufeffid\né\n", options: with("id", api.Reading{Encoding: "shift_jis"}), rows: []string{`é@0 {"id":"é"}`}},
 		{name: "a real U+FFFD", file: "\xff\xfei\x00d\x00\n\x00\xfd\xff", options: byID, rows: []string{"\ufffd@0 {\"id\":\"\ufffd\"}"}},
-		{name: "an empty part of a key", file: "a,b\n,x\n", options: Options{Key: "a,b"}, rows: []string{`["","x"]@0 {"a":"","b":"x"}`}},
+		{name: "an empty part of a key", file: "a,b\n,x\n", options: load.Options{Key: "a,b"}, rows: []string{`["","x"]@0 {"a":"","b":"x"}`}},
 		{name: "a time as version", file: "id,t\n1,1970-01-01T01:00:01.5+01:00\n",
-			options: Options{Key: "id", Version: "t", Ignore: []string{"t"}},
+			options: load.Options{Key: "id", Version: "t", Ignore: []string{"t"}},
 			rows:    []string{`1@1500000 {"id":"1"}`}},
-		{name: "a time with no zone", file: "id,t\n1,2026-01-01T01:00:00\n", options: Options{Key: "id", Version: "t"}, refusal: "with its zone"},
+		{name: "a time with no zone", file: "id,t\n1,2026-01-01T01:00:00\n", options: load.Options{Key: "id", Version: "t"}, refusal: "with its zone"},
 		{name: "an option of another format", file: "id\n1\n", options: with("id", api.Reading{Sheet: "x"}), refusal: "--sheet does not apply"},
 	})
 }
@@ -155,8 +157,8 @@ func TestRowsInsideAnObject(t *testing.T) {
 }
 
 func TestColumnRules(t *testing.T) {
-	remembered := Options{Key: "id", Columns: []string{"id", "v"}}
-	ruled := Options{Key: "id", Columns: []string{"id", "v"}, Ignore: []string{"at"}, Rename: []string{"No=id", "a=b=v"}}
+	remembered := load.Options{Key: "id", Columns: []string{"id", "v"}}
+	ruled := load.Options{Key: "id", Columns: []string{"id", "v"}, Ignore: []string{"at"}, Rename: []string{"No=id", "a=b=v"}}
 	runCases(t, []fileCase{
 		{name: "other letter case", file: "V,ID\na,1\nb,2\n", options: remembered, rows: twoRows},
 		{name: "other letter case in JSON", file: `{"V":"a","Id":"1"}{"id":"2","v":"b"}`, options: remembered, rows: twoRows},
@@ -167,6 +169,6 @@ func TestColumnRules(t *testing.T) {
 		{name: "rules", file: "Title\nAT,no,a=b\n9,1,a\n9,2,b\n", options: ruled, rows: twoRows, note: "1 line above"},
 		{name: "rules that the file no longer needs", file: "id,v\n1,a\n2,b\n", options: ruled, rows: twoRows},
 		{name: "both names", file: "id,v,a=b\n1,a,b\n", options: ruled, refusal: `would both be stored as "v"`},
-		{name: "a typing error", file: "id,v\n1,a\n", options: Options{Ignore: []string{"w"}, Required: []string{"w"}}, refusal: `no column "w"`},
+		{name: "a typing error", file: "id,v\n1,a\n", options: load.Options{Ignore: []string{"w"}, Required: []string{"w"}}, refusal: `no column "w"`},
 	})
 }

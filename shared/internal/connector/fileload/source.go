@@ -1,10 +1,11 @@
 package fileload
 
 import (
-	"bufio"
 	"errors"
 	"io"
 	"strings"
+
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
 // foreignFiles are what people give by mistake, known by their first bytes.
@@ -34,19 +35,10 @@ var foreignFiles = []struct {
 func refuseForeign(start string) error {
 	for _, foreign := range foreignFiles {
 		if strings.HasPrefix(start[min(foreign.offset, len(start)):], foreign.magic) {
-			return errorf(0, "the file is %s", foreign.cause)
+			return tablefile.Errorf(0, "the file is %s", foreign.cause)
 		}
 	}
 	return nil
-}
-
-// peek returns the next n bytes, or all that are left.
-func peek(in *bufio.Reader, n int) ([]byte, error) {
-	next, err := in.Peek(n)
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return next, err
 }
 
 // source marks the errors of the reader that a file comes from, so that a download that breaks off

@@ -15,18 +15,18 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/connector/fileload/xlsx"
-	"github.com/sealfeed/sealfeed/shared/internal/connector/scratch"
+	"github.com/sealfeed/sealfeed/shared/internal/scratch"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile/text"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile/xlsx"
 )
 
 // smallArchiveBytes is how much of a compressed stream is tried out before any row is read.
 const smallArchiveBytes = 8 << 20
 
-var errUnpacksTooLarge = errorf(0, "the file unpacks to more than 1 GiB, which is too large for one commit: split it")
-
 // unpacked is a file without its compression. It has one of text, archive and spooled, as its format needs.
 type unpacked struct {
-	format  Format
+	format  tablefile.Format
 	text    *bufio.Reader
 	archive *zip.Reader       // a workbook
 	spooled *io.SectionReader // Parquet
@@ -51,8 +51,8 @@ func unpack(in io.Reader, name string) (*unpacked, error) {
 
 // open takes off one layer of packing, below those that are already undone.
 func (u *unpacked) open(in io.Reader, name string, undone []string) error {
-	file := bufio.NewReaderSize(in, chunkBytes)
-	start, err := peek(file, 4096)
+	file := bufio.NewReaderSize(in, text.ChunkBytes)
+	start, err := text.Peek(file, 4096)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (u *unpacked) open(in io.Reader, name string, undone []string) error {
 			continue
 		}
 		if slices.Contains(undone, c.name) {
-			return errorf(0, "the file is compressed with %s twice: unpack it once", c.name)
+			return tablefile.Errorf(0, "the file is compressed with %s twice: unpack it once", c.name)
 		}
 		content, err := u.decompress(file, c)
 		if err != nil {
@@ -73,7 +73,7 @@ func (u *unpacked) open(in io.Reader, name string, undone []string) error {
 	case bytes.HasPrefix(start, []byte("PK\x03\x04")), bytes.HasPrefix(start, []byte("PK\x05\x06")):
 		return u.openZip(file, undone)
 	case bytes.HasPrefix(start, []byte("PAR1\x15")):
-		u.format = Parquet
+		u.format = tablefile.Parquet
 		u.spooled, err = u.spool(file)
 		return err
 	}
@@ -116,7 +116,7 @@ func (u *unpacked) decompress(in io.Reader, c compression) (io.Reader, error) {
 		size, _ := io.CopyN(io.Discard, trial, api.MaxStreamBytes+1) // The real reading reports damage.
 		_ = trial.Close()
 		if size > api.MaxStreamBytes {
-			return nil, errUnpacksTooLarge
+			return nil, tablefile.ErrUnpacksTooLarge
 		}
 	}
 	content, err := c.open(io.MultiReader(bytes.NewReader(start), in))
@@ -135,13 +135,13 @@ func (u *unpacked) openZip(in io.Reader, undone []string) error {
 	}
 	archive, err := zip.NewReader(file, file.Size())
 	if err != nil {
-		return errorf(0, "the workbook or zip archive is damaged or was cut short (%v): copy the file again", err)
+		return tablefile.Errorf(0, "the workbook or zip archive is damaged or was cut short (%v): copy the file again", err)
 	}
 	var names []string
 	var table *zip.File
 	for _, entry := range archive.File {
 		if entry.UncompressedSize64 > api.MaxStreamBytes { // Reading an entry fails past the size that it declares.
-			return errUnpacksTooLarge
+			return tablefile.ErrUnpacksTooLarge
 		}
 		isMetadata := strings.HasPrefix(entry.Name, "__MACOSX/") || strings.HasPrefix(path.Base(entry.Name), ".")
 		if !isMetadata && !entry.FileInfo().IsDir() {
@@ -150,22 +150,22 @@ func (u *unpacked) openZip(in io.Reader, undone []string) error {
 	}
 	switch {
 	case xlsx.IsWorkbook(archive):
-		u.format, u.archive = XLSX, archive
+		u.format, u.archive = tablefile.XLSX, archive
 		return nil
 	case slices.Contains(names, "mimetype"), slices.Contains(names, "[Content_Types].xml"):
-		return errorf(0, "the file is an office document, but not an .xlsx workbook: save the sheet as .xlsx or CSV")
+		return tablefile.Errorf(0, "the file is an office document, but not an .xlsx workbook: save the sheet as .xlsx or CSV")
 	case slices.Contains(undone, "zip"):
-		return errorf(0, "the file is a zip archive inside another: unzip it")
+		return tablefile.Errorf(0, "the file is a zip archive inside another: unzip it")
 	case len(names) == 0:
-		return errorf(0, "the zip archive is empty")
+		return tablefile.Errorf(0, "the zip archive is empty")
 	case len(names) > 1:
-		return errorf(0, "the zip archive holds %d files (%s), but must hold one table: unzip it", len(names), listNames(names))
+		return tablefile.Errorf(0, "the zip archive holds %d files (%s), but must hold one table: unzip it", len(names), tablefile.ListNames(names))
 	case table.Flags&1 != 0:
-		return errorf(0, "the zip archive has a password: unzip it")
+		return tablefile.Errorf(0, "the zip archive has a password: unzip it")
 	}
 	content, err := table.Open()
 	if err != nil {
-		return errorf(0, "the zip archive cannot be read (%v): unzip it", err)
+		return tablefile.Errorf(0, "the zip archive cannot be read (%v): unzip it", err)
 	}
 	u.closers = append(u.closers, content)
 	return u.open(unpacker{content, "zip"}, table.Name, append(undone, "zip"))
@@ -180,7 +180,7 @@ func (u *unpacked) spool(in io.Reader) (*io.SectionReader, error) {
 	u.closers = append(u.closers, file)
 	size, err := io.Copy(file, io.LimitReader(in, api.MaxStreamBytes+1))
 	if size > api.MaxStreamBytes {
-		err = errUnpacksTooLarge
+		err = tablefile.ErrUnpacksTooLarge
 	}
 	return io.NewSectionReader(file, 0, size), err
 }
@@ -201,12 +201,12 @@ func (u unpacker) Read(p []byte) (int, error) {
 
 func damaged(kind string, err error) error {
 	_, fromSource := errors.AsType[*sourceError](err)
-	_, fromOuterLayer := errors.AsType[*Error](err)
+	_, fromOuterLayer := errors.AsType[*tablefile.Error](err)
 	switch {
 	case fromSource || fromOuterLayer:
 		return err
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return errorf(0, "the %s data ends early: the file was cut short, so copy it again", kind)
+		return tablefile.Errorf(0, "the %s data ends early: the file was cut short, so copy it again", kind)
 	}
-	return errorf(0, "the %s data is damaged (%v): copy the file again", kind, err)
+	return tablefile.Errorf(0, "the %s data is damaged (%v): copy the file again", kind, err)
 }

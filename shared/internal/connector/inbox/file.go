@@ -12,7 +12,9 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/connector/fileload"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/load"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 )
 
@@ -43,7 +45,7 @@ func (im *Importer) File(ctx context.Context, file File) error {
 	rest, inInbox := strings.CutPrefix(file.Key, "inbox/")
 	name, _, inFolder := strings.Cut(rest, "/")
 	if !inInbox || !inFolder {
-		return im.report(ctx, file, "", nil, &fileload.Error{Cause: "the file is in no feed's folder: put it in inbox/<feed>/"})
+		return im.report(ctx, file, "", nil, &tablefile.Error{Cause: "the file is in no feed's folder: put it in inbox/<feed>/"})
 	}
 	feed, err := im.engine.Catalog.Feed(ctx, name)
 	if err == nil {
@@ -68,7 +70,7 @@ func (im *Importer) load(ctx context.Context, feed *catalog.Feed, file File) err
 			return err
 		}
 		if mine != 0 && (chosen == nil || chosen.Stream != mine) {
-			telemetry.Ignore(ctx, telemetry.Cleanup, fileload.Abort(ctx, target, mine)) // Failing that, its TTL ends it.
+			telemetry.Ignore(ctx, telemetry.Cleanup, load.Abort(ctx, target, mine)) // Failing that, its TTL ends it.
 		}
 		if chosen != nil {
 			if done, err := publish(ctx, target, file, *chosen); done || err != nil {
@@ -97,14 +99,14 @@ func (im *Importer) load(ctx context.Context, feed *catalog.Feed, file File) err
 func stage(ctx context.Context, target localFeed, settings api.Import, file File) (catalog.Import, error) {
 	body, err := file.Open(ctx)
 	if errors.Is(err, storage.ErrNotFound) {
-		return catalog.Import{}, &fileload.Error{Cause: "the file was deleted or replaced before it could be read"}
+		return catalog.Import{}, &tablefile.Error{Cause: "the file was deleted or replaced before it could be read"}
 	} else if err != nil {
 		return catalog.Import{}, err
 	}
 	defer body.Close()
-	job := fileload.JobFor(settings, file.Key)
+	job := load.JobFor(settings, file.Key)
 	job.TTL = streamTTL
-	result, seal, err := fileload.Stage(ctx, target, body, job)
+	result, seal, err := load.Stage(ctx, target, fileload.Source(body), job)
 	return catalog.Import{Stream: result.Stream, IfHead: seal.IfHead, IfErasures: seal.IfErasures}, err
 }
 
@@ -125,14 +127,14 @@ func publish(ctx context.Context, target localFeed, file File, chosen catalog.Im
 }
 
 // refusalIn returns the reason, if err says that the file can never be loaded as things stand.
-func refusalIn(err error) *fileload.Error {
-	if refusal, ok := errors.AsType[*fileload.Error](err); ok {
+func refusalIn(err error) *tablefile.Error {
+	if refusal, ok := errors.AsType[*tablefile.Error](err); ok {
 		return refusal
 	}
 	if problem, ok := errors.AsType[*api.Error](err); ok {
 		switch problem.Code {
 		case api.ErrInvalidRequest, api.ErrInvalidRecord, api.ErrFeedNotFound, api.ErrFeedNotKeyed, api.ErrTooLarge, api.ErrStreamFull:
-			return &fileload.Error{Cause: problem.Detail}
+			return &tablefile.Error{Cause: problem.Detail}
 		default:
 		}
 	}

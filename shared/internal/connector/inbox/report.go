@@ -14,7 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
-	"github.com/sealfeed/sealfeed/shared/internal/connector/fileload"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
 // Report is the object that a refused file leaves.
@@ -27,7 +27,7 @@ type Report struct {
 }
 
 // report stores why a file was refused, and points to that from the feed, if there is one.
-func (im *Importer) report(ctx context.Context, file File, feedName string, feed *catalog.Feed, refusal *fileload.Error) error {
+func (im *Importer) report(ctx context.Context, file File, feedName string, feed *catalog.Feed, refusal *tablefile.Error) error {
 	report := Report{
 		File: file.Key, Feed: feedName, Time: im.engine.Ports.Clock.Now().UTC().Truncate(time.Second),
 		Line: refusal.Line, Cause: refusal.Cause,

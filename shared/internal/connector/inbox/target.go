@@ -10,7 +10,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
 )
 
-// localFeed is a [fileload.Target] on the engine. It addresses its feed by id: once that feed is deleted, every
+// localFeed is a [load.Target] on the engine. It addresses its feed by id: once that feed is deleted, every
 // call fails with feed_not_found, even if a new feed has the same name and streams with the same numbers.
 type localFeed struct {
 	engine *engine.Engine

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	spelling "github.com/sealfeed/sealfeed/shared/internal/table"
 )
 
 // row is a key's new state.
@@ -25,12 +26,13 @@ type row struct {
 type layout struct {
 	columns []column
 	key     []int // indexes of columns
+	encoder *spelling.Encoder
+	cells   []spelling.Cell
 	scratch []byte
 }
 
 type column struct {
 	tableColumn
-	label   []byte // its name in JSON, with the colon
 	kind    *valueType
 	ignored bool
 }
@@ -45,13 +47,16 @@ type tuple struct {
 
 func (s *session) newLayout(ctx context.Context, t *table, columns []tableColumn) (*layout, error) {
 	l := &layout{}
+	var names []string
 	for _, c := range columns {
 		kind, err := s.types.get(ctx, c.TypeOID)
 		if err != nil {
 			return nil, err
 		}
-		l.columns = append(l.columns, column{c, append(appendString(nil, c.Name), ':'), kind, slices.Contains(t.ignored, c.Name)})
+		l.columns = append(l.columns, column{c, kind, slices.Contains(t.ignored, c.Name)})
+		names = append(names, c.Name)
 	}
+	l.encoder = spelling.NewEncoder(names, spelling.AsGiven, func(i int) bool { return l.columns[i].ignored })
 	for _, name := range t.key {
 		l.key = append(l.key, slices.IndexFunc(columns, func(c tableColumn) bool { return c.Name == name }))
 	}
@@ -68,27 +73,16 @@ func (l *layout) signature() (columns []string) {
 	return columns
 }
 
-// keyOf writes a row's key as a file load does: the text of its one column, or a JSON array of the texts of several.
+// keyOf returns a row's key.
 func (l *layout) keyOf(texts [][]byte) string {
-	if len(l.key) == 1 {
-		return string(l.keyText(texts, l.key[0]))
+	parts := make([][]byte, len(l.key))
+	for part, i := range l.key {
+		value := l.columns[i].kind.appendJSON(nil, texts[i])
+		if parts[part] = value; !spelling.IsNull(value) {
+			parts[part] = spelling.Text(value)
+		}
 	}
-	key := []byte{'['}
-	for _, i := range l.key {
-		key = append(appendString(key, l.keyText(texts, i)), ',')
-	}
-	key[len(key)-1] = ']'
-	return string(key)
-}
-
-// keyText returns a column's JSON, or what is inside the quotes if that is a string. It is good until the layout's next use.
-func (l *layout) keyText(texts [][]byte, i int) []byte {
-	l.scratch = l.columns[i].kind.appendJSON(l.scratch[:0], texts[i])
-	if l.scratch[0] != '"' {
-		return l.scratch
-	}
-	text, _ := jsontext.AppendUnquote(nil, l.scratch) // It was quoted just now.
-	return text
+	return spelling.Key(parts)
 }
 
 // unstorableError is a row that no record can hold.
@@ -108,28 +102,23 @@ func storableKey(key string) bool { return key != "" && len(key) <= api.MaxKeyBy
 // rowOf turns a tuple into a key and a value. The error is an [*unstorableError].
 func (l *layout) rowOf(t tuple) (row, error) {
 	problem := unstorableError{key: l.keyOf(t.texts)}
-	b := append(l.scratch[:0], '{')
+	values := l.scratch[:0]
+	l.cells = l.cells[:0]
 	for i, c := range l.columns {
 		value, isFilled := t.filled[i]
-		if c.ignored || (isFilled && len(value) == 0) {
-			continue
+		if !isFilled && !c.ignored {
+			start := len(values)
+			values = c.kind.appendJSON(values, t.texts[i])
+			value = values[start:]
 		}
-		b = append(b, c.label...)
-		start := len(b)
-		if isFilled {
-			b = append(b, value...)
-		} else {
-			b = c.kind.appendJSON(b, t.texts[i])
+		if !c.ignored && len(value) > problem.largestBytes {
+			problem.largestColumn, problem.largestBytes = c.Name, len(value)
 		}
-		if len(b)-start > problem.largestBytes {
-			problem.largestColumn, problem.largestBytes = c.Name, len(b)-start
-		}
-		b = append(b, ',')
+		l.cells = append(l.cells, spelling.Cell{Data: value, IsJSON: true})
 	}
-	b[len(b)-1] = '}' // The key's columns are never left out, so there is a comma.
-	l.scratch = b
+	l.scratch = l.encoder.AppendRow(values, l.cells)
 
-	record := api.Record{Key: problem.key, Form: api.JSON, Value: b}
+	record := api.Record{Key: problem.key, Form: api.JSON, Value: l.scratch[len(values):]}
 	if refused, ok := errors.AsType[*api.Error](record.Normalize()); ok {
 		problem.cause = refused.Detail
 	} else if problem.key == "" {

@@ -9,9 +9,10 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+
+	spelling "github.com/sealfeed/sealfeed/shared/internal/table"
 )
 
 // valueType turns PostgreSQL's text for a value into JSON.
@@ -76,12 +77,7 @@ func (t *valueType) appendJSON(b, text []byte) []byte {
 	case pgtype.DateOID, pgtype.TimestampOID, pgtype.TimestamptzOID:
 		return append(appendISOTime(append(b, '"'), text), '"')
 	}
-	return appendString(b, text)
-}
-
-func appendString[Text string | []byte](b []byte, text Text) []byte {
-	b, _ = jsontext.AppendQuote(b, text) // It fails only on invalid UTF-8, which PostgreSQL refuses to send.
-	return b
+	return spelling.AppendQuoted(b, text)
 }
 
 // appendISOTime rewrites a date or a timestamp such as "2026-03-01 12:30:00.5+00" in ISO 8601. The infinities stay as they are.

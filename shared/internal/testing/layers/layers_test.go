@@ -20,10 +20,10 @@ const (
 
 // A package imports only from its own line and earlier ones.
 var layers = [][]string{
-	{"shared/api", "shared/internal/keylock", "shared/internal/workgroup"},
-	{"shared/internal/format", "shared/internal/storage", "shared/internal/cost"},
+	{"shared/api", "shared/internal/keylock", "shared/internal/workgroup", "shared/internal/scratch"},
+	{"shared/internal/format", "shared/internal/table", "shared/internal/storage", "shared/internal/cost"},
 	{"shared/internal/telemetry", "shared/client"},
-	{"shared/internal/catalog"},
+	{"shared/internal/catalog", "shared/internal/tablefile"},
 	{"shared/internal/view"},
 	{"shared/internal/engine"},
 	{"shared/internal/transport", "shared/internal/connector"},
@@ -109,10 +109,10 @@ func TestProgramsLinkOnlyWhatTheyNeed(t *testing.T) {
 	unwanted := map[string][]string{"shared/client": {"github.com/aws/", "bbolt"}}
 	for dir := range all {
 		if strings.HasPrefix(dir, "functions/") {
-			unwanted[dir] = []string{"spf13/cobra", "bbolt", "jackc/", "excelize"}
+			unwanted[dir] = []string{"spf13/cobra", "bbolt", "jackc/"}
 		}
 		if strings.HasPrefix(dir, "functions/") && dir != "functions/importer" {
-			unwanted[dir] = append(unwanted[dir], "connector/fileload", "parquet-go", "x/text/encoding")
+			unwanted[dir] = append(unwanted[dir], "connector/fileload", "excelize", "parquet-go", "x/text/encoding")
 		}
 	}
 	for dir, libraries := range unwanted {

@@ -1,0 +1,35 @@
+package load
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+)
+
+func TestTheKeyTableAgreesWithAMap(t *testing.T) {
+	table, model := newKeyTable(), make(map[string]int64)
+	for i := range int64(5 * blockKeys) {
+		key := fmt.Sprint(i * i % 7001)
+		table.at(key).version += i
+		model[key] += i
+	}
+	got := make(map[string]int64)
+	for key, w := range table.all() {
+		got[string(key)] += w.version
+	}
+	if diff := cmp.Diff(model, got); diff != "" || table.get("1").version != model["1"] || table.get("x") != (winner{}) {
+		t.Errorf("the table differs (-want +got):\n%s", diff)
+	}
+}
+
+func TestAFileTooLargeForAStreamIsRefused(t *testing.T) {
+	for _, full := range []batcher{{records: api.MaxStreamRecords}, {bytes: api.MaxStreamBytes}, {appends: api.MaxStreamAppends}} {
+		if err := full.add(t.Context(), api.Record{Key: "k"}, 9); err == nil || !strings.HasPrefix(err.Error(), "line 9: the file is too large") {
+			t.Errorf("%+v: got %v", full, err)
+		}
+	}
+}

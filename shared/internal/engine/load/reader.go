@@ -1,0 +1,167 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile/grid"
+)
+
+// Options say how to read a file.
+type Options struct {
+	Name    string // the file's name, if it has one
+	Format  tablefile.Format
+	Key     string // the key column, or several with commas between
+	Version string // the version column
+
+	// Reading returns the reading options for the format that the file turns out to have. It may be nil.
+	Reading func(tablefile.Format) api.Reading
+
+	Ignore        []string // columns to leave out
+	Rename        []string // each is FILECOL=COL
+	Required      []string // names in Ignore and Rename that the file must have, to catch a typing error
+	Columns       []string // that the feed remembers; if there are any, the file must have just those
+	AcceptColumns bool     // let the file have other columns
+	AllowEmpty    bool     // let the file have no rows
+}
+
+// A Source opens what is to be loaded. It is given the options for each format that this may turn out to have.
+type Source func(ctx context.Context, name string, format tablefile.Format, options func(tablefile.Format) tablefile.Options) (*File, error)
+
+// File is an open source. It has either Rows or Records.
+type File struct {
+	Format  tablefile.Format
+	Rows    tablefile.Reader
+	Records RecordReader
+	Text    Text // nil unless the format is text
+	Close   func()
+}
+
+// A RecordReader returns records that bring their own keys, each with the line on which it starts, and then io.EOF.
+type RecordReader interface {
+	Next() (api.Record, int, error)
+}
+
+// Text tells what has been seen of a file's text so far.
+type Text interface {
+	EndsLine() bool
+	Notes() []string
+}
+
+// Reader reads a file's rows as records.
+type Reader struct {
+	options Options
+	file    *File
+	mapper  *mapper
+
+	rows    int64
+	lastKey string
+}
+
+// NewReader reads enough of a file to learn its format and layout. Here and in [Reader.Next] a
+// fault of the file is a [*tablefile.Error]. Any other error is the source's own, or that of a temporary file.
+func NewReader(ctx context.Context, source Source, options Options) (*Reader, error) {
+	mapper, err := newMapper(options)
+	if err != nil {
+		return nil, err
+	}
+	file, err := source(ctx, options.Name, options.Format, mapper.fileOptions)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{options: options, file: file, mapper: mapper}
+	if err := r.start(); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Reader) start() error {
+	switch {
+	case r.file.Records != nil && r.mapper.hasRules():
+		return tablefile.Errorf(0, "the file holds records, which bring their own keys and versions: name no column, "+
+			"or give the format as ndjson to store each line whole")
+	case r.file.Records != nil:
+		return nil
+	}
+	if header, ok := r.file.Rows.Header(); ok {
+		return r.mapper.start(header)
+	}
+	return nil
+}
+
+// Close removes the reader's temporary files.
+func (r *Reader) Close() { r.file.Close() }
+
+// mayBeCutShort reports whether a table's last line lacks its end. The other formats show when they are cut.
+func (r *Reader) mayBeCutShort() bool {
+	return (r.file.Format == tablefile.CSV || r.file.Format == tablefile.TSV) && !r.file.Text.EndsLine()
+}
+
+// keyed reports whether the file's records can have keys.
+func (r *Reader) keyed() bool { return r.file.Records != nil || len(r.mapper.key) > 0 }
+
+// Next returns the next record, ready to append, and the line on which its row starts. After the
+// last it returns io.EOF, unless the file had no rows at all: that is what a failed export leaves.
+func (r *Reader) Next() (api.Record, int, error) {
+	record, line, err := r.read()
+	switch {
+	case err == nil:
+		r.rows, r.lastKey = r.rows+1, record.Key
+	case !errors.Is(err, io.EOF):
+	case r.rows == 0 && !r.options.AllowEmpty:
+		err = tablefile.Errorf(0, "the file has no rows")
+	case r.rows > 0:
+		err = cmp.Or(r.mapper.checkColumns(0), io.EOF) // Without a header, they are known only now.
+	}
+	return record, line, err
+}
+
+func (r *Reader) read() (api.Record, int, error) {
+	if r.file.Records != nil {
+		return r.file.Records.Next()
+	}
+	row, err := r.file.Rows.Next()
+	if err != nil {
+		return api.Record{}, row.Line, err
+	}
+	record, err := r.mapper.record(row)
+	if fault, ok := errors.AsType[*tablefile.Error](err); ok && r.isLastOfTable() {
+		fault.Cause += grid.FooterCure
+	}
+	return record, row.Line, err
+}
+
+// isLastOfTable reports whether the row just read was the last of a table that has others. It reads on, so it is only for a fault.
+func (r *Reader) isLastOfTable() bool {
+	t, ok := r.file.Rows.(*grid.Reader)
+	if !ok || r.rows == 0 {
+		return false
+	}
+	_, err := t.Next()
+	return errors.Is(err, io.EOF)
+}
+
+// Notes tells what the reader has had to assume so far, for a person to check.
+func (r *Reader) Notes() []string {
+	var notes []string
+	if r.file.Text != nil {
+		notes = r.file.Text.Notes()
+	}
+	if r.file.Rows != nil {
+		notes = append(notes, r.file.Rows.Notes()...)
+	}
+	if totalKey.MatchString(r.lastKey) {
+		notes = append(notes, fmt.Sprintf("the last row has the key %q: if it is a row of totals, leave it out with --skip-footer", r.lastKey))
+	}
+	return notes
+}
+
+var totalKey = regexp.MustCompile(`(?i)^\s*(grand )?(totals?|sum):?\s*$`)

@@ -1,0 +1,97 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+)
+
+// A RuleKeeper is a target that can save a load's rules.
+type RuleKeeper interface {
+	Target
+	// CheckSaving returns the error that SaveRules would, for lack of the right to.
+	CheckSaving(ctx context.Context) error
+	SaveRules(ctx context.Context, rules api.Import) error
+}
+
+// The reasons for which [Prepare] refuses.
+var (
+	ErrNeedsKey    = errors.New("the first load of a feed needs --key, to name the column that identifies a row")
+	ErrNotSnapshot = errors.New("is not a snapshot, and load would delete the keys that the file lacks")
+)
+
+// Plan is a snapshot under a feed's saved rules, which it saves again if it changes them.
+type Plan struct {
+	Job
+	saved, rules api.Import // as the feed has them, and with the given ones laid over them
+}
+
+// Prepare lays the given rules over a feed's, or with reset over its key alone.
+func Prepare(feed api.Feed, given api.Import, reset bool) (*Plan, error) {
+	base := feed.Import
+	if base != (api.Import{}) && !base.Snapshot {
+		return nil, fmt.Errorf("the import setting of feed %q %w", feed.Name, ErrNotSnapshot)
+	}
+	if reset {
+		base, given.Key = api.Import{}, cmp.Or(given.Key, base.Key)
+	}
+	if base.Key == "" && given.Key == "" {
+		return nil, ErrNeedsKey
+	}
+	rules, newNames, err := mergeRules(base, given)
+	rules.Snapshot = true
+	plan := &Plan{Job: JobFor(rules, ""), saved: feed.Import, rules: rules}
+	plan.Required = newNames
+	return plan, err
+}
+
+// Readings returns the saved reading options that still hold.
+func (p *Plan) Readings() api.Readings { return p.rules.Reading }
+
+// Load commits the file and then saves the rules. It learns beforehand whether it may save them, so only a
+// failure between the two leaves the commit without its rules, and the same command then saves them.
+func (p *Plan) Load(ctx context.Context, target RuleKeeper, file Source, job Job) (Result, error) {
+	result, seal, err := Stage(ctx, target, file, job)
+	if err != nil {
+		return result, err
+	}
+	save, err := p.learn(ctx, target, job, &result)
+	if err != nil {
+		if result.Stream != 0 {
+			_ = Abort(ctx, target, result.Stream) // Failing that, its TTL ends it.
+		}
+		return result, err
+	}
+	if result, err = Publish(ctx, target, result, seal); err != nil || !save {
+		return result, err
+	}
+	if err := target.SaveRules(ctx, p.rules); err != nil {
+		// The cause is not wrapped, so that an interrupt does not hide this message.
+		return result, fmt.Errorf("the file was loaded, but its rules were not saved: run the same command again (%s)", err.Error())
+	}
+	return result, nil
+}
+
+// learn completes the rules from the file, and reports whether they are to be saved.
+func (p *Plan) learn(ctx context.Context, target RuleKeeper, job Job, result *Result) (save bool, err error) {
+	*result.Format.ReadingIn(&p.rules.Reading) = job.Reading(result.Format)
+	if note, ok := result.Format.NoteUnusedReadings(p.rules.Reading); ok {
+		result.Notes = append(result.Notes, note)
+	}
+	onlyLearnsColumns := p.rules == p.saved && p.saved.Columns == ""
+	if len(result.Columns) > 0 && (p.rules.Columns == "" || job.AcceptColumns) {
+		p.rules.Columns = api.NewStringList(result.Columns...)
+	}
+	if err := p.rules.Check(); err != nil || job.DryRun || p.rules == p.saved {
+		return false, err
+	}
+	err = target.CheckSaving(ctx)
+	if onlyLearnsColumns && errors.Is(err, api.ErrForbidden) {
+		result.Notes = append(result.Notes, "the feed will not check later files' columns until a load with the admin scope saves them")
+		return false, nil
+	}
+	return err == nil, err
+}

@@ -1,0 +1,91 @@
+package tablefile
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+)
+
+// Error is a fault in a file, or a reason not to load it. Trying again will not help.
+type Error struct {
+	Line  int // from 1, or the row of a sheet or a Parquet file; 0 if the fault is the whole file's
+	Cause string
+}
+
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return e.Cause
+	}
+	return fmt.Sprintf("line %d: %s", e.Line, e.Cause)
+}
+
+// Errorf makes an [Error].
+func Errorf(line int, format string, args ...any) *Error {
+	return &Error{Line: line, Cause: fmt.Sprintf(format, args...)}
+}
+
+// OnLine lays an API error about one record on that record's line.
+func OnLine(line int, err error) error {
+	if problem, ok := errors.AsType[*api.Error](err); ok {
+		return &Error{Line: line, Cause: problem.Detail}
+	}
+	return err
+}
+
+// CellError is a cell that a format cannot hold.
+type CellError struct {
+	Column int
+	Cause  string
+}
+
+func (e *CellError) Error() string { return e.Cause }
+
+// ListNames quotes some names for a message.
+func ListNames(names []string) string {
+	const most = 12
+	var quoted []string
+	for _, name := range names[:min(len(names), most)] {
+		quoted = append(quoted, fmt.Sprintf("%.40q", name))
+	}
+	switch {
+	case len(names) == 0:
+		return "an empty row"
+	case len(names) > most:
+		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(names)-most)
+	}
+	return strings.Join(quoted, ", ")
+}
+
+var plainWord = regexp.MustCompile(`^[\pL\pN_=.-]+$`)
+
+// ShellWord quotes a name from a file where a message suggests typing it.
+func ShellWord(text string) string {
+	if text = fmt.Sprintf("%.170s", text); plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// Counted writes a number with its noun, as in "1 row" and "2 rows".
+func Counted(n int64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// JSONFault words the error of a JSON value that is no cell.
+func JSONFault(line int, err error) error {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && errors.Is(err, jsontext.ErrDuplicateName) {
+		return Errorf(line, "the member %.80q is there twice", syntax.JSONPointer.LastToken())
+	}
+	return Errorf(line, "not valid JSON: %.200v", err)
+}
+
+// ErrUnpacksTooLarge refuses a compressed file.
+var ErrUnpacksTooLarge = Errorf(0, "the file unpacks to more than 1 GiB, which is too large for one commit: split it")
