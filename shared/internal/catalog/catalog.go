@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/sealfeed/sealfeed/shared/internal/format"
 	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
@@ -33,10 +32,14 @@ func New(table storage.Table) *Catalog { return &Catalog{table: table} }
 func (c *Catalog) write(ctx context.Context, w storage.Write) (storage.Item, error) {
 	item, err := c.table.Write(ctx, stamped(w))
 	if refusal, ok := errors.AsType[*storage.ConditionError](err); ok {
+		err := c.explainRefusal(ctx, w, refusal.Item)
+		if errors.Is(err, errMigrated) {
+			return c.write(ctx, w)
+		}
 		if refusal.Item != nil {
 			item = *refusal.Item
 		}
-		return item, ErrConditionFailed
+		return item, err
 	}
 	if err != nil {
 		return item, fmt.Errorf("write %s: %w", itemName(w.Key), err)
@@ -51,12 +54,17 @@ func (c *Catalog) apply(ctx context.Context, w storage.Write) error {
 }
 
 func (c *Catalog) transact(ctx context.Context, writes ...storage.Write) error {
-	for i := range writes {
-		writes[i] = stamped(writes[i])
+	sent := make([]storage.Write, len(writes))
+	for i, w := range writes {
+		sent[i] = stamped(w)
 	}
-	err := c.table.Transact(ctx, writes)
-	if _, ok := errors.AsType[*storage.ConditionError](err); ok {
-		return ErrConditionFailed
+	err := c.table.Transact(ctx, sent)
+	if refusal, ok := errors.AsType[*storage.ConditionError](err); ok {
+		err := c.explainRefusal(ctx, writes[refusal.Index], refusal.Item)
+		if errors.Is(err, errMigrated) {
+			return c.transact(ctx, writes...)
+		}
+		return err
 	}
 	if err != nil {
 		return fmt.Errorf("transaction on %s: %w", itemName(writes[0].Key), err)
@@ -176,10 +184,12 @@ func encode[T any](name string, document T) storage.Attr {
 
 // decode reads one of an item's JSON attributes, if it has it.
 func decode[T any](item storage.Item, name string, document *T) error {
-	err := format.Item.Check(itemVersion(item))
-	if text := item.Attr(name).Text; err == nil && (text != "" || name == attrDoc) {
-		err = json.Unmarshal([]byte(text), document)
+	err := checkLevel(item)
+	text := item.Attr(name).Text
+	if err != nil || (text == "" && name != attrDoc) {
+		return err
 	}
+	err = json.Unmarshal([]byte(text), document)
 	if err != nil {
 		return frame.Unreadable(itemName(item.Key), err)
 	}

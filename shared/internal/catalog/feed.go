@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/format"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
@@ -27,7 +26,6 @@ type Feed struct {
 	Origin   string     // the id of the restore that made it, if one did
 	Restored Restored
 	Deleting bool
-	Marked   bool // the first release cannot open it; a fork inherits that
 
 	Settings    api.Settings
 	SettingsRev int64
@@ -99,7 +97,7 @@ func deletedKey(id FeedID) storage.Key {
 
 // live is the conditions that the name still belongs to this feed, and any more.
 func (id Identity) live(more ...storage.Cond) []storage.Cond {
-	return append(more, storage.Is(storage.Text(attrID, string(id.ID))), storage.Is(storage.Text(attrState, feedLive)))
+	return append(more, storage.Is(storage.Text(attrID, string(id.ID))), inState(feedLive))
 }
 
 // update is a change to the feed's item while it is live.
@@ -180,8 +178,7 @@ func (c *Catalog) readFeed(ctx context.Context, name string) (*Feed, error) {
 	}
 	f := &Feed{
 		Identity: born.Identity, Lineage: born.Lineage, Origin: born.Origin, Restored: born.Restored,
-		Marked:      itemVersion(item) >= format.MarkedItem,
-		Deleting:    item.Attr(attrState).Text != feedLive,
+		Deleting:    stateOf(item) != feedLive,
 		SettingsRev: item.Attr(attrSettingsRev).Int,
 		Streams:     api.StreamNum(item.Attr(attrStreams).Int),
 		Auto:        api.StreamNum(item.Attr(attrAuto).Int),
@@ -217,14 +214,13 @@ func (c *Catalog) CreateFeed(ctx context.Context, f *Feed) error {
 func (f *Feed) create() []storage.Write {
 	item := put(feedKey(f.Name), birth{f.Identity, f.Lineage[:min(len(f.Lineage), nearAncestors)], f.Origin, f.Restored}, storage.Absent())
 	item.Set = append(item.Set,
-		storage.Text(attrID, string(f.ID)), storage.Text(attrState, feedLive),
+		storage.Text(attrID, string(f.ID)), setState(feedLive),
 		encode(attrSettings, f.Settings), storage.Int(attrSettingsRev, 0),
 		encode(attrHead, f.Head), storage.Int(attrCommit, int64(f.Head.Commit)),
 		storage.Int(attrStreams, int64(f.Streams)),
 		encode(attrFloor, f.Floor), storage.Int(attrManifestRev, f.ManifestRev), storage.Int(attrHoldRev, 0),
 		storage.Int(attrEpoch, 0), storage.Int(attrAlarm, 0))
-	marked := f.Marked || f.Floor.Erased.Rev != 0 || needsMark(f.Settings)
-	return []storage.Write{markIf(marked, item), {Op: storage.Put, Key: directoryKey(f.Name)}}
+	return []storage.Write{item, {Op: storage.Put, Key: directoryKey(f.Name)}}
 }
 
 // SetSettings replaces the settings that f has, and stores the task that applies the policies.
@@ -232,7 +228,7 @@ func (c *Catalog) SetSettings(ctx context.Context, f *Feed, settings api.Setting
 	w := f.update(storage.Is(storage.Int(attrSettingsRev, f.SettingsRev)))
 	w.Set = []storage.Attr{encode(attrSettings, settings)}
 	w.Add = []storage.Attr{storage.Int(attrSettingsRev, 1), storage.Int(attrHoldRev, 1)}
-	return c.transact(ctx, markIf(needsMark(settings), w), maintain.put())
+	return c.transact(ctx, w, maintain.put())
 }
 
 // guardFloor goes in a transaction that puts a subscription at a position checked against f's floor.
@@ -292,7 +288,7 @@ func (c *Catalog) SetLastError(ctx context.Context, id Identity, text string) er
 // whatever stalled writers add in the time that an idempotency key lasts.
 func (c *Catalog) MarkDeleting(ctx context.Context, f *Feed, now time.Time) error {
 	w := f.update(storage.Is(storage.Int(attrAlarm, int64(f.Alarm))))
-	w.Set = []storage.Attr{storage.Text(attrState, feedDeleting)}
+	w.Set = []storage.Attr{setState(feedDeleting)}
 	first := Task{Kind: TaskPurge, At: record.MicrosOf(now), Feed: f.Identity}
 	last := Task{Kind: TaskPurge, At: record.MicrosOf(now.Add(IdempotencyWindow)), Feed: f.Identity}
 	mark := storage.Write{Op: storage.Put, Key: deletedKey(f.ID), Set: []storage.Attr{storage.Int(storage.ExpiresAttr, last.At.Time().Unix())}}
@@ -302,7 +298,7 @@ func (c *Catalog) MarkDeleting(ctx context.Context, f *Feed, now time.Time) erro
 // FreeName removes a feed that is being deleted, once no stream of it can take an append.
 func (c *Catalog) FreeName(ctx context.Context, id Identity) error {
 	return ignoreConditionFailure(c.transact(ctx,
-		remove(feedKey(id.Name), storage.Is(storage.Text(attrID, string(id.ID))), storage.Is(storage.Text(attrState, feedDeleting))),
+		remove(feedKey(id.Name), storage.Is(storage.Text(attrID, string(id.ID))), inState(feedDeleting)),
 		remove(directoryKey(id.Name))))
 }
 

@@ -40,8 +40,7 @@ func (p IdempotencyRecord) put(id FeedID, key string, old IdempotencyRecord) sto
 		w.If = []storage.Cond{storage.Is(encode(attrDoc, old))}
 	}
 	w.Set = append(w.Set, storage.Int(storage.ExpiresAttr, p.Expires))
-	// A process of the first release that remembers the feed would attach one append under the id of them all.
-	return markIf(p.Shared, w)
+	return w
 }
 
 // NewIdempotencyRecord makes a record that lasts the window from now.

@@ -14,7 +14,7 @@ import (
 //
 // A light stream is an auto stream with no [Unfinished] item and no task of its own, which would be almost
 // half of what a small commit costs. Opening a stream and committing it both write the feed's item anyway,
-// so that says which may be unfinished, and they all share one task. Only a marked feed may have them.
+// so that says which may be unfinished, and they all share one task.
 type LightStreams struct {
 	First, Last api.StreamNum // every light stream outside this range is finished
 	Watched     bool          // the feed's [WatchTask] is stored

@@ -52,7 +52,7 @@ type Blob struct {
 	Inline string `json:"-"`
 }
 
-// MaxInlinePack is the largest pack that costs less in its item than in a bucket. Only a marked feed may have one there.
+// MaxInlinePack is the largest pack that costs less in its item than in a bucket.
 const MaxInlinePack = 2600
 
 // Pack is a feed's reference to a pack. The object may hold more than [Lo, Hi), if the feed is a fork.
@@ -121,7 +121,7 @@ func (p Pack) put(id FeedID) storage.Write {
 	if p.Inline != "" {
 		w.Set = append(w.Set, storage.Bytes(attrData, []byte(p.Inline)))
 	}
-	return markIf(p.Inline != "", w)
+	return w
 }
 
 func readPack(item storage.Item) (Pack, error) {
@@ -270,7 +270,7 @@ func (c *Catalog) EditManifest(ctx context.Context, f *Feed, edit ManifestEdit) 
 			writes[i].If = []storage.Cond{storage.Exists()}
 		}
 	}
-	writes = append([]storage.Write{markIf(edit.Erasure != nil, feed)}, writes...)
+	writes = append([]storage.Write{feed}, writes...)
 	if edit.Erasure != nil {
 		writes = append(writes, edit.Erasure.guard())
 	}

@@ -38,5 +38,5 @@ func setSource(w storage.Write, source api.Source) storage.Write {
 		return w
 	}
 	w.Set = append(w.Set, encode(attrSource, source), storage.Int(attrSourceRev, source.Revision), storage.List(attrHasSource, hasSource))
-	return markIf(true, w)
+	return w
 }

@@ -151,7 +151,7 @@ func (s *Stream) TaskAt(at record.Micros) Task {
 func readStream(feed Identity, item storage.Item) (*Stream, error) {
 	s := &Stream{
 		Feed:        feed,
-		State:       api.StreamState(item.Attr(attrState).Text),
+		State:       api.StreamState(stateOf(item)),
 		Records:     item.Attr(attrRecords).Int,
 		Bytes:       item.Attr(attrBytes).Int,
 		Epoch:       Epoch(item.Attr(attrEpoch).Int),

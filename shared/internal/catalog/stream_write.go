@@ -14,12 +14,6 @@ import (
 // with room for clocks to differ.
 const finishedLife = IdempotencyWindow + time.Hour
 
-func inState(state api.StreamState) storage.Cond {
-	return storage.Is(storage.Text(attrState, string(state)))
-}
-
-func setState(state api.StreamState) storage.Attr { return storage.Text(attrState, string(state)) }
-
 func flag(name string, on bool) storage.Attr {
 	if on {
 		return storage.Int(name, 1)
@@ -68,7 +62,7 @@ func (c *Catalog) OpenStream(ctx context.Context, f *Feed, opening Opening, idem
 
 // nextStream returns the feed's next stream, as it is when it has just been opened.
 func (f *Feed) nextStream(opening Opening) *Stream {
-	opening.Spread = f.Marked && !opening.Light
+	opening.Spread = !opening.Light
 	return &Stream{
 		Feed: f.Identity, Number: f.Streams + 1, Opening: opening, State: api.StreamOpen, Epoch: f.Epoch, SettingsRev: f.SettingsRev,
 	}
@@ -83,8 +77,7 @@ func (s *Stream) put() storage.Write {
 	if s.ServerOwned() {
 		w.Set = append(w.Set, storage.List(attrOwner, ownerServer))
 	}
-	// The first release would fill a revert's stream as a merge's. Once closed it is like any other.
-	return markIf(s.Merge != nil && s.Merge.Revert, w)
+	return w
 }
 
 // StreamLimits is the most that a stream holds.
@@ -186,13 +179,9 @@ func (c *Catalog) CloseAuto(ctx context.Context, feed Identity, n api.StreamNum)
 // From here on the schedule seals it if the caller does not.
 func (c *Catalog) CloseExplicit(ctx context.Context, s *Stream, request api.SealRequest, now time.Time) (*Stream, error) {
 	closing := Closing{Closed: record.MicrosOf(now), Message: request.Message, IfHead: request.IfHead, Source: request.Source}
-	version := unmarked
-	if request.Source != (api.Source{}) {
-		version = marked // The first release would commit the records without it.
-	}
 	err := c.transact(ctx, storage.Write{
 		Op: storage.Update, Key: s.key(),
-		Set: []storage.Attr{setState(api.StreamSealing), encode(attrClosing, closing), version},
+		Set: []storage.Attr{setState(api.StreamSealing), encode(attrClosing, closing)},
 		If:  []storage.Cond{inState(api.StreamOpen)},
 	}, s.TaskAt(closing.Closed).put())
 	if err := ignoreConditionFailure(err); err != nil {
@@ -218,7 +207,7 @@ func finish(s *Stream, state api.StreamState, now time.Time, set ...storage.Attr
 // Abort aborts a stream if it is still in the state in which s has it, and returns the stream.
 // The stream's task handles its WAL objects.
 func (c *Catalog) Abort(ctx context.Context, s *Stream, headMoved bool, now time.Time) (*Stream, error) {
-	writes := finish(s, api.StreamAborted, now, flag(attrHeadMoved, headMoved), unmarked)
+	writes := finish(s, api.StreamAborted, now, flag(attrHeadMoved, headMoved))
 	if !s.Auto && s.State == api.StreamOpen {
 		closing := Closing{Closed: record.MicrosOf(now)}
 		writes[0].Set = append(writes[0].Set, encode(attrClosing, closing))

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/format"
 	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
@@ -21,9 +20,6 @@ type Subscription struct {
 	Seeks int64    `json:"seeks,omitzero"`
 	Joins int64    `json:"joins,omitzero"` // the last Member.Epoch that was given out
 
-	// Marked says that it uses something which the first release would misread or drop.
-	Marked bool `json:"-"`
-
 	Positions  []SegmentsAt      `json:"positions"`
 	Members    []Member          `json:"members,omitempty"` // by ID
 	Properties map[string]string `json:"properties,omitempty"`
@@ -31,7 +27,6 @@ type Subscription struct {
 	Push    *Push   `json:"push,omitempty"`
 	Redrive Redrive `json:"redrive,omitzero"` // it outlasts the push, so that no dead letter is redriven twice
 
-	// These only inform, so it does no harm that the first release drops them.
 	Advanced    record.Micros `json:"advanced,omitzero"`
 	DeadLetters DeadLetters   `json:"dead_letters,omitzero"`
 
@@ -116,7 +111,6 @@ func (c *Catalog) SubscriptionSummary(ctx context.Context, name string) (*Subscr
 
 func readSubscription(item storage.Item) (*Subscription, error) {
 	s, err := document[Subscription](item)
-	s.Marked = itemVersion(item) >= format.MarkedItem
 	if err == nil && len(s.Changes) == 0 {
 		err = frame.Unreadable(itemName(item.Key), errors.New("it names no change"))
 	}
@@ -163,7 +157,7 @@ func (s *Subscription) put(change string, condition storage.Cond) storage.Write 
 	s.Changes = append([]string{change}, s.Changes[:min(len(s.Changes), changesRemembered-1)]...)
 	w := put(subscriptionKey(s.Name), s, condition)
 	w.Set = append(w.Set, storage.Text(attrChange, change))
-	return markIf(s.Marked || s.Push != nil, w)
+	return w
 }
 
 // CreateSubscription stores a subscription whose positions were checked against f's floor. It is

@@ -51,7 +51,7 @@ type Task struct {
 	Stream  api.StreamNum `json:"stream,omitzero"`
 	Name    string        `json:"name,omitzero"` // tells apart tasks that are otherwise alike
 	Objects []string      `json:"objects,omitempty"`
-	Spread  bool          `json:"spread,omitzero"` // over all the sealer's partitions, half of which the first release does not read
+	Spread  bool          `json:"spread,omitzero"` // over all the sealer's partitions; releases have also left tasks that are not
 	// Rev differs each time the same task is scheduled, so that finishing it once does not cancel a
 	// request made in the meantime.
 	Rev string `json:"rev,omitzero"`

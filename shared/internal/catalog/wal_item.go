@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sealfeed/sealfeed/shared/internal/format"
-	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/rules"
 	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
@@ -25,7 +23,7 @@ const (
 	parallelDeletes = 64
 )
 
-// TableBaseName returns the last part of the name of a WAL object that is kept in the table. Only a marked feed may have one.
+// TableBaseName returns the last part of the name of a WAL object that is kept in the table.
 func TableBaseName(epoch Epoch, nonce string) string {
 	return fmt.Sprintf("%d-%s%s", epoch, nonce, tableSuffix)
 }
@@ -71,8 +69,8 @@ func (o objects) Get(ctx context.Context, name string, offset, length int64) ([]
 	if err != nil {
 		return nil, err
 	}
-	if err := format.Item.Check(itemVersion(item)); err != nil {
-		return nil, frame.Unreadable(name, err)
+	if err := checkLevel(item); err != nil {
+		return nil, err
 	}
 	data := item.Attr(attrData).Bytes
 	start, end := rules.Clip(int64(len(data)), offset, length)

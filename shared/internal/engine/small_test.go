@@ -130,7 +130,7 @@ type laggingStreams struct{ storage.Table }
 func (t laggingStreams) Query(ctx context.Context, q storage.Query) (storage.Page, error) {
 	page, err := t.Table.Query(ctx, q)
 	page.Items = slices.DeleteFunc(page.Items, func(item storage.Item) bool {
-		return strings.HasPrefix(item.Partition, "stream/") && item.Attr("state").Text == string(api.StreamOpen)
+		return strings.HasPrefix(item.Partition, "stream/") && strings.HasPrefix(item.Attr("state").Text, string(api.StreamOpen))
 	})
 	return page, err
 }

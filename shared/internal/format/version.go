@@ -1,8 +1,7 @@
 // Package format lists the stored formats and their versions. The packages below it encode and decode
 // them, with no I/O. docs/formats.md describes the bytes.
 //
-// Each format has a version of its own, and a release reads every version up to its newest. It writes
-// the oldest version that can hold what it has to say, so that a rollback can open as much as possible.
+// Each format has a version of its own. A release reads every version up to its newest, and writes that.
 package format
 
 import (
@@ -19,20 +18,16 @@ type Format struct {
 // First is the version of every format in the first release.
 const First = 1
 
-// MarkedItem is the version of a feed's or a subscription's item once that uses anything which the
-// first release would misread, or drop when it rewrites the item. The first release refuses it.
-const MarkedItem = 2
-
 // The formats.
 var (
 	WAL     = Format{"WAL object", First}
 	Pack    = Format{"pack", First}
 	Filter  = Format{"filter", First}
 	Cursor  = Format{"cursor", First}
-	Item    = Format{"table item", MarkedItem}
+	Item    = Format{"table item", int64(CurrentLevel)}
 	Segment = Format{"backup segment", First}
-	Backup  = Format{"backup manifest", First}
-	Message = Format{"task message", First}
+	Backup  = Format{"backup manifest", 2}
+	Message = Format{"task message", int64(CurrentLevel)} // so that an older release takes on no work that it would do in part
 )
 
 // ErrNewer is wrapped by the error for data that only a later release can read.

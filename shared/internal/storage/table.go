@@ -103,7 +103,7 @@ func Lacks(name, element string) Cond { return Cond{Test: TestLacks, Attr: Text(
 // ConditionError reports a write whose conditions did not hold.
 type ConditionError struct {
 	Index int   // of the first such write in its transaction
-	Item  *Item // from Table.Write: the item that was tested, or nil if there was none
+	Item  *Item // the item that was tested, or nil if there was none
 }
 
 func (e *ConditionError) Error() string {

@@ -81,7 +81,7 @@ func (m *Manager) fill(ctx context.Context, parent, id catalog.Identity, at api.
 
 func forkOf(parent *catalog.Feed, ancestors []catalog.Ancestor, id catalog.Identity, head record.CommitBoundary) *catalog.Feed {
 	fork := &catalog.Feed{
-		Identity: id, Marked: parent.Marked, Settings: parent.Settings, Head: head,
+		Identity: id, Settings: parent.Settings, Head: head,
 		Streams: parent.Streams, Floor: parent.Floor, ManifestRev: parent.ManifestRev, Restored: parent.Restored,
 		Lineage: []catalog.Ancestor{{ID: parent.ID, Name: parent.Name, Commit: head.Commit, Offset: head.Offset}},
 	}

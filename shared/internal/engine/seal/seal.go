@@ -201,7 +201,7 @@ func (j *sealAttempt) try(ctx context.Context) (err error) {
 		j.stream, err = j.catalog.Abort(ctx, j.stream, true, j.clock.Now())
 		return err
 	case j.stream.Merge != nil && j.stream.Records != j.stream.Merge.Records:
-		// Part of a merge must never count as all of it. The first release let a client seal one early.
+		// Part of a merge must never count as all of it. An earlier release may have let a client close one early.
 		j.stream, err = j.catalog.Abort(ctx, j.stream, false, j.clock.Now())
 		return err
 	case j.stream.Auto && len(j.earlier) > 0 && j.clock.Now().Sub(j.stream.Deadline.Time()) > blocked:

@@ -35,7 +35,7 @@ func (s *state) token(p progress) api.Position {
 	for _, other := range p.ahead {
 		c.SubscriptionState = cursor.AppendPoint(append(c.SubscriptionState, other.segments[:]...), other.cursor(s.view.ID))
 	}
-	// The digest takes the form of a cohort with no segments, which the first release reads and ignores.
+	// The digest takes the form of a cohort with no segments.
 	var none segments
 	c.SubscriptionState = cursor.AppendPoint(append(c.SubscriptionState, none[:]...), cursor.Cursor{Gen: int64(p.began)})
 	return c.Position()

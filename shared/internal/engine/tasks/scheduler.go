@@ -61,7 +61,7 @@ type message struct {
 func (s *Scheduler) Enqueue(ctx context.Context, task catalog.Task) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	body, err := json.Marshal(message{format.First, task})
+	body, err := json.Marshal(message{format.Message.Newest, task})
 	if err == nil {
 		delay := min(max(task.At.Time().Sub(s.clock.Now()), 0), storage.MaxDelay)
 		err = s.queue.Send(ctx, task.Kind.Queue(), string(body), delay)

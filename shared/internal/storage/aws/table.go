@@ -80,14 +80,7 @@ func (t *Table) Write(ctx context.Context, w storage.Write) (storage.Item, error
 	}
 	updated, err := t.write(ctx, w)
 	if failed, ok := errors.AsType[*types.ConditionalCheckFailedException](err); ok {
-		if len(failed.Item) == 0 {
-			return storage.Item{}, &storage.ConditionError{}
-		}
-		tested, err := decodeItem(failed.Item)
-		if err != nil {
-			return storage.Item{}, err
-		}
-		return storage.Item{}, &storage.ConditionError{Item: &tested}
+		return storage.Item{}, refusal(0, failed.Item)
 	}
 	if err != nil {
 		return storage.Item{}, failure(classify(errorCode(err), err), "write item %q", w.Key)
@@ -95,8 +88,22 @@ func (t *Table) Write(ctx context.Context, w storage.Write) (storage.Item, error
 	return decodeItem(updated)
 }
 
+// oldItem asks for the item that a condition was tested on, if it fails. That costs nothing more.
+const oldItem = types.ReturnValuesOnConditionCheckFailureAllOld
+
+// refusal is the error for the write at that index, whose conditions did not hold for an item or for none.
+func refusal(index int, tested attributes) error {
+	if len(tested) == 0 {
+		return &storage.ConditionError{Index: index}
+	}
+	item, err := decodeItem(tested)
+	if err != nil {
+		return err
+	}
+	return &storage.ConditionError{Index: index, Item: &item}
+}
+
 func (t *Table) write(ctx context.Context, w storage.Write) (updated attributes, err error) {
-	const oldItem = types.ReturnValuesOnConditionCheckFailureAllOld
 	var e expression
 	condition := e.condition(w.If)
 	switch w.Op {
@@ -174,7 +181,7 @@ func (t *Table) Transact(ctx context.Context, writes []storage.Write) error {
 		for i, reason := range canceled.CancellationReasons {
 			code = aws.ToString(reason.Code)
 			if code == "ConditionalCheckFailed" {
-				return &storage.ConditionError{Index: i}
+				return refusal(i, reason.Item)
 			}
 			if code != "None" && code != "" {
 				break
@@ -192,22 +199,26 @@ func (t *Table) action(w storage.Write) types.TransactWriteItem {
 		return types.TransactWriteItem{Put: &types.Put{
 			TableName: &t.name, Item: encodeItem(w.Key, w.Set...), ConditionExpression: condition,
 			ExpressionAttributeNames: e.names, ExpressionAttributeValues: e.values,
+			ReturnValuesOnConditionCheckFailure: oldItem,
 		}}
 	case storage.Update:
 		update := e.update(w)
 		return types.TransactWriteItem{Update: &types.Update{
 			TableName: &t.name, Key: key, ConditionExpression: condition, UpdateExpression: update,
 			ExpressionAttributeNames: e.names, ExpressionAttributeValues: e.values,
+			ReturnValuesOnConditionCheckFailure: oldItem,
 		}}
 	case storage.Delete:
 		return types.TransactWriteItem{Delete: &types.Delete{
 			TableName: &t.name, Key: key, ConditionExpression: condition,
 			ExpressionAttributeNames: e.names, ExpressionAttributeValues: e.values,
+			ReturnValuesOnConditionCheckFailure: oldItem,
 		}}
 	default:
 		return types.TransactWriteItem{ConditionCheck: &types.ConditionCheck{
 			TableName: &t.name, Key: key, ConditionExpression: condition,
 			ExpressionAttributeNames: e.names, ExpressionAttributeValues: e.values,
+			ReturnValuesOnConditionCheckFailure: oldItem,
 		}}
 	}
 }

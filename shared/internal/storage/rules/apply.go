@@ -19,7 +19,7 @@ type Load func(storage.Key) (*storage.Item, error)
 
 // Plan works out what checked writes would do, without doing it. There is one change for each write
 // but a Check. New items share no memory with the writes or the old items. A failed condition is a
-// [*storage.ConditionError], which holds the item only if the write is not part of a transaction.
+// [*storage.ConditionError].
 func Plan(writes []storage.Write, transaction bool, load Load) ([]Change, error) {
 	changes, size := make([]Change, 0, len(writes)), 0
 	for i, w := range writes {
@@ -29,7 +29,7 @@ func Plan(writes []storage.Write, transaction bool, load Load) ([]Change, error)
 		}
 		if slices.ContainsFunc(w.If, func(cond storage.Cond) bool { return !holds(cond, old) }) {
 			refusal := &storage.ConditionError{Index: i}
-			if old != nil && !transaction {
+			if old != nil {
 				refusal.Item = new(Clone(*old))
 			}
 			return nil, refusal

@@ -6,6 +6,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/compact"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/format"
 )
 
 // plan is the character of a run. Each seed leaves out some faults and some kinds of client, so that
@@ -14,6 +15,7 @@ type plan struct {
 	options engine.Options
 	inTable float64         // the share of processes that keep small appends and commits in the table
 	silent  bool            // no commit is announced, so streams can be light
+	level   format.Level    // at which feeds and streams are made, as if by an earlier release
 	bursts  []time.Duration // when each burst of requests starts
 	span    time.Duration   // within which a burst's clients start
 	history int             // commits that are made before the first
@@ -76,6 +78,7 @@ func newPlan(seed uint64) plan {
 			p.roles = append(p.roles, role)
 		}
 	}
+	p.level = pick(d, format.LevelOriginal, format.LevelSmallAppends, format.CurrentLevel, format.CurrentLevel)
 	return p
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
+	"github.com/sealfeed/sealfeed/shared/internal/format"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
@@ -78,7 +79,7 @@ func (t table) Write(ctx context.Context, w storage.Write) (storage.Item, error)
 func (t table) Transact(ctx context.Context, writes []storage.Write) error {
 	labels, sent := make([]string, len(writes)), make([]storage.Write, len(writes))
 	for i, w := range writes {
-		labels[i], sent[i] = describe(w), t.Without.weaken(w, slices.ContainsFunc(writes, appends))
+		labels[i], sent[i] = describe(w), t.Without.weaken(t.atPlannedLevel(w), slices.ContainsFunc(writes, appends))
 	}
 	// The table would refuse a check that has lost its only condition, and that is not what a run is to notice.
 	sent = slices.DeleteFunc(sent, func(w storage.Write) bool { return t.Without != "" && w.Op == storage.Check && len(w.If) == 0 })
@@ -89,6 +90,24 @@ func (t table) Transact(ctx context.Context, writes []storage.Write) error {
 		}
 		return err
 	})
+}
+
+// atPlannedLevel stores a new feed or stream as a release from before levels did, so that its migration meets every fault.
+func (t table) atPlannedLevel(w storage.Write) storage.Write {
+	kind, _, _ := strings.Cut(w.Key.Partition, "/")
+	if w.Op != storage.Put || t.plan.level >= format.LevelSchemas || (kind != "feed" && kind != "stream") {
+		return w
+	}
+	w.Set = slices.Clone(w.Set)
+	for i := range w.Set {
+		switch attr := &w.Set[i]; attr.Name {
+		case "state":
+			attr.Text, _, _ = strings.Cut(attr.Text, "/")
+		case "format":
+			attr.Int = int64(t.plan.level)
+		}
+	}
+	return w
 }
 
 func describe(w storage.Write) string {

@@ -200,7 +200,16 @@ func tableTransactions(p partition) {
 		{Op: storage.Check, Key: p.key("other"), If: conds{storage.Exists()}},
 	}
 	refusal, _ := errors.AsType[*storage.ConditionError](p.table.Transact(p.Context(), writes))
-	wantEqual(p.T, "refusal", refusal, &storage.ConditionError{Index: 3})
+	tested := storage.Item{Key: p.key("checked"), Attrs: attrs{storage.Int("n", 1)}}
+	wantEqual(p.T, "refusal", refusal, &storage.ConditionError{Index: 3, Item: &tested})
+	for _, op := range []storage.Op{storage.Put, storage.Update, storage.Delete} {
+		w := storage.Write{Op: op, Key: tested.Key, If: conds{storage.AtLeast("n", 2)}}
+		if op != storage.Delete {
+			w.Set = attrs{storage.Int("n", 9)}
+		}
+		refusal, _ := errors.AsType[*storage.ConditionError](p.table.Transact(p.Context(), []storage.Write{writes[0], w}))
+		wantEqual(p.T, "refusal", refusal, &storage.ConditionError{Index: 1, Item: &tested})
+	}
 	p.wantNone("made")
 	p.want("updated", storage.Int("n", 1))
 	p.want("deleted", storage.Int("n", 1))

@@ -18,7 +18,7 @@ var capabilities = []string{
 func getInfo(c *call) (reply, error) {
 	return jsonReply(http.StatusOK, api.Info{
 		Version:       c.Version,
-		FormatVersion: format.MarkedItem,
+		FormatVersion: int(format.CurrentLevel),
 		Backend:       c.Backend,
 		Capabilities:  capabilities,
 		Access:        c.grant.Access(),
