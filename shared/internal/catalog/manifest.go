@@ -52,9 +52,6 @@ type Blob struct {
 	Inline string `json:"-"`
 }
 
-// MaxInlinePack is the largest pack that costs less in its item than in a bucket.
-const MaxInlinePack = 2600
-
 // Pack is a feed's reference to a pack. The object may hold more than [Lo, Hi), if the feed is a fork.
 type Pack struct {
 	Blob

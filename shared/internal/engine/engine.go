@@ -83,7 +83,7 @@ func New(ports storage.Ports, options Options) *Engine {
 	cat := catalog.New(retry.Table(ports))
 	ports.Blobs = cat.Objects(ports.Blobs, ports.Clock)
 	e := &Engine{Ports: ports, Catalog: cat}
-	e.Store = view.NewStore(e.Catalog, ports, cmp.Or(options.CacheBytes, defaultCacheBytes))
+	e.Store = view.NewStore(e.Catalog, ports, cmp.Or(options.CacheBytes, defaultCacheBytes), options.InTable)
 	e.Ledgers = ledger.NewReader(e.Catalog)
 	e.Hub = notify.New(e.Catalog, ports)
 	e.Sealer = seal.New(e.Catalog, e.Store, ports, seal.Options{

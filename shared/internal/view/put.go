@@ -31,11 +31,27 @@ func (s *Store) PutPack(
 	return describePack(blob, object, lo, hi), err
 }
 
-// InlinePack is [Store.PutPack] for a pack that is stored only once its reference is, as part of that.
-func (s *Store) InlinePack(feed catalog.FeedID, epoch catalog.Epoch, object pack.Object, lo, hi api.Offset) catalog.Pack {
+// maxInlinePack is the largest pack that costs less in its item than in a bucket.
+const maxInlinePack = 2600
+
+// PutCommitPack is [Store.PutPack] for a new commit, whose pack may need no object.
+func (s *Store) PutCommitPack(
+	ctx context.Context, feed catalog.FeedID, epoch catalog.Epoch, object pack.Object, lo, hi api.Offset,
+) (catalog.Pack, error) {
+	if p, ok := s.PackWithoutObject(feed, epoch, object, lo, hi); ok {
+		return p, nil
+	}
+	return s.PutPack(ctx, feed, epoch, object, lo, hi)
+}
+
+// PackWithoutObject returns a reference that holds the pack itself, and so stores it, if the pack is small enough for that.
+func (s *Store) PackWithoutObject(feed catalog.FeedID, epoch catalog.Epoch, object pack.Object, lo, hi api.Offset) (catalog.Pack, bool) {
+	if !s.inTable || len(object.Data) > maxInlinePack {
+		return catalog.Pack{}, false
+	}
 	blob := s.newBlob(feed, epoch, object)
 	blob.Inline = string(object.Data)
-	return describePack(blob, object, lo, hi)
+	return describePack(blob, object, lo, hi), true
 }
 
 func describePack(blob catalog.Blob, object pack.Object, lo, hi api.Offset) catalog.Pack {

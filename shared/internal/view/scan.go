@@ -23,11 +23,12 @@ type Scan struct {
 	Lo, Hi       api.Offset
 	Only         []api.Offset // if not nil, just these; in order
 	IdentityOnly bool         // leave out payloads and headers
-	WithErased   bool         // also yield the placeholders of erased records
 	// How many records, and bytes of JSON, the caller expects to stop after; 0 if it does not.
 	// So much is fetched at first, and more if the caller goes on.
 	Records int
 	Bytes   int64
+
+	placeholders bool // yield those of erased records too
 }
 
 // count is how many records the scan takes from [lo, hi), where there are at most held.
@@ -168,7 +169,7 @@ func (b *plannedBlock) read(scan *Scan, yield func(*api.Record, *record.Commit) 
 		if in.Record(&r) != nil {
 			break
 		}
-		if r.Form == record.Erased && !scan.WithErased {
+		if r.Form == record.Erased && !scan.placeholders {
 			continue
 		}
 		if b.sparse { // A few records must not keep a whole block in memory.

@@ -22,6 +22,7 @@ type Store struct {
 	rand    storage.Rand
 	retry   retry.Loop
 	blobs   storage.Blobs
+	inTable bool
 
 	manifests *otter.Cache[catalog.FeedID, *sortedManifest]
 	packs     *otter.Cache[string, *Pack]
@@ -29,10 +30,10 @@ type Store struct {
 	filters   *otter.Cache[string, *OffsetSet]
 }
 
-// NewStore makes a store whose caches hold about cacheBytes in all.
-func NewStore(cat *catalog.Catalog, ports storage.Ports, cacheBytes int64) *Store {
+// NewStore makes a store whose caches hold about cacheBytes in all. With inTable it keeps the smallest new packs in their items.
+func NewStore(cat *catalog.Catalog, ports storage.Ports, cacheBytes int64, inTable bool) *Store {
 	return &Store{
-		catalog: cat, blobs: ports.Blobs, rand: ports.Rand, retry: retry.New(ports),
+		catalog: cat, blobs: ports.Blobs, rand: ports.Rand, retry: retry.New(ports), inTable: inTable,
 		manifests: newCache[catalog.FeedID](cacheBytes/8, (*sortedManifest).weight),
 		packs:     newCache[string](cacheBytes/2, (*Pack).weight),
 		frames:    newCache[frameName](cacheBytes/4, func(b []byte) int { return len(b) }),

@@ -15,13 +15,11 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
-// ScanStream calls yield with an unsealed stream's records from that seq on, until it returns
+// ScanStoredStream calls yield with all that an unsealed stream has from that seq on, until it returns
 // false. It fetches WAL objects side by side: about firstBytes of records at first, and then more.
 //
-// It yields the placeholders of erased records too.
-//
 // If an object is missing because the stream has finished or had an erasure meanwhile, the error is [retry.ErrRetry].
-func (s *Store) ScanStream(
+func (s *Store) ScanStoredStream(
 	ctx context.Context, stream *catalog.Stream, from api.Seq, firstBytes int64, yield func(*api.Record) bool,
 ) error {
 	batches, seq := stream.Batches, api.Seq(0)
@@ -55,7 +53,7 @@ func (s *Store) ScanStream(
 	return nil
 }
 
-// ReadBatch returns the records of one of an unsealed stream's batches. Its errors are ScanStream's.
+// ReadBatch returns the records of one of an unsealed stream's batches. Its errors are ScanStoredStream's.
 func (s *Store) ReadBatch(ctx context.Context, stream *catalog.Stream, batch catalog.Batch) ([]api.Record, error) {
 	objects, err := s.readWAL(ctx, stream, []catalog.Batch{batch})
 	if err != nil {

@@ -103,8 +103,8 @@ func (m *Manager) Segment(ctx context.Context, feed string, id catalog.FeedID, f
 		}
 		// It ends by the measure with which a scan plans, so that no block is fetched in vain.
 		writer, planned := segment.NewWriter(from), int64(0)
-		scan := view.Scan{Lo: from, Hi: to, Bytes: segment.FullBytes, WithErased: true}
-		err := v.Scan(ctx, scan, func(r *api.Record, commit *record.Commit) bool {
+		scan := view.Scan{Lo: from, Hi: to, Bytes: segment.FullBytes}
+		err := v.ScanStored(ctx, scan, func(r *api.Record, commit *record.Commit) bool {
 			if max(writer.Size(), planned) >= segment.FullBytes {
 				to = r.Offset
 				return false

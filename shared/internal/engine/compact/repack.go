@@ -109,7 +109,7 @@ func (s *step) repack(ctx context.Context, inputs []view.PackSlice, edit func(*a
 	}
 	writer := pack.NewWriter(s.Settings.Keyed)
 	writer.Expect(records)
-	err := s.Scan(ctx, view.Scan{Lo: first.From, Hi: last.To, WithErased: true}, func(r *api.Record, commit *record.Commit) bool {
+	err := s.ScanStored(ctx, view.Scan{Lo: first.From, Hi: last.To}, func(r *api.Record, commit *record.Commit) bool {
 		edit(r)
 		writer.Add(r, commit)
 		return true

@@ -106,7 +106,7 @@ func (s *step) uncount(ctx context.Context, kept *catalog.Kept, end api.Offset) 
 			kept.Records, kept.Bytes = kept.Records-p.Records, kept.Bytes-p.Bytes
 			continue
 		}
-		err := s.Scan(ctx, view.Scan{Lo: p.From, Hi: min(p.To, end), WithErased: true}, func(r *api.Record, _ *record.Commit) bool {
+		err := s.ScanStored(ctx, view.Scan{Lo: p.From, Hi: min(p.To, end)}, func(r *api.Record, _ *record.Commit) bool {
 			kept.Records, kept.Bytes = kept.Records-1, kept.Bytes-record.Bytes(r)
 			return true
 		})

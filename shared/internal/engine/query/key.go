@@ -22,24 +22,11 @@ func (r *Reader) Record(ctx context.Context, feed string, offset api.Offset, pay
 }
 
 func recordAt(ctx context.Context, v *view.View, offset api.Offset, payload bool) (api.Record, error) {
-	var found api.Record
-	scan := view.Scan{Lo: offset, Hi: offset + 1, Records: 1, WithErased: true}
-	err := v.Scan(ctx, scan, func(r *api.Record, _ *record.Commit) bool {
-		found = *r
-		return false
-	})
-	switch {
-	case err != nil:
-		return found, err
-	case found.Form == record.Erased:
-		return api.Record{}, api.ErrRecordNotFound.Withf("the record at offset %d of feed %q has been erased", offset, v.Name)
-	case found.Commit != 0:
+	found, err := v.Record(ctx, offset)
+	if err == nil {
 		record.Describe(&found, payload)
-		return found, nil
-	case offset < v.Floor.Log.Offset:
-		return found, v.Truncated()
 	}
-	return found, v.ErrNoPackHas(offset)
+	return found, err
 }
 
 // seekKey starts an iterator of one key's entries in [lo, hi), and moves it to the key.

@@ -87,7 +87,7 @@ func (p *streamPager) readRange(ctx context.Context) (err error) {
 	}
 	next := api.Seq(span.Hi)
 	add := func(r *api.Record) bool {
-		if r.Form == record.Erased || p.builder.add(r) {
+		if p.builder.add(r) {
 			return true
 		}
 		next = r.Seq
@@ -167,6 +167,9 @@ func (p *streamPager) selectWAL(ctx context.Context, seqs cursor.Range) (*view.O
 	var identity []byte
 	err := p.store.ScanStream(ctx, p.stream, api.Seq(seqs.Lo), p.stream.Bytes, func(r *api.Record) bool {
 		rank := record.Rank{Version: r.Version, Offset: api.Offset(r.Seq)}
+		if rank.Offset >= seqs.Hi {
+			return false
+		}
 		if identity = append(identity[:0], r.Key...); p.mode == api.Dedup {
 			identity = record.AppendFingerprint(identity[:0], r)
 		}

@@ -60,11 +60,11 @@ func (s *Sealer) CommitAtOnce(ctx context.Context, f *catalog.Feed, commit catal
 		records[i].Offset = api.Offset(i)
 		writer.Add(&records[i], &first)
 	}
-	object := writer.Finish()
-	if len(object.Data) > catalog.MaxInlinePack {
+	p, ok := s.store.PackWithoutObject(f.ID, f.WriteEpoch(s.clock.Now()), writer.Finish(), 0, first.End.Offset)
+	if !ok {
 		return nil, nil
 	}
-	commit.Pack = s.store.InlinePack(f.ID, f.WriteEpoch(s.clock.Now()), object, 0, first.End.Offset)
+	commit.Pack = p
 
 	stream, err := s.catalog.CommitAtOnce(ctx, f, commit, s.clock.Now())
 	if errors.Is(err, catalog.ErrConditionFailed) {

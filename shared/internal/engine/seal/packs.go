@@ -39,7 +39,7 @@ func (j *sealAttempt) writePacks(ctx context.Context) ([]catalog.Pack, error) {
 		writer = pack.NewWriter(j.feed.Settings.Keyed)
 		putErr error
 	)
-	err := j.store.ScanStream(ctx, s, 0, packBytes, func(r *api.Record) bool {
+	err := j.store.ScanStoredStream(ctx, s, 0, packBytes, func(r *api.Record) bool {
 		r.Offset = api.Offset(r.Seq)
 		if writer.Records() == 0 {
 			writer.Expect(min(int64(commit.End.Offset-r.Offset), j.options.PackRecords))
@@ -48,7 +48,7 @@ func (j *sealAttempt) writePacks(ctx context.Context) ([]catalog.Pack, error) {
 		end := r.Offset + 1
 		if end == commit.End.Offset || writer.Records() >= j.options.PackRecords || writer.Bytes() >= packBytes {
 			var p catalog.Pack
-			p, putErr = j.putPack(ctx, writer.Finish(), end-api.Offset(writer.Records()), end)
+			p, putErr = j.store.PutCommitPack(ctx, j.id.ID, j.epoch, writer.Finish(), end-api.Offset(writer.Records()), end)
 			packs, writer = append(packs, p), pack.NewWriter(j.feed.Settings.Keyed)
 		}
 		return putErr == nil
@@ -65,12 +65,4 @@ func firstCommit(s *catalog.Stream) record.Commit {
 		End:    record.CommitBoundary{Commit: 1, Offset: api.Offset(s.Records), Bytes: s.Bytes},
 		Stream: s.Number, Auto: s.Auto, Records: s.Records, Bytes: s.Bytes, Message: s.Message,
 	}
-}
-
-// putPack stores a pack as an object, unless it is small enough to be part of the commit's transaction.
-func (j *sealAttempt) putPack(ctx context.Context, object pack.Object, lo, hi api.Offset) (catalog.Pack, error) {
-	if j.options.InTable && len(object.Data) <= catalog.MaxInlinePack {
-		return j.store.InlinePack(j.id.ID, j.epoch, object, lo, hi), nil
-	}
-	return j.store.PutPack(ctx, j.id.ID, j.epoch, object, lo, hi)
 }

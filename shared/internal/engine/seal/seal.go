@@ -50,7 +50,7 @@ type Options struct {
 	Lag func(context.Context, time.Duration)
 	// PackRecords is the most records in one new pack.
 	PackRecords int64
-	// InTable keeps the smallest new packs in their items.
+	// InTable says that the store keeps small commits in the table, where more of them are merged at a time.
 	InTable bool
 }
 

@@ -121,13 +121,10 @@ func (s *state) passUnneeded(ctx context.Context) error {
 	return nil
 }
 
-// firstUnacked also passes the offsets that compaction or an erasure has removed, since nobody will acknowledge those.
+// firstUnacked also passes the offsets that have no record any more, since nobody will acknowledge those.
 func (s *state) firstUnacked(ctx context.Context, from point) (api.Offset, error) {
 	v, offset := s.view, s.acks.next(from.offset)
-	gapsEnd := v.Floor.Log.Offset
-	if v.Floor.Erased.Rev != 0 {
-		gapsEnd = v.Head.Offset
-	}
+	gapsEnd := v.GapsEnd()
 	if offset >= gapsEnd || offset < v.Floor.Log.Offset && !v.Readable(from.cursor(v.ID)) {
 		return offset, nil
 	}
