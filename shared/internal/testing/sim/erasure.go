@@ -135,6 +135,12 @@ func (p *process) stallEraser(actor uint64, read storage.Key) {
 	}
 }
 
+// outlivesItsFeed reports whether an item is one that erasures need even after a feed is deleted, since it may be restored.
+func outlivesItsFeed(item storage.Item) bool {
+	kind, _, _ := strings.Cut(item.Partition, "/")
+	return kind == "ledger" || kind == "outputs" || kind == "letters"
+}
+
 // observeErasure notes an erasure in the instant in which it is stored, and checks it in the one in which it is done.
 func (m *model) observeErasure(family catalog.FeedID, id string) {
 	stored, err := m.eye.Catalog.Erasure(always, family, id)

@@ -186,6 +186,6 @@ func (a *actor) checkNothingLeft() {
 	a.schedule(time.Minute, catalog.IdempotencyWindow+2*time.Hour, time.Hour)
 	_ = tell(a, "expire filters", func(ctx context.Context, e *engine.Engine) error { return e.Collector.ExpireFilters(ctx) })
 	a.backend.Table.Expire(time.Now())
-	objects, items := a.backend.Blobs.Objects(), a.backend.Table.Items()
+	objects, items := a.backend.Blobs.Objects(), slices.DeleteFunc(a.backend.Table.Items(), outlivesItsFeed)
 	a.require(len(objects)+len(items)+len(a.queues) == 0, "garbage is left: objects %v, items %v, queues %v", objects, items, a.queues)
 }
