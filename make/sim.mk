@@ -5,4 +5,4 @@ FIRST ?= 1
 
 # make soak [SEEDS=n] [FIRST=seed]
 soak:
-	go test ./shared/internal/testing/sim -run TestSeeds -count=1 -timeout=0 -v -seeds=$(SEEDS) -first=$(FIRST)
+	go test ./shared/internal/testing/sim -vet=off -run TestSeeds -count=1 -timeout=0 -v -seeds=$(SEEDS) -first=$(FIRST)

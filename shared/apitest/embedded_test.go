@@ -4,8 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"os"
-	"runtime/debug"
-	"slices"
 	"testing"
 
 	"github.com/sealfeed/sealfeed/shared/app/server"
@@ -27,7 +25,7 @@ func TestEmbedded(t *testing.T) {
 	}()
 	select {
 	case url := <-ready:
-		Run(t, Target{URL: url, Token: "root", Light: raceDetector()})
+		Run(t, Target{URL: url, Token: "root", Light: testing.Short()})
 		stop()
 		err = <-done
 	case err = <-done:
@@ -36,9 +34,4 @@ func TestEmbedded(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-func raceDetector() bool {
-	info, ok := debug.ReadBuildInfo()
-	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }

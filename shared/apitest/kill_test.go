@@ -2,9 +2,11 @@ package apitest
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -12,12 +14,27 @@ import (
 	"github.com/sealfeed/sealfeed/shared/client"
 )
 
+var binaries string // a folder for the command, which is linked once
+
+func TestMain(m *testing.M) {
+	var err error
+	if binaries, err = os.MkdirTemp("", "sealfeed-apitest"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(binaries)
+	m.Run()
+}
+
+var build = sync.OnceValues(func() ([]byte, error) {
+	binary := filepath.Join(binaries, "sealfeed.exe")
+	return exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "github.com/sealfeed/sealfeed/cmd/sealfeed").CombinedOutput()
+})
+
 func buildCommand(t *testing.T) string {
-	binary := filepath.Join(t.TempDir(), "sealfeed.exe")
-	if out, err := exec.Command("go", "build", "-o", binary, "github.com/sealfeed/sealfeed/cmd/sealfeed").CombinedOutput(); err != nil {
+	if out, err := build(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	return binary
+	return filepath.Join(binaries, "sealfeed.exe")
 }
 
 func TestAKilledServerLosesNothingAcknowledged(t *testing.T) {

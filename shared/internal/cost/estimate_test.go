@@ -10,6 +10,9 @@ import (
 )
 
 func TestTheFormulaCountsTheCallsOfTheRealCode(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is long, and does one thing at a time")
+	}
 	for _, test := range []struct {
 		Workload
 		appends int

@@ -161,6 +161,7 @@ func (w *world) stored() (size int64) {
 
 // TestReadBudgets scales a large feed down, packs and all. With -large it takes the real one.
 func TestReadBudgets(t *testing.T) {
+	skipIfShort(t)
 	synctest.Test(t, func(t *testing.T) {
 		commits, each, options := 300, 200, engine.Options{Compact: compact.Options{PackBytes: 600 << 10}}
 		if *large {
@@ -262,6 +263,7 @@ func (w *world) checkProbeBudgets(records, stored int64) {
 }
 
 func TestFullReadsGrowInProportion(t *testing.T) {
+	skipIfShort(t)
 	commits, each, options := 20, 200, engine.Options{Compact: compact.Options{PackBytes: 400 << 10}}
 	if *large {
 		commits, each, options = 1000, 1000, engine.Options{}

@@ -111,6 +111,7 @@ func (w *world) markersLeft() []string {
 
 // The process that erases is killed before each of its calls in turn, and the schedule alone must finish the work.
 func TestAnErasureLeavesNoByteWhereverItIsKilled(t *testing.T) {
+	skipIfShort(t)
 	for _, keyToo := range []bool{false, true} {
 		options := smallPacks
 		options.InTable = keyToo // One run has its small batches and packs in the table.

@@ -176,6 +176,7 @@ func TestADamagedStreamIsReportedAndCanBeForcedOut(t *testing.T) {
 }
 
 func TestDamageGivesCorruptOrTheRightAnswer(t *testing.T) {
+	skipIfShort(t)
 	w := newWorld(t, engine.Options{Compact: compact.Options{PackBytes: 300, Runs: 1}})
 	w.create("f", api.SettingsPatch{})
 	for i := range 5 {

@@ -33,6 +33,12 @@ func newWorld(t testing.TB, options engine.Options) *world {
 	return w
 }
 
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is long, and does one thing at a time")
+	}
+}
+
 // restart replaces the engine with one that has nothing cached.
 func (w *world) restart() { w.Engine = engine.New(meter.Meter(w.backend.Ports()), w.options) }
 

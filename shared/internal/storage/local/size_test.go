@@ -28,6 +28,9 @@ func pageBytes(t *testing.T, b *Backend) (size int) {
 }
 
 func TestTheIdempotencyWindowTakesLittleRoom(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is long, and does one thing at a time")
+	}
 	const commits = 2000
 	ctx, dir, clock := t.Context(), t.TempDir(), memstore.NewClock()
 	ports := memstore.New(clock, memstore.NewRand(1)).Ports()

@@ -25,6 +25,10 @@ var (
 
 func TestMain(m *testing.M) {
 	debug.SetGCPercent(800) // A run keeps little and makes much garbage.
+	flag.Parse()
+	if testing.Short() {
+		*seeds = min(*seeds, 20)
+	}
 	m.Run()
 }
 
@@ -116,6 +120,9 @@ func TestASeedRepeats(t *testing.T) {
 }
 
 func TestEachSafeguardIsMissed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is long, and does one thing at a time")
+	}
 	const mostSeeds = 2000
 	for _, safeguard := range sim.Safeguards {
 		t.Run(string(safeguard), func(t *testing.T) {
