@@ -95,7 +95,7 @@ func decodeManifest(data []byte) (*Backup, error) {
 func (f *Feed) checkSegments() error {
 	next := f.Trimmed.Offset
 	for _, s := range f.Segments {
-		if s.Lo != next || !segmentNames.MatchString(s.name()) {
+		if s.Lo != next || s.Hi < s.Lo || s.Size <= 0 || !segmentNames.MatchString(s.name()) {
 			return fmt.Errorf("feed %q has no sound segment at offset %d", f.Name, next)
 		}
 		next = s.Hi

@@ -68,11 +68,11 @@ func (t *valueType) appendJSON(b, text []byte) []byte {
 	case pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.JSONOID, pgtype.JSONBOID:
 		return append(b, text...)
 	case pgtype.Float4OID, pgtype.Float8OID, pgtype.NumericOID:
-		if last := text[len(text)-1]; '0' <= last && last <= '9' { // Otherwise it is NaN or an infinity.
+		if n := len(text); n > 0 && '0' <= text[n-1] && text[n-1] <= '9' { // Otherwise it is NaN or an infinity.
 			return append(b, text...)
 		}
 	case pgtype.ByteaOID:
-		raw, _ := hex.AppendDecode(nil, text[len(`\x`):]) // The connection's bytea_output is hex.
+		raw, _ := hex.AppendDecode(nil, bytes.TrimPrefix(text, []byte(`\x`))) // The connection's bytea_output is hex.
 		return append(base64.StdEncoding.AppendEncode(append(b, '"'), raw), '"')
 	case pgtype.DateOID, pgtype.TimestampOID, pgtype.TimestamptzOID:
 		return append(appendISOTime(append(b, '"'), text), '"')
