@@ -363,6 +363,7 @@ Resources:
         Table: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/table"}}
         Segment: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/snapshots/{id}/segments"}}
         Suppressed: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/suppressed"}}
+        Ledger: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/ledger"}}
         Verify: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/verify"}}
         Streams: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/streams"}}
         Stream: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/streams/{stream}"}}
@@ -470,6 +471,7 @@ Resources:
         Snapshot: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/snapshots"}}
         ReleaseSnapshot: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: DELETE, Path: "/v1/feeds/{feed}/snapshots/{id}"}}
         BeginRestore: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: PUT, Path: "/v1/feeds/{feed}/restores/{id}"}}
+        RestoreLedger: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/restores/{id}/ledger"}}
         RestoreSegment: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/restores/{id}/segments"}}
         RestoreSubscription: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/restores/{id}/subscriptions"}}
         FinishRestore: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/restores/{id}/finish"}}

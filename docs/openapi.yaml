@@ -491,6 +491,24 @@ paths:
           description: A segment that starts at `from`. It says where it ends, which is at `to` or earlier.
           content: {application/vnd.sealfeed.segment: {schema: {$ref: "#/components/schemas/BackupSegment"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/ledger:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
+    get:
+      operationId: getLedger
+      tags: [backup]
+      summary: List what lasts of the erasures and allowances of a feed and its relatives
+      x-scope: admin
+      x-repeat: safe
+      parameters:
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200":
+          description: A page of up to 10 entries, by id.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Ledger"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/feeds/{feed}/restores/{id}:
     parameters:
       - $ref: "#/components/parameters/feed"
@@ -521,6 +539,27 @@ paths:
       responses:
         "204":
           description: What it has stored will be deleted.
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/restores/{id}/ledger:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
+      - $ref: "#/components/parameters/restore"
+    post:
+      operationId: restoreLedgerEntry
+      tags: [backup]
+      summary: Tell a restore of an erasure or an allowance
+      description: >-
+        Send every entry that is known of the feed's heritage, before any segment. The server adds those that it knows itself.
+        An erasure that the image's `ledger` lacks is applied to the records from before it, and their keys get tombstones in one more commit.
+        If such an erasure comes after a segment, the restore is aborted, and `finish` gets `restore_not_found`.
+      x-scope: admin
+      x-repeat: safe
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/LedgerEntry"}}}
+      responses:
+        "204": {description: It is stored.}
         default: {$ref: "#/components/responses/Problem"}
   /v1/feeds/{feed}/restores/{id}/segments:
     parameters:
@@ -1965,6 +2004,39 @@ components:
         token: {type: string, description: The name of the token that asked for it; empty for the root token.}
         time: {$ref: "#/components/schemas/Time"}
         finished: {$ref: "#/components/schemas/Time"}
+        dead_letters: {type: integer, format: int64, description: "That it has taken out of other feeds, once it is done."}
+        outputs:
+          type: array
+          items: {$ref: "#/components/schemas/Name"}
+          description: "Once it is done, the feeds that transactions have written from its feeds. It does not reach those."
+        other_outputs: {type: integer, description: "How many more such feeds there are, on which the token lacks `admin`."}
+    LedgerEntry:
+      type: object
+      description: What lasts of an erasure or an allowance.
+      required: [id, time, secret, hashes]
+      properties:
+        id: {$ref: "#/components/schemas/Name"}
+        time: {$ref: "#/components/schemas/Time"}
+        allow: {type: boolean}
+        key_too: {type: boolean}
+        secret: {type: string, format: byte, description: 32 bytes.}
+        hashes: {type: string, format: byte, description: "End to end, the first 16 bytes of each key's HMAC-SHA-256 under the secret."}
+        letters_of:
+          type: array
+          description: If present, it takes only the dead letters from these feeds, and suppresses nothing.
+          items:
+            type: object
+            required: [name, id]
+            properties:
+              name: {$ref: "#/components/schemas/Name"}
+              id: {$ref: "#/components/schemas/Name"}
+              restored: {$ref: "#/components/schemas/Time"}
+    Ledger:
+      type: object
+      required: [entries]
+      properties:
+        entries: {type: array, items: {$ref: "#/components/schemas/LedgerEntry"}}
+        next: {$ref: "#/components/schemas/Next"}
     ErasureList:
       type: object
       required: [erasures]
@@ -2007,6 +2079,17 @@ components:
         generation: {type: integer, format: int64, description: How often records have left the log.}
         erased: {type: boolean, description: It has had an erasure.}
         erased_before: {type: integer, format: int64, description: The head's offset at the last one.}
+        heritage: {type: string, description: "An id that it shares with its forks, and keeps when it is restored. Erasures follow that."}
+        ledger: {type: array, items: {$ref: "#/components/schemas/Name"}, description: The erasures and allowances that it has had.}
+        outputs:
+          type: array
+          description: The feeds that transactions have written from it, and on which the token has `admin`.
+          items:
+            type: object
+            required: [name, heritage]
+            properties:
+              name: {$ref: "#/components/schemas/Name"}
+              heritage: {$ref: "#/components/schemas/Name"}
     Boundary:
       type: object
       description: A feed just after a commit.
@@ -2046,6 +2129,7 @@ components:
       required: [name, segments]
       properties:
         name: {$ref: "#/components/schemas/Name"}
+        id: {type: string, description: That it had. A restore gives it another.}
         segments: {$ref: "#/components/schemas/Subscription/properties/segments"}
         acks: {type: array, items: {$ref: "#/components/schemas/OffsetRange"}}
         properties: {$ref: "#/components/schemas/Strings"}

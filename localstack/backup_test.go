@@ -13,6 +13,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -66,7 +67,7 @@ func (s *site) testRecover(t *testing.T) {
 	large := func(key string) []api.Record {
 		return []api.Record{{Key: key, Value: bytes.Repeat([]byte(rand.Text()), 40_000)}}
 	}
-	must(feed.Append(ctx, append(large("sealed"), large("too")...), client.Sealed()))(t)
+	must(feed.Append(ctx, append(large("sealed"), append(large("too"), large("erased")...)...), client.Sealed()))(t)
 	must(feed.Append(ctx, large("acknowledged")))(t)
 
 	tables, then := dynamodb.NewFromConfig(template.Emulator(stack.Endpoint)), stack.Stack+"-then"
@@ -74,6 +75,7 @@ func (s *site) testRecover(t *testing.T) {
 		SourceTableName: &stack.Stack, TargetTableName: &then, UseLatestRestorableTime: new(true),
 	}))(t)
 	must(feed.Append(ctx, records("a mistake"), client.Sealed()))(t)
+	must(feed.Erase(ctx, api.EraseRequest{Keys: []string{"erased"}, KeyToo: true}))(t)
 	later := must(feed.Head(ctx))(t).Cursor
 	check(t, feed.Delete(ctx))
 	stored := must(s.s3.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: &bucket}))(t).Contents
@@ -89,6 +91,9 @@ func (s *site) testRecover(t *testing.T) {
 	dir := t.TempDir()
 	run(t, ".", "env", "AWS_ENDPOINT_URL_DYNAMODB="+proxy.URL, s.Binary("sealfeed"), "recover", dir,
 		"--bucket", bucket, "--table", stack.Stack, "--time", time.Now().Format(time.RFC3339))
+	if ledger := must(filepath.Glob(filepath.Join(dir, "ledgers", "*", "*")))(t); len(ledger) != 1 {
+		t.Errorf("the recovered backup knows of the erasures %v", ledger)
+	}
 	run(t, ".", s.Binary("sealfeed"), "restore", dir, "--url", gateway.URL, "--token", template.LocalToken)
 	if got := keysOf(t, feed, api.PageQuery{}); !slices.Equal(got, []string{"sealed", "too", "acknowledged"}) {
 		t.Errorf("the recovered feed holds %q", got)

@@ -34,6 +34,26 @@ type FeedImage struct {
 	Generation   int64     `json:"generation"`             // how often records have left the log
 	Erased       bool      `json:"erased,omitzero"`        // it has had an erasure
 	ErasedBefore Offset    `json:"erased_before,omitzero"` // the head's offset at the last one
+
+	// Heritage is an id that a feed shares with its forks, and keeps when it is restored. Erasures follow that.
+	Heritage string   `json:"heritage,omitzero"`
+	Ledger   []string `json:"ledger,omitempty"` // the ids of the erasures and allowances that it has had
+	Outputs  []Output `json:"outputs,omitempty"`
+}
+
+// Output is a feed that transactions have written from another.
+type Output struct {
+	Name     string `json:"name"`
+	Heritage string `json:"heritage"`
+}
+
+// Heritages returns the ids under which the feed's erasures may be kept. Its own is one of them because the backups
+// of earlier releases do not say which it is.
+func (f FeedImage) Heritages() []string {
+	if f.Heritage == "" || f.Heritage == f.ID {
+		return []string{f.ID}
+	}
+	return []string{f.Heritage, f.ID}
 }
 
 // Boundary is a feed just after a commit.
@@ -69,6 +89,7 @@ type Merge struct {
 // SubscriptionImage is what a backup keeps of a subscription.
 type SubscriptionImage struct {
 	Name        string            `json:"name"`
+	ID          string            `json:"id,omitzero"`
 	Segments    []SegmentPosition `json:"segments"` // with cursors of the feed that was backed up
 	Acks        []OffsetRange     `json:"acks"`
 	Properties  map[string]string `json:"properties"`

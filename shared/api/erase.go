@@ -38,6 +38,11 @@ type Erasure struct {
 	Token    string       `json:"token"`          // the name of the token that asked for it; empty for the root token
 	Time     time.Time    `json:"time"`
 	Finished time.Time    `json:"finished,omitzero"`
+
+	// These are known once it is done, and for a dry run.
+	DeadLetters  int64    `json:"dead_letters,omitzero"`  // that it has taken out of other feeds
+	Outputs      []string `json:"outputs,omitempty"`      // the feeds that transactions have written from its feeds, which it does not reach
+	OtherOutputs int      `json:"other_outputs,omitzero"` // how many more there are, on which the token lacks admin
 }
 
 // ErasureList is a page of erasures, oldest first.

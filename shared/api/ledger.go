@@ -13,6 +13,21 @@ type LedgerEntry struct {
 	KeyToo bool      `json:"key_too,omitzero"`
 	Secret []byte    `json:"secret"`
 	Hashes []byte    `json:"hashes"` // end to end: the start of each key's HMAC-SHA-256 under Secret
+	// LettersOf, if set, says that it takes only the dead letters from these feeds, and suppresses nothing.
+	LettersOf []ErasedFeed `json:"letters_of,omitempty"`
+}
+
+// ErasedFeed is a feed whose dead letters an erasure takes.
+type ErasedFeed struct {
+	Name     string    `json:"name"`
+	ID       string    `json:"id"`
+	Restored time.Time `json:"restored,omitzero"` // the letters from before then have another id
+}
+
+// Ledger is a page of a feed's ledger, by id.
+type Ledger struct {
+	Entries []LedgerEntry `json:"entries"`
+	Next    string        `json:"next,omitzero"`
 }
 
 // SuppressedRequest asks which of some keys a load must leave out. It has the limits of an erasure.

@@ -164,7 +164,7 @@ func (s *session) contents(names []string) (all []feedContents) {
 		f := s.feed(name)
 		f.verify()
 		c := feedContents{Feed: f.describe(), Log: collect(s, f.Log(s.Context(), ""))}
-		c.Feed.ID, c.Feed.Erasures = "", 0
+		c.Feed.ID = ""
 		floor := api.AtCommit(c.Feed.Floor)
 		for _, mode := range []api.Mode{api.Raw, api.Dedup, api.Latest, api.Changes} {
 			if c.Feed.Keyed || mode == api.Raw || mode == api.Dedup {

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"fmt"
+	"iter"
 	"net/http"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -38,6 +39,11 @@ func (f *Feed) ReleaseSnapshot(ctx context.Context, snapshot string) error {
 	return f.client.do(ctx, f.snapshot(snapshot).remove(api.ErrSnapshotNotFound), discard)
 }
 
+// Ledger yields what lasts of the erasures and allowances of the feed and its relatives. A backup keeps those.
+func (f *Feed) Ledger(ctx context.Context) iter.Seq2[api.LedgerEntry, error] {
+	return list(ctx, f.client, f.route.to("ledger").get(nil), func(l *api.Ledger) ([]api.LedgerEntry, string) { return l.Entries, l.Next })
+}
+
 // Restore is a handle on a feed that is being put together from a backup. `sealfeed restore` is built on it.
 type Restore struct {
 	client *Client
@@ -52,6 +58,11 @@ func (f *Feed) Restore(id string) *Restore {
 // Begin opens the restore, or finds how far it has come.
 func (r *Restore) Begin(ctx context.Context, feed api.FeedImage) (api.Restore, error) {
 	return call[api.Restore](ctx, r.client, send(http.MethodPut, r.route, feed))
+}
+
+// AddLedgerEntry sends an erasure or an allowance of the feed, from before or after its backup. They go before the segments.
+func (r *Restore) AddLedgerEntry(ctx context.Context, entry api.LedgerEntry) error {
+	return r.client.do(ctx, send(http.MethodPost, r.route.to("ledger"), entry), discard)
 }
 
 // AddSegment sends one segment. They may be sent in any order, and side by side.

@@ -50,7 +50,11 @@ With --list, --verify or --prune it takes no backup, and needs no server.`,
 		case *prune:
 			return c.pruneBackups(ctx, place, int(min(*keep, math.MaxInt32)), feeds)
 		}
-		return c.connect(ctx, func(ctx context.Context, server *client.Client) error { return c.takeBackup(ctx, server, place, feeds) })
+		return c.connect(ctx, func(ctx context.Context, server *client.Client) error {
+			return c.takeBackup(place, func(progress func(int64)) ([]backup.Taken, error) {
+				return backup.Take(ctx, server, place, feeds, progress)
+			})
+		})
 	}
 	return cmd
 }
@@ -62,9 +66,9 @@ func (c *cli) withProgress(label string, total int64, work func(progress func(by
 	_ = bar.Finish()
 }
 
-func (c *cli) takeBackup(ctx context.Context, server *client.Client, place backup.Place, feeds []string) (err error) {
+func (c *cli) takeBackup(place backup.Place, take func(progress func(int64)) ([]backup.Taken, error)) (err error) {
 	var taken []backup.Taken
-	c.withProgress("Backing up", -1, func(progress func(int64)) { taken, err = backup.Take(ctx, server, place, feeds, progress) })
+	c.withProgress("Backing up", -1, func(progress func(int64)) { taken, err = take(progress) })
 	if len(taken) == 0 {
 		return err
 	}
@@ -90,14 +94,15 @@ type listedBackup struct {
 	Backup int           `json:"backup"`
 	Time   time.Time     `json:"time"`
 	Feed   string        `json:"feed"`
+	ID     string        `json:"id"` // tells feeds of one name apart
 	Commit api.CommitNum `json:"commit"`
 	Bytes  int64         `json:"bytes"`
 }
 
 var listedBackupView = view[listedBackup]{
-	columns: []string{"BACKUP", "TIME", "FEED", "COMMIT", "SIZE"},
+	columns: []string{"BACKUP", "TIME", "FEED", "COMMIT", "SIZE", "ID"},
 	cells: func(b listedBackup) []string {
-		return []string{strconv.Itoa(b.Backup), timestamp(b.Time), b.Feed, number(b.Commit), byteSize(b.Bytes)}
+		return []string{strconv.Itoa(b.Backup), timestamp(b.Time), b.Feed, number(b.Commit), byteSize(b.Bytes), b.ID}
 	},
 }
 
@@ -109,7 +114,7 @@ func (c *cli) listBackups(ctx context.Context, place backup.Place, feeds []strin
 		}
 		for _, feed := range b.Feeds {
 			if len(feeds) == 0 || slices.Contains(feeds, feed.Name) {
-				rows = append(rows, listedBackup{b.Number, b.Time, feed.Name, feed.Head.Commit, feed.Size()})
+				rows = append(rows, listedBackup{b.Number, b.Time, feed.Name, feed.ID, feed.Head.Commit, feed.Size()})
 			}
 		}
 	}
@@ -131,7 +136,7 @@ func (c *cli) verifyBackups(ctx context.Context, place backup.Place, feeds []str
 	}
 	if len(result.Damage) > 0 {
 		return withHint(fmt.Errorf("%d files are damaged, the first being %s", len(result.Damage), result.Damage[0].File),
-			"Delete a damaged file, and the next backup copies those records again if the server still has them.")
+			"Take another backup: it copies what is damaged again, if the server still has that.")
 	}
 	c.notef("The %d backups are sound: checked %s.", result.Backups, byteSize(result.Bytes))
 	return nil

@@ -140,6 +140,7 @@ func (c *cli) readKeys(file string) (keys []string, err error) {
 // erase makes as many erasures as the keys need, and returns the feeds that they reach.
 func (c *cli) erase(ctx context.Context, feed *client.Feed, req api.EraseRequest, keys []string) (reached []string, err error) {
 	p, records := newPrinter(c, erasureView), int64(0)
+	var last api.Erasure
 	lots := api.SplitKeys(keys)
 	for i, lot := range lots {
 		req.Keys = lot
@@ -153,9 +154,10 @@ func (c *cli) erase(ctx context.Context, feed *client.Feed, req api.EraseRequest
 		if err == nil {
 			err = p.print(erasure)
 		}
-		if records, reached = records+erasure.Records, erasure.Feeds; err != nil {
+		if err != nil {
 			return nil, err
 		}
+		records, last = records+erasure.Records+erasure.DeadLetters, erasure
 	}
 	switch {
 	case req.Allow:
@@ -165,9 +167,15 @@ func (c *cli) erase(ctx context.Context, feed *client.Feed, req api.EraseRequest
 	case req.DryRun:
 		c.notef("Nothing has been erased yet: with --yes, %d records go for good.", records)
 	default:
-		c.notef("Backups still have the records: take another, and then run `sealfeed backup --prune --keep 1 DEST`.")
+		c.notef("The files of older backups still have the records: take another, and then run `sealfeed backup --prune --keep 1 DEST`.")
 	}
-	return reached, nil
+	if len(last.Outputs) > 0 {
+		c.notef("Transactions have written from these feeds to %s: erase there too.", strings.Join(last.Outputs, ", "))
+	}
+	if last.OtherOutputs > 0 {
+		c.notef("Transactions have written from these feeds to %d on which the token lacks admin: have them erased there too.", last.OtherOutputs)
+	}
+	return last.Feeds, nil
 }
 
 // watchLastError shows a feed's last_error until stop is called. An erasure waits at a damaged pack for as long as that is there.
@@ -231,11 +239,11 @@ func (c *cli) erasuresCommand() *cobra.Command {
 }
 
 var erasureView = view[api.Erasure]{
-	columns: []string{"ID", "KIND", "STATE", "TIME", "TOKEN", "KEYS", "RECORDS", "FEEDS"},
+	columns: []string{"ID", "KIND", "STATE", "TIME", "TOKEN", "KEYS", "RECORDS", "DEAD LETTERS", "FEEDS"},
 	cells: func(e api.Erasure) []string {
 		return []string{
 			e.ID, cmp.Or(when(e.Allow, "allow"), "erase"), string(e.State), timestamp(e.Time), cmp.Or(e.Token, "(root)"),
-			strconv.Itoa(e.Keys), number(e.Records), strings.Join(e.Feeds, ", "),
+			strconv.Itoa(e.Keys), number(e.Records), number(e.DeadLetters), strings.Join(e.Feeds, ", "),
 		}
 	},
 	none: "The feed has had no erasure.",

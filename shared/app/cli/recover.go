@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sealfeed/sealfeed/shared/app/server/bucket"
-	"github.com/sealfeed/sealfeed/shared/client"
 	"github.com/sealfeed/sealfeed/shared/internal/connector/backup"
 )
 
@@ -16,7 +15,7 @@ func (c *cli) recoverCommand() *cobra.Command {
 		Short: "Make a backup of a stack on AWS as it was at an earlier time",
 		Long: `Make a backup in DEST of the feeds as they were at --time, from the table's point-in-time recovery and the
 bucket's versions. It needs AWS credentials and no server, and leaves the stack running and unchanged.
-Then bring the feeds back with restore.`,
+What has been erased since that time is left out. Then bring the feeds back with restore.`,
 		Example: "  sealfeed recover ./recovered --bucket my-feeds --table my-feeds --time 2026-12-24T09:00:00Z",
 		Args:    argumentsOfUse,
 	}
@@ -35,8 +34,10 @@ Then bring the feeds back with restore.`,
 		if err != nil {
 			return err
 		}
-		return past.Visit(ctx, func(step string) { c.notef("%s", step) }, func(server *client.Client) error {
-			return c.takeBackup(ctx, server, place, args[1:])
+		return past.Visit(ctx, func(step string) { c.notef("%s", step) }, func(then backup.Past) error {
+			return c.takeBackup(place, func(progress func(int64)) ([]backup.Taken, error) {
+				return backup.Recover(ctx, then, place, args[1:], progress)
+			})
 		})
 	}
 	return cmd

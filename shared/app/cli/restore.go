@@ -19,7 +19,8 @@ func (c *cli) restoreCommand() *cobra.Command {
 		Short: "Bring feeds back from a backup, on this server or another",
 		Long: `Restore the feeds, or all, from the backups in SOURCE: a folder or s3://bucket/prefix.
 Each comes from the newest backup that has it. A feed appears whole or not at all, and an existing one is never
-overwritten. Run an interrupted restore again, and it goes on where it stopped.`,
+overwritten. What has been erased since the backup stays erased.
+Run an interrupted restore again, and it goes on where it stopped.`,
 		Example: `  sealfeed restore ./backups
   sealfeed restore s3://acme-backups/sealfeed orders --backup 12 --as orders.tuesday`,
 	}
@@ -55,9 +56,6 @@ func (c *cli) restore(ctx context.Context, server *client.Client, place backup.P
 	var total int64
 	for _, choice := range choices {
 		total += choice.Size()
-		if age := choice.Settings.Retention.MaxAgeS; age > 0 {
-			c.notef("%s keeps its retention, so records over %d seconds old are trimmed soon after it appears.", choice.Name, age)
-		}
 	}
 	var results []backup.Restored
 	c.withProgress("Restoring", max(total, 1), func(progress func(int64)) {
@@ -73,6 +71,9 @@ func (c *cli) restore(ctx context.Context, server *client.Client, place backup.P
 		}
 		for _, name := range feed.Skipped {
 			c.notef("Skipped subscription %s of %s, since its name is taken.", name, feed.Feed)
+		}
+		for _, name := range feed.Rewound {
+			c.notef("Moved subscription %s back, since feeds from an older backup may lack what it has written to them.", name)
 		}
 		for _, name := range feed.Paused {
 			c.notef("The push of %s is paused. `sealfeed subscription push %[1]s --resume` starts it, and shows its new secret.", name)

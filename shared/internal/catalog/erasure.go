@@ -36,6 +36,10 @@ type Erasure struct {
 	Finished  record.Micros `json:"finished,omitzero"`
 	Records   int64         `json:"records"`
 
+	LettersOf   []api.ErasedFeed `json:"letters_of,omitempty"`  // if set, it takes only the dead letters from these feeds
+	DeadLetters int64            `json:"dead_letters,omitzero"` // that it has had taken out of other families
+	Outputs     []string         `json:"outputs,omitempty"`
+
 	Rev    int64         `json:"rev"`             // moves with each change
 	Step   int           `json:"step"`            // how many are done; package erase numbers them
 	Stream api.StreamNum `json:"stream,omitzero"` // of the tombstones that this step is writing
@@ -137,6 +141,16 @@ func (c *Catalog) SaveErasure(ctx context.Context, e *Erasure) error {
 	unchanged := e.unchanged()
 	e.Rev++
 	return c.apply(ctx, e.put(unchanged))
+}
+
+// ReopenFamily lets an erasure's family take new members and other erasures, once all its feeds are clean.
+func (c *Catalog) ReopenFamily(ctx context.Context, e *Erasure) error {
+	family, err := c.Family(ctx, e.Family)
+	if err != nil || family.Erasure != e.ID {
+		return err
+	}
+	family.Erasure = ""
+	return c.apply(ctx, family.become(e.Family, family.Members))
 }
 
 // FinishErasure stores an erasure as done, deletes its keys, opens its family again and stores the task that cleans up.

@@ -11,8 +11,8 @@ import (
 // LedgerID names a family's ledger: what lasts of its erasures and allowances. No purge deletes a ledger, since
 // a backup of the family may be restored at any later time.
 type LedgerID struct {
-	Heritage FeedID
-	Family   FeedID
+	Heritage FeedID `json:"heritage"`
+	Family   FeedID `json:"family,omitzero"`
 }
 
 // Ledger returns the id of the feed's ledger.
@@ -37,6 +37,16 @@ func (c *Catalog) LedgerEntries(ctx context.Context, id LedgerID, after string, 
 		q.After = id.key(after).Sort
 	}
 	return queryAs(ctx, c, q, document[api.LedgerEntry])
+}
+
+// HeritageEntries returns the entries of all the ledgers of a heritage, those of deleted feeds too. Some may be repeated.
+func (c *Catalog) HeritageEntries(ctx context.Context, heritage FeedID) ([]api.LedgerEntry, error) {
+	return queryAs(ctx, c, storage.Query{Partition: ledgerPartition(heritage)}, document[api.LedgerEntry])
+}
+
+// AddLedgerEntry stores an entry that changes no live feed's suppressed keys, unless the ledger has one with its id.
+func (c *Catalog) AddLedgerEntry(ctx context.Context, id LedgerID, entry api.LedgerEntry) error {
+	return ignoreConditionFailure(c.apply(ctx, put(id.key(entry.ID), entry, storage.Absent())))
 }
 
 // Allow is the commit point of an allowance. It is refused unless the family is as it was read.

@@ -25,13 +25,23 @@ type Restored struct {
 	At       record.Micros `json:"at"`
 }
 
+// AgeFrom returns the time from which a commit's age counts for the feed's policies. What a restore has brought back
+// is new, or it could be dropped before anyone has read it.
+func (f *Feed) AgeFrom(commit record.CommitBoundary) time.Time {
+	return max(commit.Time, f.Restored.At).Time()
+}
+
 // RestoredPack is the pack that a segment became.
 type RestoredPack struct {
 	Pack
 	FirstCommit record.Commit // to check against the pack before
+	Erasures    string        // identifies those that were applied to it, if any
 }
 
-const attrFirstCommit = "first_commit"
+const (
+	attrFirstCommit = "first_commit"
+	attrErasures    = "erasures"
+)
 
 func restoreKey(name, origin string) storage.Key {
 	return storage.Key{Partition: "restore/" + name, Sort: origin}
@@ -82,12 +92,14 @@ func (c *Catalog) AddRestoredPack(ctx context.Context, r *Restore, p RestoredPac
 	p.FirstCommit.Message = ""
 	w := Parts{Packs: []Pack{p.Pack}}.puts(r.ID)[0]
 	w.Set, w.If = append(w.Set, encode(attrFirstCommit, p.FirstCommit)), []storage.Cond{storage.Absent()}
+	w.Set = append(w.Set, storage.Text(attrErasures, p.Erasures))
 	return c.transact(ctx, w, r.stillOpen())
 }
 
 // RestoredPacks returns a restore's packs in offset order.
 func (c *Catalog) RestoredPacks(ctx context.Context, r *Restore) ([]RestoredPack, error) {
 	return queryAs(ctx, c, storage.Query{Partition: manifestPartition(r.ID)}, func(item storage.Item) (p RestoredPack, err error) {
+		p.Erasures = item.Attr(attrErasures).Text
 		err = errors.Join(decode(item, attrDoc, &p.Pack), decode(item, attrFirstCommit, &p.FirstCommit))
 		return p, err
 	})

@@ -5,12 +5,14 @@ package engine
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/backup"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/compact"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/derived"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/erase"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/feed"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/gc"
@@ -85,6 +87,7 @@ func New(ports storage.Ports, options Options) *Engine {
 	e := &Engine{Ports: ports, Catalog: cat}
 	e.Store = view.NewStore(e.Catalog, ports, cmp.Or(options.CacheBytes, defaultCacheBytes), options.InTable)
 	e.Ledgers = ledger.NewReader(e.Catalog)
+	tracker := derived.New(e.Catalog, e.Store)
 	e.Hub = notify.New(e.Catalog, ports)
 	e.Sealer = seal.New(e.Catalog, e.Store, ports, seal.Options{
 		Wake: func(ctx context.Context, id catalog.FeedID) error {
@@ -100,10 +103,11 @@ func New(ports storage.Ports, options Options) *Engine {
 	options.Ingest.Appended = observer.Appended
 	options.Ingest.InTable, options.Compact.Thrifty = options.InTable, options.InTable
 	options.Ingest.LightStreams = options.InTable && options.Announce == nil // An announcement needs a task until it is made.
+	options.Ingest.Checks = append(slices.Clip(options.Ingest.Checks), tracker.CheckLetters)
 	e.Writer = ingest.New(e.Catalog, e.Store, ports, e.Sealer, options.Ingest)
 	e.Reader = query.New(e.Catalog, e.Store, ports, options.Query)
 	e.Subscriptions = subscription.New(e.Catalog, e.Store, ports, e.Reader, e.Hub)
-	e.Transactions = transaction.New(e.Catalog, ports, e.Writer, e.Subscriptions)
+	e.Transactions = transaction.New(e.Catalog, ports, e.Writer, e.Subscriptions, tracker)
 	e.Feeds = feed.New(e.Catalog, e.Store, ports)
 	options.Compact.Hold = e.Subscriptions.Hold
 	e.Compactor = compact.New(e.Catalog, e.Store, ports, options.Compact)
@@ -117,7 +121,7 @@ func New(ports storage.Ports, options Options) *Engine {
 		Sender: options.Sender, Subscriptions: e.Subscriptions, Transactions: e.Transactions, Feeds: e.Feeds, Sealer: e.Sealer,
 		Failing: observer.PushFailing,
 	})
-	e.Backups = backup.New(e.Catalog, e.Store, ports, e.Sealer, e.Feeds, e.Subscriptions)
+	e.Backups = backup.New(e.Catalog, e.Store, ports, e.Sealer, e.Feeds, e.Subscriptions, tracker)
 	e.Eraser = erase.New(e.Catalog, e.Store, ports, erase.Options{
 		Sealer: e.Sealer, Writer: e.Writer, Compactor: e.Compactor, Collector: e.Collector, Subscriptions: e.Subscriptions,
 		Grace: grace, WipeTable: options.WipeTable,

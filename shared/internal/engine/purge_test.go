@@ -15,7 +15,7 @@ func newSnapshot(t *testing.T) (*world, api.Snapshot) {
 	w := newWorld(t, engine.Options{})
 	w.create("f", api.SettingsPatch{})
 	w.commit("f", put("k", 0, "v"))
-	snapshot, err := w.Backups.Snapshot(t.Context(), "f", api.SnapshotRequest{})
+	snapshot, err := w.Backups.Snapshot(t.Context(), "f", api.SnapshotRequest{}, nil)
 	w.ok(err)
 	return w, snapshot
 }

@@ -34,6 +34,7 @@ type step struct {
 	PageSize   int                `json:"page_size"`
 	WaitMS     int                `json:"wait_ms"`
 	IfHead     *api.CommitNum     `json:"if_head"`
+	IfErasures *int64             `json:"if_erasures"`
 	DeadLetter string             `json:"dead_letter"`
 	OnConflict api.ConflictPolicy `json:"on_conflict"`
 }
@@ -124,7 +125,7 @@ func (g *goRunner) do(ctx context.Context, s step) (_ any, err error) {
 	case "produce":
 		return nil, produce(ctx, feed.Stream(s.Stream), s.Records)
 	case "seal":
-		return feed.Stream(s.Stream).Seal(ctx, api.SealRequest{IfHead: s.IfHead, Source: s.Source})
+		return feed.Stream(s.Stream).Seal(ctx, api.SealRequest{IfHead: s.IfHead, IfErasures: s.IfErasures, Source: s.Source})
 	case "abort":
 		if s.Force {
 			return nil, feed.Stream(s.Stream).ForceAbort(ctx)
@@ -143,6 +144,11 @@ func (g *goRunner) do(ctx context.Context, s step) (_ any, err error) {
 		return g.client.Feed(s.Into).Append(ctx, records, client.Sealed())
 	case "erase":
 		return feed.Erase(ctx, api.EraseRequest{Keys: s.Keys, KeyToo: s.KeyToo, DryRun: s.DryRun})
+	case "allow":
+		return feed.Erase(ctx, api.EraseRequest{Keys: s.Keys, Allow: true})
+	case "suppressed":
+		keys, err := feed.Suppressed(ctx, s.Keys)
+		return object{"suppressed": keys}, err
 	case "erasure":
 		return feed.Erasure(ctx, s.Key)
 	case "erasures":
@@ -281,6 +287,9 @@ func clone(ctx context.Context, feed *client.Feed, restore *client.Restore) (_ a
 	snapshot, err := feed.Snapshot(ctx, "")
 	if err == nil {
 		_, err = restore.Begin(ctx, snapshot.Feed)
+	}
+	for entry, listErr := range feed.Ledger(ctx) {
+		err = errors.Join(err, listErr, restore.AddLedgerEntry(ctx, entry))
 	}
 	for from, to := snapshot.Feed.Trimmed.Offset, snapshot.Feed.Head.Offset; from < to && err == nil; {
 		var segment []byte

@@ -14,8 +14,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 
+	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/app"
 	"github.com/sealfeed/sealfeed/shared/client"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/connector/backup"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	awsstorage "github.com/sealfeed/sealfeed/shared/internal/storage/aws"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/local"
@@ -30,10 +33,10 @@ type Past struct {
 	Time                  time.Time
 }
 
-// Visit calls use with a client of the feeds as they were. It changes nothing of the stack: DynamoDB restores the table
+// Visit calls use with the feeds as they were. It changes nothing of the stack: DynamoDB restores the table
 // under another name, which is deleted afterwards, and the objects are read from the bucket's versions. No background
 // work is done, so nothing is trimmed and no webhook is called. Note is told of each step.
-func (p Past) Visit(ctx context.Context, note func(string), use func(*client.Client) error) (err error) {
+func (p Past) Visit(ctx context.Context, note func(string), use func(backup.Past) error) (err error) {
 	cfg, err := loadConfig(ctx, p.Region)
 	if err != nil {
 		return err
@@ -54,7 +57,13 @@ func (p Past) Visit(ctx context.Context, note func(string), use func(*client.Cli
 	if err := dynamodb.NewTableExistsWaiter(tables).Wait(ctx, &dynamodb.DescribeTableInput{TableName: &name}, restoreTimeout); err != nil {
 		return fmt.Errorf("wait for table %s: %w", name, err)
 	}
-	return visit(cfg, p.Bucket, name, use)
+	present := catalog.New(awsstorage.NewTable(cfg, p.Table))
+	ledger := func(ctx context.Context, heritage string) ([]api.LedgerEntry, error) {
+		return present.HeritageEntries(ctx, catalog.FeedID(heritage))
+	}
+	return visit(cfg, p.Bucket, name, func(server *client.Client) error {
+		return use(backup.Past{Server: server, Time: p.Time, Ledger: ledger})
+	})
 }
 
 // visit serves a table and a bucket's versions to one client. The packs of the streams that were not yet sealed go

@@ -24,9 +24,10 @@ type capture struct {
 }
 
 // captureAll reads every feed's subscriptions, and only then takes the snapshots. So after a restore a consumer
-// that writes to another feed may handle a record again, but never misses one.
-func captureAll(ctx context.Context, server *client.Client, captures []*capture) {
+// that writes to another feed may handle a record again, but never misses one. It returns the time between the two.
+func captureAll(ctx context.Context, server *client.Client, captures []*capture) time.Time {
 	forEach(captures, func(c *capture) error { return c.readSubscriptions(ctx, server) })
+	between := time.Now().UTC()
 	forEach(captures, func(c *capture) (err error) {
 		var since string
 		if c.previous != nil {
@@ -39,6 +40,7 @@ func captureAll(ctx context.Context, server *client.Client, captures []*capture)
 		})
 		return err
 	})
+	return between
 }
 
 // forEach calls do, side by side, for the captures that have not failed yet.
@@ -61,7 +63,7 @@ func (c *capture) readSubscriptions(ctx context.Context, server *client.Client) 
 		if err != nil {
 			return err
 		}
-		image, err := imageOf(ctx, server.Subscription(listed.Name), listed)
+		image, err := imageOf(ctx, server.Subscription(listed.Name).WithID(listed.ID), listed)
 		if errors.Is(err, api.ErrSubscriptionNotFound) {
 			continue
 		} else if err != nil {
@@ -74,7 +76,7 @@ func (c *capture) readSubscriptions(ctx context.Context, server *client.Client) 
 
 func imageOf(ctx context.Context, handle *client.Subscription, s api.Subscription) (api.SubscriptionImage, error) {
 	image := api.SubscriptionImage{
-		Name: s.Name, Segments: s.Segments, Properties: s.Properties, AdvancedAt: s.AdvancedAt, DeadLetters: s.DeadLetters,
+		Name: s.Name, ID: s.ID, Segments: s.Segments, Properties: s.Properties, AdvancedAt: s.AdvancedAt, DeadLetters: s.DeadLetters,
 	}
 	if s.Push != nil {
 		push, err := handle.Push(ctx)

@@ -9,8 +9,10 @@ import (
 // Choice is one feed to restore.
 type Choice struct {
 	Feed
-	Backup int
-	origin string // the id of its restore
+	Backup  int
+	Rewound []string // the subscriptions that stand further back than in that backup, for the sake of feeds from older ones
+	source  *Backup
+	origin  string // the id of its restore
 }
 
 // Choose finds the feeds to restore: those named, or with no names all. With a number they come from that backup.
@@ -35,7 +37,7 @@ func Choose(ctx context.Context, place Place, number int, names []string) (choic
 			case complete:
 				older = append(older, feed.Name)
 			default:
-				choices = append(choices, Choice{feed, b.Number, sha256Hex([]byte(b.ID + feed.ID))[:24]})
+				choices = append(choices, Choice{Feed: feed, Backup: b.Number, source: b, origin: sha256Hex([]byte(b.ID + feed.ID))[:24]})
 			}
 			seen[feed.Name] = true
 		}
@@ -50,7 +52,7 @@ func Choose(ctx context.Context, place Place, number int, names []string) (choic
 	case i >= 0:
 		return nil, nil, fmt.Errorf("no backup in %s has a feed %q", place.Path(""), names[i])
 	}
-	return choices, older, nil
+	return choices, older, rewind(ctx, place, choices)
 }
 
 // As returns the choice under another name. Its subscriptions are left out, since theirs would be taken.

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/ledger"
 	"github.com/sealfeed/sealfeed/shared/internal/format/segment"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
@@ -21,16 +22,31 @@ type copier struct {
 	place    Place
 	present  segmentFiles // when it began
 	progress func(bytes int64)
+	past     *Past // for a recovery
 }
 
 // copyFeed stores the segments that the place lacks, and returns the feed with all of them and how many bytes it fetched.
 func (c *copier) copyFeed(ctx context.Context, from *capture) (feed Feed, fetched int64, err error) {
 	snapshot := from.snapshot
 	feed = Feed{FeedImage: snapshot.Feed, Lineage: snapshot.Lineage, Version: snapshot.Version, Subscriptions: from.subscriptions}
+	if err := c.copyLedger(ctx, from, &feed); err != nil {
+		return feed, 0, err
+	}
+	var erased *ledger.Index
+	if c.past != nil {
+		later, err := c.laterErasures(ctx, &feed)
+		if err != nil {
+			return feed, 0, err
+		}
+		if len(later) > 0 {
+			// These segments are not the server's, so they are shared with no other backup.
+			erased, feed.Erased, feed.Version, snapshot.Unchanged = ledger.NewIndex(later), true, "", nil
+		}
+	}
 	if from.previous != nil {
-		feed.Segments = slices.DeleteFunc(slices.Clone(from.previous.Segments), func(s Segment) bool {
-			return !s.within(snapshot.Unchanged) || !c.present.has(s)
-		})
+		if feed.Segments, err = c.reusable(ctx, from.previous.Segments, snapshot.Unchanged); err != nil {
+			return feed, 0, err
+		}
 	}
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
@@ -38,7 +54,7 @@ func (c *copier) copyFeed(ctx context.Context, from *capture) (feed Feed, fetche
 	for _, stripe := range missingStripes(&feed) {
 		group.Go(func() error {
 			for lo := stripe.Lo; lo < stripe.Hi; {
-				s, err := c.copySegment(ctx, from, lo, stripe.Hi)
+				s, err := c.copySegment(ctx, from, lo, stripe.Hi, erased)
 				if err != nil {
 					return err
 				}
@@ -54,17 +70,30 @@ func (c *copier) copyFeed(ctx context.Context, from *capture) (feed Feed, fetche
 	return feed, fetched, err
 }
 
-func (c *copier) copySegment(ctx context.Context, from *capture, lo, to api.Offset) (Segment, error) {
+// reusable returns those of an earlier backup's segments that are unchanged in the feed, and sound in the place.
+func (c *copier) reusable(ctx context.Context, earlier []Segment, unchanged []api.OffsetRange) ([]Segment, error) {
+	wanted := slices.DeleteFunc(slices.Clone(earlier), func(s Segment) bool { return !s.within(unchanged) || !c.present.has(s) })
+	damaged, err := findDamage(ctx, c.place, wanted)
+	return slices.DeleteFunc(wanted, func(s Segment) bool { return damaged[s.SHA256] != nil }), err
+}
+
+// copySegment stores one segment, without what the erasures of an index take, if there is one.
+func (c *copier) copySegment(ctx context.Context, from *capture, lo, to api.Offset, erased *ledger.Index) (Segment, error) {
 	data, hi, err := from.feed.Segment(ctx, from.snapshot.ID, lo, to)
+	if err == nil && erased != nil {
+		data, err = redact(data, erased)
+	}
 	if err != nil {
 		return Segment{}, err
 	}
 	s := Segment{Lo: lo, Hi: hi, SHA256: sha256Hex(data), Size: int64(len(data))}
-	if !c.present.has(s) {
-		err = c.place.Put(ctx, s.name(), data)
+	defer c.progress(s.Size)
+	if c.present.has(s) {
+		if _, err := s.read(ctx, c.place); !isDamage(err) {
+			return s, err
+		}
 	}
-	c.progress(s.Size)
-	return s, err
+	return s, c.place.Put(ctx, s.name(), data)
 }
 
 // stripe is the offsets [Lo, Hi), which one worker fetches.

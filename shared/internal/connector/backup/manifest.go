@@ -2,6 +2,7 @@ package backup
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -32,6 +33,9 @@ type Backup struct {
 	Time     time.Time `json:"time"`
 	AllFeeds bool      `json:"all_feeds"` // it took every feed that its token could see
 	Feeds    []Feed    `json:"feeds"`
+
+	Captured time.Time     `json:"captured,omitzero"` // after its subscriptions were read, and before its feeds were held
+	Pruned   FeedPositions `json:"pruned,omitempty"`  // what prunes have dropped from this backup and those just before it
 }
 
 // Feed is one feed of a backup.
@@ -57,39 +61,58 @@ func manifestName(number int) string {
 
 func sha256Hex(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
-// encode returns a line with the format's version and the checksum of the rest, and then the backup as JSON.
-func (b *Backup) encode() ([]byte, error) {
-	body, err := json.Marshal(b, json.Deterministic(true))
+func (b *Backup) encode() ([]byte, error) { return encodeFile(manifestMagic, b) }
+
+// encodeFile returns a line with the format's version and the checksum of the rest, and then a document as JSON.
+func encodeFile[T any](magic string, document T) ([]byte, error) {
+	body, err := json.Marshal(document, json.Deterministic(true))
 	body = append(body, '\n')
-	return append(manifestHeader(format.Backup.Newest, body), body...), err
+	return append(fileHeader(magic, format.Backup.Newest, body), body...), err
 }
 
-func manifestHeader(version int64, body []byte) []byte {
+func fileHeader(magic string, version int64, body []byte) []byte {
 	// The checksum covers the version too, so that damage there is not taken for a newer release.
 	sum := sha256Hex(append(fmt.Appendf(nil, "%d\n", version), body...))
-	return fmt.Appendf(nil, "%s %d %s\n", manifestMagic, version, sum)
+	return fmt.Appendf(nil, "%s %d %s\n", magic, version, sum)
+}
+
+func decodeFile[T any](magic string, data []byte, document *T) error {
+	var version int64
+	_, body, _ := bytes.Cut(data, []byte("\n"))
+	header := data[:len(data)-len(body)]
+	_, err := fmt.Sscanf(string(header), magic+" %d", &version)
+	if err != nil || !bytes.Equal(header, fileHeader(magic, version, body)) {
+		return errors.New("its checksum does not match")
+	}
+	if err := format.Backup.Check(version); err != nil {
+		return err
+	}
+	return json.Unmarshal(body, document)
 }
 
 func decodeManifest(data []byte) (*Backup, error) {
-	var version int64
-	_, body, _ := bytes.Cut(data, []byte("\n"))
-	_, err := fmt.Sscanf(string(data[:len(data)-len(body)]), manifestMagic+" %d", &version)
-	if err != nil || !bytes.Equal(data[:len(data)-len(body)], manifestHeader(version, body)) {
-		return nil, errors.New("its checksum does not match")
-	}
-	if err := format.Backup.Check(version); err != nil {
-		return nil, err
-	}
 	b := new(Backup)
-	if err := json.Unmarshal(body, b); err != nil {
+	if err := decodeFile(manifestMagic, data, b); err != nil {
 		return nil, err
 	}
 	for i := range b.Feeds {
-		if err := b.Feeds[i].checkSegments(); err != nil {
+		feed := &b.Feeds[i]
+		feed.Heritage = cmp.Or(feed.Heritage, feed.root()) // A manifest of version 1 has none.
+		if err := cmp.Or(feed.checkSegments(), feed.checkNames()); err != nil {
 			return nil, err
 		}
 	}
 	return b, nil
+}
+
+// checkNames refuses ids that could not be part of a file's name.
+func (f *Feed) checkNames() error {
+	for _, id := range append(f.Heritages(), f.Ledger...) {
+		if err := api.CheckName("id", id); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (f *Feed) checkSegments() error {

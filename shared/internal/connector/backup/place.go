@@ -3,7 +3,7 @@
 // A place holds segments, each in a file named after its SHA-256, and a manifest for each backup that lists
 // its feeds and their segments. Backups share the segments that they have in common. The manifest is written
 // last and is the commit point, so an interrupted backup leaves only files that nothing lists.
-// docs/formats.md specifies both.
+// The feeds' erasures and allowances are files of their own. docs/formats.md specifies all three.
 package backup
 
 import (

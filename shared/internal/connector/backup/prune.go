@@ -6,9 +6,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"time"
 
+	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
@@ -44,7 +47,8 @@ type Pruned struct {
 }
 
 // Prune drops all but the newest backups, and deletes the segments that no backup lists. It never drops a feed's last
-// backup unless the feed is named. With names, it drops only the backups of those feeds.
+// backup unless the feed is named, even if another feed has taken its name. With names, it drops only the backups of
+// the feeds that have had those.
 func Prune(ctx context.Context, place Place, keep int, names []string) (result Pruned, err error) {
 	if keep < 1 && len(names) == 0 {
 		return result, errors.New("keep at least 1 backup, or name the feeds whose backups are all to go")
@@ -73,13 +77,14 @@ func Prune(ctx context.Context, place Place, keep int, names []string) (result P
 		return result, err
 	}
 	result.Spared = spared
+	keepPositions(before, after)
 	staying := newestOfEach(after)
 	for _, name := range names {
 		if !slices.ContainsFunc(staying, func(f Feed) bool { return f.Name == name }) {
 			result.Removed = append(result.Removed, name)
 		}
 	}
-	if err := p.checkNewest(ctx, after); err != nil {
+	if err := p.checkNewest(ctx, staying); err != nil {
 		return result, fmt.Errorf("nothing was pruned, since a backup that would stay is damaged: %w", err)
 	}
 	if result.Dropped, err = p.rewrite(ctx, before, after); err != nil {
@@ -90,17 +95,19 @@ func Prune(ctx context.Context, place Place, keep int, names []string) (result P
 
 // thin returns the backups, newest first, each with the feeds that it is to keep.
 func thin(backups []*Backup, keep int, names []string) (after []*Backup, spared []string, err error) {
-	seen := map[string]bool{}
+	seenIDs, seen := map[string]bool{}, map[string]bool{}
 	for i, b := range backups {
 		thinned := *b
 		thinned.Feeds = slices.DeleteFunc(slices.Clone(b.Feeds), func(f Feed) bool {
-			isLast := !seen[f.Name]
-			seen[f.Name] = true
+			isLast, isReplaced := !seenIDs[f.ID], seen[f.Name]
+			seenIDs[f.ID], seen[f.Name] = true, true
 			switch {
 			case i < keep:
 				return false
 			case len(names) > 0:
 				return slices.Contains(names, f.Name)
+			case isLast && isReplaced:
+				spared = append(spared, fmt.Sprintf("an earlier %s (backup %d)", f.Name, b.Number))
 			case isLast:
 				spared = append(spared, f.Name)
 			}
@@ -120,7 +127,7 @@ type pruning struct {
 	renewed time.Time
 }
 
-// renew is called before each deletion. If the marker has lapsed, a backup may have been published in the belief
+// renew is called while files are checked, and before each deletion. If the marker has lapsed, a backup may have been published in the belief
 // that no prune is running.
 func (p *pruning) renew(ctx context.Context) error {
 	switch age := time.Now().Round(0).Sub(p.renewed); {
@@ -133,31 +140,45 @@ func (p *pruning) renew(ctx context.Context) error {
 	return p.place.Put(ctx, p.marker, nil)
 }
 
-// checkNewest makes sure that the newest backup of each feed has its files, before older ones are dropped in its favour.
-func (p *pruning) checkNewest(ctx context.Context, backups []*Backup) error {
-	files, err := listSegments(ctx, p.place) // The first listing may be older than the newest manifest.
-	if err != nil {
-		return err
+// checkNewest makes sure that the newest backup of each feed can be restored, before older ones are dropped in its favour.
+func (p *pruning) checkNewest(ctx context.Context, feeds []Feed) error {
+	for i := range feeds {
+		if _, err := readLedger(ctx, p.place, &feeds[i]); err != nil {
+			return err
+		}
+		for segments := range slices.Chunk(feeds[i].Segments, 4*parallel) {
+			damaged, err := findDamage(ctx, p.place, segments)
+			if err != nil {
+				return err
+			}
+			for _, damage := range damaged {
+				return damage
+			}
+			if err := p.renew(ctx); err != nil {
+				return err
+			}
+		}
 	}
-	return files.checkAll(p.place, &Backup{Feeds: newestOfEach(backups)})
+	return nil
 }
 
 func newestOfEach(backups []*Backup) (feeds []Feed) {
 	seen := map[string]bool{}
 	for _, b := range backups {
 		for _, f := range b.Feeds {
-			if !seen[f.Name] {
-				feeds, seen[f.Name] = append(feeds, f), true
+			if !seen[f.ID] {
+				feeds, seen[f.ID] = append(feeds, f), true
 			}
 		}
 	}
 	return feeds
 }
 
-// rewrite deletes or replaces the manifests that lose feeds, oldest first.
+// rewrite deletes or replaces the manifests that change, oldest first. If it is interrupted, some positions may be lost,
+// and a restore then moves those subscriptions further back.
 func (p *pruning) rewrite(ctx context.Context, before, after []*Backup) (dropped []int, err error) {
 	for i, b := range slices.Backward(after) {
-		if len(b.Feeds) == len(before[i].Feeds) {
+		if len(b.Feeds) == len(before[i].Feeds) && maps.EqualFunc(b.Pruned, before[i].Pruned, isUnchanged) {
 			continue
 		}
 		if err := p.renew(ctx); err != nil {
@@ -175,6 +196,8 @@ func (p *pruning) rewrite(ctx context.Context, before, after []*Backup) (dropped
 	}
 	return dropped, nil
 }
+
+func isUnchanged(a, b []api.SubscriptionImage) bool { return reflect.DeepEqual(a, b) }
 
 func (p *pruning) deleteUnlisted(ctx context.Context, files segmentFiles, backups []*Backup, result *Pruned) error {
 	for _, b := range backups {

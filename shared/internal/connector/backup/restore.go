@@ -23,6 +23,7 @@ type Restored struct {
 	Subscriptions []string      `json:"subscriptions"`         // that it has
 	Skipped       []string      `json:"skipped_subscriptions"` // whose names are taken
 	Paused        []string      `json:"paused_pushes"`
+	Rewound       []string      `json:"rewound_subscriptions,omitempty"` // to where they stood at the oldest backup that was used
 }
 
 // Restore restores the chosen feeds. One that fails leaves nothing behind and does not stop the others, so there may
@@ -122,6 +123,11 @@ func (r *restoring) restoreFamily(ctx context.Context, family []*feedRestore) er
 }
 
 func (r *restoring) sendSegments(ctx context.Context, f *feedRestore) error {
+	if !f.state.Finished {
+		if err := r.sendLedger(ctx, f); err != nil {
+			return err
+		}
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallel)
 	for _, s := range f.Segments {
@@ -195,7 +201,7 @@ func (r *restoring) report(ctx context.Context, f *feedRestore) error {
 		}
 		has[s.Name] = true
 	}
-	result := Restored{Feed: f.Name, Backup: f.Backup, Commit: f.Head.Commit, Already: f.state.Finished}
+	result := Restored{Feed: f.Name, Backup: f.Backup, Commit: f.Head.Commit, Already: f.state.Finished, Rewound: f.Rewound}
 	for _, s := range f.Subscriptions {
 		if !has[s.Name] {
 			result.Skipped = append(result.Skipped, s.Name)

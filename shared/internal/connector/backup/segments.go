@@ -6,6 +6,9 @@ import (
 	"io/fs"
 	"regexp"
 	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 )
@@ -39,6 +42,30 @@ func (s Segment) read(ctx context.Context, place Place) ([]byte, error) {
 		return nil, &Damage{place.Path(s.name()), "its checksum does not match"}
 	}
 	return data, err
+}
+
+// findDamage reads some segments, and returns what is wrong with those that are not sound, by their SHA-256.
+func findDamage(ctx context.Context, place Place, segments []Segment) (map[string]error, error) {
+	var mu sync.Mutex
+	damaged := map[string]error{}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallel)
+	for _, s := range segments {
+		group.Go(func() error {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			_, err := s.read(ctx, place)
+			if !isDamage(err) {
+				return err
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			damaged[s.SHA256] = err
+			return nil
+		})
+	}
+	return damaged, group.Wait()
 }
 
 // segmentFiles is the size of each segment's file in a place, by name.

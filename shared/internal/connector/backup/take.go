@@ -14,7 +14,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/client"
 )
 
-// takeTries is how often a backup starts again because an erasure or retention has overtaken it.
+// takeTries is how often a backup starts again because an erasure, a deletion or retention has overtaken it.
 const takeTries = 4
 
 // Taken is the outcome of a backup for one feed.
@@ -31,10 +31,14 @@ type Taken struct {
 // Take backs up some feeds, or with no names all that the token may see. Progress is told the size of each segment
 // that is copied. A feed that the server cannot give does not stop the others: then there is a result beside the error.
 func Take(ctx context.Context, server *client.Client, place Place, names []string, progress func(bytes int64)) ([]Taken, error) {
-	if err := awaitPrune(ctx, place); err != nil {
+	return take(ctx, server, copier{place: place, progress: progress}, names)
+}
+
+func take(ctx context.Context, server *client.Client, c copier, names []string) ([]Taken, error) {
+	if err := awaitPrune(ctx, c.place); err != nil {
 		return nil, err
 	}
-	t := taking{server: server, copier: copier{place: place, progress: progress}, names: slices.Compact(slices.Sorted(slices.Values(names)))}
+	t := taking{server: server, copier: c, names: slices.Compact(slices.Sorted(slices.Values(names)))}
 	for try := 1; ; try++ {
 		taken, err := t.try(ctx, try == takeTries)
 		if !errors.Is(err, errOvertaken) {
@@ -60,7 +64,10 @@ func (t *taking) try(ctx context.Context, last bool) (taken []Taken, err error) 
 	if t.present, err = listSegments(ctx, t.place); err != nil {
 		return nil, err
 	}
-	captureAll(ctx, t.server, captures)
+	b.Captured = captureAll(ctx, t.server, captures)
+	if t.past != nil {
+		b.Captured = t.past.Time
+	}
 	defer releaseAll(ctx, captures)
 	if !last && slices.ContainsFunc(captures, (*capture).overtaken) {
 		return nil, errOvertaken
@@ -78,8 +85,10 @@ func (t *taking) try(ctx context.Context, last bool) (taken []Taken, err error) 
 			taken = append(taken, Taken{0, feed.Name, feed.Head.Commit, len(feed.Subscriptions), feed.Size(), copied, c.snapshot.OpenStreams})
 		case errors.Is(c.err, api.ErrSnapshotNotFound) && !last:
 			return nil, errOvertaken
-		case errors.Is(c.err, api.ErrFeedNotFound) && len(t.names) == 0: // It has just been deleted.
-		case fromServer && ctx.Err() == nil:
+		case errors.Is(c.err, api.ErrFeedNotFound) && len(t.names) == 0 && !last:
+			return nil, errOvertaken // It has just been deleted, and another may have its name.
+		case errors.Is(c.err, api.ErrFeedNotFound) && len(t.names) == 0:
+		case (fromServer || isDamage(c.err)) && ctx.Err() == nil:
 			b.AllFeeds, failures = false, append(failures, fmt.Errorf("%s is not backed up: %w", c.feed.Name(), c.err))
 		default:
 			return nil, c.err
@@ -101,7 +110,7 @@ func (t *taking) try(ctx context.Context, last bool) (taken []Taken, err error) 
 func (t *taking) choose(ctx context.Context) (captures []*capture, err error) {
 	lacking := map[string]*capture{}
 	add := func(f api.Feed) {
-		lacking[f.Name] = &capture{feed: t.server.Feed(f.Name), floor: f.Floor}
+		lacking[f.Name] = &capture{feed: t.server.Feed(f.Name).WithID(f.ID), floor: f.Floor}
 		captures = append(captures, lacking[f.Name])
 	}
 	for _, name := range t.names {

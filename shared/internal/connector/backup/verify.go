@@ -22,9 +22,11 @@ type Verified struct {
 	Damage  []Damage
 }
 
-// Verify reads every byte of a place's backups, or with names only those feeds' segments. It needs no server.
+// Verify reads every byte of a place's backups, or with names only those feeds' files. It needs no server.
 func Verify(ctx context.Context, place Place, names []string, progress func(bytes int64)) (result Verified, err error) {
 	segments, users, found := map[string]Segment{}, map[string][]string{}, map[string]bool{}
+	heritages := map[string]bool{}
+	entries := map[string]bool{}
 	for b, err := range List(ctx, place) {
 		if damage, ok := errors.AsType[*Damage](err); ok {
 			result.Damage = append(result.Damage, *damage)
@@ -37,6 +39,12 @@ func Verify(ctx context.Context, place Place, names []string, progress func(byte
 			if found[feed.Name] = true; len(names) > 0 && !slices.Contains(names, feed.Name) {
 				continue
 			}
+			for _, id := range feed.Ledger {
+				entries[entryName(feed.Heritage, id)] = true
+			}
+			for _, heritage := range feed.Heritages() {
+				heritages[heritage] = true
+			}
 			for _, s := range feed.Segments {
 				segments[s.SHA256], users[s.SHA256] = s, append(users[s.SHA256], fmt.Sprintf("%s in backup %d", feed.Name, b.Number))
 			}
@@ -45,6 +53,11 @@ func Verify(ctx context.Context, place Place, names []string, progress func(byte
 	if i := slices.IndexFunc(names, func(name string) bool { return !found[name] }); i >= 0 {
 		return result, fmt.Errorf("no backup has a feed %q", names[i])
 	}
+	damage, err := verifyLedgers(ctx, place, heritages, entries)
+	if err != nil {
+		return result, err
+	}
+	result.Damage = append(result.Damage, damage...)
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallel)
@@ -68,6 +81,28 @@ func Verify(ctx context.Context, place Place, names []string, progress func(byte
 	err = group.Wait()
 	slices.SortFunc(result.Damage, func(a, b Damage) int { return strings.Compare(a.File, b.File) })
 	return result, err
+}
+
+// verifyLedgers reads the entries that the place has for some heritages, and those with some names, which it must have.
+func verifyLedgers(ctx context.Context, place Place, heritages, names map[string]bool) (found []Damage, err error) {
+	for heritage := range heritages {
+		listed, err := listEntries(ctx, place, heritage)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range listed {
+			names[name] = true
+		}
+	}
+	for name := range names {
+		_, err := readEntry(ctx, place, name)
+		if damage, ok := errors.AsType[*Damage](err); ok {
+			found = append(found, *damage)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
 }
 
 func (s Segment) verify(ctx context.Context, place Place) error {

@@ -7,12 +7,16 @@
 // A restore checks each segment, makes a pack of it, and adds that to the manifest of a feed that does not exist yet.
 // Its subscriptions wait in the same way. When the packs cover the whole history, one transaction creates the feed.
 // That is the commit point. A snapshot or a restore that is abandoned is purged as an abandoned fork is.
+//
+// The erasures that the feed has had since its backup are applied to each segment as it arrives, so their records are
+// never stored. They are those that the client sends, and those in any ledger of the feed's heritage.
 package backup
 
 import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/derived"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/feed"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/seal"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
@@ -36,15 +40,16 @@ type Manager struct {
 	sealer        *seal.Sealer
 	feeds         *feed.Manager
 	subscriptions *subscription.Manager
+	derived       *derived.Tracker
 }
 
 // New makes a manager.
 func New(
 	cat *catalog.Catalog, store *view.Store, ports storage.Ports, sealer *seal.Sealer, feeds *feed.Manager,
-	subscriptions *subscription.Manager,
+	subscriptions *subscription.Manager, tracker *derived.Tracker,
 ) *Manager {
 	return &Manager{
 		catalog: cat, store: store, scheduler: tasks.NewScheduler(cat, ports), clock: ports.Clock, rand: ports.Rand, retry: retry.New(ports),
-		sealer: sealer, feeds: feeds, subscriptions: subscriptions,
+		sealer: sealer, feeds: feeds, subscriptions: subscriptions, derived: tracker,
 	}
 }

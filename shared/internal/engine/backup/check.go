@@ -36,15 +36,20 @@ func checkImage(image api.FeedImage) error {
 		return errImage("its numbers leave no room for more records")
 	case image.Streams < 0 || image.Generation < 0 || (image.Generation == 0) != (floor.Commit == 0):
 		return errImage("its count of streams, or its generation, does not fit its history")
-	case !image.Settings.Keyed && (floor != trimmed || image.Erased):
-		return errImage("only a keyed feed can be compacted or have an erasure")
+	case !image.Settings.Keyed && floor != trimmed:
+		return errImage("only a keyed feed can be compacted")
 	}
-	return cmp.Or(api.CheckName("feed id", image.ID), feed.CheckSettings(image.Settings),
+	for _, output := range image.Outputs {
+		if err := cmp.Or(api.CheckName("feed", output.Name), api.CheckName("heritage", output.Heritage)); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(api.CheckName("feed id", image.ID), api.CheckName("heritage", image.Heritages()[0]), feed.CheckSettings(image.Settings),
 		ingest.CheckSealRequest(api.SealRequest{Source: image.Source}))
 }
 
-// packOf checks a segment as an append is checked, and makes a pack of it.
-func packOf(image api.FeedImage, data []byte) (segment.Segment, pack.Object, error) {
+// packOf checks a segment as an append is checked, and makes a pack of its records as edit leaves them.
+func packOf(image api.FeedImage, data []byte, edit func(*api.Record)) (segment.Segment, pack.Object, error) {
 	s, err := segment.Open(data)
 	if err != nil {
 		return s, pack.Object{}, errSegment(err)
@@ -66,6 +71,7 @@ func packOf(image api.FeedImage, data []byte) (segment.Segment, pack.Object, err
 		if err := checkRecord(image, r); err != nil {
 			return fmt.Errorf("the record at offset %d: %w", r.Offset, err)
 		}
+		edit(r)
 		writer.Add(r, commit)
 		return nil
 	})

@@ -7,7 +7,11 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/derived"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/ledger"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 )
 
 // Ref names a restore.
@@ -63,6 +67,14 @@ func (m *Manager) resume(ctx context.Context, r *catalog.Restore, image api.Feed
 	}
 	out := api.Restore{FeedID: string(r.ID)}
 	packs, err := m.catalog.RestoredPacks(ctx, r)
+	if err != nil {
+		return out, err
+	}
+	if _, err := m.erasuresIn(ctx, r, packs); errors.Is(err, api.ErrRestoreNotFound) {
+		return out, retry.ErrRetry // It begins afresh.
+	} else if err != nil {
+		return out, err
+	}
 	for _, p := range packs {
 		if n := len(out.Stored); n > 0 && out.Stored[n-1][1]+1 == p.Lo {
 			out.Stored[n-1][1] = p.Hi - 1
@@ -70,7 +82,20 @@ func (m *Manager) resume(ctx context.Context, r *catalog.Restore, image api.Feed
 			out.Stored = append(out.Stored, api.OffsetRange{p.Lo, p.Hi - 1})
 		}
 	}
-	return out, err
+	return out, nil
+}
+
+// erasuresIn returns the erasures under which a restore's packs were made. If another has come since, they may hold
+// its records, so it aborts the restore.
+func (m *Manager) erasuresIn(ctx context.Context, r *catalog.Restore, packs []catalog.RestoredPack) (erasures, error) {
+	known, err := m.erasuresOf(ctx, r)
+	if err != nil || known.appliedTo(packs) {
+		return known, err
+	}
+	if err := m.abort(ctx, r); err != nil {
+		return known, err
+	}
+	return known, api.ErrRestoreNotFound.Withf("an erasure of feed %q has overtaken its restore, which was aborted: run it again", r.Name)
 }
 
 // open returns a restore that can still be added to.
@@ -91,11 +116,27 @@ func (m *Manager) AddSegment(ctx context.Context, ref Ref, data []byte) error {
 	if err != nil {
 		return err
 	}
-	s, object, err := packOf(r.Image, data)
+	known, err := m.erasuresOf(ctx, r)
 	if err != nil {
 		return err
 	}
-	var p catalog.RestoredPack
+	pending, matched, sources := ledger.NewIndex(known.pending).Matcher(), matchedKeys{}, derived.Sources{}
+	s, object, err := packOf(r.Image, data, func(rec *api.Record) {
+		matched.apply(pending, r.Image.Settings, rec)
+		sources.Add(rec)
+	})
+	if err != nil {
+		return err
+	}
+	if err := m.derived.Letters(ctx, sources, m.blankFeed(r)); err != nil {
+		return err
+	}
+	if err := m.catalog.AddMatchedKeys(ctx, r, s.Lo, matched.sorted()); errors.Is(err, catalog.ErrConditionFailed) {
+		return catalog.ErrNoRestore(ref.Feed, ref.ID)
+	} else if err != nil {
+		return err
+	}
+	p := catalog.RestoredPack{Erasures: known.digest()}
 	if p.Pack, err = m.store.PutPack(ctx, r.ID, catalog.EpochAt(m.clock.Now()), object, s.Lo, s.Hi); err != nil {
 		return err
 	}
@@ -135,7 +176,7 @@ func (m *Manager) FinishRestore(ctx context.Context, ref Ref, request api.Finish
 		if err != nil {
 			return err
 		}
-		f, err := m.restoredFeed(ctx, r)
+		f, known, err := m.restoredFeed(ctx, r)
 		if err != nil {
 			return err
 		}
@@ -151,36 +192,64 @@ func (m *Manager) FinishRestore(ctx context.Context, ref Ref, request api.Finish
 			if relative.Settings.Keyed != f.Settings.Keyed {
 				return api.ErrInvalidRequest.Withf("only one of %q and %q is keyed, so they cannot be related by forks", f.Name, relative.Name)
 			}
-			f.Family = relative.Family
+			f.Family, f.Restored.Heritage = relative.Family, relative.Ledger().Heritage
 		}
-		return m.catalog.FinishRestore(ctx, r, f, merges, relative, m.scheduler.NextMaintenance(f.Identity))
+		if err := m.inherit(ctx, f, r.Image, known); err != nil {
+			return err
+		}
+		err = m.catalog.FinishRestore(ctx, r, f, merges, relative, m.scheduler.NextMaintenance(f.Identity))
+		if err == nil {
+			telemetry.Ignore(ctx, telemetry.Cleanup, m.catalog.ClearRestoring(ctx, r.ID))
+		}
+		return err
 	})
 }
 
-func (m *Manager) restoredFeed(ctx context.Context, r *catalog.Restore) (*catalog.Feed, error) {
+// blankFeed returns what is known of a restore's feed before its packs are.
+func (m *Manager) blankFeed(r *catalog.Restore) *catalog.Feed {
 	image := r.Image
+	return &catalog.Feed{
+		Identity: r.Identity, Origin: r.Origin, Settings: image.Settings, Source: image.Source, Streams: image.Streams,
+		Restored: catalog.Restored{Heritage: catalog.FeedID(image.Heritages()[0]), At: record.MicrosOf(m.clock.Now())},
+		Head:     record.BoundaryOf(image.Head), ManifestRev: restoredCompaction,
+		Floor: catalog.Floor{Gen: image.Generation, Trimmed: record.BoundaryOf(image.Trimmed), Log: record.BoundaryOf(image.Floor)},
+	}
+}
+
+func (m *Manager) restoredFeed(ctx context.Context, r *catalog.Restore) (_ *catalog.Feed, known erasures, err error) {
 	packs, err := m.catalog.RestoredPacks(ctx, r)
 	if err != nil {
-		return nil, err
+		return nil, known, err
 	}
-	if err := checkHistory(image, packs); err != nil {
-		return nil, err
+	if known, err = m.erasuresIn(ctx, r, packs); err != nil {
+		return nil, known, err
 	}
-	pushes, err := m.catalog.Pushes(ctx, r.ID)
-	f := &catalog.Feed{
-		Identity: r.Identity, Origin: r.Origin, Settings: image.Settings, Source: image.Source, Streams: image.Streams,
-		Head: record.BoundaryOf(image.Head), ManifestRev: restoredCompaction, Pushed: len(pushes) > 0,
-		Floor: catalog.Floor{Gen: image.Generation, Trimmed: record.BoundaryOf(image.Trimmed), Log: record.BoundaryOf(image.Floor)},
+	// No segment can start at the backup's head, so a pack there is that of the tombstones, from an earlier try.
+	var tombstones *catalog.Pack
+	if n := len(packs); n > 0 && packs[n-1].Lo == r.Image.Head.Offset {
+		tombstones, packs = &packs[n-1].Pack, packs[:n-1]
+	}
+	if err := checkHistory(r.Image, packs); err != nil {
+		return nil, known, err
+	}
+	if tombstones == nil {
+		if tombstones, err = m.addTombstones(ctx, r, known); err != nil {
+			return nil, known, err
+		}
+	}
+	f := m.blankFeed(r)
+	if tombstones != nil {
+		f.Head, f.Streams = tombstones.End, tombstones.LastStream
 	}
 	for _, p := range packs {
 		if kept := f.Floor.Kept; p.Compaction != 0 {
 			f.Floor.Kept = catalog.Kept{ID: p.Compaction, Records: kept.Records + p.Records, Bytes: kept.Bytes + p.Bytes, At: f.Floor.Log.Time}
 		}
 	}
-	if image.Erased {
-		f.Floor.Erased = catalog.Erased{Rev: 1, Before: image.ErasedBefore}
-	}
-	return f, err
+	known.mark(f, r.Image)
+	pushes, err := m.catalog.Pushes(ctx, r.ID)
+	f.Pushed = len(pushes) > 0
+	return f, known, err
 }
 
 // AbortRestore gives up an open restore, and has what it has stored deleted.
@@ -189,9 +258,13 @@ func (m *Manager) AbortRestore(ctx context.Context, ref Ref) error {
 	if err != nil {
 		return err
 	}
+	return m.abort(ctx, r)
+}
+
+func (m *Manager) abort(ctx context.Context, r *catalog.Restore) error {
 	purge, err := m.catalog.AbortRestore(ctx, r, m.clock.Now())
 	if errors.Is(err, catalog.ErrConditionFailed) {
-		return catalog.ErrNoRestore(ref.Feed, ref.ID)
+		return catalog.ErrNoRestore(r.Name, r.Origin)
 	} else if err == nil {
 		m.scheduler.Enqueue(ctx, purge)
 	}

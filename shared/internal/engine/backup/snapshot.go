@@ -11,8 +11,9 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
-// Snapshot seals a feed's pending appends, and then holds it as of its head.
-func (m *Manager) Snapshot(ctx context.Context, name string, request api.SnapshotRequest) (api.Snapshot, error) {
+// Snapshot seals a feed's pending appends, and then holds it as of its head. Allow, if set, says which
+// other feeds it may name.
+func (m *Manager) Snapshot(ctx context.Context, name string, request api.SnapshotRequest, allow func(string) bool) (api.Snapshot, error) {
 	f, err := m.catalog.Feed(ctx, name)
 	if err != nil {
 		return api.Snapshot{}, err
@@ -26,7 +27,7 @@ func (m *Manager) Snapshot(ctx context.Context, name string, request api.Snapsho
 	if err := m.retry.Do(ctx, func() error { return m.catalog.BeginFork(ctx, f.Identity, purge) }); err != nil {
 		return api.Snapshot{}, err
 	}
-	snapshot, err := m.fill(ctx, f.Identity, purge, request.Since)
+	snapshot, err := m.fill(ctx, f.Identity, purge, request.Since, allow)
 	if err != nil {
 		// Its marker keeps the family's garbage from being collected, so do not wait for the task.
 		purge.At = 0
@@ -37,8 +38,11 @@ func (m *Manager) Snapshot(ctx context.Context, name string, request api.Snapsho
 	return snapshot, nil
 }
 
-// fill copies what the feed references now that the snapshot is in its family.
-func (m *Manager) fill(ctx context.Context, feed catalog.Identity, purge catalog.Task, since string) (out api.Snapshot, err error) {
+// fill copies what the feed references now that the snapshot is in its family. An erasure that begins meanwhile
+// cancels the snapshot, so the feed has had just those that its ledger has.
+func (m *Manager) fill(
+	ctx context.Context, feed catalog.Identity, purge catalog.Task, since string, allow func(string) bool,
+) (out api.Snapshot, err error) {
 	stored := &catalog.Snapshot{Identity: purge.Feed, Expires: record.MicrosOf(m.clock.Now().Add(lifetime))}
 	var parts catalog.Parts
 	err = m.store.ReadByID(ctx, feed, func(v *view.View) (err error) {
@@ -49,6 +53,9 @@ func (m *Manager) fill(ctx context.Context, feed catalog.Identity, purge catalog
 			return err
 		}
 		if out.Lineage, err = m.lineageOf(ctx, v.Feed); err != nil {
+			return err
+		}
+		if err := m.describeErasures(ctx, v.Feed, &out.Feed, allow); err != nil {
 			return err
 		}
 		out.Unchanged, err = unchangedSince(ctx, v, since)

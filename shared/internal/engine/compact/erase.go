@@ -1,9 +1,7 @@
 package compact
 
 import (
-	"bytes"
 	"context"
-	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
@@ -24,7 +22,9 @@ func (c *Compactor) Pause(ctx context.Context, e *catalog.Erasure, feed catalog.
 		}
 		floor.Plan, floor.Erased.Running = catalog.Plan{}, true
 		floor.Erased.Rev++
-		floor.Erased.Count++
+		if len(e.LettersOf) == 0 {
+			floor.Erased.Count++
+		}
 		return s.setFloor(ctx, floor)
 	})
 }
@@ -46,9 +46,11 @@ func (c *Compactor) Cut(ctx context.Context, e *catalog.Erasure, feed catalog.Id
 }
 
 // Erase rewrites the packs that hold records of the keys from before the cut, drops the merged runs that
-// have their entries, and lets maintenance go on. The keys are in order.
-func (c *Compactor) Erase(ctx context.Context, e *catalog.Erasure, feed catalog.Identity, keys [][]byte) error {
-	sought := &erasedKeys{keys: keys, clean: map[string]bool{}}
+// have their entries, and lets maintenance go on. The keys are in order, and takes says which of their records go.
+func (c *Compactor) Erase(
+	ctx context.Context, e *catalog.Erasure, feed catalog.Identity, keys [][]byte, takes func(*api.Record) bool,
+) error {
+	sought := &erasedKeys{keys: keys, takes: takes, clean: map[string]bool{}}
 	return c.erasureRun(e, feed).repeat(ctx, func(s *step) error {
 		if !s.Floor.Erased.Running {
 			return nil
@@ -72,6 +74,7 @@ func (c *Compactor) erasureRun(e *catalog.Erasure, feed catalog.Identity) *run {
 // erasedKeys is the keys of an erasure, and the objects that are known not to have them.
 type erasedKeys struct {
 	keys  [][]byte
+	takes func(*api.Record) bool
 	clean map[string]bool
 }
 
@@ -114,20 +117,41 @@ func (s *step) dropRunOf(ctx context.Context, k *erasedKeys) error {
 func (s *step) rewritePackOf(ctx context.Context, k *erasedKeys) error {
 	packs, err := s.Slices(ctx)
 	for _, p := range packs {
-		if found, err := s.holds(ctx, k, p.Blob, p.Base, p.Hi); err != nil {
+		if found, err := s.needsRewrite(ctx, k, p); err != nil {
 			return err
 		} else if found {
-			return s.rewrite(ctx, p, k.keys)
+			return s.rewrite(ctx, p, k.takes)
 		}
 	}
 	return err
 }
 
-func (s *step) rewrite(ctx context.Context, p view.PackSlice, keys [][]byte) error {
+// needsRewrite reports whether a pack may have a record that must go. The index cannot tell dead letters from the other
+// records of their keys, so for those it reads the pack. What the feed does not read of the object could be any.
+func (s *step) needsRewrite(ctx context.Context, k *erasedKeys, p view.PackSlice) (bool, error) {
+	if len(s.erasure.LettersOf) == 0 {
+		return s.holds(ctx, k, p.Blob, p.Base, p.Hi)
+	}
+	if k.clean[p.Object] {
+		return false, nil
+	}
+	var passed int64
+	err := s.ScanStored(ctx, view.Scan{Lo: p.From, Hi: p.To}, func(r *api.Record, _ *record.Commit) bool {
+		if r.Offset < s.Floor.Erased.Before && k.takes(r) {
+			return false
+		}
+		passed++
+		return true
+	})
+	k.clean[p.Object] = err == nil && passed == p.Records
+	return !k.clean[p.Object], err
+}
+
+func (s *step) rewrite(ctx context.Context, p view.PackSlice, takes func(*api.Record) bool) error {
 	floor := s.Floor
 	floor.Erased.Rev++
 	clean, err := s.repack(ctx, []view.PackSlice{p}, func(r *api.Record) {
-		if _, found := slices.BinarySearchFunc(keys, []byte(r.Key), bytes.Compare); !found || r.Offset >= floor.Erased.Before {
+		if !takes(r) || r.Offset >= floor.Erased.Before {
 			return
 		}
 		if p.Compaction != 0 {

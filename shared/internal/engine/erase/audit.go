@@ -25,6 +25,14 @@ func describe(e *catalog.Erasure, allow func(string) bool) api.Erasure {
 			out.Feeds = append(out.Feeds, feed.Name)
 		}
 	}
+	out.DeadLetters = e.DeadLetters
+	for _, name := range e.Outputs {
+		if allow(name) {
+			out.Outputs = append(out.Outputs, name)
+		} else {
+			out.OtherOutputs++
+		}
+	}
 	return out
 }
 

@@ -11,15 +11,28 @@ import (
 // commit stores an erasure or an allowance together with its entry in the ledger. The family was read before the
 // ledger is, so it is refused if another entry has come between.
 func (x *Eraser) commit(ctx context.Context, e *catalog.Erasure, family catalog.Family, keys []string) error {
-	earlier, err := x.catalog.LedgerEntries(ctx, e.Ledger(), "", 0)
+	entry, err := x.entryFor(ctx, e, keys)
 	if err != nil {
 		return err
 	}
-	entry := api.LedgerEntry{ID: e.ID, Time: e.Requested.Time(), Allow: e.Allow, KeyToo: e.KeyToo}
-	entry = ledger.NewIndex(earlier).Next(entry, keys, x.rand)
 	if !e.Allow {
 		return x.catalog.BeginErasure(ctx, e, family, keys, entry)
 	}
 	e.Finished = e.Requested
 	return x.catalog.Allow(ctx, e, family, entry)
+}
+
+// noteInLedger stores only the entry of an erasure of dead letters.
+func (x *Eraser) noteInLedger(ctx context.Context, e *catalog.Erasure, keys []string) error {
+	entry, err := x.entryFor(ctx, e, keys)
+	if err != nil {
+		return err
+	}
+	return x.catalog.AddLedgerEntry(ctx, e.Ledger(), entry)
+}
+
+func (x *Eraser) entryFor(ctx context.Context, e *catalog.Erasure, keys []string) (api.LedgerEntry, error) {
+	earlier, err := x.catalog.LedgerEntries(ctx, e.Ledger(), "", 0)
+	entry := api.LedgerEntry{ID: e.ID, Time: e.Requested.Time(), Allow: e.Allow, KeyToo: e.KeyToo, LettersOf: e.LettersOf}
+	return ledger.NewIndex(earlier).Next(entry, keys, x.rand), err
 }

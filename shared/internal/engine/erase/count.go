@@ -11,17 +11,18 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
-// count returns how many records of the keys a feed has, in its commits and in its unsealed streams.
-func (x *Eraser) count(ctx context.Context, feed catalog.Identity, keys keySet) (total int64, err error) {
+// count returns how many records an erasure would take from a feed, in its commits and in its unsealed streams.
+func (x *Eraser) count(ctx context.Context, e *catalog.Erasure, feed catalog.Identity, keys keySet) (total int64, err error) {
 	type counted struct {
 		stream  api.StreamNum
 		records int64
 	}
 	var unsealed []counted
+	taken := takes(e, keys)
 	err = x.catalog.EachUnfinished(ctx, feed, func(s *catalog.Stream) error {
 		var n int64
 		err := x.store.ScanStream(ctx, s, 0, s.Bytes, func(r *api.Record) bool {
-			if keys.has(r.Key) {
+			if taken(r) {
 				n++
 			}
 			return true
@@ -45,6 +46,10 @@ func (x *Eraser) count(ctx context.Context, feed catalog.Identity, keys keySet) 
 			if s.Commit == 0 || s.Commit > v.Head.Commit {
 				total += c.records
 			}
+		}
+		if len(e.LettersOf) > 0 {
+			letters, err := countByScan(ctx, v, taken)
+			return total + letters, err
 		}
 		err = eachEntry(ctx, v, keys, v.Head.Offset, func(*pack.Entry) { total++ })
 		return total, err

@@ -12,6 +12,9 @@
 //  3. Unless the keys go too, commit a tombstone for each key that the feed has, or may have had.
 //  4. Drop the merged runs and rewrite the packs that hold such records, and let maintenance go on.
 //
+// Then it opens the family again, and has the dead letters of those records taken out of other families, by an
+// erasure in each. So two families that have each other's letters never wait for one another.
+//
 // The erasure's item counts the steps. A step can be repeated, and all its writes are conditional on that item, so a
 // worker that has stalled cannot touch a record that was written later. The transaction that marks the erasure as done
 // deletes its keys, and stores a task that, after the grace period, deletes every copy which nothing references.
@@ -174,11 +177,25 @@ func (x *Eraser) dryRun(
 	}
 	e.Feeds = family.feeds
 	for _, member := range e.Feeds {
-		n, err := x.count(ctx, member, keySet(keys))
+		n, err := x.count(ctx, e, member, keySet(keys))
 		if err != nil {
 			return api.Erasure{}, err
 		}
 		e.Records += n
+	}
+	sources, families, err := x.letterFamilies(ctx, e)
+	if err != nil {
+		return api.Erasure{}, err
+	}
+	for _, family := range families {
+		n, err := x.countLetters(ctx, x.forLetters(e, sources, family), family.member, keys)
+		if err != nil {
+			return api.Erasure{}, err
+		}
+		e.DeadLetters += n
+	}
+	if e.Outputs, err = x.findOutputs(ctx, e); err != nil {
+		return api.Erasure{}, err
 	}
 	out := describe(e, allow)
 	out.State = api.ErasureDryRun

@@ -33,13 +33,27 @@ func (x *Eraser) Handle(ctx context.Context, task catalog.Task) error {
 	return x.finish(ctx, task.Feed.Family, task.Name)
 }
 
-// finish takes an erasure's remaining steps. It reads the erasure again whenever another worker has taken one.
+// finish does what remains of an erasure.
 func (x *Eraser) finish(ctx context.Context, family catalog.FeedID, id string) error {
+	if err := x.cleanFamily(ctx, family, id); err != nil {
+		return err
+	}
+	return x.untilDone(ctx, family, id, x.conclude)
+}
+
+func (x *Eraser) cleanFamily(ctx context.Context, family catalog.FeedID, id string) error {
 	unlock, err := x.locks.Lock(ctx, family)
 	if err != nil {
 		return err
 	}
 	defer unlock()
+	return x.untilDone(ctx, family, id, x.takeSteps)
+}
+
+// untilDone does some of an erasure's work. It reads the erasure again whenever another worker has taken a step.
+func (x *Eraser) untilDone(
+	ctx context.Context, family catalog.FeedID, id string, work func(context.Context, *catalog.Erasure, keySet) error,
+) error {
 	return x.retry.Do(ctx, func() error {
 		e, err := x.catalog.Erasure(ctx, family, id)
 		if errors.Is(err, api.ErrErasureNotFound) {
@@ -47,18 +61,18 @@ func (x *Eraser) finish(ctx context.Context, family catalog.FeedID, id string) e
 		} else if err != nil || e.Finished != 0 {
 			return err
 		}
-		if err = x.takeSteps(ctx, e); errors.Is(err, catalog.ErrUnfinished) {
+		keys, err := x.catalog.ErasureKeys(ctx, e)
+		if err != nil {
+			return err
+		}
+		if err = work(ctx, e, keys); errors.Is(err, catalog.ErrUnfinished) {
 			return retry.ErrRetry
 		}
 		return err
 	})
 }
 
-func (x *Eraser) takeSteps(ctx context.Context, e *catalog.Erasure) error {
-	keys, err := x.catalog.ErasureKeys(ctx, e)
-	if err != nil {
-		return err
-	}
+func (x *Eraser) takeSteps(ctx context.Context, e *catalog.Erasure, keys keySet) error {
 	phases := []func(context.Context, *catalog.Erasure, catalog.Identity, keySet) error{x.pause, x.cut, x.writeTombstones, x.rewrite}
 	for e.Step < len(phases)*len(e.Feeds) {
 		phase, feed := phases[e.Step/len(e.Feeds)], e.Feeds[e.Step%len(e.Feeds)]
@@ -67,6 +81,16 @@ func (x *Eraser) takeSteps(ctx context.Context, e *catalog.Erasure) error {
 		}
 		e.Step, e.Stream = e.Step+1, 0
 		if err := x.catalog.SaveErasure(ctx, e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// conclude follows an erasure beyond its family, and marks it as done.
+func (x *Eraser) conclude(ctx context.Context, e *catalog.Erasure, keys keySet) error {
+	if len(e.LettersOf) == 0 {
+		if err := x.follow(ctx, e, keys); err != nil {
 			return err
 		}
 	}
@@ -91,7 +115,7 @@ func (x *Eraser) pause(ctx context.Context, e *catalog.Erasure, feed catalog.Ide
 	if err := x.Compactor.Pause(ctx, e, feed); err != nil {
 		return err
 	}
-	n, err := x.count(ctx, feed, keys)
+	n, err := x.count(ctx, e, feed, keys)
 	e.Records += n
 	return err
 }
@@ -113,7 +137,7 @@ func (x *Eraser) rewrite(ctx context.Context, e *catalog.Erasure, feed catalog.I
 	if err := x.catalog.DropErasedVersions(ctx, e, feed.ID); err != nil {
 		return err
 	}
-	if err := x.Compactor.Erase(ctx, e, feed, keys.bytes()); err != nil {
+	if err := x.Compactor.Erase(ctx, e, feed, keys.bytes(), takes(e, keys)); err != nil {
 		return err
 	}
 	if e.KeyToo { // The failure of a merge may have named one of the keys.

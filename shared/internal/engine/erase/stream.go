@@ -37,9 +37,10 @@ func (x *Eraser) eraseFromBatch(ctx context.Context, e *catalog.Erasure, s *cata
 		return err
 	}
 	clean, versions := batch, catalog.ErasedVersions{}
+	taken := takes(e, keys)
 	for i := range records {
 		r := &records[i]
-		if key, found := slices.BinarySearch(keys, r.Key); found {
+		if key, found := slices.BinarySearch(keys, r.Key); found && taken(r) {
 			clean.Bytes, versions[key] = clean.Bytes-record.Bytes(r), max(versions[key], r.Version)
 			record.Erase(r)
 		}

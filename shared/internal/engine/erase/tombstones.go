@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
@@ -87,30 +86,21 @@ func tombstonesFor(
 	versions := map[string]int64{}
 	if v.Floor.Trimmed.Offset > 0 {
 		for _, key := range keys {
-			versions[key] = outranking(v.Settings, 0)
+			versions[key] = record.Outranking(0, v.Settings.RequireVersion)
 		}
 	}
 	err = eachEntry(ctx, v, keys, v.Floor.Erased.Before, func(entry *pack.Entry) {
 		version := entry.Version
 		if !view.TellsOfErasure(entry) {
-			version = outranking(v.Settings, version)
+			version = record.Outranking(version, v.Settings.RequireVersion)
 		}
 		versions[string(entry.Key)] = max(versions[string(entry.Key)], version)
 	})
 	for key, version := range unsealed {
-		versions[keys[key]] = max(versions[keys[key]], outranking(v.Settings, version))
+		versions[keys[key]] = max(versions[keys[key]], record.Outranking(version, v.Settings.RequireVersion))
 	}
 	for n, key := range slices.Sorted(maps.Keys(versions)) {
 		tombstones = append(tombstones, record.ErasureTombstone(e.ID, n, key, versions[key]))
 	}
 	return tombstones, err
-}
-
-// outranking returns a version that wins over a record's, even if that is sent again. A key that has
-// never had a version stays at 0, or nothing without one could be written to it again.
-func outranking(settings api.Settings, version int64) int64 {
-	if version == 0 && !settings.RequireVersion || version == math.MaxInt64 {
-		return version
-	}
-	return version + 1
 }

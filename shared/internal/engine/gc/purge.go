@@ -80,5 +80,8 @@ func (c *Collector) purgeItems(ctx context.Context, id catalog.Identity) error {
 	if err := c.retry.Do(ctx, func() error { return c.catalog.LeaveFamily(ctx, id) }); err != nil {
 		return err
 	}
+	if err := c.catalog.ClearRestoring(ctx, id.ID); err != nil {
+		return err
+	}
 	return cmp.Or(c.catalog.ClearErasures(ctx, id.Family), c.catalog.ClearFeed(ctx, id.ID))
 }

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/binary"
@@ -11,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
@@ -48,6 +50,24 @@ func CheckKeys(keys []string) error {
 			api.MaxEraseKeys, api.MaxEraseBytes)
 	}
 	return nil
+}
+
+// CheckEntry refuses an entry that no erasure can have made.
+func CheckEntry(entry api.LedgerEntry) error {
+	hashes := len(entry.Hashes) / api.KeyHashBytes
+	switch {
+	case len(entry.Secret) != secretBytes || len(entry.Hashes)%api.KeyHashBytes != 0 || hashes > api.MaxEraseKeys:
+		return api.ErrInvalidRequest.Withf("a ledger entry has a secret of %d bytes, and up to %d hashes of %d bytes each",
+			secretBytes, api.MaxEraseKeys, api.KeyHashBytes)
+	case entry.Time.IsZero() || len(entry.LettersOf) > catalog.MaxFamily:
+		return api.ErrInvalidRequest.Withf("a ledger entry has a time, and at most %d feeds in letters_of", catalog.MaxFamily)
+	}
+	for _, source := range entry.LettersOf {
+		if err := cmp.Or(api.CheckName("feed", source.Name), api.CheckName("feed id", source.ID)); err != nil {
+			return err
+		}
+	}
+	return api.CheckName("erasure", entry.ID)
 }
 
 // Next completes an entry that is to follow all those of the index. It keeps their secret, so that a lookup

@@ -73,7 +73,9 @@ func (m *Matcher) places(key string) iter.Seq[int] {
 func (m *Matcher) Suppressed(key string) bool {
 	last := -1
 	for i := range m.places(key) {
-		last = max(last, i)
+		if len(m.entries[i].LettersOf) == 0 {
+			last = max(last, i)
+		}
 	}
 	return last >= 0 && !m.entries[last].Allow
 }

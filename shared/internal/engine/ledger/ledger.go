@@ -9,6 +9,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -99,4 +100,24 @@ func (r *Reader) Ask(ctx context.Context, feed string, request api.SuppressedReq
 	}
 	answer.Keys, err = r.Suppressed(ctx, f, request.Keys)
 	return answer, err
+}
+
+// mostListed is the longest page of entries. Each may have 10,000 hashes.
+const mostListed = 10
+
+// List returns a page of a feed's ledger, for a backup.
+func (r *Reader) List(ctx context.Context, feed string, q api.ListQuery) (page api.Ledger, err error) {
+	if q.After != "" && api.CheckName("erasure", q.After) != nil {
+		return page, api.ErrInvalidCursor.Withf("after must be the next of an earlier page of the ledger, not %.140q", q.After)
+	}
+	f, err := r.catalog.Feed(ctx, feed)
+	if err != nil {
+		return page, err
+	}
+	limit := min(cmp.Or(q.Limit, mostListed), mostListed)
+	page.Entries, err = r.catalog.LedgerEntries(ctx, f.Ledger(), q.After, limit+1)
+	if len(page.Entries) > limit {
+		page.Entries, page.Next = page.Entries[:limit], page.Entries[limit-1].ID
+	}
+	return page, err
 }

@@ -44,6 +44,9 @@ func (a *attempt) run(ctx context.Context, change Change) (_ []api.Receipt, err 
 		err = a.retry.Do(ctx, func() error { return a.try(ctx, string(a.staged.Feed(0).ID), nil) })
 	default:
 		err = change(ctx, func(ctx context.Context, next catalog.SubscriptionChange) error {
+			if err := a.noteOutputs(ctx, next.Old.Feed); err != nil {
+				return err
+			}
 			return a.try(ctx, next.Old.ID, &next)
 		})
 	}
@@ -58,6 +61,16 @@ func (a *attempt) run(ctx context.Context, change Change) (_ []api.Receipt, err 
 	}
 	a.staged.Abandon(ctx)
 	return nil, err
+}
+
+// noteOutputs lets an erasure in the subscription's feed name the feeds that are written from it.
+func (a *attempt) noteOutputs(ctx context.Context, source catalog.Identity) error {
+	for i, appended := range a.request.Appends {
+		if err := a.derived.Output(ctx, source, a.staged.Feed(i), appended.Records); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // try tries the table transaction once. Scope is that of the idempotency key.

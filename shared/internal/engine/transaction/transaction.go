@@ -14,6 +14,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/derived"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
 	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
@@ -26,15 +27,19 @@ type Coordinator struct {
 	catalog       *catalog.Catalog
 	writer        *ingest.Writer
 	subscriptions *subscription.Manager
+	derived       *derived.Tracker
 	clock         storage.Clock
 	rand          storage.Rand
 	retry         retry.Loop
 }
 
 // New makes a coordinator.
-func New(cat *catalog.Catalog, ports storage.Ports, writer *ingest.Writer, subscriptions *subscription.Manager) *Coordinator {
+func New(
+	cat *catalog.Catalog, ports storage.Ports, writer *ingest.Writer, subscriptions *subscription.Manager, tracker *derived.Tracker,
+) *Coordinator {
 	return &Coordinator{
-		catalog: cat, writer: writer, subscriptions: subscriptions, clock: ports.Clock, rand: ports.Rand, retry: retry.New(ports),
+		catalog: cat, writer: writer, subscriptions: subscriptions, derived: tracker,
+		clock: ports.Clock, rand: ports.Rand, retry: retry.New(ports),
 	}
 }
 

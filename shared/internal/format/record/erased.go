@@ -3,6 +3,7 @@ package record
 import (
 	"bytes"
 	"fmt"
+	"math"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 )
@@ -30,4 +31,13 @@ func ErasureTombstone(erasure string, n int, key string, version int64) api.Reco
 // IsErasureFingerprint reports whether a tombstone with this fingerprint is an [ErasureTombstone].
 func IsErasureFingerprint(fingerprint []byte) bool {
 	return bytes.HasPrefix(fingerprint, []byte(erasurePrefix))
+}
+
+// Outranking returns a version for an [ErasureTombstone] that wins over a record's, even if that is sent again.
+// A key that has never had a version stays at 0, or nothing without one could be written to it again.
+func Outranking(version int64, requireVersion bool) int64 {
+	if (version == 0 && !requireVersion) || version == math.MaxInt64 {
+		return version
+	}
+	return version + 1
 }

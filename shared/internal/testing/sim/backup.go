@@ -36,7 +36,7 @@ func (a *actor) backUp() {
 	previous := a.model.backups[feed]
 	acknowledged := a.model.plainAppends(feed)
 	snapshot, err := ask(a, "take a snapshot of "+feed, func(ctx context.Context, e *engine.Engine) (api.Snapshot, error) {
-		return e.Backups.Snapshot(ctx, feed, api.SnapshotRequest{Since: previous.Version})
+		return e.Backups.Snapshot(ctx, feed, api.SnapshotRequest{Since: previous.Version}, nil)
 	})
 	if err != nil {
 		return

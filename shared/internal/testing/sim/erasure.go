@@ -99,7 +99,7 @@ func (a *actor) copyPersonal(feed string) {
 		case 1:
 			_, err = e.Merger.Apply(ctx, api.MergeRequest{Left: feed, Right: other, OnConflict: api.ConflictRight})
 		case 2:
-			_, err = e.Backups.Snapshot(ctx, feed, api.SnapshotRequest{})
+			_, err = e.Backups.Snapshot(ctx, feed, api.SnapshotRequest{}, nil)
 		default:
 			err = e.Feeds.Fork(ctx, personalFeeds[0], api.ForkRequest{Name: personalFeeds[1]})
 		}

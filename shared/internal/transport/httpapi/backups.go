@@ -13,7 +13,7 @@ func createSnapshot(c *call) (reply, error) {
 	if err := c.decode(&req); err != nil {
 		return reply{}, err
 	}
-	snapshot, err := c.Engine.Backups.Snapshot(c.ctx, c.feed(), req)
+	snapshot, err := c.Engine.Backups.Snapshot(c.ctx, c.feed(), req, c.allows(api.ScopeAdmin))
 	if err != nil {
 		return reply{}, err
 	}
@@ -53,6 +53,22 @@ func beginRestore(c *call) (reply, error) {
 		return reply{}, err
 	}
 	return ok(c.Engine.Backups.BeginRestore(c.ctx, c.restore(), image))
+}
+
+func getLedger(c *call) (reply, error) {
+	q := c.query.list()
+	if c.query.err != nil {
+		return reply{}, c.query.err
+	}
+	return ok(c.Engine.Ledgers.List(c.ctx, c.feed(), q))
+}
+
+func restoreLedgerEntry(c *call) (reply, error) {
+	var entry api.LedgerEntry
+	if err := c.decode(&entry); err != nil {
+		return reply{}, err
+	}
+	return noContent(c.Engine.Backups.AddEntry(c.ctx, c.restore(), entry))
 }
 
 func restoreSegment(c *call) (reply, error) {

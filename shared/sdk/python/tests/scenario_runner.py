@@ -40,6 +40,8 @@ def copy_good_record(record):
 def clone(feed, restore):
     snapshot = feed.snapshot()
     restore.begin(snapshot.info.feed)
+    for entry in feed.ledger():
+        restore.add_ledger_entry(entry)
     for segment in snapshot.segments():
         restore.add_segment(segment)
     snapshot.release()
@@ -66,7 +68,8 @@ def on_feed(client, step):
         case "open":
             return {"stream": feed.open_stream().number}
         case "seal":
-            return {"commit": stream.seal(if_head=get("if_head"), source=get("source") and sealfeed.Source(**step["source"]))}
+            source = get("source") and sealfeed.Source(**step["source"])
+            return {"commit": stream.seal(if_head=get("if_head"), if_erasures=get("if_erasures"), source=source)}
         case "abort":
             return stream.abort(force=get("force", False))
         case "read" if "stream" in step:
@@ -97,6 +100,10 @@ def on_feed(client, step):
             return feed.compact(step["to"])
         case "erase":
             return feed.erase(step["keys"], key_too=get("key_too", False), dry_run=get("dry_run", False))
+        case "allow":
+            return feed.allow(step["keys"])
+        case "suppressed":
+            return {"suppressed": feed.suppressed(step["keys"])}
         case "erasure":
             return feed.erasure(step["key"])
         case "erasures":

@@ -65,6 +65,10 @@ class Restore:
         """Opens the restore, or finds how far it has come."""
         return self._transport.call(RestoreInfo, Request("PUT", self._path, body=feed))
 
+    def add_ledger_entry(self, entry: Mapping[str, object]) -> None:
+        """Sends an erasure or an allowance of the feed, from before or after its backup. They go before the segments."""
+        self._transport.send(Request("POST", f"{self._path}/ledger", body=entry))
+
     def add_segment(self, segment: bytes) -> None:
         self._transport.send(Request("POST", f"{self._path}/segments", body=segment, content_type=_SEGMENT_TYPE))
 

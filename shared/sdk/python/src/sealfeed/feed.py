@@ -13,7 +13,7 @@ from ._reader import FeedReader
 from ._transport import Request, checked_name, watching
 from .backup import Restore, Snapshot
 from .errors import HeadMovedError, InvalidRequestError, StreamAbortedError
-from .models import Erasure, FeedInfo, MergeResult, Receipt, Settings, StreamInfo, StreamState
+from .models import Erasure, FeedInfo, MergeResult, Receipt, Settings, StreamInfo, StreamState, SuppressedKeys
 from .record import RecordLike, encode_all
 from .stream import Stream, append
 from .table import Table
@@ -138,12 +138,26 @@ class Feed(FeedReader):
             erasure = self.erasure(erasure.id)
         return erasure
 
+    def allow(self, keys: str | Iterable[str]) -> Erasure:
+        """Lets loads write up to 10,000 erased keys again."""
+        body = {"keys": [keys] if isinstance(keys, str) else list(keys), "allow": True}
+        return self._transport.call(Erasure, Request("POST", f"{self._path}/erase", body=body, once=True))
+
+    def suppressed(self, keys: str | Iterable[str]) -> list[str]:
+        """Returns those of up to 10,000 keys that have been erased, and not allowed since. A loader leaves them out."""
+        body = {"keys": [keys] if isinstance(keys, str) else list(keys)}
+        return self._transport.call(SuppressedKeys, Request("POST", f"{self._path}/suppressed", body=body)).keys
+
     def erasure(self, id: str) -> Erasure:
         return self._transport.call(Erasure, Request("GET", f"{self._path}/erasures/{checked_name('erasure', id)}"))
 
     def erasures(self) -> Iterator[Erasure]:
         """Yields the erasures of the feed and its related forks, oldest first."""
         return self._transport.items(Erasure, "erasures", f"{self._path}/erasures", {})
+
+    def ledger(self) -> Iterator[dict[str, object]]:
+        """Yields what lasts of the erasures and allowances, for a backup to keep and give to `Restore.add_ledger_entry`."""
+        return self._transport.items(dict, "entries", f"{self._path}/ledger", {})
 
     def snapshot(self, *, since: str | None = None) -> Snapshot:
         """Holds the feed as of its head, so that it can be copied. `since` is the `version` of an earlier snapshot."""

@@ -76,6 +76,8 @@ class FeedInfo:
     """Only if a connector fills the feed."""
     trimmed_through: int = 0
     forked_from: ForkPoint | None = None
+    erasures: int = 0
+    """How many have reached the feed. Without any, no key is suppressed."""
 
 
 @dataclass(frozen=True)
@@ -283,6 +285,19 @@ class Erasure:
     """The name of the token that asked for it; empty for the root token."""
     time: datetime
     finished: datetime | None = None
+    allow: bool = False
+    """It is an allowance."""
+    dead_letters: int = 0
+    """That it has taken out of other feeds."""
+    outputs: list[str] = field(default_factory=list)
+    """The feeds that transactions have written from its feeds. It does not reach those."""
+    other_outputs: int = 0
+    """How many more there are, on which the token lacks admin."""
+
+
+@dataclass(frozen=True)
+class SuppressedKeys:
+    keys: list[str]
 
 
 @dataclass(frozen=True)

@@ -49,12 +49,14 @@ class Stream:
         """Stores records in the stream. With `expect_seq` it must have exactly that many already."""
         return append(self._transport, self._path, encode_all(records), idempotency_key, expect_seq=expect_seq)
 
-    def seal(self, *, message: str | None = None, if_head: int | None = None, source: Source | None = None) -> int | None:
+    def seal(
+        self, *, message: str | None = None, if_head: int | None = None, if_erasures: int | None = None, source: Source | None = None
+    ) -> int | None:
         """Publishes the stream, and returns its commit once that is readable. An empty stream makes no commit.
 
-        A connector's `source` is stored in the same write.
+        A connector's `source` is stored in the same write. `if_erasures` is the feed's count when a loader began.
         """
-        body = {"message": message, "if_head": if_head, "source": source and dataclasses.asdict(source)}
+        body = {"message": message, "if_head": if_head, "if_erasures": if_erasures, "source": source and dataclasses.asdict(source)}
         request = Request("POST", f"{self._path}/seal", body=body)
         state = self._transport.call(StreamInfo, request)
         try:

@@ -1,6 +1,8 @@
 package io.sealfeed;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -14,6 +16,10 @@ public final class Feed {
   private record Published(Long commit, long applied, Long stream, boolean trimmed) { }
 
   private record ErasureList(List<Erasure> erasures, String next) { }
+
+  private record Keys(List<String> keys) { }
+
+  private record Ledger(List<JsonNode> entries, String next) { }
 
   private record Fork(String name, String at) { }
 
@@ -147,6 +153,16 @@ public final class Feed {
     return Backoff.until(() -> erasure(begun.id()), now -> now.state() != Erasure.State.RUNNING);
   }
 
+  /** Lets loads write up to 10,000 erased keys again. */
+  public Erasure allow(Collection<String> keys) {
+    return transport.call(Request.post(path + "/erase").json(Map.of("keys", keys, "allow", true)).atMostOnce(true), Erasure.class);
+  }
+
+  /** Returns those of up to 10,000 keys that have been erased, and not allowed since. A loader leaves them out. */
+  public List<String> suppressed(Collection<String> keys) {
+    return transport.call(Request.post(path + "/suppressed").json(new Keys(List.copyOf(keys))), Keys.class).keys;
+  }
+
   public Erasure erasure(String id) {
     return transport.call(Request.get(path + "/erasures/" + Request.checkName("erasure", id)), Erasure.class);
   }
@@ -154,6 +170,11 @@ public final class Feed {
   /** Streams the erasures of the feed and its related forks, oldest first. */
   public Stream<Erasure> erasures() {
     return transport.pages(Request.get(path + "/erasures"), ErasureList.class, ErasureList::next).flatMap(page -> page.erasures.stream());
+  }
+
+  /** Streams what lasts of the erasures and allowances, for a backup to keep and give to {@link Restore#addLedgerEntry}. */
+  public Stream<JsonNode> ledger() {
+    return transport.pages(Request.get(path + "/ledger"), Ledger.class, Ledger::next).flatMap(page -> page.entries.stream());
   }
 
   /** Holds the feed as of its head, so that it can be copied. The argument is the version of an earlier snapshot, or null. */

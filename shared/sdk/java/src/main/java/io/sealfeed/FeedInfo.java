@@ -9,7 +9,7 @@ public record FeedInfo(
     String name, boolean keyed, boolean requireVersion, long sealAfterMs, boolean holdForSubscriptions,
     FeedSettings.Retention retention, FeedSettings.Compaction compaction, @JsonProperty("import") JsonNode importRules,
     long head, long floor, long records, long bytes, Instant oldestUnsealed, String lastError, Source source,
-    long trimmedThrough, ForkPoint forkedFrom) {
+    long trimmedThrough, ForkPoint forkedFrom, long erasures) {
   /** Where a fork left its parent. */
   public record ForkPoint(String feed, long commit) { }
 }

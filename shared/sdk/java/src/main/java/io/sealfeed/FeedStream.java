@@ -7,7 +7,7 @@ import java.time.Duration;
  * Closing the handle without having called {@link #seal()} aborts the stream.
  */
 public final class FeedStream implements AutoCloseable {
-  private record Seal(String message, Long ifHead, Source source) { }
+  private record Seal(String message, Long ifHead, Source source, Long ifErasures) { }
 
   private final Transport transport;
   private final String path;
@@ -53,7 +53,12 @@ public final class FeedStream implements AutoCloseable {
 
   /** Also stores a connector's source, in the same write. */
   public StreamInfo seal(String message, Long ifHead, Source source) {
-    Request request = Request.post(path + "/seal").json(new Seal(message, ifHead, source));
+    return seal(message, ifHead, source, null);
+  }
+
+  /** Also aborts the stream unless {@code ifErasures} is still the feed's count of erasures, as when a loader began. */
+  public StreamInfo seal(String message, Long ifHead, Source source, Long ifErasures) {
+    Request request = Request.post(path + "/seal").json(new Seal(message, ifHead, source, ifErasures));
     StreamInfo state = transport.call(request, StreamInfo.class);
     finished = true;
     try {

@@ -27,6 +27,11 @@ public final class Restore {
     return transport.call(new Request("PUT", path).json(feed), Info.class);
   }
 
+  /** Sends an erasure or an allowance of the feed, from before or after its backup. They go before the segments. */
+  public void addLedgerEntry(JsonNode entry) {
+    transport.send(Request.post(path + "/ledger").json(entry));
+  }
+
   public void addSegment(byte[] segment) {
     transport.send(Request.post(path + "/segments").body(segment, "application/vnd.sealfeed.segment"));
   }

@@ -69,7 +69,8 @@ final class ScenarioRunner {
         }
       });
       case "seal" -> stream.seal(null, step.has("if_head") ? step.get("if_head").asLong() : null,
-          Json.MAPPER.convertValue(step.get("source"), Source.class));
+          Json.MAPPER.convertValue(step.get("source"), Source.class),
+          Json.MAPPER.convertValue(step.get("if_erasures"), Long.class));
       case "abort" -> done(step.has("force") ? stream::forceAbort : stream::abort);
       case "read" -> show(step.has("stream") ? reads.readStream(stream.number(), request()).records() : reads.read(request()).records());
       case "copy" -> client.feed(text("into")).append(reads.records(request()).toList(), AppendOptions.SEALED);
@@ -82,8 +83,9 @@ final class ScenarioRunner {
       case "revert" -> feed.revert(revert());
       case "trim" -> feed.trim(position("to"));
       case "compact" -> feed.compact(position("to"));
-      case "erase" -> feed.erase(new Erase(List.of(Json.MAPPER.convertValue(step.get("keys"), String[].class)),
-          step.path("key_too").asBoolean(), step.path("dry_run").asBoolean()));
+      case "erase" -> feed.erase(new Erase(keys(), step.path("key_too").asBoolean(), step.path("dry_run").asBoolean()));
+      case "allow" -> feed.allow(keys());
+      case "suppressed" -> Map.of("suppressed", feed.suppressed(keys()));
       case "erasure" -> feed.erasure(text("key"));
       case "erasures" -> Map.of("listed", feed.erasures().count());
       case "clone" -> cloneInto(feed, client.feed(text("into")).restore("r"));
@@ -92,9 +94,14 @@ final class ScenarioRunner {
     };
   }
 
+  private List<String> keys() {
+    return List.of(Json.MAPPER.convertValue(step.get("keys"), String[].class));
+  }
+
   private static FeedInfo cloneInto(Feed feed, Restore restore) {
     try (Snapshot snapshot = feed.snapshot(null)) {
       restore.begin(snapshot.info().feed());
+      feed.ledger().forEach(restore::addLedgerEntry);
       snapshot.segments().forEach(restore::addSegment);
       Map<String, String> all = Map.of("segments", "0-127", "position", feed.head().cursor());
       restore.addSubscription(Json.MAPPER.valueToTree(Map.of("name", "cloned", "segments", List.of(all))));

@@ -1,0 +1,64 @@
+package backup
+
+import (
+	"context"
+	"time"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/client"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/ledger"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/segment"
+)
+
+// Past is a server as it was at an earlier time.
+type Past struct {
+	Server *client.Client
+	Time   time.Time
+	// Ledger returns what the server knows now of the erasures and allowances of a heritage.
+	Ledger func(ctx context.Context, heritage string) ([]api.LedgerEntry, error)
+}
+
+// Recover is [Take] for a server's past. It leaves out what has been erased since.
+func Recover(ctx context.Context, past Past, place Place, names []string, progress func(bytes int64)) ([]Taken, error) {
+	return take(ctx, past.Server, copier{place: place, progress: progress, past: &past}, names)
+}
+
+// laterErasures stores a feed's present ledger, and returns the erasures that it or the place has, and the feed has not had.
+func (c *copier) laterErasures(ctx context.Context, feed *Feed) ([]api.LedgerEntry, error) {
+	present, err := c.past.Ledger(ctx, feed.Heritage)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range ledger.Distinct(present) {
+		if err := putEntry(ctx, c.place, feed.Heritage, entry); err != nil {
+			return nil, err
+		}
+	}
+	entries, err := readLedger(ctx, c.place, feed)
+	return ledger.Pending(entries, feed.FeedImage), err
+}
+
+// redact returns a segment without what some erasures take. A record whose key is to have a tombstone keeps its key and
+// its version, from which the restore makes that.
+func redact(data []byte, erasures *ledger.Index) ([]byte, error) {
+	s, err := segment.Open(data)
+	if err != nil {
+		return nil, err
+	}
+	writer, matcher := segment.NewWriter(s.Lo), erasures.Matcher()
+	err = s.Records(func(r *api.Record, commit *record.Commit) error {
+		switch matcher.Fate(r) {
+		case ledger.Erased:
+			if r.Form != api.Tombstone || !record.IsErasureFingerprint(r.Fingerprint) {
+				r.Form, r.Value, r.Headers, r.Fingerprint = api.Tombstone, nil, nil, nil
+			}
+		case ledger.ErasedWithKey:
+			record.Erase(r)
+		case ledger.Untouched, ledger.Rewritten:
+		}
+		writer.Add(r, commit)
+		return nil
+	})
+	return writer.Finish(s.Hi), err
+}
