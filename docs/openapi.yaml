@@ -121,6 +121,11 @@ paths:
       summary: Find the end of a feed
       x-scope: read
       x-repeat: safe
+      parameters:
+        - name: at
+          in: query
+          description: Give the end as it was at this position, which means what it does for a table. The default is `head`.
+          schema: {$ref: "#/components/schemas/PositionText"}
       responses:
         "200":
           description: The head.
@@ -255,7 +260,9 @@ paths:
         - $ref: "#/components/parameters/key"
         - name: at
           in: query
-          description: Look at the feed as it was here. The default is `head`.
+          description: >-
+            Look at the feed as it was here. The default is `head`. A time includes a commit made at that instant, or in that
+            second if it has no fraction, and is refused before the first commit.
           schema: {$ref: "#/components/schemas/PositionText"}
       responses:
         "200":
@@ -323,7 +330,9 @@ paths:
       parameters:
         - name: at
           in: query
-          description: Look at the feed as it was here. The default is `head`.
+          description: >-
+            Look at the feed as it was here. The default is `head`. A time includes a commit made at that instant, or in that
+            second if it has no fraction, and is refused before the first commit.
           schema: {$ref: "#/components/schemas/PositionText"}
         - $ref: "#/components/parameters/prefix"
         - $ref: "#/components/parameters/payload"
@@ -817,7 +826,7 @@ paths:
       x-repeat: safe
       requestBody:
         required: true
-        content: {application/json: {schema: {$ref: "#/components/schemas/ThroughRequest"}}}
+        content: {application/json: {schema: {$ref: "#/components/schemas/TrimRequest"}}}
       responses:
         "200":
           description: The feed, with its new floor.
@@ -1596,10 +1605,13 @@ components:
         forked_from:
           type: object
           description: Where a fork left its parent, which may have been deleted since.
-          required: [feed, commit]
+          required: [commit]
           properties:
-            feed: {$ref: "#/components/schemas/Name"}
+            feed: {type: string, description: Only if the token covers it.}
             commit: {$ref: "#/components/schemas/Count"}
+        retention_compacts:
+          type: boolean
+          description: The feed is a loaded or mirrored table, so `retention` compacts old commits and drops no row.
     FeedList:
       type: object
       required: [feeds]
@@ -1760,6 +1772,12 @@ components:
         trimmed: {type: boolean, description: "Records have been trimmed, and a key with none left at a position counted as absent there."}
         next: {$ref: "#/components/schemas/Next"}
 
+    TrimRequest:
+      type: object
+      required: [through]
+      properties:
+        through: {$ref: "#/components/schemas/Position"}
+        force: {type: boolean, description: "Trim a loaded or mirrored table, though it loses the rows that have not changed since."}
     ThroughRequest:
       type: object
       required: [through]
@@ -1870,10 +1888,13 @@ components:
           minimum: 0
           description: The age in seconds, rounded up, of the oldest commit that it has not passed. It is 0 when caught up.
         advanced_at: {type: string, format: date-time, nullable: true, description: When it last moved forwards.}
+        created: {type: string, format: date-time, description: A restore keeps it. A subscription that an earlier release made has none.}
         dead_letters:
           type: object
-          description: Only if it has set records aside. `records` counts those since the last redrive.
-          required: [feed, records, last_at]
+          description: >-
+            Only if it has set records aside. `records` counts those that still exist and have not been redriven.
+            `feed` is there if the token covers it.
+          required: [records, last_at]
           properties:
             feed: {$ref: "#/components/schemas/Name"}
             records: {$ref: "#/components/schemas/Count"}
@@ -1918,9 +1939,10 @@ components:
         redriving: {type: boolean, description: Dead letters are waiting to be sent again.}
     Redrive:
       type: object
-      required: [records]
+      required: [records, superseded]
       properties:
         records: {$ref: "#/components/schemas/Count"}
+        superseded: {type: integer, format: int64, description: "Letters left out in `LATEST` and `CHANGES`, since their keys have newer records."}
     Delivery:
       type: object
       description: >-
@@ -2134,6 +2156,7 @@ components:
         acks: {type: array, items: {$ref: "#/components/schemas/OffsetRange"}}
         properties: {$ref: "#/components/schemas/Strings"}
         advanced_at: {$ref: "#/components/schemas/Time"}
+        created: {$ref: "#/components/schemas/Time"}
         dead_letters: {$ref: "#/components/schemas/Subscription/properties/dead_letters"}
         push: {type: object, description: "The fields of a `PushRequest`, but for `rotate_secret`."}
     Restore:

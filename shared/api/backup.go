@@ -94,6 +94,7 @@ type SubscriptionImage struct {
 	Acks        []OffsetRange     `json:"acks"`
 	Properties  map[string]string `json:"properties"`
 	AdvancedAt  *time.Time        `json:"advanced_at,omitempty"`
+	Created     time.Time         `json:"created,omitzero"`
 	DeadLetters *DeadLetters      `json:"dead_letters,omitempty"`
 	Push        *PushSettings     `json:"push,omitempty"`
 }

@@ -21,8 +21,8 @@ const (
 
 // DeadLetters says where a subscription's failed records have gone.
 type DeadLetters struct {
-	Feed    string    `json:"feed"`
-	Records int64     `json:"records"` // that were set aside there since the last redrive
+	Feed    string    `json:"feed,omitzero"` // empty unless the token covers it
+	Records int64     `json:"records"`       // that are still there, and have not been redriven
 	LastAt  time.Time `json:"last_at"`
 }
 
@@ -31,16 +31,24 @@ const MaxFailuresInARow = 100
 
 const maxErrorBytes = 1024
 
+// LetterSource is where a dead letter comes from.
+type LetterSource struct {
+	Feed, FeedID                 string
+	Subscription, SubscriptionID string
+}
+
 // NewDeadLetter returns the record to append to a dead-letter feed in place of one that a subscription could not
-// handle. It fails only if the record is so near a limit that it has no room for four more headers.
-func NewDeadLetter(r Record, feed, subscription, cause string) (Record, error) {
+// handle. It fails only if the record is so near a limit that it has no room for six more headers.
+func NewDeadLetter(r Record, from LetterSource, cause string) (Record, error) {
 	letter := Record{
 		Key: r.Key, Version: r.Version, HasVersion: r.Key != "",
 		Form: r.Form, Value: r.Value, Fingerprint: r.Fingerprint, Headers: map[string]string{},
 	}
 	maps.Copy(letter.Headers, r.Headers)
-	letter.Headers[HeaderFeed] = feed
-	letter.Headers[HeaderSubscription] = subscription
+	letter.Headers[HeaderFeed] = from.Feed
+	letter.Headers[HeaderFeedID] = from.FeedID
+	letter.Headers[HeaderSubscription] = from.Subscription
+	letter.Headers[HeaderSubscriptionID] = from.SubscriptionID
 	letter.Headers[HeaderOffset] = strconv.FormatInt(int64(r.Offset), 10)
 	letter.Headers[HeaderError] = ""
 
@@ -52,7 +60,7 @@ func NewDeadLetter(r Record, feed, subscription, cause string) (Record, error) {
 	return letter, letter.check()
 }
 
-// IsDeadLetterOf reports whether the record is a dead letter of that subscription to that feed.
+// IsDeadLetterOf reports whether the record is a dead letter of a subscription and a feed of those names.
 func (r *Record) IsDeadLetterOf(feed, subscription string) bool {
 	return r.Headers[HeaderSubscription] == subscription && r.Headers[HeaderFeed] == feed
 }

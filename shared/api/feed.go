@@ -62,11 +62,14 @@ type Feed struct {
 
 	TrimmedThrough CommitNum `json:"trimmed_through,omitzero"` // the last commit that was dropped; from there to Floor they are compacted
 	ForkedFrom     ForkPoint `json:"forked_from,omitzero"`     // if the feed is a fork
+
+	// RetentionCompacts says that the feed is a loaded or mirrored table, whose Retention therefore compacts old commits and drops no row.
+	RetentionCompacts bool `json:"retention_compacts,omitzero"`
 }
 
 // ForkPoint is where a fork left its parent, which may have been deleted since.
 type ForkPoint struct {
-	Feed   string    `json:"feed"`
+	Feed   string    `json:"feed,omitzero"` // empty unless the token covers it
 	Commit CommitNum `json:"commit"`
 }
 
@@ -110,7 +113,13 @@ type CommitEvent struct {
 	Cursor      Position  `json:"cursor"` // just before the commit: read from it, to Commit
 }
 
-// ThroughRequest names the last commit to trim or compact.
+// TrimRequest names the last commit to trim.
+type TrimRequest struct {
+	Through Position `json:"through"`
+	Force   bool     `json:"force,omitzero"` // trim a loaded or mirrored table, though it loses the rows that have not changed since
+}
+
+// ThroughRequest names the last commit to compact.
 type ThroughRequest struct {
 	Through Position `json:"through"`
 }

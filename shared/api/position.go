@@ -25,7 +25,8 @@ func AtCommit(n CommitNum) Position { return Position(strconv.FormatInt(int64(n)
 // AtOffset is the position just before the record at offset o.
 func AtOffset(o Offset) Position { return "offset:" + Position(strconv.FormatInt(int64(o), 10)) }
 
-// AtTime is the position after the last commit before t.
+// AtTime is the position at a time. In a range, a seek or a trim it comes before a commit made at t. Where it names one
+// state, as in a table, a fork or a revert, it includes that commit, and for a t of whole seconds those of that second.
 func AtTime(t time.Time) Position { return Position(t.UTC().Format(time.RFC3339Nano)) }
 
 // BeforeHead returns how many commits before the head the position is, if it is "head" or "head~N".

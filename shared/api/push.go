@@ -60,6 +60,8 @@ type Push struct {
 // Redrive acknowledges that a subscription's dead letters will be sent again.
 type Redrive struct {
 	Records int64 `json:"records"`
+	// Superseded counts the letters that are left out, since the push is in Latest or Changes mode and their keys have newer records.
+	Superseded int64 `json:"superseded"`
 }
 
 // Delivery is the body of a request to a webhook.

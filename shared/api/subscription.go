@@ -25,6 +25,7 @@ type Subscription struct {
 
 	LagS        int64        `json:"lag_s"`                  // the age of its oldest unhandled commit, rounded up; 0 when caught up
 	AdvancedAt  *time.Time   `json:"advanced_at"`            // when it last moved forwards; nil if it never has
+	Created     time.Time    `json:"created,omitzero"`       // a restore keeps it; zero if an earlier release made it
 	DeadLetters *DeadLetters `json:"dead_letters,omitempty"` // only if it has had any
 	Push        *PushStatus  `json:"push,omitempty"`         // only if the server posts its records
 }

@@ -50,6 +50,7 @@ func threeReceivers(s *session) {
 	equal(s, "its key and version", fmt.Sprint(letters[0].Key, " ", letters[0].Version), "k6 3")
 	equal(s, "its headers", letters[0].Headers, map[string]string{
 		"h": "v", "sealfeed-feed": f.Name(), "sealfeed-subscription": picky.name, "sealfeed-offset": "6",
+		"sealfeed-feed-id": shown.FeedID, "sealfeed-subscription-id": shown.ID,
 		"sealfeed-error": "the receiver answered 422 Unprocessable Entity",
 	})
 

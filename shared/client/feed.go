@@ -78,15 +78,22 @@ func (f *Feed) Fork(ctx context.Context, name string, at api.Position) (api.Feed
 	return fork, f.client.feedPins.of(name).learn(fork.ID)
 }
 
-// Trim drops the commits through that one, with their records.
+// Trim drops the commits through that one, with their records. It refuses a loaded or mirrored table.
 // The head is resolved once, so a retry never drops a commit that came after the first try.
 func (f *Feed) Trim(ctx context.Context, through api.Position) (api.Feed, error) {
-	f = f.Pin()
-	through, err := resolve(ctx, through, f.Page)
-	if err != nil {
+	return f.Pin().trim(ctx, api.TrimRequest{Through: through})
+}
+
+// ForceTrim is [Feed.Trim] for any feed. A table loses the rows that have not changed since that commit.
+func (f *Feed) ForceTrim(ctx context.Context, through api.Position) (api.Feed, error) {
+	return f.Pin().trim(ctx, api.TrimRequest{Through: through, Force: true})
+}
+
+func (f *Feed) trim(ctx context.Context, req api.TrimRequest) (_ api.Feed, err error) {
+	if req.Through, err = resolve(ctx, req.Through, f.Page); err != nil {
 		return api.Feed{}, err
 	}
-	return call[api.Feed](ctx, f.client, send(http.MethodPost, f.route.to("trim"), api.ThroughRequest{Through: through}))
+	return call[api.Feed](ctx, f.client, send(http.MethodPost, f.route.to("trim"), req))
 }
 
 // Compact keeps only each key's winner of the commits through that one, and waits until that is done.

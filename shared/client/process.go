@@ -101,8 +101,8 @@ type processor struct {
 	client    *Client // pins the output and the dead-letter feed
 	sub       *Subscription
 	transform Transform
-	feed      string    // the subscription's; known only with a dead-letter feed
-	member    *consumer // keeps the lease; nil outside a group
+	source    api.LetterSource // known only with a dead-letter feed
+	member    *consumer        // keeps the lease; nil outside a group
 
 	pages    splitter
 	pending  []step                   // read ahead of the saved position, behind a dead letter that is held back
@@ -145,7 +145,8 @@ func (p *processor) openDeadLetters(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if p.feed = described.Feed; p.feed == p.DeadLetter {
+	p.source = api.LetterSource{Feed: described.Feed, FeedID: described.FeedID, Subscription: described.Name, SubscriptionID: described.ID}
+	if described.Feed == p.DeadLetter {
 		return api.ErrInvalidRequest.Withf("the dead letters need a feed of their own, not the one that is being read")
 	}
 	_, err = p.client.Feed(p.DeadLetter).Create(ctx, api.SettingsPatch{})

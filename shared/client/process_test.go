@@ -58,12 +58,13 @@ func TestProcessSetsAsideTheRecordsThatFail(t *testing.T) {
 
 			letters := collect(t, p.dead.Records(t.Context(), api.PageQuery{})) // They are readable when it returns.
 			equal(t, "the second dead letter's payload", string(letters[1].Value), "value of x")
+			described, err := p.sub.Describe(t.Context())
+			must(t, err)
 			equal(t, "its headers", letters[1].Headers, map[string]string{
 				"sealfeed-feed": p.source.Name(), "sealfeed-subscription": p.source.Name(),
 				"sealfeed-offset": "3", "sealfeed-error": "x is no good",
+				"sealfeed-feed-id": described.FeedID, "sealfeed-subscription-id": described.ID,
 			})
-			described, err := p.sub.Describe(t.Context())
-			must(t, err)
 			equal(t, "the dead letters that it shows", fmt.Sprint(described.DeadLetters.Records, described.DeadLetters.Feed), "4"+p.dead.Name())
 			p.expect("abcdefg", "xxxx", 11)
 		})

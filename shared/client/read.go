@@ -77,6 +77,12 @@ func (f *Feed) Head(ctx context.Context) (api.FeedHead, error) {
 	return call[api.FeedHead](ctx, f.client, f.route.to("head").get(nil))
 }
 
+// HeadAt returns what was the end of the feed at a position. A time means what it does for [Feed.Table], so the
+// result's Cursor ends a range of records that make up that table.
+func (f *Feed) HeadAt(ctx context.Context, at api.Position) (api.FeedHead, error) {
+	return call[api.FeedHead](ctx, f.client, f.route.to("head").get(params{"at": string(at)}))
+}
+
 // Log yields the commits after from, oldest first.
 func (f *Feed) Log(ctx context.Context, from api.Position) iter.Seq2[api.Commit, error] {
 	f = f.Pin()

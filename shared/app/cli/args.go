@@ -13,9 +13,10 @@ import (
 
 const positionHelp = "A position is a commit number, earliest, head, head~N, an RFC 3339 time, offset:N or a cursor,\n" +
 	"or in your own time zone 2026-12-24, '2026-12-24 17:30', today or yesterday. A day means its start.\n" +
-	"A time means the last commit before it, so it excludes a commit made at that very instant."
+	"For --at, a revert and a merge, a time includes a commit made at that instant, or in that second if it has\n" +
+	"no fraction. In a range, a seek or a trim it means the last commit before it."
 
-// timeUsage ends the usage of a flag that includes its position, where a time's meaning could surprise.
+// timeUsage ends the usage of a flag that ends a range and includes its position, where a time's meaning could surprise.
 const timeUsage = "; a time excludes a commit made at that instant"
 
 // argumentNames returns the arguments of a Use line such as "diff FEED FROM [TO]" or "delete FEED KEY...".

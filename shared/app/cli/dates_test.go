@@ -31,3 +31,18 @@ func TestALongCellShowsWhereItDiffers(t *testing.T) {
 		t.Errorf("got %s and %s", before, after)
 	}
 }
+
+func TestOnlyWholeSecondsMeanAllOfASecond(t *testing.T) {
+	now := time.Date(2026, 3, 1, 0, 30, 0, 0, time.UTC)
+	for text, want := range map[string]string{
+		"2026-12-24":            "2026-12-24T00:00:00.000000Z",
+		"2026-12-24 17:30":      "2026-12-24T17:30:00.000000Z",
+		"2026-12-24 17:30:05":   "2026-12-24T17:30:05Z",
+		"2026-12-24 17:30:05.0": "2026-12-24T17:30:05.000000Z",
+		"2026-12-24T17:30:05Z":  "2026-12-24T17:30:05Z",
+	} {
+		if got, ok := stateTime(text, now); !ok || string(got) != want {
+			t.Errorf("%s is %s, want %s", text, got, want)
+		}
+	}
+}

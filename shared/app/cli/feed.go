@@ -81,7 +81,7 @@ func settingFlags(cmd *cobra.Command, s *api.Settings) {
 	flags.SortFlags = false
 	flags.BoolVar(&s.RequireVersion, "require-version", false, "refuse a keyed record that has no version")
 	flags.Int64Var(&s.SealAfterMS, "seal-after-ms", 0, "seal plain appends after this many `milliseconds` (1000 in a new feed)")
-	flags.Var((*seconds)(&s.Retention.MaxAgeS), "max-age", "drop commits older than this, such as 30d")
+	flags.Var((*seconds)(&s.Retention.MaxAgeS), "max-age", "drop commits older than this, such as 30d; a loaded or mirrored table keeps its rows")
 	flags.Int64Var(&s.Retention.MaxCommits, "max-commits", 0, "drop the oldest commits beyond this many")
 	flags.Int64Var(&s.Retention.MaxRecords, "max-records", 0, "drop the oldest commits beyond this many records")
 	flags.Int64Var(&s.Retention.MaxBytes, "max-bytes", 0, "drop the oldest commits beyond this many bytes")
@@ -146,15 +146,23 @@ var feedListView = view[api.Feed]{
 
 var feedView = view[api.Feed]{
 	columns: []string{
-		"NAME", "HEAD", "FLOOR", "RECORDS", "SIZE", "KEYED", "SETTINGS", "COLUMNS", "LOAD RULES", "SOURCE", "FORKED FROM",
+		"NAME", "ID", "HEAD", "FLOOR", "RECORDS", "SIZE", "KEYED", "SETTINGS", "RETENTION", "COLUMNS", "LOAD RULES", "SOURCE", "FORKED FROM",
 		"OLDEST UNSEALED", "LAST ERROR",
 	},
 	cells: func(f api.Feed) []string {
-		return []string{f.Name, number(f.Head), number(f.Floor), number(f.Records), byteSize(f.Bytes),
+		return []string{f.Name, f.ID, number(f.Head), number(f.Floor), number(f.Records), byteSize(f.Bytes),
 			strconv.FormatBool(f.Keyed), settingsAsFlags(f.Settings),
+			when(f.RetentionCompacts, "limits only the history: old commits are compacted, and no row is dropped"),
 			strings.Join(f.Import.Columns.Strings(), ", "), rulesAsFlags(f.Import), f.Source.Name,
-			when(f.ForkedFrom.Feed != "", f.ForkedFrom.Feed+"@"+number(f.ForkedFrom.Commit)), timestamp(f.OldestUnsealed), f.LastError}
+			forkPointCell(f.ForkedFrom), timestamp(f.OldestUnsealed), f.LastError}
 	},
+}
+
+func forkPointCell(p api.ForkPoint) string {
+	if p.Feed == "" {
+		return when(p.Commit != 0, "another feed, at commit "+number(p.Commit))
+	}
+	return p.Feed + "@" + number(p.Commit)
 }
 
 // settingsAsFlags writes settings as the flags that set them.

@@ -11,12 +11,19 @@ import (
 )
 
 func (c *cli) trimCommand() *cobra.Command {
-	return c.raiseFloor(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "trim FEED",
 		Short:   "Drop the oldest commits, with their records",
 		Long:    "Drop the commits through a position, with their records, for good.\n" + positionHelp,
 		Example: "  sealfeed trim orders --through 100",
-	}, (*client.Feed).Trim)
+	}
+	force := cmd.Flags().Bool("force", false, "trim a loaded or mirrored table, though it loses the rows that have not changed since")
+	return c.raiseFloor(cmd, func(feed *client.Feed, ctx context.Context, through api.Position) (api.Feed, error) {
+		if *force {
+			return feed.ForceTrim(ctx, through)
+		}
+		return feed.Trim(ctx, through)
+	})
 }
 
 func (c *cli) compactCommand() *cobra.Command {

@@ -20,7 +20,7 @@ func (c *cli) forkCommand() *cobra.Command {
 		Example: "  sealfeed fork orders orders-fix --at 12",
 	}
 	var at api.Position
-	positionFlag(cmd, &at, "at", "take the history through this `position` (default head)"+timeUsage)
+	positionFlag(cmd, &at, "at", "take the history through this `position` (default head)")
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
 		return show(c, feedView)(server.Feed(args[0]).Fork(ctx, args[1], at))
 	})
@@ -43,8 +43,17 @@ With --apply, publish what is taken from RIGHT as one commit on LEFT. A tip is F
 	cmd.Flags().BoolVar(&req.Force, "force", false, "with --apply, write even if a connector fills LEFT")
 	completeFlag(cmd, "on-conflict", "fail", "left", "right", "version")
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
-		req.Left, req.Right = c.resolveTip(ctx, server, args[0]), c.resolveTip(ctx, server, args[1])
-		req.Base = c.resolveTip(ctx, server, req.Base)
+		if err := refuseEmpty(cmd, "base"); err != nil {
+			return err
+		}
+		req.Left, req.Right = args[0], args[1]
+		for _, tip := range []*string{&req.Left, &req.Right, &req.Base} {
+			resolved, err := c.resolveTip(ctx, server, *tip)
+			if err != nil {
+				return err
+			}
+			*tip = resolved
+		}
 		switch {
 		case *apply:
 			result, err := server.Merge(ctx, req)

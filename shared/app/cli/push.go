@@ -81,9 +81,10 @@ func setIf[T any](changed bool, setting *T, value T) {
 
 func (c *cli) subscriptionRedriveCommand() *cobra.Command {
 	return c.onSubscription(&cobra.Command{
-		Use:     "redrive SUBSCRIPTION",
-		Short:   "Send a push's dead letters to its URL again",
-		Long:    "Send a push's dead letters to its URL again, once each, as the original records. They go in the background, before any others.",
+		Use:   "redrive SUBSCRIPTION",
+		Short: "Send a push's dead letters to its URL again",
+		Long: "Send a push's dead letters to its URL again, once each, as the original records. They go in the background, before any others.\n" +
+			"In LATEST and CHANGES, a letter whose key has a newer record is left out, and counted as superseded.",
 		Example: "  sealfeed subscription redrive hooks",
 	}, func(ctx context.Context, sub *client.Subscription, _ []string) error {
 		return show(c, redriveView)(sub.Redrive(ctx))
@@ -108,6 +109,6 @@ var pushView = view[api.Push]{
 }
 
 var redriveView = view[api.Redrive]{
-	columns: []string{"RECORDS"},
-	cells:   func(r api.Redrive) []string { return []string{number(r.Records)} },
+	columns: []string{"RECORDS", "SUPERSEDED"},
+	cells:   func(r api.Redrive) []string { return []string{number(r.Records), number(r.Superseded)} },
 }

@@ -43,7 +43,7 @@ func (c *cli) latestCommand() *cobra.Command {
   sealfeed latest orders policy-1 --at 2026-01-01T00:00:00Z`,
 	}
 	var at api.Position
-	positionFlag(cmd, &at, "at", "as it was at this `position` (default head)"+timeUsage)
+	positionFlag(cmd, &at, "at", "as it was at this `position` (default head)")
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
 		feed := server.Feed(args[0])
 		key, err := c.resolveKey(ctx, feed, args[1])

@@ -22,7 +22,7 @@ The history is kept, so a revert can itself be reverted.
 	}
 	var req api.RevertRequest
 	flags := cmd.Flags()
-	positionFlag(cmd, &req.To, "to", "make the table what it was at this `position`"+timeUsage)
+	positionFlag(cmd, &req.To, "to", "make the table what it was at this `position`")
 	positionFlag(cmd, &req.Commit, "commit", "undo the commit at this `position` alone; refused if its keys have changed since")
 	flags.StringVarP(&req.Message, "message", "m", "", "the new commit's `text`")
 	flags.BoolVar(&req.DryRun, "dry-run", false, "check it and count the keys, but write nothing")

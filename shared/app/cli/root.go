@@ -128,7 +128,9 @@ func (c *cli) remote(cmd *cobra.Command, do action) *cobra.Command {
 	cmd.ValidArgsFunction = c.completeArgument
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return c.connect(cmd.Context(), func(ctx context.Context, server *client.Client) error {
-			c.resolveDates(ctx, server, cmd, args)
+			if err := c.resolvePositions(ctx, server, cmd, args); err != nil {
+				return err
+			}
 			return do(ctx, server, args)
 		})
 	}

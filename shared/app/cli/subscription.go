@@ -131,7 +131,7 @@ func (c *cli) subscriptionAdvanceCommand() *cobra.Command {
 	}
 	var req api.AdvanceRequest
 	cmd.Flags().StringVar(&req.Segments, "segments", "", "move only these `ranges` of the 128 segments, such as 0-63")
-	cmd.Flags().StringVar((*string)(&req.Expect), "expect", "", "refuse unless the segments stand at this `position`")
+	positionFlag(cmd, &req.Expect, "expect", "refuse unless the segments stand at this `position`")
 	properties := cmd.Flags().StringArray("property", nil, "save `NAME=VALUE` in the same write; may be repeated")
 	return c.onSubscription(cmd, func(ctx context.Context, sub *client.Subscription, args []string) (err error) {
 		req.End = api.Position(args[0])
@@ -192,7 +192,7 @@ var subscriptionListView = view[api.Subscription]{
 
 var subscriptionView = view[api.Subscription]{
 	columns: []string{
-		"NAME", "FEED", "COMMIT", "NEXT OFFSET", "BACKLOG", "LAG", "ADVANCED", "DEAD LETTERS", "PUSH",
+		"NAME", "ID", "FEED", "COMMIT", "NEXT OFFSET", "BACKLOG", "LAG", "ADVANCED", "DEAD LETTERS", "PUSH",
 		"ACKED", "POSITION", "SEGMENTS", "MEMBERS", "PROPERTIES", "TRUNCATED",
 	},
 	cells: func(s api.Subscription) []string {
@@ -203,7 +203,7 @@ var subscriptionView = view[api.Subscription]{
 		for _, m := range s.Members {
 			members = append(members, fmt.Sprintf("%s has %s until %s", m.ID, cmp.Or(m.Segments, "none"), timestamp(m.Expires)))
 		}
-		return []string{s.Name, s.Feed, number(s.Commit), number(s.NextOffset), backlogCell(s), lagCell(s), advancedCell(s),
+		return []string{s.Name, s.ID, s.Feed, number(s.Commit), number(s.NextOffset), backlogCell(s), lagCell(s), advancedCell(s),
 			deadLettersCell(s), pushCell(s), number(s.Acked), string(s.Position),
 			strings.Join(segments, "; "), strings.Join(members, "; "), pairsCell(s.Properties),
 			when(s.Truncated, "yes: the feed's floor has passed it, so seek to go on")}
@@ -227,7 +227,7 @@ func deadLettersCell(s api.Subscription) string {
 	if s.DeadLetters == nil || s.DeadLetters.Records == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%d in %s", s.DeadLetters.Records, s.DeadLetters.Feed)
+	return number(s.DeadLetters.Records) + when(s.DeadLetters.Feed != "", " in "+s.DeadLetters.Feed)
 }
 
 func pushCell(s api.Subscription) string {

@@ -14,11 +14,13 @@ import (
 // Subscription is a subscription's item. Every change replaces it, on condition that no other has
 // been made since it was read, so positions, leases and acknowledgements always agree.
 type Subscription struct {
-	Name  string   `json:"name"`
-	ID    string   `json:"id"` // tells it from others of that name, past and future
-	Feed  Identity `json:"feed"`
-	Seeks int64    `json:"seeks,omitzero"`
-	Joins int64    `json:"joins,omitzero"` // the last Member.Epoch that was given out
+	Name     string        `json:"name"`
+	ID       string        `json:"id"` // tells it from others of that name, past and future
+	Feed     Identity      `json:"feed"`
+	Created  record.Micros `json:"created,omitzero"`  // a restore keeps it; 0 before it was stored
+	Restored bool          `json:"restored,omitzero"` // it had another ID before
+	Seeks    int64         `json:"seeks,omitzero"`
+	Joins    int64         `json:"joins,omitzero"` // the last Member.Epoch that was given out
 
 	Positions  []SegmentsAt      `json:"positions"`
 	Members    []Member          `json:"members,omitempty"` // by ID
@@ -41,8 +43,22 @@ type Subscription struct {
 // DeadLetters counts the records that a subscription has set aside in a feed since the last redrive.
 type DeadLetters struct {
 	Feed    string        `json:"feed"`
+	FeedID  FeedID        `json:"feed_id,omitzero"` // empty if some were counted without it
 	Records int64         `json:"records"`
 	Last    record.Micros `json:"last"`
+}
+
+// Owns reports whether a stored record is one of the subscription's dead letters, and not one of another that had its name.
+func (s *Subscription) Owns(letter *api.Record) bool {
+	if !letter.IsDeadLetterOf(s.Feed.Name, s.Name) {
+		return false
+	}
+	id := letter.Headers[api.HeaderSubscriptionID]
+	if id == s.ID {
+		return true
+	}
+	// Only its time can tell a letter that has no id, or the one from before a restore.
+	return (id == "" || s.Restored) && record.MicrosOf(letter.Time) >= s.Created
 }
 
 // SegmentsAt is where some segments stand.

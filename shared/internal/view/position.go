@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/format/cursor"
@@ -168,10 +167,9 @@ func (v *View) resolveBeforeHead(ctx context.Context, text string) (cursor.Curso
 }
 
 func (v *View) resolveTime(ctx context.Context, text string) (cursor.Cursor, error) {
-	t, err := time.Parse(time.RFC3339Nano, strings.ToUpper(text))
+	t, err := parseTime(text)
 	if err != nil {
-		return cursor.Cursor{}, api.ErrInvalidRequest.Withf(
-			"%.60q is not an RFC 3339 time such as 2026-01-31T09:00:00Z; in a URL, write + as %%2B", text)
+		return cursor.Cursor{}, err
 	}
 	before := func(m record.CommitBoundary) bool { return m.Commit == 0 || m.Time.Time().Before(t) }
 	if !before(v.Floor.Log) {

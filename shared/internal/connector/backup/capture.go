@@ -77,6 +77,7 @@ func (c *capture) readSubscriptions(ctx context.Context, server *client.Client) 
 func imageOf(ctx context.Context, handle *client.Subscription, s api.Subscription) (api.SubscriptionImage, error) {
 	image := api.SubscriptionImage{
 		Name: s.Name, ID: s.ID, Segments: s.Segments, Properties: s.Properties, AdvancedAt: s.AdvancedAt, DeadLetters: s.DeadLetters,
+		Created: s.Created,
 	}
 	if s.Push != nil {
 		push, err := handle.Push(ctx)

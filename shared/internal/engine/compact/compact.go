@@ -99,8 +99,45 @@ func (s *step) startCompaction(ctx context.Context) error {
 	return s.setFloor(ctx, floor)
 }
 
-// policyThrough returns the last commit that the policy wants compacted now.
+// policyThrough returns the last commit that a policy wants compacted now.
 func (s *step) policyThrough(ctx context.Context) (record.CommitBoundary, error) {
+	floor := s.Floor
+	through, err := s.compactionThrough(ctx)
+	if err != nil {
+		return through, err
+	}
+	retained, err := s.tableRetentionThrough(ctx)
+	if err != nil {
+		return through, err
+	}
+	if retained.Commit > through.Commit {
+		through = retained
+	}
+	if through.Commit == floor.Log.Commit {
+		return through, nil
+	}
+	worthwhile := floor.Kept.Bytes <= max(smallKeptBytes, compactionGain*(through.Bytes-floor.Log.Bytes))
+	if resume := floor.Kept.At.Time().Add(compactionPause); !worthwhile && !s.thorough && s.clock.Now().Before(resume) {
+		s.wakeAt(resume)
+		return floor.Log, nil
+	}
+	return through, nil
+}
+
+// tableRetentionThrough returns the last commit that retention would drop, if the feed is a table, and otherwise the floor.
+func (s *step) tableRetentionThrough(ctx context.Context) (record.CommitBoundary, error) {
+	if s.Settings.Retention == (api.Retention{}) || !s.IsTable() {
+		return s.Floor.Log, nil
+	}
+	through, err := s.retentionThrough(ctx)
+	if err != nil || through.Commit > s.Floor.Log.Commit {
+		return through, err
+	}
+	return s.Floor.Log, s.wakeForRetention(ctx, s.Floor.Log)
+}
+
+// compactionThrough returns the last commit that the compaction policy covers, or the floor.
+func (s *step) compactionThrough(ctx context.Context) (record.CommitBoundary, error) {
 	policy, floor := s.Settings.Compaction, s.Floor
 	if policy == (api.Compaction{}) {
 		return floor.Log, nil
@@ -119,11 +156,6 @@ func (s *step) policyThrough(ctx context.Context) (record.CommitBoundary, error)
 			s.wakeAt(next.Time.Time().Add(age + time.Millisecond))
 		}
 		return through, err
-	}
-	worthwhile := floor.Kept.Bytes <= max(smallKeptBytes, compactionGain*(through.Bytes-floor.Log.Bytes))
-	if resume := floor.Kept.At.Time().Add(compactionPause); !worthwhile && !s.thorough && now.Before(resume) {
-		s.wakeAt(resume)
-		return floor.Log, nil
 	}
 	return through, nil
 }

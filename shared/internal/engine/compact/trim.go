@@ -15,13 +15,26 @@ import (
 // heldRecheck is how soon a policy that a subscription holds back is tried again.
 const heldRecheck = 5 * time.Minute
 
-// Trim drops the commits through one, or as far as subscriptions allow.
+// Trim drops the commits through one, or as far as subscriptions allow. It refuses a feed that is a table.
 func (c *Compactor) Trim(ctx context.Context, feed string, through api.Position) error {
+	return c.trimFeed(ctx, feed, through, false)
+}
+
+// ForceTrim is [Compactor.Trim] for any feed.
+func (c *Compactor) ForceTrim(ctx context.Context, feed string, through api.Position) error {
+	return c.trimFeed(ctx, feed, through, true)
+}
+
+func (c *Compactor) trimFeed(ctx context.Context, feed string, through api.Position, force bool) error {
 	if through == "" {
 		return errNoThrough()
 	}
 	var id catalog.Identity
 	err := c.store.Read(ctx, feed, func(v *view.View) error {
+		if v.IsTable() && !force {
+			return api.ErrInvalidRequest.Withf("feed %q is a loaded or mirrored table, and a trim would delete each row that has not "+
+				"changed since: compact it instead, or use force", v.Name)
+		}
 		s := &step{run: &run{Compactor: c}, View: v}
 		boundary, err := s.resolveTrim(ctx, through)
 		if err != nil {
@@ -117,26 +130,40 @@ func (s *step) uncount(ctx context.Context, kept *catalog.Kept, end api.Offset) 
 	return err
 }
 
-// retain applies the retention policy.
+// retain applies the retention policy. On a table, compaction does that.
 func (s *step) retain(ctx context.Context) error {
-	policy := s.Settings.Retention
-	if policy == (api.Retention{}) {
+	if s.Settings.Retention == (api.Retention{}) || s.IsTable() {
 		return nil
 	}
+	through, err := s.retentionThrough(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.trim(ctx, through); err != nil || s.taken {
+		return err
+	}
+	return s.wakeForRetention(ctx, through)
+}
+
+// retentionThrough returns the last commit that is beyond the limits of the retention policy.
+func (s *step) retentionThrough(ctx context.Context) (record.CommitBoundary, error) {
+	policy := s.Settings.Retention
 	age, now := time.Duration(policy.MaxAgeS)*time.Second, s.clock.Now()
 	reached := func(limit, left int64) bool { return limit > 0 && left >= limit }
-	through, err := s.Search(ctx, func(m record.CommitBoundary) bool {
+	return s.Search(ctx, func(m record.CommitBoundary) bool {
 		// The counts are the log's, so they drop what compaction kept only when the log is enough by itself.
 		return age > 0 && now.Sub(m.Time.Time()) > age || m.Commit >= s.Floor.Log.Commit &&
 			(reached(policy.MaxCommits, int64(s.Head.Commit-m.Commit)) ||
 				reached(policy.MaxRecords, int64(s.Head.Offset-m.Offset)) ||
 				reached(policy.MaxBytes, s.Head.Bytes-m.Bytes))
 	})
-	if err != nil {
-		return err
-	}
-	if err := s.trim(ctx, through); err != nil || s.taken || age == 0 {
-		return err
+}
+
+// wakeForRetention asks for maintenance when the next commit after through passes the age limit.
+func (s *step) wakeForRetention(ctx context.Context, through record.CommitBoundary) error {
+	age := time.Duration(s.Settings.Retention.MaxAgeS) * time.Second
+	if age == 0 {
+		return nil
 	}
 	next, ok, err := s.commitAfter(ctx, through.Offset)
 	if ok {

@@ -15,7 +15,7 @@ import (
 // references to packs, not the packs.
 func (m *Manager) Fork(ctx context.Context, feed string, request api.ForkRequest) error {
 	parent, err := view.Query(ctx, m.store, feed, func(v *view.View) (catalog.Identity, error) {
-		_, err := v.ResolveCommit(ctx, request.At, api.Head)
+		_, err := v.CommitAt(ctx, request.At)
 		return v.Identity, err
 	})
 	if err != nil {
@@ -47,7 +47,7 @@ func (m *Manager) fill(ctx context.Context, parent, id catalog.Identity, at api.
 	var parts catalog.Parts
 	err := m.store.ReadByID(ctx, parent, func(v *view.View) error {
 		v.Invalidate()
-		head, err := v.ResolveCommit(ctx, at, api.Head)
+		head, err := v.CommitAt(ctx, at)
 		if err != nil {
 			return err
 		}
@@ -84,6 +84,9 @@ func forkOf(parent *catalog.Feed, ancestors []catalog.Ancestor, id catalog.Ident
 		Identity: id, Settings: parent.Settings, Head: head,
 		Streams: parent.Streams, Floor: parent.Floor, ManifestRev: parent.ManifestRev, Restored: parent.Restored,
 		Lineage: []catalog.Ancestor{{ID: parent.ID, Name: parent.Name, Commit: head.Commit, Offset: head.Offset}},
+	}
+	if parent.IsTable() && !fork.IsTable() {
+		fork.Settings.Retention = api.Retention{} // A mirror's fork has no source, so the limits would drop its rows.
 	}
 	fork.Floor.Plan, fork.Floor.Wanted = catalog.Plan{}, 0
 	for _, a := range ancestors {

@@ -90,6 +90,13 @@ func (m *Merger) Apply(ctx context.Context, request api.MergeRequest) (result ap
 	if !slices.Contains([]api.ConflictPolicy{api.ConflictFail, api.ConflictLeft, api.ConflictRight, api.ConflictVersion}, policy) {
 		return result, api.ErrInvalidRequest.Withf("unknown on_conflict %.40q: use fail, left, right or version", policy)
 	}
+	if request.Left != "" && request.Right != "" {
+		for _, name := range Feeds(request)[:2] {
+			if err := m.sealPending(ctx, name); err != nil {
+				return result, err
+			}
+		}
+	}
 	var stream *catalog.Stream
 	err = m.compare(ctx, request, func(c *comparison) error {
 		if err := cmp.Or(c.left.Source.CheckOverride(c.left.Name, request.Force), c.checkNotErasing()); err != nil {
@@ -113,6 +120,15 @@ func (m *Merger) Apply(ctx context.Context, request api.MergeRequest) (result ap
 		return result, err
 	}
 	return m.publish(ctx, stream, result)
+}
+
+// sealPending commits what a feed has acknowledged, so that a merge or a revert sees that, and takes effect after it.
+func (m *Merger) sealPending(ctx context.Context, feed string) error {
+	done, err := m.writer.SealPending(ctx, catalog.Identity{Name: feed})
+	if err == nil && !done {
+		return api.ErrUnavailable.Withf("earlier writes to feed %q are still being sealed, so nothing was written: try again", feed)
+	}
+	return err
 }
 
 func (c *comparison) plan(policy api.ConflictPolicy) catalog.MergePlan {

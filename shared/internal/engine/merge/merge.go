@@ -66,6 +66,15 @@ type comparison struct {
 	baseTip           catalog.Tip // the base by its own name; its side may be a fork that shares it
 }
 
+// shownBase names the base. One that is an ancestor goes by the side that shares it: the caller's token may not
+// cover the ancestor, and its name may have passed to another feed.
+func (c *comparison) shownBase() catalog.Tip {
+	if c.baseTip.ID == c.left.ID || c.baseTip.ID == c.right.ID {
+		return c.baseTip
+	}
+	return c.base.tip()
+}
+
 func (c *comparison) trimmed() bool { return c.left.trimmed() || c.right.trimmed() || c.base.trimmed() }
 
 func (c *comparison) floors() [3]api.Offset {
@@ -135,7 +144,7 @@ func (m *Merger) resolve(ctx context.Context, v *view.View, tip string) (side, e
 	if err != nil || position == "0" {
 		return s, err // Nothing was there at the start, whatever has been trimmed since.
 	}
-	s.at, err = v.ResolveCommit(ctx, api.Position(position), api.Head)
+	s.at, err = v.CommitAt(ctx, api.Position(position))
 	return s, err
 }
 
@@ -159,7 +168,7 @@ func (m *Merger) Preview(ctx context.Context, request api.MergeRequest, q api.Li
 	}
 	err = m.compare(ctx, request, func(c *comparison) error {
 		preview = api.MergePreview{
-			Base: label(c.baseTip), Left: label(c.left.tip()), Right: label(c.right.tip()), Changes: []api.MergeChange{}, Trimmed: c.trimmed(),
+			Base: label(c.shownBase()), Left: label(c.left.tip()), Right: label(c.right.tip()), Changes: []api.MergeChange{}, Trimmed: c.trimmed(),
 		}
 		identity := int64(crc32.ChecksumIEEE(fmt.Append(nil, c.left.ID, c.right.ID, c.baseTip, c.floors())))
 		if q.After != "" && position.Numbers[3] != identity {

@@ -25,6 +25,11 @@ func (m *Merger) Revert(ctx context.Context, feed string, request api.RevertRequ
 	if err := ingest.CheckSealRequest(api.SealRequest{Message: request.Message, IfHead: request.IfHead}); err != nil {
 		return result, err
 	}
+	if !request.DryRun {
+		if err := m.sealPending(ctx, feed); err != nil {
+			return result, err
+		}
+	}
 	r := revert{Merger: m, feed: catalog.Identity{Name: feed}, request: request}
 	for range revertTries {
 		var stream *catalog.Stream

@@ -31,6 +31,7 @@ const (
 // claim is one turn at a subscription.
 type claim struct {
 	outcome outcome
+	source  api.LetterSource
 	push    catalog.Push // as the claim left it
 	request Request
 	page    page
@@ -105,7 +106,8 @@ func (d *Dispatcher) claimNext(ctx context.Context, e *subscription.Editor, owne
 	for _, secret := range unexpired(p.Secrets, e.Now) {
 		request.Secrets = append(request.Secrets, secret.Value)
 	}
-	return claim{outcome: claimed, request: request, page: next}, nil
+	source := api.LetterSource{Feed: e.View.Name, FeedID: string(e.View.ID), Subscription: e.Stored.Name, SubscriptionID: e.Stored.ID}
+	return claim{outcome: claimed, source: source, request: request, page: next}, nil
 }
 
 // newBatch chooses what to send next. Dead letters go first, since they are the older records.

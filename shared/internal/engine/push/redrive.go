@@ -26,7 +26,7 @@ const (
 )
 
 // Redrive has the dispatcher send again those of a subscription's dead letters that no redrive has covered yet,
-// and returns how many they are. Ref.Allow is asked about the dead-letter feed too.
+// and returns how many they are, apart from those that are superseded. Ref.Allow is asked about the dead-letter feed too.
 func (d *Dispatcher) Redrive(ctx context.Context, ref subscription.Ref) (result api.Redrive, err error) {
 	err = d.retry.Do(ctx, func() error {
 		stored, err := d.options.Subscriptions.Summary(ctx, ref)
@@ -41,16 +41,19 @@ func (d *Dispatcher) Redrive(ctx context.Context, ref subscription.Ref) (result 
 		if stored.Redrive.Feed == feed {
 			from = stored.Redrive.End
 		}
-		result.Records = 0
-		end, err = d.scanDeadLetters(ctx, stored, catalog.Redrive{Feed: feed, Next: from, End: math.MaxInt64}, func(api.Record) bool {
-			result.Records++
+		var letters []letterState
+		end, err = d.scanDeadLetters(ctx, stored, catalog.Redrive{Feed: feed, Next: from, End: math.MaxInt64}, func(r api.Record) bool {
+			letters = append(letters, stateOf(&r))
 			return true
 		})
 		if err != nil {
 			return err
 		}
+		if result, err = d.countRedrive(ctx, stored, letters); err != nil {
+			return err
+		}
 		_, err = d.options.Subscriptions.Edit(ctx, ref, nil, func(e *subscription.Editor) error {
-			return extendRedrive(e, stored, catalog.Redrive{Feed: feed, Next: from, End: end}, result.Records)
+			return extendRedrive(e, stored, catalog.Redrive{Feed: feed, Next: from, End: end}, int64(len(letters)))
 		})
 		if errors.Is(err, errRedriven) {
 			return retry.ErrRetry
@@ -136,14 +139,16 @@ func (d *Dispatcher) scanDeadLetters(ctx context.Context, s *catalog.Subscriptio
 // restore returns what a dead letter holds of its record, if it is one of the subscription's.
 func restore(letter api.Record, s *catalog.Subscription) (api.Record, bool) {
 	offset, err := strconv.ParseUint(letter.Headers[api.HeaderOffset], 10, 62)
-	if err != nil || !letter.IsDeadLetterOf(s.Feed.Name, s.Name) {
+	if err != nil || !s.Owns(&letter) {
 		return api.Record{}, false
 	}
 	original := api.Record{
 		Offset: api.Offset(offset), Key: letter.Key, Version: letter.Version, HasVersion: letter.HasVersion,
 		Form: letter.Form, Value: letter.Value, Fingerprint: letter.Fingerprint, Headers: maps.Clone(letter.Headers),
 	}
-	for _, added := range []string{api.HeaderFeed, api.HeaderSubscription, api.HeaderOffset, api.HeaderError} {
+	for _, added := range []string{
+		api.HeaderFeed, api.HeaderFeedID, api.HeaderSubscription, api.HeaderSubscriptionID, api.HeaderOffset, api.HeaderError,
+	} {
 		delete(original.Headers, added)
 	}
 	return original, true
@@ -166,6 +171,9 @@ func (d *Dispatcher) readDeadLetters(ctx context.Context, e *subscription.Editor
 	if errors.Is(err, api.ErrFeedNotFound) {
 		next.redrive.Next = e.Redrive.End // The dead letters have been deleted.
 		return page{redrive: next.redrive}, nil
+	}
+	if err == nil { // A key may have got a newer record since the redrive was asked for.
+		next.records, err = withoutSuperseded(ctx, e.View, e.Push.Settings.Mode, next.records)
 	}
 	for i := 0; i < len(next.records) && err == nil; i++ {
 		err = replaceByOriginal(ctx, e.View, &next.records[i])

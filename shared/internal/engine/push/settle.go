@@ -82,7 +82,7 @@ func (d *Dispatcher) apply(ctx context.Context, c claim, response Response, fail
 // setAside appends a claim's one record to the dead-letter feed, in the transaction that moves past it.
 func (d *Dispatcher) setAside(ctx context.Context, c claim, cause string) (settled catalog.Push, err error) {
 	rejected := c.page.records[0]
-	letter, err := api.NewDeadLetter(rejected, c.request.Feed, c.request.Subscription, cause)
+	letter, err := api.NewDeadLetter(rejected, c.source, cause)
 	if err != nil {
 		return d.releaseFailed(ctx, c, nil, func(e *subscription.Editor) error {
 			pause(e, fmt.Sprintf("%s to offset %d, which has no room for a dead letter's headers", cause, rejected.Offset))
@@ -93,7 +93,7 @@ func (d *Dispatcher) setAside(ctx context.Context, c claim, cause string) (settl
 	if _, err := d.options.Feeds.Create(ctx, appended.Feed, api.SettingsPatch{}); err != nil {
 		return settled, err
 	}
-	err = d.options.Transactions.Append(ctx, appended, func(ctx context.Context, store subscription.Store) (err error) {
+	err = d.options.Transactions.Append(ctx, appended, func(ctx context.Context, staged []api.Append, store subscription.Store) (err error) {
 		settled, err = d.releaseFailed(ctx, c, store, func(e *subscription.Editor) error {
 			p := e.Push
 			// The next record goes alone too, since rejections often come in a row.
@@ -101,7 +101,7 @@ func (d *Dispatcher) setAside(ctx context.Context, c claim, cause string) (settl
 			if p.SetAside++; p.SetAside >= api.MaxFailuresInARow {
 				pause(e, fmt.Sprintf("%d records in a row were rejected; to the last, %s", p.SetAside, cause))
 			}
-			e.CountDeadLetters(appended)
+			e.CountDeadLetters(staged[0])
 			return c.page.pass(ctx, e)
 		})
 		return err

@@ -31,8 +31,9 @@ func (r *Reader) Feed(ctx context.Context, name string) (api.Feed, error) {
 		Records: int64(f.Head.Offset-f.Floor.Log.Offset) + f.Floor.Kept.Records,
 		Bytes:   f.Head.Bytes - f.Floor.Log.Bytes + f.Floor.Kept.Bytes,
 
-		Erasures:       f.Floor.Erased.Count,
-		TrimmedThrough: f.Floor.Trimmed.Commit,
+		Erasures:          f.Floor.Erased.Count,
+		TrimmedThrough:    f.Floor.Trimmed.Commit,
+		RetentionCompacts: f.IsTable() && f.Settings.Retention != api.Retention{},
 	}
 	if len(f.Lineage) > 0 {
 		out.ForkedFrom = api.ForkPoint{Feed: f.Lineage[0].Name, Commit: f.Lineage[0].Commit}
@@ -113,8 +114,19 @@ func errAfter(after string) error {
 
 // Head returns the end of a feed.
 func (r *Reader) Head(ctx context.Context, feed string) (api.FeedHead, error) {
+	return r.HeadAt(ctx, feed, api.Head)
+}
+
+// HeadAt returns what was the end of a feed at a position that names one state, as the `at` of a table does.
+func (r *Reader) HeadAt(ctx context.Context, feed string, at api.Position) (api.FeedHead, error) {
 	return view.Query(ctx, r.store, feed, func(v *view.View) (api.FeedHead, error) {
-		return api.FeedHead{Commit: v.Head.Commit, Cursor: v.At(v.Head).Position(), NextOffset: v.Head.Offset, Floor: v.Floor.Log.Commit}, nil
+		end, err := v.StateAt(ctx, at)
+		if err != nil {
+			return api.FeedHead{}, err
+		}
+		return api.FeedHead{
+			Commit: end.Commit, Cursor: v.Cursor(end.Commit, end.Offset).Position(), NextOffset: end.Offset, Floor: v.Floor.Log.Commit,
+		}, nil
 	})
 }
 

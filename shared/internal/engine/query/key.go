@@ -55,7 +55,7 @@ func (r *Reader) Latest(ctx context.Context, feed, key string, at api.Position) 
 		if err := checkKey(v, "latest", key); err != nil {
 			return api.Record{}, err
 		}
-		end, err := v.ResolveState(ctx, at, api.Head)
+		end, err := v.StateAt(ctx, at)
 		if err != nil {
 			return api.Record{}, err
 		}

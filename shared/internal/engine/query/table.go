@@ -58,7 +58,7 @@ type tablePosition struct {
 
 func startTable(ctx context.Context, v *view.View, at api.Position, after string) (tablePosition, error) {
 	if after == "" {
-		end, err := v.ResolveState(ctx, at, api.Head)
+		end, err := v.StateAt(ctx, at)
 		return tablePosition{end: end}, err
 	}
 	position, err := cursor.ParseListPosition(after, cursor.KindTable, string(v.ID), 3)

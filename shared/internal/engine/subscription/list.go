@@ -46,7 +46,7 @@ func (m *Manager) List(ctx context.Context, feed string, q api.ListQuery, visibl
 		some := make([]api.Subscription, len(entries))
 		err = m.each(ctx, entries, func(i int, stored *catalog.Subscription) error {
 			return m.inspect(ctx, stored, func(s *state) error {
-				some[i] = s.describe(ctx)
+				some[i] = m.describe(ctx, s)
 				return nil
 			})
 		})

@@ -29,7 +29,7 @@ func (m *Manager) changeAndDescribe(ctx context.Context, ref Ref, store Store, e
 	if err != nil {
 		return api.Subscription{}, err
 	}
-	return s.describe(ctx), nil
+	return m.describe(ctx, s), nil
 }
 
 func (s *state) advance(ctx context.Context, req api.AdvanceRequest, moving segments) error {
@@ -104,7 +104,7 @@ func (m *Manager) Seek(ctx context.Context, ref Ref, to api.Position) (api.Subsc
 		return api.Subscription{}, err
 	}
 	m.notify(ctx, s.view.ID)
-	return s.describe(ctx), nil
+	return m.describe(ctx, s), nil
 }
 
 // moveAll puts every segment at a position that can be read from, by default the earliest.

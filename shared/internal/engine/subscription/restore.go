@@ -35,11 +35,14 @@ func (m *Manager) Restore(ctx context.Context, r *catalog.Restore, image api.Sub
 
 // restored checks an image against the feed that it was backed up with, and returns it as it is to be stored.
 func (m *Manager) restored(r *catalog.Restore, image api.SubscriptionImage) (*catalog.Subscription, error) {
-	blank := &catalog.Subscription{Name: image.Name, ID: catalog.NewID(m.rand), Feed: r.Identity}
+	blank := &catalog.Subscription{Name: image.Name, ID: catalog.NewID(m.rand), Feed: r.Identity, Restored: true}
+	if !image.Created.IsZero() {
+		blank.Created = record.MicrosOf(image.Created)
+	}
 	if at := image.AdvancedAt; at != nil {
 		blank.Advanced = record.MicrosOf(*at)
 	}
-	if dead := image.DeadLetters; dead != nil {
+	if dead := image.DeadLetters; dead != nil && dead.Feed != "" {
 		if err := api.CheckName("dead-letter feed", dead.Feed); err != nil {
 			return nil, err
 		}

@@ -88,7 +88,7 @@ func (s *state) edited() *catalog.Subscription {
 }
 
 // describe returns the subscription as users see it. It needs no more than a summary.
-func (s *state) describe(ctx context.Context) api.Subscription {
+func (m *Manager) describe(ctx context.Context, s *state) api.Subscription {
 	cohorts := s.positions.cohorts(allSegments)
 	slowest := cohorts[0]
 	out := api.Subscription{
@@ -104,8 +104,11 @@ func (s *state) describe(ctx context.Context) api.Subscription {
 	if at := s.stored.Advanced; at != 0 {
 		out.AdvancedAt = new(at.Time())
 	}
+	if at := s.stored.Created; at != 0 {
+		out.Created = at.Time()
+	}
 	if dead := s.stored.DeadLetters; dead.Feed != "" {
-		out.DeadLetters = &api.DeadLetters{Feed: dead.Feed, Records: dead.Records, LastAt: dead.Last.Time()}
+		out.DeadLetters = &api.DeadLetters{Feed: dead.Feed, Records: m.deadLettersLeft(ctx, s.stored), LastAt: dead.Last.Time()}
 	}
 	slices.SortFunc(cohorts, func(a, b cohort) int { return a.segments.first() - b.segments.first() })
 	for _, c := range cohorts {
@@ -113,8 +116,8 @@ func (s *state) describe(ctx context.Context) api.Subscription {
 			Segments: c.segments.String(), Position: c.cursor(s.view.ID).Position(), NextOffset: c.offset,
 		})
 	}
-	for _, m := range s.members {
-		out.Members = append(out.Members, api.Member{ID: m.id, Lease: m.describe()})
+	for _, one := range s.members {
+		out.Members = append(out.Members, api.Member{ID: one.id, Lease: one.describe()})
 	}
 	return out
 }
@@ -141,19 +144,4 @@ func (s *state) lagSeconds(ctx context.Context, at point) int64 {
 		}
 	}
 	return max(int64(math.Ceil(s.now.Sub(oldest.Time.Time()).Seconds())), 1)
-}
-
-// countDeadLetters notes records that are appended to a feed as the subscription moves past them.
-func (s *state) countDeadLetters(appended api.Append) {
-	for i := range appended.Records {
-		if !appended.Records[i].IsDeadLetterOf(s.view.Name, s.stored.Name) {
-			continue
-		}
-		dead := &s.delivery.DeadLetters
-		if dead.Feed != appended.Feed {
-			*dead = catalog.DeadLetters{Feed: appended.Feed}
-		}
-		dead.Records++
-		dead.Last = record.MicrosOf(s.now)
-	}
 }

@@ -10,11 +10,14 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/maypok86/otter/v2"
+
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/notify"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/query"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/keylock"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
@@ -22,7 +25,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
-// Manager serves subscriptions and polls. It keeps nothing of them in memory, and is safe for concurrent use.
+// Manager serves subscriptions and polls. It is safe for concurrent use.
 type Manager struct {
 	catalog *catalog.Catalog
 	clock   storage.Clock
@@ -32,6 +35,7 @@ type Manager struct {
 	reader  *query.Reader
 	hub     *notify.Hub
 	tasks   *tasks.Scheduler
+	letters *otter.Cache[letterScan, int64]
 	locks   keylock.Map[string] // to change the subscription of that name
 }
 
@@ -39,7 +43,7 @@ type Manager struct {
 func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, reader *query.Reader, hub *notify.Hub) *Manager {
 	return &Manager{
 		catalog: cat, store: store, reader: reader, hub: hub, tasks: tasks.NewScheduler(cat, ports),
-		clock: ports.Clock, rand: ports.Rand, retry: retry.New(ports),
+		clock: ports.Clock, rand: ports.Rand, retry: retry.New(ports), letters: newLetterCounts(),
 	}
 }
 
@@ -173,7 +177,7 @@ func (m *Manager) notify(ctx context.Context, feed catalog.FeedID) {
 // Describe returns a subscription.
 func (m *Manager) Describe(ctx context.Context, ref Ref) (out api.Subscription, err error) {
 	err = m.open(ctx, ref, m.catalog.SubscriptionSummary, func(s *state) error {
-		out = s.describe(ctx)
+		out = m.describe(ctx, s)
 		return nil
 	})
 	return out, err
@@ -192,12 +196,12 @@ func (m *Manager) Bind(ctx context.Context, name, feed string, from api.Position
 		s, err := m.holder(ctx, name, feed)
 		if err == nil && s == nil {
 			id = catalog.NewID(m.rand)
-			s, err = m.create(ctx, &catalog.Subscription{Name: name, ID: id}, feed, from)
+			s, err = m.create(ctx, &catalog.Subscription{Name: name, ID: id, Created: record.MicrosOf(m.clock.Now())}, feed, from)
 		}
 		if err != nil {
 			return err
 		}
-		out, created = s.describe(ctx), s.stored.ID == id
+		out, created = m.describe(ctx, s), s.stored.ID == id
 		return nil
 	})
 	return out, created, err

@@ -29,6 +29,16 @@ type attempt struct {
 	remembered catalog.TransactionRecord // the idempotency record, as it was last read
 }
 
+// stagedAppends returns the request's appends, each with the id of the feed that it was staged in.
+func (a *attempt) stagedAppends() []api.Append {
+	appends := make([]api.Append, len(a.request.Appends))
+	for i, appended := range a.request.Appends {
+		appended.ID = string(a.staged.Feed(i).ID)
+		appends[i] = appended
+	}
+	return appends
+}
+
 // run returns a receipt for each append. Change is nil if no subscription moves.
 func (a *attempt) run(ctx context.Context, change Change) (_ []api.Receipt, err error) {
 	batches := make([]ingest.Batch, len(a.request.Appends))
@@ -43,7 +53,7 @@ func (a *attempt) run(ctx context.Context, change Change) (_ []api.Receipt, err 
 	case change == nil:
 		err = a.retry.Do(ctx, func() error { return a.try(ctx, string(a.staged.Feed(0).ID), nil) })
 	default:
-		err = change(ctx, func(ctx context.Context, next catalog.SubscriptionChange) error {
+		err = change(ctx, a.stagedAppends(), func(ctx context.Context, next catalog.SubscriptionChange) error {
 			if err := a.noteOutputs(ctx, next.Old.Feed); err != nil {
 				return err
 			}

@@ -52,8 +52,8 @@ type Request struct {
 	Allow func(feed string) error
 }
 
-// Change works out a subscription's next state, and has store write it.
-type Change func(ctx context.Context, store subscription.Store) error
+// Change works out a subscription's next state, and has store write it. The appends are the transaction's, with their feeds' ids.
+type Change func(ctx context.Context, appends []api.Append, store subscription.Store) error
 
 // Commit stores all of a transaction or none of it. With Seal, a receipt with no Commit means that its
 // records are durable but not readable yet.
@@ -65,10 +65,10 @@ func (c *Coordinator) Commit(ctx context.Context, req Request) (result api.Trans
 		result.Appends, err = c.run(ctx, req, nil)
 		return result, err
 	}
-	page := subscription.PageCommit{End: req.Advance.End, Properties: req.Advance.Properties, Appends: req.Appends}
 	var moved api.Subscription
 	result.Subscription = &moved
-	result.Appends, err = c.run(ctx, req, func(ctx context.Context, store subscription.Store) (err error) {
+	result.Appends, err = c.run(ctx, req, func(ctx context.Context, appends []api.Append, store subscription.Store) (err error) {
+		page := subscription.PageCommit{End: req.Advance.End, Properties: req.Advance.Properties, Appends: appends}
 		moved, err = c.subscriptions.CommitPage(ctx, req.ref(), page, store)
 		return err
 	})

@@ -31,7 +31,12 @@ func (g Grant) Access() *api.Access {
 
 // Allows reports whether the grant has the scope on the feed.
 func (g Grant) Allows(scope api.Scope, feed string) bool {
-	return g.root || g.has(scope) && slices.ContainsFunc(g.feeds, func(pattern string) bool {
+	return g.root || (g.has(scope) && g.Covers(feed))
+}
+
+// Covers reports whether the grant is for the feed, with whatever scope, and so may learn its name.
+func (g Grant) Covers(feed string) bool {
+	return g.root || slices.ContainsFunc(g.feeds, func(pattern string) bool {
 		prefix, wild := strings.CutSuffix(pattern, "*")
 		return feed == pattern || wild && strings.HasPrefix(feed, prefix)
 	})

@@ -17,6 +17,7 @@ func createSnapshot(c *call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
+	c.hideInLineage(&snapshot.Lineage)
 	return jsonReply(http.StatusCreated, snapshot)
 }
 

@@ -11,7 +11,11 @@ func listFeeds(c *call) (reply, error) {
 	if c.query.err != nil {
 		return reply{}, c.query.err
 	}
-	return ok(c.Engine.Reader.Feeds(c.ctx, q, c.allows(api.ScopeRead)))
+	list, err := c.Engine.Reader.Feeds(c.ctx, q, c.allows(api.ScopeRead))
+	for i := range list.Feeds {
+		c.hideInFeed(&list.Feeds[i])
+	}
+	return ok(list, err)
 }
 
 func getFeed(c *call) (reply, error) { return c.feedReply(http.StatusOK, c.feed()) }
@@ -49,5 +53,6 @@ func (c *call) feedReply(status int, name string) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
+	c.hideInFeed(&feed)
 	return jsonReply(status, feed)
 }

@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/merge"
 )
 
@@ -33,7 +34,7 @@ func previewMerge(c *call) (reply, error) {
 	if err := c.require(merge.Feeds(req)...); err != nil {
 		return reply{}, err
 	}
-	c.pinFeed(merge.Feeds(req)[0])
+	c.pinMerged(req)
 	return ok(c.Engine.Merger.Preview(c.ctx, req, q))
 }
 
@@ -45,8 +46,17 @@ func applyMerge(c *call) (reply, error) {
 	if err := c.require(merge.Feeds(req)...); err != nil {
 		return reply{}, err
 	}
-	c.pinFeed(merge.Feeds(req)[0])
+	c.pinMerged(req)
 	return mergeReply(c.Engine.Merger.Apply(c.ctx, req))
+}
+
+// pinMerged pins each feed of a merge. The call's own pin is that of the left.
+func (c *call) pinMerged(req api.MergeRequest) {
+	names := merge.Feeds(req)
+	for _, name := range names[1:] {
+		c.ctx = catalog.WithPin(c.ctx, name, catalog.NewPin(""))
+	}
+	c.pinFeed(names[0])
 }
 
 func mergeReply(result api.MergeResult, err error) (reply, error) {

@@ -8,38 +8,41 @@ import (
 )
 
 func trim(c *call) (reply, error) {
-	through, err := c.through()
-	if err != nil {
+	var req api.TrimRequest
+	if err := c.decode(&req); err != nil {
 		return reply{}, err
 	}
-	if err := c.Engine.Compactor.Trim(c.ctx, c.feed(), through); err != nil {
+	if req.Through == "" {
+		return reply{}, errNoThrough()
+	}
+	drop := c.Engine.Compactor.Trim
+	if req.Force {
+		drop = c.Engine.Compactor.ForceTrim
+	}
+	if err := drop(c.ctx, c.feed(), req.Through); err != nil {
 		return reply{}, err
 	}
 	return c.feedReply(http.StatusOK, c.feed())
 }
 
 func compact(c *call) (reply, error) {
-	through, err := c.through()
-	if err != nil {
+	var req api.ThroughRequest
+	if err := c.decode(&req); err != nil {
 		return reply{}, err
 	}
-	done, err := c.Engine.Compactor.Compact(c.ctx, c.feed(), through)
+	if req.Through == "" {
+		return reply{}, errNoThrough()
+	}
+	done, err := c.Engine.Compactor.Compact(c.ctx, c.feed(), req.Through)
 	if err != nil {
 		return reply{}, err
 	}
 	return c.feedReply(okOrAccepted(done), c.feed())
 }
 
-// through has no default, since records are about to be removed.
-func (c *call) through() (api.Position, error) {
-	var req api.ThroughRequest
-	if err := c.decode(&req); err != nil {
-		return "", err
-	}
-	if req.Through == "" {
-		return "", api.ErrInvalidRequest.Withf(`through is missing: name the last commit to take out of the log, as in {"through": 42}`)
-	}
-	return req.Through, nil
+// errNoThrough stands in for a default, since records are about to be removed.
+func errNoThrough() error {
+	return api.ErrInvalidRequest.Withf(`through is missing: name the last commit to take out of the log, as in {"through": 42}`)
 }
 
 func maintain(c *call) (reply, error) {

@@ -2,14 +2,20 @@ package httpapi
 
 import "github.com/sealfeed/sealfeed/shared/api"
 
-func getHead(c *call) (reply, error) { return ok(c.Engine.Reader.Head(c.ctx, c.feed())) }
+func getHead(c *call) (reply, error) {
+	return ok(c.Engine.Reader.HeadAt(c.ctx, c.feed(), c.query.position("at")))
+}
 
 func getLog(c *call) (reply, error) {
 	from, q := c.query.position("from"), c.query.list()
 	if c.query.err != nil {
 		return reply{}, c.query.err
 	}
-	return ok(c.Engine.Reader.Log(c.ctx, c.feed(), from, q))
+	log, err := c.Engine.Reader.Log(c.ctx, c.feed(), from, q)
+	for i := range log.Commits {
+		log.Commits[i].Message = c.hideMerged(log.Commits[i].Message)
+	}
+	return ok(log, err)
 }
 
 func readPage(c *call) (reply, error) {

@@ -90,7 +90,7 @@ func routes() []route {
 		{Route{"DELETE", stream, Ingest}, mayAppend, with(nil, "force"), noBody, smallMemory, abortStream},
 		{Route{"POST", "/v1/transactions", Ingest}, anyToken, with(nil, "seal"), recordsBody, recordMemory, transact},
 
-		{Route{"GET", feed + "/head", Read}, mayRead, nil, noBody, smallMemory, getHead},
+		{Route{"GET", feed + "/head", Read}, mayRead, with(nil, "at"), noBody, smallMemory, getHead},
 		{Route{"GET", feed + "/log", Read}, mayRead, with(listParams, "from"), noBody, pageMemory, getLog},
 		{Route{"GET", feed + "/records", Read}, mayRead, pageParams, noBody, pageMemory, readPage},
 		{Route{"GET", feed + "/records/{offset}", Read}, mayRead, with(nil, "payload"), noBody, recordMemory, getRecord},

@@ -40,7 +40,11 @@ func listSubscriptions(c *call) (reply, error) {
 	if feed != "" && !visible(feed) {
 		return ok(api.SubscriptionList{Subscriptions: []api.Subscription{}}, api.CheckName("feed", feed))
 	}
-	return ok(c.Engine.Subscriptions.List(c.ctx, feed, q, visible))
+	list, err := c.Engine.Subscriptions.List(c.ctx, feed, q, visible)
+	for i := range list.Subscriptions {
+		c.hideInSubscription(&list.Subscriptions[i])
+	}
+	return ok(list, err)
 }
 
 func bindSubscription(c *call) (reply, error) {
@@ -56,7 +60,7 @@ func bindSubscription(c *call) (reply, error) {
 		if err == nil && (sub.Feed != feed || (feedID != "" && sub.FeedID != feedID)) {
 			err = api.ErrSubscriptionExists.Withf("subscription %q follows another feed: delete it, or choose another name", sub.Name)
 		}
-		return ok(sub, err)
+		return c.subscriptionReply(sub, err)
 	}
 	ctx := catalog.WithPin(c.ctx, feed, catalog.NewPin(feedID))
 	sub, created, err := c.Engine.Subscriptions.Bind(ctx, c.subscription().Name, feed, from)
@@ -64,11 +68,11 @@ func bindSubscription(c *call) (reply, error) {
 	if err == nil && created {
 		return jsonReply(http.StatusCreated, sub)
 	}
-	return ok(sub, err)
+	return c.subscriptionReply(sub, err)
 }
 
 func getSubscription(c *call) (reply, error) {
-	return ok(c.Engine.Subscriptions.Describe(c.ctx, c.subscription()))
+	return c.subscriptionReply(c.Engine.Subscriptions.Describe(c.ctx, c.subscription()))
 }
 
 func deleteSubscription(c *call) (reply, error) {
@@ -96,7 +100,7 @@ func advance(c *call) (reply, error) {
 	if err := c.decode(&req); err != nil {
 		return reply{}, err
 	}
-	return ok(c.Engine.Subscriptions.Advance(c.ctx, c.subscription(), req))
+	return c.subscriptionReply(c.Engine.Subscriptions.Advance(c.ctx, c.subscription(), req))
 }
 
 func ack(c *call) (reply, error) {
@@ -104,7 +108,7 @@ func ack(c *call) (reply, error) {
 	if err := c.decode(&req); err != nil {
 		return reply{}, err
 	}
-	return ok(c.Engine.Subscriptions.Ack(c.ctx, c.subscription(), req))
+	return c.subscriptionReply(c.Engine.Subscriptions.Ack(c.ctx, c.subscription(), req))
 }
 
 func seek(c *call) (reply, error) {
@@ -112,7 +116,7 @@ func seek(c *call) (reply, error) {
 	if err := c.decode(&req); err != nil {
 		return reply{}, err
 	}
-	return ok(c.Engine.Subscriptions.Seek(c.ctx, c.subscription(), req.To))
+	return c.subscriptionReply(c.Engine.Subscriptions.Seek(c.ctx, c.subscription(), req.To))
 }
 
 func join(c *call) (reply, error) {

@@ -35,6 +35,7 @@ func transact(c *call) (_ reply, err error) {
 	if err != nil {
 		return reply{}, err
 	}
+	c.hideInSubscription(result.Subscription)
 	sealing := req.Seal && slices.ContainsFunc(result.Appends, func(r api.Receipt) bool { return r.Commit == 0 })
 	return jsonReply(okOrAccepted(!sealing), result)
 }
