@@ -86,7 +86,7 @@ type tableFlags struct {
 func (f *tableFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	positionFlag(cmd, &f.query.At, "at", "the table as it was at this `position` (default head)"+timeUsage)
+	positionFlag(cmd, &f.query.At, "at", "the table as it was at this `position` (default head)")
 	flags.StringVar(&f.query.Prefix, "prefix", "", "only the keys that start with this `text`")
 	flags.StringVarP(&f.out, "out", "o", "-", "the `file` to write; - is standard output")
 	flags.StringVar(&f.formatName, "format", "", "ndjson, csv, xlsx or parquet (default: by the file's extension; ndjson in a pipe)")

@@ -138,7 +138,8 @@ func TestTheFirstPageSaysWhatNeedsAttention(t *testing.T) {
 	b.followAdvice("")
 
 	b.open("#/feeds/crm.dead/records/0")
-	b.expect("h3 + .facts dt", "sealfeed-error", "sealfeed-feed", "sealfeed-offset", "sealfeed-subscription", "source")
+	b.expect("h3 + .facts dt", "sealfeed-error", "sealfeed-feed", "sealfeed-feed-id", "sealfeed-offset",
+		"sealfeed-subscription", "sealfeed-subscription-id", "source")
 	const lines = `(() => {
 		const text = new Range();
 		text.selectNodeContents([...document.querySelectorAll("dt")].find((name) => name.textContent === "sealfeed-subscription"));

@@ -41,17 +41,7 @@ export async function attention(route, info, feeds) {
     getAll("subscriptions", {}, route.signal),
     mapInLanes(unsealed.slice(0, MOST_FEEDS_ASKED), (feed) => openLoads(route, feed)),
   ]);
-  const filled = new Set(feeds.items.filter((feed) => feed.records > 0n || feed.oldest_unsealed).map((feed) => feed.name));
-  /** Dead letters need no more attention once their feed is emptied or deleted. @param {Subscription} s */
-  const withoutCleared = (s) => {
-    const name = s.dead_letters?.feed;
-    return name && feeds.complete && allows(info, "read", name) && !filled.has(name) ? { ...s, dead_letters: undefined } : s;
-  };
-  const troubles = [
-    ...feeds.items.flatMap(feedTroubles),
-    ...subscriptions.items.map(withoutCleared).flatMap(subscriptionTroubles),
-    ...loads.flat(),
-  ];
+  const troubles = [...feeds.items.flatMap(feedTroubles), ...subscriptions.items.flatMap(subscriptionTroubles), ...loads.flat()];
   if (troubles.length === 0 && feeds.items.length === 0) return null;
   const caveats = [
     feeds.items.some((feed) => !allows(info, "consume", feed.name)) && "This token cannot see subscriptions, so they were not checked.",

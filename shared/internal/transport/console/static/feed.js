@@ -33,9 +33,9 @@ export function feedBadges(feed) {
     { class: "badges" },
     feed.last_error && badge("failing", "bad"),
     feed.keyed ? badge("keyed", "accent") : badge("not keyed"),
-    fork && badge(["fork of ", link(fork.feed, `feeds/${fork.feed}`), ` at commit ${fork.commit}`]),
+    fork && badge(["fork of ", fork.feed ? link(fork.feed, `feeds/${fork.feed}`) : "another feed", ` at commit ${fork.commit}`]),
     feed.require_version && badge("versions required"),
-    policy("retention", feed.retention),
+    policy(feed.retention_compacts ? "history kept" : "retention", feed.retention),
     policy("compaction", feed.compaction),
     feed.hold_for_subscriptions && badge("held for subscriptions"),
   );

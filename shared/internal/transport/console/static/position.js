@@ -1,7 +1,7 @@
 // Positions as people type them.
 
 /** @import {Route} from "./route.js" */
-/** @import {Feed, Page} from "./types.js" */
+/** @import {Feed, Head, Page} from "./types.js" */
 import { get } from "./api.js";
 
 export const POSITION_HINT =
@@ -16,7 +16,7 @@ function withZone(text) {
     /^(\d{4}-\d\d-\d\d)(?:[T\s]+(\d\d:\d\d)(:\d\d)?(\.\d+)?)?(?:\s*UTC)?$/i.exec(text) ?? [];
   if (!date) return text.replace(/\s+/, "T");
   // The console prints whole seconds, and the time that it prints for a commit should include that commit.
-  return `${date}T${minute}${second ? second + (fraction ?? ".999999999") : ":00"}Z`;
+  return `${date}T${minute}${second ? second + (fraction ?? ".999999999") : ":00.0"}Z`;
 }
 
 /**
@@ -41,6 +41,20 @@ export async function fixPosition(route, feed, text) {
   if (fromHead && BigInt(back) <= head) return String(head - BigInt(back));
   if (!/^\d{4}-\d\d-\d\d/.test(text)) return text;
   const commit = await commitAt(route, feed, withZone(text));
+  return String(commit < head ? commit : head);
+}
+
+/**
+ * Is `fixPosition` for a position that names one state. The server refuses a time before the first commit.
+ * @param {Route} route
+ * @param {Feed} feed
+ * @param {string} text
+ */
+export async function fixState(route, feed, text) {
+  if (!/^\d{4}-\d\d-\d\d/.test(text)) return fixPosition(route, feed, text);
+  const head = pinnedHead(route, feed);
+  /** @type {Head} */
+  const { commit } = await get(`feeds/${feed.name}/head`, { at: withZone(text) }, route.signal);
   return String(commit < head ? commit : head);
 }
 

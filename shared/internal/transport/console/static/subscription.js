@@ -62,7 +62,8 @@ export function pushFailure({ push }) {
 
 /** @param {DeadLetters} dead @returns {Child} */
 export function deadLettersText({ feed, records, last_at }) {
-  return [`${plural(records, "record")} set aside in `, link(feed, `feeds/${feed}/records`), ", the last at ", time(last_at), " UTC."];
+  const where = feed ? link(feed, `feeds/${feed}/records`) : "another feed";
+  return [`${plural(records, "record")} set aside in `, where, ", the last at ", time(last_at), " UTC."];
 }
 
 /** @param {Route} route */

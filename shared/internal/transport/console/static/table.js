@@ -8,7 +8,7 @@ import { h } from "./dom.js";
 import { emptyFeed, floorNotice } from "./feed.js";
 import { plural } from "./format.js";
 import { cursorPager } from "./pager.js";
-import { fixPosition, POSITION_HINT, pinnedHead, positionLabel } from "./position.js";
+import { fixState, POSITION_HINT, pinnedHead, positionLabel } from "./position.js";
 import { orProblem } from "./problem.js";
 import { empty, link, paramForm } from "./widgets.js";
 
@@ -32,7 +32,7 @@ export async function tableView(route, feed) {
 /** @param {Route} route @param {Feed} feed */
 async function tablePage(route, feed) {
   const { prefix, after } = route.params;
-  const at = await fixPosition(route, feed, route.params.at ?? "head");
+  const at = await fixState(route, feed, route.params.at ?? "head");
   /** @type {Table} */
   const { commit, records, next } = await get(`feeds/${feed.name}/table`, { at, prefix, after, limit: 100 }, route.signal);
   const asOf = `as of ${positionLabel(at, commit)}`;

@@ -17,7 +17,8 @@
  * @property {string} [oldest_unsealed]
  * @property {string} [last_error]
  * @property {bigint} [trimmed_through]
- * @property {{feed: string, commit: bigint}} [forked_from]
+ * @property {{feed?: string, commit: bigint}} [forked_from]
+ * @property {boolean} [retention_compacts]
  * @property {{key?: string, columns?: string[]}} [import]
  */
 
@@ -88,7 +89,7 @@
 /** @typedef {Payload & {version: bigint, offset: bigint}} KeyValue */
 /** @typedef {{key: string, before?: KeyValue, after?: KeyValue, omitted?: boolean}} Change */
 /** @typedef {{from: bigint, to: bigint, added: Change[], updated: Change[], deleted: Change[], next?: string, trimmed?: boolean}} Diff */
-/** @typedef {{feed: string, records: bigint, last_at: string}} DeadLetters */
+/** @typedef {{feed?: string, records: bigint, last_at: string}} DeadLetters */
 /** @typedef {"read" | "append" | "consume" | "admin"} Scope */
 /** @typedef {{version: string, backend: string, access?: {feeds: string[], scopes: Scope[]}}} Info */
 /** @typedef {{code: string, detail: string, floor?: bigint, first_stream?: bigint}} ProblemBody */
