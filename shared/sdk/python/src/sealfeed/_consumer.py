@@ -8,15 +8,13 @@ import threading
 import time
 import uuid
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from ._positions import Position
+from ._subscription_calls import SubscriptionCalls
 from ._transport import POLL_WAIT
 from .errors import FatalError, LeaseLostError, PositionConflictError, SealfeedError
 from .models import Mode, Page
-
-if TYPE_CHECKING:
-    from .subscription import Subscription
 
 T = TypeVar("T")
 
@@ -39,7 +37,7 @@ def refuse_async(returned: object) -> None:
 class Consumer:
     """Reads a subscription. As a context manager it joins the group, keeps the lease in a thread, and leaves."""
 
-    def __init__(self, subscription: Subscription, group: bool, lease: float, mode: Mode, since: Position | None) -> None:
+    def __init__(self, subscription: SubscriptionCalls, group: bool, lease: float, mode: Mode, since: Position | None) -> None:
         self._subscription = subscription
         self._member = uuid.uuid4().hex if group else None
         self._lease = lease

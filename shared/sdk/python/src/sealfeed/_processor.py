@@ -13,18 +13,16 @@ import dataclasses
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from . import _json, errors
 from ._consumer import Consumer, refuse_async
+from ._subscription_calls import SubscriptionCalls
 from ._transaction import transact
 from ._transport import Request, backoff, checked_name
 from .models import Page, ProcessResult
 from .record import MAX_BATCH_BYTES, MAX_BATCH_RECORDS, Record, RecordLike, each, encode
 from .stream import Stream
-
-if TYPE_CHECKING:
-    from .subscription import Subscription
 
 Transform: TypeAlias = Callable[[Record], RecordLike | Iterable[RecordLike] | None]
 
@@ -48,7 +46,7 @@ class Processor:
 
     def __init__(
         self,
-        subscription: Subscription,
+        subscription: SubscriptionCalls,
         consumer: Consumer,
         transform: Transform,
         output: str | None,
