@@ -34,6 +34,8 @@ def copy_good_record(record):
         raise sealfeed.FatalError("the database is down")
     if (record.key or "").startswith("bad"):
         raise ValueError(f"{record.key} is bad")
+    if (record.key or "").startswith("bare"):
+        return {"key": record.key, "value": record.value}
     return [record]
 
 
@@ -59,6 +61,10 @@ def on_feed(client, step):
             return client.create_feed(feed.name).info()
         case "info":
             return feed.info()
+        case "seal_pending":
+            return feed.seal_pending()
+        case "pinned_info":
+            return feed.pin(step["key"]).info()
         case "delete":
             return feed.delete()
         case "append" | "produce" if "stream" in step:
@@ -95,7 +101,7 @@ def on_feed(client, step):
         case "revert":
             return feed.revert(to=get("to"), commit=get("commit"), force=get("force", False))
         case "trim":
-            return feed.trim(step["to"])
+            return feed.trim(step["to"], force=get("force", False))
         case "compact":
             return feed.compact(step["to"])
         case "erase":
@@ -141,7 +147,7 @@ def on_subscription(client, sub, step):
         case "delete_push":
             return sub.delete_push()
         case "redrive":
-            return {"records": sub.redrive()}
+            return sub.redrive()
         case "transact":
             appends = {part["feed"]: native(part["records"]) for part in step["appends"]}
             return client.transact(appends, subscription=sub, end=step["end"], seal=get("seal", False))
@@ -150,7 +156,7 @@ def on_subscription(client, sub, step):
             sub.consume(seen.extend, group=True, page_size=step["page_size"])
             return show(seen)
         case "process":
-            options = {name: step[name] for name in ("output", "dead_letter", "group", "page_size") if name in step}
+            options = {name: step[name] for name in ("output", "dead_letter", "deletes", "group", "page_size") if name in step}
             return sub.process(copy_good_record, retries=0, **options)
     raise NotImplementedError(step["op"])
 

@@ -19,6 +19,8 @@ def text(position: Position | None) -> str | None:
         if position.utcoffset() is None:
             raise InvalidRequestError(f"the time {position} has no zone: give it one, or call astimezone() for the local zone")
         return position.astimezone(timezone.utc).isoformat().replace("+00:00", "Z")
+    if position == "":
+        raise InvalidRequestError("a position is empty: give one, or None for the default")
     return None if position is None else str(position)
 
 

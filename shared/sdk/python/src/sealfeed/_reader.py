@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ._decode import decode
+from ._pins import Pins
 from ._positions import Position, resolve, text
 from ._transport import MAX_WAIT, POLL_WAIT, Query, Request, Transport, checked_name, milliseconds
 from .errors import InvalidRequestError, KeyNotFoundError
 from .models import Change, Commit, FeedInfo, Head, Mode, Page
 from .record import MAX_BATCH_RECORDS, Record, changed_fields, with_payload
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 
 class FeedReader:
@@ -20,12 +25,24 @@ class FeedReader:
         self._transport = transport
         self._path = f"/v1/feeds/{name}"
 
+    def pin(self, id: str | None = None) -> Self:
+        """Returns a handle that keeps to the feed with that `id`, or else to the one that first answers it.
+
+        Once that feed is deleted its calls raise FeedNotFoundError, even if another has taken the name. Whatever takes
+        several requests, such as a read, a stream or a large append, pins its feed by itself.
+        """
+        feed = copy.copy(self)
+        feed._transport = self._transport.pinned() if id is None else self._transport.with_pins(Pins())
+        feed._transport.learn_id(self._path, id)
+        return feed
+
     def info(self) -> FeedInfo:
         """Returns the feed's settings and size."""
         return self._transport.call(FeedInfo, Request("GET", self._path))
 
-    def head(self) -> Head:
-        return self._transport.call(Head, Request("GET", f"{self._path}/head"))
+    def head(self, at: Position | None = None) -> Head:
+        """Returns the end of the feed, now or as it was `at` a position. A time means what it does for a table."""
+        return self._transport.call(Head, Request("GET", f"{self._path}/head", {"at": text(at)}))
 
     def log(self, start: Position | None = None) -> Iterator[Commit]:
         """Yields the commits after `start`, oldest first."""
@@ -63,12 +80,13 @@ class FeedReader:
         """Is `read`, a page at a time. A page's `end` is the `start` that resumes after it."""
         if follow and to is not None:
             raise InvalidRequestError("a read that follows a feed cannot have a `to`")
-        start = self._resolve(start)
-        since = self._resolve(since)
-        to = self._resolve(to)
+        feed = self.pin()
+        start = feed._resolve(start)
+        since = feed._resolve(since)
+        to = feed._resolve(to)
         wait = 0.0
         while True:
-            page = self.page(start, to, mode=mode, since=since, payload=payload, limit=page_size, wait=wait)
+            page = feed.page(start, to, mode=mode, since=since, payload=payload, limit=page_size, wait=wait)
             if page.records or not follow:
                 yield page
             start = page.end
@@ -92,8 +110,9 @@ class FeedReader:
         wait: float = 0,
     ) -> Page:
         """Reads one page. At the head it waits up to `wait` seconds (20 at most) for a commit."""
+        feed = self.pin()
         query = {
-            "from": self._resolve(start) if wait else text(start),
+            "from": feed._resolve(start) if wait else text(start),
             "to": text(to),
             "since": text(since),
             "mode": mode,
@@ -101,7 +120,7 @@ class FeedReader:
             "limit": limit,
             "max_bytes": max_bytes,
         }
-        return read_page(self._transport, self._path, query, wait)
+        return read_page(feed._transport, self._path, query, wait)
 
     def record(self, offset: int, *, payload: bool = True) -> Record:
         return self._transport.call(Record, Request("GET", f"{self._path}/records/{offset:d}", {"payload": payload}))
@@ -128,9 +147,10 @@ class FeedReader:
     ) -> Iterator[Change]:
         """Yields the keys that differ between two positions (by default the earliest and the head), in key order."""
         query = {"from": text(start), "to": text(to), "values": values or None, "prefix": prefix, "limit": page_size}
-        for page in self._transport.pages(f"{self._path}/diff", query, _changes):
+        feed = self.pin()
+        for page in feed._transport.pages(f"{self._path}/diff", query, _changes):
             for change, omitted in page:
-                yield self._with_payloads(change) if omitted else change
+                yield feed._with_payloads(change) if omitted else change
 
     def _with_payloads(self, change: Change) -> Change:
         """Fetches the payloads for which the change's page had no room."""

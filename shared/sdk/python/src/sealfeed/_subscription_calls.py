@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
+from ._pins import Pins
 from ._positions import Position, resolve, text
 from ._reader import read_page
 from ._transport import TRANSIENT, Request, Transport, checked_name, milliseconds
@@ -11,19 +14,33 @@ from .errors import SubscriptionNotFoundError
 from .models import Lease, Mode, Page, Push, Redrive, SubscriptionInfo
 from .record import Record
 
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
 
 class SubscriptionCalls:
-    def __init__(self, transport: Transport, name: str, feed: str | None, start: Position | None) -> None:
+    def __init__(self, transport: Transport, name: str, feed: str | None, start: Position | None, feed_id: str | None = None) -> None:
         self.name = checked_name("subscription", name)
         self._transport = transport
         self._unbound_path = f"/v1/subscriptions/{name}"
-        self._binding = None if feed is None else {"feed": checked_name("feed", feed), "from": text(start)}
+        # The handles that `pin` makes share this, and whichever binds first empties it.
+        self._binding = {} if feed is None else {"feed": checked_name("feed", feed), "feed_id": feed_id, "from": text(start)}
+
+    def pin(self, id: str | None = None) -> Self:
+        """Is `Feed.pin` for a subscription. The error is SubscriptionNotFoundError."""
+        sub = copy.copy(self)
+        sub._transport = self._transport.pinned() if id is None else self._transport.with_pins(Pins())
+        sub._transport.learn_id(self._unbound_path, id)
+        return sub
+
+    def _id(self) -> str | None:
+        return self._transport.known_id(self._unbound_path)
 
     def _path(self) -> str:
         """Creates the subscription on first use, and never again: one that was deleted must be an error, not a new start."""
-        if binding := self._binding:
+        if binding := self._binding.copy():
             self._transport.send(Request("PUT", self._unbound_path, binding))
-            self._binding = None
+            self._binding.clear()
         return self._unbound_path
 
     def info(self) -> SubscriptionInfo:
@@ -48,8 +65,9 @@ class SubscriptionCalls:
 
         At the head it waits up to `wait` seconds (20 at most) for a commit. A page may be empty although it has `more`.
         """
+        sub = self.pin()
         query = {
-            "from": self._resolve(start) if wait else text(start),
+            "from": sub._resolve(start) if wait else text(start),
             "to": text(to),
             "since": text(since),
             "mode": mode,
@@ -59,14 +77,15 @@ class SubscriptionCalls:
             "segments": segments,
             "member": member,
         }
-        return read_page(self._transport, self._path(), query, wait)
+        return read_page(sub._transport, sub._path(), query, wait)
 
     def advance(
         self, end: Position, *, properties: Mapping[str, str] | None = None, segments: str | None = None, expect: str | None = None
     ) -> SubscriptionInfo:
         """Moves forwards, usually to a page's `end`. With `expect` it is not retried, as a retry would conflict with itself."""
-        body = {"end": self._resolve(end), "properties": properties, "segments": segments, "expect": expect}
-        return self._transport.call(SubscriptionInfo, Request("POST", f"{self._path()}/advance", body=body, once=expect is not None))
+        sub = self.pin()
+        body = {"end": sub._resolve(end), "properties": properties, "segments": segments, "expect": expect}
+        return sub._transport.call(SubscriptionInfo, Request("POST", f"{sub._path()}/advance", body=body, once=expect is not None))
 
     def ack(self, offsets: Iterable[int | Record], *, cursor: str | None = None) -> SubscriptionInfo:
         """Acknowledges single records, in any order. With `cursor`, the end of their page, it is refused after a seek."""
@@ -82,7 +101,8 @@ class SubscriptionCalls:
 
     def seek(self, to: Position) -> SubscriptionInfo:
         """Sets the position, forwards or back, and clears the acknowledgements."""
-        return self._transport.call(SubscriptionInfo, Request("POST", f"{self._path()}/seek", body={"to": self._resolve(to)}))
+        sub = self.pin()
+        return sub._transport.call(SubscriptionInfo, Request("POST", f"{sub._path()}/seek", body={"to": sub._resolve(to)}))
 
     def join(self, member: str, *, lease: float | None = None, busy: bool = False) -> Lease:
         """Joins the group, or renews a lease of so many seconds. A `busy` member gives up no segment."""
@@ -136,9 +156,9 @@ class SubscriptionCalls:
         """Goes back to pulling, from the same position."""
         self._transport.send(Request("DELETE", f"{self._path()}/push"))
 
-    def redrive(self) -> int:
-        """Has the push's dead letters sent to its URL again, and returns their number. It is not retried, as a retry would count none."""
-        return self._transport.call(Redrive, Request("POST", f"{self._path()}/redrive", once=True)).records
+    def redrive(self) -> Redrive:
+        """Has the push's dead letters sent to its URL again, and counts them. It is not retried, as a retry would count none."""
+        return self._transport.call(Redrive, Request("POST", f"{self._path()}/redrive", once=True))
 
     def _member(self, member: str) -> str:
         return f"{self._path()}/members/{checked_name('member', member)}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import gzip
 import itertools
 import random
@@ -17,6 +18,7 @@ import httpx
 
 from . import _json, errors
 from ._decode import decode
+from ._pins import ID_HEADER, Pins, owner
 from .record import MAX_BATCH_BYTES
 
 T = TypeVar("T")
@@ -49,6 +51,8 @@ class Request:
     """How long a poll may be parked, in seconds."""
     once: bool = False
     """The request must not be repeated if it may have taken effect."""
+    about: str | None = None
+    """The path of the feed whose id the request takes, if that is not part of its own."""
 
 
 class Transport:
@@ -64,9 +68,26 @@ class Transport:
         self._headers = {"Accept-Encoding": "identity" if self._loopback else "gzip"}
         if token:
             self._headers["Authorization"] = f"Bearer {token}"
+        self.pins: Pins | None = None
         self._owns_http = http is None
         # With no limit on connections, parked polls never hold up another call.
         self._http = http or httpx.Client(limits=httpx.Limits(max_connections=None))
+
+    def pinned(self) -> Transport:
+        """Returns a transport for one piece of work, in which each name keeps to what first answers to it."""
+        return self if self.pins else self.with_pins(Pins())
+
+    def with_pins(self, pins: Pins) -> Transport:
+        transport = copy.copy(self)
+        transport.pins = pins
+        return transport
+
+    def known_id(self, path: str | None) -> str | None:
+        return self.pins.known(path) if self.pins else None
+
+    def learn_id(self, path: str | None, id: str | None) -> None:
+        if self.pins:
+            self.pins.learn(path, id)
 
     def close(self) -> None:
         if self._owns_http:
@@ -84,9 +105,10 @@ class Transport:
 
     def pages(self, path: str, query: Query, build: Callable[[Any, list[str]], T]) -> Iterator[T]:
         """Yields the pages of a list that takes `after` and gives `next`."""
+        transport = self.pinned()
         after = None
         while True:
-            response = self.send(Request("GET", path, {**query, "after": after}))
+            response = transport.send(Request("GET", path, {**query, "after": after}))
             page, after = self.parse(response, lambda data, payloads: (build(data, payloads), data.get("next")))
             yield page
             if not after:
@@ -111,6 +133,7 @@ class Transport:
                 repeat, pause = (never_sent or not request.once) and not _is_tls_failure(cause), 0.0
             else:
                 if response.is_success:
+                    self.learn_id(request.about or owner(request.path), response.headers.get(ID_HEADER))
                     return response
                 error = _problem(response)
                 # Even a throttled request may have taken effect.
@@ -137,10 +160,11 @@ class Transport:
                     headers["Content-Type"] = "application/octet-stream"
             if len(body) > MAX_BATCH_BYTES:
                 raise errors.TooLargeError(f"the request has {len(body)} bytes once compressed; the limit is 4 MiB")
+        query = {**(request.query or {}), "id": self.known_id(request.about or owner(request.path))}
         return self._http.build_request(
             request.method,
             self.url + request.path,
-            params={name: value for name, value in (request.query or {}).items() if value is not None},
+            params={name: value for name, value in query.items() if value is not None},
             headers=httpx.Headers(headers, encoding="utf-8"),
             content=body,
             timeout=httpx.Timeout(request.wait + _POLL_MARGIN if request.wait else _CALL_TIMEOUT, connect=10),

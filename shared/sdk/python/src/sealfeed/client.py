@@ -63,7 +63,9 @@ class Client:
 
     def subscription(self, name: str, feed: str | Feed | None = None, *, start: Position | None = None) -> Subscription:
         """Returns a handle on a subscription. With `feed`, its first use creates it at `start`, unless it exists."""
-        return Subscription(self._transport, name, feed.name if isinstance(feed, Feed) else feed, start)
+        if isinstance(feed, Feed):
+            return Subscription(self._transport, name, feed.name, start, feed._transport.known_id(feed._path))
+        return Subscription(self._transport, name, feed, start)
 
     def subscriptions(self, feed: str | None = None) -> Iterator[SubscriptionInfo]:
         return self._transport.items(SubscriptionInfo, "subscriptions", "/v1/subscriptions", {"feed": feed})
@@ -86,6 +88,8 @@ class Client:
             raise InvalidRequestError("to advance in a transaction, give both `subscription` and `end`")
         name = subscription.name if isinstance(subscription, Subscription) else subscription
         advance = None if name is None else {"subscription": name, "end": end, "properties": properties or {}}
+        if advance and isinstance(subscription, Subscription) and (id := subscription._id()):
+            advance["id"] = id
         lines = {feed: list(encode_all(records)) for feed, records in (appends or {}).items()}
         return transact(self._transport, lines, advance, seal=seal, key=idempotency_key)
 
@@ -107,7 +111,8 @@ class Client:
         A left feed that has a `source` needs `force`. It is not retried, as a retry would report that there was nothing to merge.
         """
         body = {"left": left, "right": right, "base": base, "on_conflict": on_conflict, "force": force}
-        return self.feed(left.partition("@")[0])._publish(Request("POST", "/v1/merge", body=body, once=True))
+        feed = self.feed(left.partition("@")[0]).pin()
+        return feed._publish(Request("POST", "/v1/merge", body=body, once=True, about=feed._path))
 
     def create_token(self, name: str, *, feeds: Sequence[str], scopes: Sequence[Scope], ttl_s: int | None = None) -> Token:
         """Makes a scoped token. It is not retried, as only the first answer has the secret."""

@@ -54,7 +54,7 @@ def sync(
     which counts when the column is made. A crash or a second runner repeats nothing. `rebuild` replaces whatever is there.
     """
     types = {field.name: field.type for field in pa.schema(Schema.from_arrow(pa.schema(schema or {})).to_arrow())}
-    target = _Target(feed, os.fspath(uri), dict(storage_options or {}), types)
+    target = _Target(feed.pin(), os.fspath(uri), dict(storage_options or {}), types)
     attempt = 0
     while True:
         table = target.open()

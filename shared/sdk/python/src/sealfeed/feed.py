@@ -34,9 +34,10 @@ class Feed(FeedReader):
         Up to 10,000 records and 4 MiB are stored whole or not at all. More are sent as several batches; to make
         them one commit, use `open_stream`. With `idempotency_key`, repeating the call within 24 hours stores nothing more.
         """
-        receipt = append(self._transport, self._path, encode_all(records), idempotency_key, seal=seal)
+        feed = self.pin()
+        receipt = append(feed._transport, self._path, encode_all(records), idempotency_key, seal=seal)
         if seal and receipt.commit is None:
-            return dataclasses.replace(receipt, commit=self.stream(receipt.stream).wait())
+            return dataclasses.replace(receipt, commit=feed.stream(receipt.stream).wait())
         return receipt
 
     def write(
@@ -55,22 +56,33 @@ class Feed(FeedReader):
         from ._arrow.encode import encode_frame  # It needs an extra.
 
         lines = encode_frame(frame, key, version)
-        with self.open_stream() as stream:
-            receipt = Receipt(stream.number, first_seq=0, count=0, duplicate=False)
+        feed = self.pin()
+        feed.seal_pending()
+        with feed.open_stream() as stream:
+            receipt = Receipt(stream.number, first_seq=0, count=0, duplicate=False, feed_id=feed._transport.known_id(self._path))
             if first := next(lines, None):
-                receipt = append(self._transport, stream._path, itertools.chain([first], lines), None, expect_seq=0)
+                receipt = append(feed._transport, stream._path, itertools.chain([first], lines), None, expect_seq=0)
             return dataclasses.replace(receipt, commit=stream.seal(message=message, if_head=if_head))
 
     def table(self, at: Position | None = None, *, prefix: str | None = None) -> Table:
         """Returns the keys that are present at a position (by default the head), each with its winning record."""
-        at = "head" if at is None else at
-        return Table(self, self.page(at, at, mode="LATEST"), prefix)
+        feed = self.pin()
+        end = "head" if at is None else feed.head(at).cursor
+        return Table(feed, feed.page(end, end, mode="LATEST"), prefix)
+
+    def seal_pending(self) -> None:
+        """Publishes every write that the feed has acknowledged, so that none can commit after what you write next, and win."""
+        transport = self._transport.pinned()
+        for _ in watching():
+            if transport.send(Request("POST", f"{self._path}/seal")).status_code != 202:
+                break
 
     def open_stream(self, *, ttl_s: int | None = None, idempotency_key: str | None = None) -> Stream:
         """Opens an explicit stream, which the server aborts if it is still open after `ttl_s` seconds."""
         key = uuid.uuid4().hex if idempotency_key is None else idempotency_key
-        opened = self._transport.call(StreamInfo, Request("POST", f"{self._path}/streams", body={"ttl_s": ttl_s}, key=key))
-        return self.stream(opened.stream)
+        feed = self.pin()
+        opened = feed._transport.call(StreamInfo, Request("POST", f"{self._path}/streams", body={"ttl_s": ttl_s}, key=key))
+        return feed.stream(opened.stream)
 
     def stream(self, number: int) -> Stream:
         return Stream(self._transport, self._path, number)
@@ -110,19 +122,22 @@ class Feed(FeedReader):
         if (to is None) == (commit is None):
             raise InvalidRequestError("a revert takes either `to` or `commit`")
         body = {"to": text(to), "commit": text(commit), "message": message, "if_head": if_head, "force": force, "dry_run": dry_run}
-        return self._publish(Request("POST", f"{self._path}/revert", body=body, once=True))
+        return self.pin()._publish(Request("POST", f"{self._path}/revert", body=body, once=True))
 
-    def trim(self, through: Position) -> FeedInfo:
-        """Drops the commits through that one, with their records."""
-        return self._transport.call(FeedInfo, Request("POST", f"{self._path}/trim", body={"through": self._resolve(through)}))
+    def trim(self, through: Position, *, force: bool = False) -> FeedInfo:
+        """Drops the commits through that one, with their records. A loaded or mirrored table would lose rows, and needs `force`."""
+        feed = self.pin()
+        body = {"through": feed._resolve(through), "force": force}
+        return feed._transport.call(FeedInfo, Request("POST", f"{self._path}/trim", body=body))
 
     def compact(self, through: Position) -> FeedInfo:
         """Keeps only each key's winner of the commits through that one."""
-        return self._finish(Request("POST", f"{self._path}/compact", body={"through": self._resolve(through)}))
+        feed = self.pin()
+        return feed._finish(Request("POST", f"{self._path}/compact", body={"through": feed._resolve(through)}))
 
     def maintain(self) -> FeedInfo:
         """Applies the feed's retention and compaction now."""
-        return self._finish(Request("POST", f"{self._path}/maintain"))
+        return self.pin()._finish(Request("POST", f"{self._path}/maintain"))
 
     def erase(self, keys: str | Iterable[str], *, key_too: bool = False, dry_run: bool = False) -> Erasure:
         """Removes every record of up to 10,000 keys for good, here and in the related forks, and waits until that is done.
@@ -131,11 +146,12 @@ class Feed(FeedReader):
         It is not retried, as a retry would also erase what has been written to the keys since.
         """
         body = {"keys": [keys] if isinstance(keys, str) else list(keys), "key_too": key_too, "dry_run": dry_run}
-        erasure = self._transport.call(Erasure, Request("POST", f"{self._path}/erase", body=body, once=not dry_run))
+        feed = self.pin()
+        erasure = feed._transport.call(Erasure, Request("POST", f"{self._path}/erase", body=body, once=not dry_run))
         pauses = watching()
         while erasure.state == "running":
             next(pauses)
-            erasure = self.erasure(erasure.id)
+            erasure = feed.erasure(erasure.id)
         return erasure
 
     def allow(self, keys: str | Iterable[str]) -> Erasure:

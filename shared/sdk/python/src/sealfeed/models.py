@@ -51,13 +51,16 @@ class Source:
 class ForkPoint:
     """Where a fork left its parent."""
 
-    feed: str
     commit: int
+    feed: str | None = None
+    """None unless the token covers it."""
 
 
 @dataclass(frozen=True)
 class FeedInfo:
     name: str
+    id: str
+    """Tells it from all other feeds of that name, past and future."""
     keyed: bool
     require_version: bool
     seal_after_ms: int
@@ -78,6 +81,8 @@ class FeedInfo:
     forked_from: ForkPoint | None = None
     erasures: int = 0
     """How many have reached the feed. Without any, no key is suppressed."""
+    retention_compacts: bool = False
+    """It is a loaded or mirrored table, so `retention` compacts old commits and drops no row."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +115,7 @@ class Receipt:
     """An earlier request under the same idempotency key stored it."""
     commit: int | None = None
     """Only if the append was sealed."""
+    feed_id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -196,10 +202,11 @@ class SegmentPosition:
 
 @dataclass(frozen=True)
 class DeadLetters:
-    feed: str
     records: int
-    """That were set aside since the last redrive."""
+    """That still exist, and have not been redriven."""
     last_at: datetime
+    feed: str | None = None
+    """None unless the token covers it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -231,6 +238,9 @@ class Push(PushStatus):
 @dataclass(frozen=True)
 class Redrive:
     records: int
+    """That will be sent."""
+    superseded: int
+    """Letters that are left out in LATEST and CHANGES, since their keys have newer records."""
 
 
 @dataclass(frozen=True)
@@ -238,7 +248,9 @@ class SubscriptionInfo:
     """A subscription's state. Its position is that of its slowest segment."""
 
     name: str
+    id: str
     feed: str
+    feed_id: str
     position: str
     commit: int
     next_offset: int
@@ -252,6 +264,7 @@ class SubscriptionInfo:
     lag_s: int = 0
     """The age of the oldest commit that it has not handled."""
     advanced_at: datetime | None = None
+    created: datetime | None = None
     dead_letters: DeadLetters | None = None
     push: PushStatus | None = None
 

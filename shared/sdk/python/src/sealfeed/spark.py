@@ -102,9 +102,9 @@ class SealfeedDataSource(DataSource):
         """Reads the feed to find its columns. Spark asks only if the read was given no schema."""
         source = _Source.of(self.options)
         with source.connect() as client:
-            feed = client.feed(source.feed)
+            feed = client.feed(source.feed).pin()
             mode = source.mode or ("LATEST" if feed.info().keyed else "RAW")
-            end = feed.page(source.at, source.at).end
+            end = feed.head(source.at).cursor
             order = remembered_columns(feed)
         rows = Rows.concat(list(source.rows(_Range("earliest", end), mode)))
         columns = rows.lasting_schema(rows.free_name("key", order), {}, order)
@@ -131,9 +131,9 @@ class _BatchReader(DataSourceReader):
 
     def partitions(self) -> Sequence[InputPartition]:
         with self._source.connect() as client:
-            feed = client.feed(self._source.feed)
-            start, end = (feed.page(position, position).end for position in (self._source.start, self._source.at))
-            return self._source.split(feed, start, end)
+            feed = client.feed(self._source.feed).pin()
+            start = feed.page(self._source.start, self._source.start).end
+            return self._source.split(feed, start, feed.head(self._source.at).cursor)
 
     def read(self, partition: Any) -> Iterator[pa.RecordBatch]:
         for rows in self._source.rows(partition, self._source.mode or "LATEST"):
@@ -157,7 +157,7 @@ class _StreamReader(DataSourceStreamReader):
 
     def partitions(self, start: dict[str, str], end: dict[str, str]) -> Sequence[InputPartition]:
         with self._source.connect() as client:
-            return self._source.split(client.feed(self._source.feed), start["cursor"], end["cursor"])
+            return self._source.split(client.feed(self._source.feed).pin(), start["cursor"], end["cursor"])
 
     def read(self, partition: Any) -> Iterator[pa.RecordBatch]:
         for rows in self._source.rows(partition, self._source.mode or "RAW"):

@@ -21,7 +21,7 @@ class Stream:
     """
 
     def __init__(self, transport: Transport, feed_path: str, number: int) -> None:
-        self._transport = transport
+        self._transport = transport.pinned()
         self._path = f"{feed_path}/streams/{number:d}"
         self._finished = False
         self.number = number

@@ -61,7 +61,7 @@ final class Batch {
       throw Problem.invalidRequest("an append needs at least one record");
     }
     String key = options.keyOrRandom();
-    Receipt all = new Receipt(-1, 0, 0, true, null);
+    Receipt all = new Receipt(-1, 0, 0, true, null, null);
     FeedRecord next = Objects.requireNonNull(rest.next(), "a record is null");
     try {
       for (int n = 0; next != null; n++) {
@@ -72,7 +72,8 @@ final class Batch {
         Long expectSeq = options.expectSeq() == null ? null : options.expectSeq() + all.count();
         Receipt last = batch.send(transport, path, n == 0 ? key : key + "/" + n, options.seal() && next == null, expectSeq);
         long firstSeq = last.stream() == all.stream() ? all.firstSeq() : last.firstSeq();
-        all = new Receipt(last.stream(), firstSeq, all.count() + last.count(), all.duplicate() && last.duplicate(), last.commit());
+        boolean duplicate = all.duplicate() && last.duplicate();
+        all = new Receipt(last.stream(), firstSeq, all.count() + last.count(), duplicate, last.commit(), last.feedId());
       }
     } catch (SealfeedException e) {
       throw e.afterStoring(all.count());

@@ -12,6 +12,7 @@ public final class ConsumeOptions {
   Duration lease;
   String output;
   String deadLetter;
+  Deletes deletes = Deletes.TRANSFORM;
   int retries = 3;
 
   public ConsumeOptions mode(ReadMode readMode) {
@@ -62,6 +63,12 @@ public final class ConsumeOptions {
   /** Names the feed for records that fail. It is made if missing. */
   public ConsumeOptions deadLetter(String feed) {
     deadLetter = Request.checkName("feed", feed);
+    return this;
+  }
+
+  /** Says what to do with tombstones. By default the transform gets them. */
+  public ConsumeOptions deletes(Deletes choice) {
+    deletes = choice;
     return this;
   }
 

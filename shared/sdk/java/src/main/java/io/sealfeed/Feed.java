@@ -43,12 +43,35 @@ public final class Feed {
     return name;
   }
 
+  /**
+   * Returns a handle that keeps to the feed which first answers it. Once that feed is deleted, its calls throw
+   * {@link FeedNotFoundException} even if another has taken the name. Whatever takes several requests pins its feed by itself.
+   */
+  public Feed pin() {
+    return new Feed(transport.pinned(), name);
+  }
+
+  /** Returns a handle that is pinned to the feed with that id, as {@link FeedInfo} has it. */
+  public Feed withId(String id) {
+    return new Feed(transport.pinnedTo(path, id), name);
+  }
+
+  /** Returns reads that, for this feed, are pinned as this handle is. */
+  public Reads reads() {
+    return new Reads(transport);
+  }
+
   public FeedInfo info() {
     return transport.call(Request.get(path), FeedInfo.class);
   }
 
   public FeedHead head() {
     return transport.call(Request.get(path + "/head"), FeedHead.class);
+  }
+
+  /** Returns what was the end of the feed at a position. A time means what it does for a table. */
+  public FeedHead head(CursorToken at) {
+    return transport.call(Request.get(path + "/head").query("at", CursorToken.positionIn(name, at)), FeedHead.class);
   }
 
   /** Streams the commits after a position, oldest first. */
@@ -67,8 +90,14 @@ public final class Feed {
    * batches; to make them one commit, use {@link #openStream()}.
    */
   public Receipt append(Iterable<FeedRecord> records, AppendOptions options) {
-    Receipt receipt = Batch.append(transport, path, records, options);
-    return options.seal() ? awaitCommit(receipt) : receipt;
+    Feed feed = pin();
+    Receipt receipt = Batch.append(feed.transport, path, records, options);
+    return options.seal() ? feed.awaitCommit(receipt) : receipt;
+  }
+
+  /** Publishes every write that the feed has acknowledged, so that none can commit after what you write next, and win. */
+  public void sealPending() {
+    pin().repeatUntilDone(Request.post(path + "/seal"));
   }
 
   /** Starts a producer whose records wait up to 10 ms for others. */
@@ -91,7 +120,8 @@ public final class Feed {
     Request request = Request.post(path + "/streams")
         .json(timeToLive == null ? Map.of() : Map.of("ttl_s", timeToLive.plusNanos(999_999_999).toSeconds()))
         .idempotencyKey(AppendOptions.DEFAULT.withIdempotencyKey(idempotencyKey).keyOrRandom());
-    return stream(transport.call(request, StreamInfo.class).stream());
+    Feed feed = pin();
+    return feed.stream(feed.transport.call(request, StreamInfo.class).stream());
   }
 
   public FeedStream stream(long number) {
@@ -123,22 +153,28 @@ public final class Feed {
   public MergeResult revert(Revert revert) {
     String to = CursorToken.positionIn(name, revert.to());
     RevertBody body = new RevertBody(to, revert.commit(), revert.message(), revert.ifHead(), revert.force(), revert.dryRun());
-    return publish(Request.post(path + "/revert").json(body));
+    return pin().publish(Request.post(path + "/revert").json(body));
   }
 
-  /** Drops the commits through that one, with their records. */
+  /** Drops the commits through that one, with their records. It refuses a loaded or mirrored table. */
   public FeedInfo trim(CursorToken through) {
-    return transport.call(through("/trim", through), FeedInfo.class);
+    return pin().sendTrim(through, false);
+  }
+
+  /** Is {@link #trim} for any feed. A table loses the rows that have not changed since that commit. */
+  public FeedInfo forceTrim(CursorToken through) {
+    return pin().sendTrim(through, true);
   }
 
   /** Keeps only each key's winner of the commits through that one. */
   public FeedInfo compact(CursorToken through) {
-    return finish(through("/compact", through));
+    Feed feed = pin();
+    return feed.finish(Request.post(path + "/compact").json(Map.of("through", feed.resolve(through))));
   }
 
   /** Applies the feed's retention and compaction now. */
   public FeedInfo maintain() {
-    return finish(Request.post(path + "/maintain"));
+    return pin().finish(Request.post(path + "/maintain"));
   }
 
   /**
@@ -146,11 +182,12 @@ public final class Feed {
    * It is not retried, as a retry would also erase what has been written to the keys since.
    */
   public Erasure erase(Erase erase) {
-    Erasure begun = transport.call(Request.post(path + "/erase").json(erase).atMostOnce(!erase.dryRun()), Erasure.class);
+    Feed feed = pin();
+    Erasure begun = feed.transport.call(Request.post(path + "/erase").json(erase).atMostOnce(!erase.dryRun()), Erasure.class);
     if (begun.state() != Erasure.State.RUNNING) {
       return begun;
     }
-    return Backoff.until(() -> erasure(begun.id()), now -> now.state() != Erasure.State.RUNNING);
+    return Backoff.until(() -> feed.erasure(begun.id()), now -> now.state() != Erasure.State.RUNNING);
   }
 
   /** Lets loads write up to 10,000 erased keys again. */
@@ -193,6 +230,7 @@ public final class Feed {
 
   /** Sends a merge or a revert, and waits until its commit in this feed is readable. */
   MergeResult publish(Request request) {
+    request.about = path;
     Published result = transport.call(request.atMostOnce(true), Published.class);
     try {
       Long commit = result.stream == null ? result.commit : stream(result.stream).awaitSeal().commit();
@@ -202,14 +240,22 @@ public final class Feed {
     }
   }
 
-  private Request through(String action, CursorToken through) {
-    CursorToken.positionIn(name, through);
-    return Request.post(path + action).json(Map.of("through", through.resolve(new Reads(transport)::page).position()));
+  private FeedInfo sendTrim(CursorToken through, boolean force) {
+    return transport.call(Request.post(path + "/trim").json(Map.of("through", resolve(through), "force", force)), FeedInfo.class);
+  }
+
+  private String resolve(CursorToken position) {
+    CursorToken.positionIn(name, position);
+    return position.resolve(reads()::page).position();
+  }
+
+  private void repeatUntilDone(Request request) {
+    Backoff.until(() -> transport.send(request), answer -> answer.status() != 202);
   }
 
   /** Repeats a request for maintenance until the server has done it all. */
   private FeedInfo finish(Request request) {
-    Backoff.until(() -> transport.send(request), answer -> answer.status() != 202);
+    repeatUntilDone(request);
     return info();
   }
 }

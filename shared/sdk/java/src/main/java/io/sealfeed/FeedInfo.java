@@ -6,10 +6,10 @@ import java.time.Instant;
 
 /** A feed's settings and size. The floor is the last commit that has left the log. What the feed does not have is null. */
 public record FeedInfo(
-    String name, boolean keyed, boolean requireVersion, long sealAfterMs, boolean holdForSubscriptions,
+    String name, String id, boolean keyed, boolean requireVersion, long sealAfterMs, boolean holdForSubscriptions,
     FeedSettings.Retention retention, FeedSettings.Compaction compaction, @JsonProperty("import") JsonNode importRules,
     long head, long floor, long records, long bytes, Instant oldestUnsealed, String lastError, Source source,
-    long trimmedThrough, ForkPoint forkedFrom, long erasures) {
-  /** Where a fork left its parent. */
+    long trimmedThrough, ForkPoint forkedFrom, long erasures, boolean retentionCompacts) {
+  /** Where a fork left its parent. The feed is null unless the token covers it. */
   public record ForkPoint(String feed, long commit) { }
 }

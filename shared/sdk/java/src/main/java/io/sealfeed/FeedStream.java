@@ -15,7 +15,7 @@ public final class FeedStream implements AutoCloseable {
   private volatile boolean finished;
 
   FeedStream(Transport transport, String feedPath, long number) {
-    this.transport = transport;
+    this.transport = transport.pinned();
     this.path = feedPath + "/streams/" + number;
     this.number = number;
   }

@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CancellationException;
 
 /**
@@ -44,6 +45,8 @@ final class Processor {
   private final Map<Long, Outcome> outcomes = new HashMap<>();
   private final Deque<ReadPage> held = new ArrayDeque<>();
   private final Map<String, Long> unsealed = new HashMap<>(); // the last stream that was appended to, by feed
+  private final SubscriptionInfo source;
+  private boolean proven; // Some record has succeeded.
   private int limit;
   private Subscription.Processed total = new Subscription.Processed(0, 0, 0);
 
@@ -54,6 +57,10 @@ final class Processor {
     this.transform = transform;
     this.options = options;
     this.limit = options.pageSize;
+    if (options.deletes == Deletes.PASS && options.output == null) {
+      throw Problem.invalidRequest("Deletes.PASS needs an output to copy the tombstones to");
+    }
+    this.source = subscription.info();
   }
 
   Subscription.Processed run() {
@@ -95,25 +102,42 @@ final class Processor {
       return page;
     }
     limit = options.pageSize;
-    boolean succeeded = page.records().stream().anyMatch(record -> outcomes.get(record.offset()).failure == null);
+    boolean succeeded = page.records().stream().anyMatch(record -> failureOf(record) == null && !bypasses(record));
+    proven |= succeeded;
     if (loop.moves(page)) {
       held.add(page);
     }
-    if (succeeded || !page.more() || heldRecords() == 0) {
-      while (!held.isEmpty()) {
-        commit(held.remove());
-      }
+    List<FeedRecord> failures = heldFailures();
+    if (!failures.isEmpty() && !succeeded && page.more()) {
+      return page;
+    }
+    long failed = failures.size() + total.deadLetters();
+    if (!failures.isEmpty() && failed > 1 && !proven) {
+      String why = failed + " records have failed and none has succeeded, so the fault is probably not in them; ";
+      throw new ProcessException(why, failures.get(0), failureOf(failures.get(0)));
+    }
+    while (!held.isEmpty()) {
+      commit(held.remove());
     }
     return page;
   }
 
-  private int heldRecords() {
-    return held.stream().mapToInt(page -> page.records().size()).sum();
+  private Exception failureOf(FeedRecord record) {
+    return outcomes.get(record.offset()).failure;
+  }
+
+  private List<FeedRecord> heldFailures() {
+    return held.stream().flatMap(page -> page.records().stream()).filter(record -> failureOf(record) != null).toList();
+  }
+
+  /** Reports a tombstone that the transform is not given, and that so says nothing of whether the transform works. */
+  private boolean bypasses(FeedRecord record) {
+    return record.tombstone() && options.deletes != Deletes.TRANSFORM;
   }
 
   /** Handles a page's records, and returns how many of them can go in one transaction. */
   private int committable(ReadPage page) {
-    int failures = heldRecords();
+    int failures = heldFailures().size();
     int throughSuccess = 0;
     long records = 0;
     long bytes = 0;
@@ -125,6 +149,9 @@ final class Processor {
       if (i > 0 && (records > Batch.MAX_RECORDS || bytes > MAX_STEP_BYTES)) {
         return throughSuccess > 0 ? throughSuccess : i;
       }
+      if (bypasses(record) && failures > 0) {
+        continue;
+      }
       if (outcome.failure == null) {
         failures = 0;
         throughSuccess = i + 1;
@@ -132,7 +159,7 @@ final class Processor {
       }
       failures++;
       boolean broken = failures >= MAX_FAILURES_IN_A_ROW;
-      if (broken || options.deadLetter == null) {
+      if (broken || record.tombstone() || options.deadLetter == null) {
         if (throughSuccess > 0) {
           return throughSuccess;
         }
@@ -144,11 +171,14 @@ final class Processor {
   }
 
   private Outcome handle(FeedRecord record) {
+    if (bypasses(record)) {
+      return Outcome.of(options.deletes == Deletes.PASS ? List.of(record) : List.of(), null);
+    }
     for (int attempt = 0; true; attempt++) {
       loop.checkLease();
       Outcome outcome;
       try {
-        outcome = Outcome.of(transform.apply(record), null);
+        outcome = Outcome.of(transform.apply(record).stream().map(output -> versioned(output, record)).toList(), null);
         if (outcome.records.size() > Batch.MAX_RECORDS || outcome.bytes > MAX_STEP_BYTES) {
           throw Problem.of("too_large", "the output of one record is more than a transaction holds: 10,000 records and 4 MiB");
         }
@@ -171,10 +201,18 @@ final class Processor {
     }
   }
 
+  /** Gives an output the version of its input, if it has that key and no version. Otherwise a late input would win. */
+  private static FeedRecord versioned(FeedRecord output, FeedRecord input) {
+    boolean inherits = !output.hasVersion() && input.version() != 0 && Objects.equals(output.key(), input.key());
+    return inherits ? output.withVersion(input.version()) : output;
+  }
+
   private FeedRecord letter(FeedRecord record, Exception failure) {
     Map<String, String> headers = new HashMap<>(record.headers());
     headers.put("sealfeed-feed", subscription.feed());
     headers.put("sealfeed-subscription", subscription.name());
+    headers.put("sealfeed-feed-id", source.feedId());
+    headers.put("sealfeed-subscription-id", source.id());
     headers.put("sealfeed-offset", Long.toString(record.offset()));
     headers.put("sealfeed-error", "");
     int used = headers.entrySet().stream().mapToInt(header -> (header.getKey() + header.getValue()).getBytes(UTF_8).length).sum();

@@ -35,7 +35,7 @@ public final class Producer implements AutoCloseable {
     if (batchRecords < 1 || linger.isNegative()) {
       throw new IllegalArgumentException("a batch needs room for a record, and the linger cannot be negative");
     }
-    this.transport = transport;
+    this.transport = transport.pinned();
     this.path = path;
     this.batchRecords = batchRecords;
     this.linger = linger;

@@ -59,8 +59,9 @@ public final class Reads {
     Request request = Request.get(Feed.path(read.feed()) + "/streams/" + stream + "/records");
     request.query.putAll(read.query());
     List<FeedRecord> records = new ArrayList<>();
+    Transport work = transport.pinned();
     while (true) {
-      StreamPart part = transport.call(request, StreamPart.class);
+      StreamPart part = work.call(request, StreamPart.class);
       records.addAll(part.records);
       if (!part.more) {
         return new StreamPage(Collections.unmodifiableList(records), part.state);
@@ -76,8 +77,9 @@ public final class Reads {
 
   /** Is {@link #records} a page at a time. The next page is fetched while this one is used. */
   public Stream<ReadPage> pages(ReadRequest request) {
-    ReadRequest fixed = request.orElse("limit", Batch.MAX_RECORDS).resolve("since", this::page).resolve("to", this::page);
-    return Paging.stream(() -> fetch(fixed), this::following).map(fetched -> fetched.page.finish());
+    Reads work = pinned();
+    ReadRequest fixed = request.orElse("limit", Batch.MAX_RECORDS).resolve("since", work::page).resolve("to", work::page);
+    return Paging.stream(() -> work.fetch(fixed), work::following).map(fetched -> fetched.page.finish());
   }
 
   /** Is {@link #pages} without an end: at the head it waits for the next commit. Interrupt the thread to stop it. */
@@ -85,8 +87,10 @@ public final class Reads {
     if (request.query().containsKey("to")) {
       throw Problem.invalidRequest("a read that follows a feed cannot have a `to`");
     }
-    ReadRequest fixed = request.resolve("from", this::page).resolve("since", this::page);
-    return Paging.stream(() -> page(fixed), page -> () -> poll(fixed.startingAt(page.end()), page.more() ? Duration.ZERO : FOLLOW_WAIT))
+    Reads work = pinned();
+    ReadRequest fixed = request.resolve("from", work::page).resolve("since", work::page);
+    return Paging.stream(() -> work.page(fixed),
+            page -> () -> work.poll(fixed.startingAt(page.end()), page.more() ? Duration.ZERO : FOLLOW_WAIT))
         .filter(page -> !page.records().isEmpty());
   }
 
@@ -97,7 +101,8 @@ public final class Reads {
 
   /** Reads one page. At the head it waits for a commit, for 20 seconds at most. */
   public ReadPage poll(ReadRequest request, Duration wait) {
-    return start(wait.isZero() ? request : request.resolve("from", this::page), wait).finish();
+    Reads work = pinned();
+    return work.start(wait.isZero() ? request : request.resolve("from", work::page), wait).finish();
   }
 
   /** Returns the record at an offset. */
@@ -148,18 +153,24 @@ public final class Reads {
         .query("to", CursorToken.positionIn(from.feed(), to))
         .query("prefix", prefix)
         .query("values", values ? true : null);
-    return transport.pages(request, DiffPage.class, DiffPage::next).flatMap(page -> {
+    Reads work = pinned();
+    return work.transport.pages(request, DiffPage.class, DiffPage::next).flatMap(page -> {
       List<Change> changes = new ArrayList<>();
-      page.added.forEach(entry -> changes.add(change(from.feed(), entry, Change.Kind.ADDED, page.trimmed)));
-      page.updated.forEach(entry -> changes.add(change(from.feed(), entry, Change.Kind.UPDATED, page.trimmed)));
-      page.deleted.forEach(entry -> changes.add(change(from.feed(), entry, Change.Kind.DELETED, page.trimmed)));
+      page.added.forEach(entry -> changes.add(work.change(from.feed(), entry, Change.Kind.ADDED, page.trimmed)));
+      page.updated.forEach(entry -> changes.add(work.change(from.feed(), entry, Change.Kind.UPDATED, page.trimmed)));
+      page.deleted.forEach(entry -> changes.add(work.change(from.feed(), entry, Change.Kind.DELETED, page.trimmed)));
       return changes.stream().sorted(Comparator.comparing(Change::key, Json::compareAsBytes));
     });
   }
 
   /** Opens an ephemeral cursor. It needs only the read scope, and leaves nothing on the server. */
   public Cursor cursor(CursorToken from) {
-    return new BufferedCursor(new EphemeralLedger(this, new Feed(transport, from.feed()), from));
+    Reads work = pinned();
+    return new BufferedCursor(new EphemeralLedger(work, new Feed(work.transport, from.feed()), from));
+  }
+
+  private Reads pinned() {
+    return new Reads(transport.pinned());
   }
 
   private Change change(String feed, DiffEntry entry, Change.Kind kind, boolean trimmed) {

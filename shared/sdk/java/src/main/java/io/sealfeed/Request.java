@@ -25,9 +25,13 @@ final class Request {
   /** Whether the request must not be repeated if it may have taken effect. */
   boolean once;
 
+  /** The path of the feed or the subscription whose id the request takes, or null. */
+  String about;
+
   Request(String method, String path) {
     this.method = method;
     this.path = path;
+    this.about = Pins.owner(path);
   }
 
   static Request get(String path) {
@@ -95,9 +99,13 @@ final class Request {
     return this;
   }
 
-  String target() {
+  String target(String id) {
     StringJoiner joined = new StringJoiner("&", "?", "").setEmptyValue("");
-    query.forEach((name, value) -> joined.add(name + "=" + URLEncoder.encode(new String(Json.utf8(value), UTF_8), UTF_8)));
+    Map<String, String> all = new TreeMap<>(query);
+    if (id != null) {
+      all.put("id", id);
+    }
+    all.forEach((name, value) -> joined.add(name + "=" + URLEncoder.encode(new String(Json.utf8(value), UTF_8), UTF_8)));
     return path + joined;
   }
 }

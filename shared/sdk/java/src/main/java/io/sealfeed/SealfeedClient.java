@@ -82,7 +82,7 @@ public final class SealfeedClient implements AutoCloseable {
 
   /** Publishes what the right tip changed as one commit on the left feed. It is not retried, as a retry would find nothing to merge. */
   public MergeResult merge(Merge merge) {
-    return feed(merge.left().split("@", 2)[0]).publish(Request.post("/v1/merge").json(merge));
+    return feed(merge.left().split("@", 2)[0]).pin().publish(Request.post("/v1/merge").json(merge));
   }
 
   /** Ends the client's use. Close its producers first. */

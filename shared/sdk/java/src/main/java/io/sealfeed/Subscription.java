@@ -3,6 +3,7 @@ package io.sealfeed;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
@@ -25,14 +26,17 @@ public final class Subscription {
 
   private record Join(long leaseMs, boolean busy) { }
 
-  private record Redrive(long records) { }
-
   private final Transport transport;
   private final String name;
   private final CursorToken start;
-  private volatile boolean bound;
+  private final AtomicBoolean bound; // shared with the handles that pin makes of it
 
   Subscription(Transport transport, String name, CursorToken start) {
+    this(transport, name, start, new AtomicBoolean());
+  }
+
+  private Subscription(Transport transport, String name, CursorToken start, AtomicBoolean bound) {
+    this.bound = bound;
     this.transport = transport;
     this.name = Request.checkName("subscription", name);
     this.start = start;
@@ -44,6 +48,16 @@ public final class Subscription {
 
   public String feed() {
     return start.feed();
+  }
+
+  /** Is {@link Feed#pin} for a subscription. The exception is {@link SubscriptionNotFoundException}. */
+  public Subscription pin() {
+    return new Subscription(transport.pinned(), name, start, bound);
+  }
+
+  /** Returns a handle that is pinned to the subscription with that id, as {@link SubscriptionInfo} has it. */
+  public Subscription withId(String id) {
+    return new Subscription(transport.pinnedTo(unboundPath(), id), name, start, bound);
   }
 
   /** Returns the positions, backlog, lag, members and properties. */
@@ -64,8 +78,9 @@ public final class Subscription {
   /** Reads one page. A request from an earlier page's end reads ahead of the saved position. A page with more may be empty. */
   public ReadPage poll(ReadRequest request, Duration wait) {
     CursorToken.positionIn(feed(), CursorToken.head(request.feed()));
-    ReadRequest fixed = wait.isZero() ? request : request.resolve("from", this::page);
-    return transport.decode(Request.page(path(), fixed, wait), body -> new BinaryPage(feed(), body)).finish();
+    Subscription work = pin();
+    ReadRequest fixed = wait.isZero() ? request : request.resolve("from", work::page);
+    return work.transport.decode(Request.page(work.path(), fixed, wait), body -> new BinaryPage(feed(), body)).finish();
   }
 
   /** Moves forwards, usually to a page's end. */
@@ -78,8 +93,9 @@ public final class Subscription {
    * With an expected position it is not retried, as a retry would conflict with its own first try.
    */
   public SubscriptionInfo advance(CursorToken end, Map<String, String> properties, CursorToken expect) {
-    Advance body = new Advance(resolve(end), properties, CursorToken.positionIn(feed(), expect));
-    return transport.call(Request.post(path() + "/advance").json(body).atMostOnce(expect != null), SubscriptionInfo.class);
+    Subscription work = pin();
+    Advance body = new Advance(work.resolve(end), properties, CursorToken.positionIn(feed(), expect));
+    return work.transport.call(Request.post(work.path() + "/advance").json(body).atMostOnce(expect != null), SubscriptionInfo.class);
   }
 
   /** Acknowledges single records, in any order. */
@@ -89,7 +105,8 @@ public final class Subscription {
 
   /** Sets the position, forwards or back, and clears the acknowledgements. */
   public SubscriptionInfo seek(CursorToken to) {
-    return transport.call(Request.post(path() + "/seek").json(Map.of("to", resolve(to))), SubscriptionInfo.class);
+    Subscription work = pin();
+    return work.transport.call(Request.post(work.path() + "/seek").json(Map.of("to", work.resolve(to))), SubscriptionInfo.class);
   }
 
   /** Joins the group, or renews a lease. {@link #consume} and {@link #process} do this for you. */
@@ -104,22 +121,23 @@ public final class Subscription {
 
   /** Opens a durable cursor at the saved position. After a seek by anyone else it fails, until it is rewound. */
   public Cursor cursor() {
-    return new BufferedCursor(new DurableLedger(this));
+    return new BufferedCursor(new DurableLedger(pin()));
   }
 
   /** Hands each page's records to a handler, and advances when it returns. A handler may see a record twice. */
   public void consume(Consumer<List<FeedRecord>> handler, ConsumeOptions options) {
-    if (options.output != null || options.deadLetter != null) {
-      throw Problem.invalidRequest("only process has an output and dead letters");
+    if (options.output != null || options.deadLetter != null || options.deletes != Deletes.TRANSFORM) {
+      throw Problem.invalidRequest("only process has an output, dead letters and a choice for deletes");
     }
-    try (ConsumerLoop loop = new ConsumerLoop(this, options)) {
+    Subscription work = pin();
+    try (ConsumerLoop loop = new ConsumerLoop(work, options)) {
       loop.run(wait -> {
         ReadPage page = loop.poll(null, options.pageSize, wait);
         if (!page.records().isEmpty()) {
           loop.handle(handler, page.records());
         }
         if (loop.moves(page)) {
-          advance(page.end());
+          work.advance(page.end());
         }
         return page;
       }, () -> { });
@@ -128,14 +146,17 @@ public final class Subscription {
 
   /**
    * Passes each record to a transform, and appends what that returns to the output feed, exactly once: the output is
-   * stored in the transaction that advances past its input. When this returns, its output is readable.
+   * stored in the transaction that advances past its input. When this returns, its output is readable. An output that
+   * has its input's key and no version takes the input's version.
    *
    * <p>A record that still throws after the retries goes to the dead-letter feed. Without one the run stops there with a
-   * {@link ProcessException}, as it does after 100 failures in a row.
+   * {@link ProcessException}. So it does at a tombstone that fails, after 100 failures in a row, and when several records
+   * have failed and none has succeeded.
    */
   public Processed process(Transform transform, ConsumeOptions options) {
-    try (ConsumerLoop loop = new ConsumerLoop(this, options)) {
-      return new Processor(transport, this, loop, transform, options).run();
+    Subscription work = pin();
+    try (ConsumerLoop loop = new ConsumerLoop(work, options)) {
+      return new Processor(work.transport, work, loop, transform, options).run();
     }
   }
 
@@ -157,14 +178,14 @@ public final class Subscription {
     transport.send(Request.delete(path() + "/push"));
   }
 
-  /** Has the push's dead letters sent to its URL again, and returns their number. It is not retried, as a retry would count none. */
-  public long redrive() {
-    return transport.call(Request.post(path() + "/redrive").atMostOnce(true), Redrive.class).records;
+  /** Has the push's dead letters sent to its URL again, and counts them. It is not retried, as a retry would count none. */
+  public Redrive redrive() {
+    return transport.call(Request.post(path() + "/redrive").atMostOnce(true), Redrive.class);
   }
 
   /** Removes the subscription. It is not retried, as a retry could remove a new one of the same name. */
   public void delete() {
-    bound = true;
+    bound.set(true);
     try {
       transport.send(Request.delete(path()).atMostOnce(true));
     } catch (ThrottledException | UnavailableException unknown) {
@@ -196,6 +217,14 @@ public final class Subscription {
     return transport.call(new Request("PUT", memberPath(member)).json(new Join(lease.toMillis(), busy)), SubscriptionInfo.Lease.class);
   }
 
+  String knownId() {
+    return transport.knownId(unboundPath());
+  }
+
+  private String unboundPath() {
+    return "/v1/subscriptions/" + name;
+  }
+
   private String resolve(CursorToken position) {
     CursorToken.positionIn(feed(), position);
     return position.resolve(this::page).position();
@@ -207,10 +236,10 @@ public final class Subscription {
 
   /** Creates the subscription on first use, and never again: one that was deleted must be an error, not a new start. */
   private String path() {
-    String path = "/v1/subscriptions/" + name;
-    if (!bound) {
+    String path = unboundPath();
+    if (!bound.get()) {
       transport.send(new Request("PUT", path).query("feed", feed()).query("from", start.position()));
-      bound = true;
+      bound.set(true);
     }
     return path;
   }

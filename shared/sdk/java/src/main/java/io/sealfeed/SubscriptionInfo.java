@@ -14,11 +14,12 @@ import java.util.Map;
  * @param push null unless the server posts its records
  */
 public record SubscriptionInfo(
-    String name, String feed, String position, long commit, long nextOffset, long backlog, boolean backlogIsBound, long acked,
+    String name, String id, String feed, String feedId, Instant created,
+    String position, long commit, long nextOffset, long backlog, boolean backlogIsBound, long acked,
     boolean truncated, List<Segments> segments, List<Lease> members, Map<String, String> properties,
     @JsonProperty("lag_s") long lagSeconds, Instant advancedAt, DeadLetters deadLetters, Push.Status push) {
 
-  /** Where its dead letters went, and how many since the last redrive. */
+  /** Where its dead letters went, if the token covers that feed, and how many are still there to redrive. */
   public record DeadLetters(String feed, long records, Instant lastAt) { }
 
   /** Where some of the segments are. */

@@ -18,14 +18,14 @@ public final class Transaction {
   /** Has a receipt for each feed that was given records, in order. The subscription is null unless it was advanced. */
   public record Result(List<Receipt> appends, SubscriptionInfo subscription) { }
 
-  private record Advance(String subscription, String end, Map<String, String> properties) { }
+  private record Advance(String subscription, String id, String end, Map<String, String> properties) { }
 
   private final Transport transport;
   private final Map<String, StringJoiner> appends = new LinkedHashMap<>();
   private Advance advance;
 
   Transaction(Transport transport) {
-    this.transport = transport;
+    this.transport = transport.pinned();
   }
 
   public Transaction append(String feed, Collection<FeedRecord> records) {
@@ -39,7 +39,7 @@ public final class Transaction {
 
   /** Also saves properties with the position. */
   public Transaction advance(Subscription subscription, CursorToken end, Map<String, String> properties) {
-    advance = new Advance(subscription.name(), end.position(), properties);
+    advance = new Advance(subscription.name(), subscription.knownId(), end.position(), properties);
     return this;
   }
 
@@ -55,20 +55,27 @@ public final class Transaction {
         + (advance == null ? "" : ",\"advance\":" + Json.write(advance)) + "}";
     Request request = Request.post("/v1/transactions").query("seal", options.seal() ? true : null).idempotencyKey(options.keyOrRandom());
     Result result = transport.call(request.body(Json.utf8(body), "application/json"), Result.class);
-    if (!options.seal()) {
-      return result;
-    }
     Iterator<Receipt> receipts = result.appends.iterator();
-    List<Receipt> sealed = new ArrayList<>();
-    appends.keySet().forEach(feed -> sealed.add(new Feed(transport, feed).awaitCommit(receipts.next())));
-    return new Result(sealed, result.subscription);
+    List<Receipt> finished = new ArrayList<>();
+    for (String feed : appends.keySet()) {
+      Receipt receipt = receipts.next();
+      transport.learnId(Feed.path(feed), receipt.feedId());
+      finished.add(options.seal() ? new Feed(transport, feed).awaitCommit(receipt) : receipt);
+    }
+    return new Result(finished, result.subscription);
   }
 
   Transaction appendJson(String feed, List<String> records) {
     for (String record : records) {
-      appends.computeIfAbsent(feed, name -> new StringJoiner(",", "{\"feed\":" + Json.write(name) + ",\"records\":[", "]}")).add(record);
+      appends.computeIfAbsent(feed, this::startAppend).add(record);
     }
     return this;
+  }
+
+  private StringJoiner startAppend(String feed) {
+    String id = transport.knownId(Feed.path(feed));
+    String pin = id == null ? "" : ",\"id\":" + Json.write(id);
+    return new StringJoiner(",", "{\"feed\":" + Json.write(feed) + pin + ",\"records\":[", "]}");
   }
 
   Set<String> feeds() {

@@ -50,8 +50,8 @@ final class Transport implements AutoCloseable {
   private final int retries;
   private final boolean loopback; // There, bytes cost less than compressing them.
   private final HttpClient http;
-  private final ExecutorService background = Executors.newCachedThreadPool(Transport::daemon);
-  private volatile boolean closed;
+  private final ExecutorService background;
+  private final Pins pins; // null unless it is for one piece of work
 
   Transport(String url, String token, int retries, HttpClient http) {
     if (!url.matches("https?://[^/?#\\s]+[^?#\\s]*") || URI.create(url).getHost() == null) {
@@ -63,12 +63,46 @@ final class Transport implements AutoCloseable {
     this.url = url.replaceFirst("/+$", "");
     this.token = token;
     this.retries = retries;
+    this.background = Executors.newCachedThreadPool(Transport::daemon);
+    this.pins = null;
     this.loopback = Set.of("localhost", "127.0.0.1", "[::1]").contains(URI.create(url).getHost());
     this.http = http != null ? http : HttpClient.newBuilder()
         .version(HttpClient.Version.HTTP_1_1)
         .connectTimeout(Duration.ofSeconds(10))
         .executor(Runnable::run) // Nothing here blocks, and handing each buffer to another thread slows a read.
         .build();
+  }
+
+  private Transport(Transport shared) {
+    this.url = shared.url;
+    this.token = shared.token;
+    this.retries = shared.retries;
+    this.loopback = shared.loopback;
+    this.http = shared.http;
+    this.background = shared.background;
+    this.pins = new Pins();
+  }
+
+  /** Returns a transport for one piece of work, in which each name keeps to what first answers to it. */
+  Transport pinned() {
+    return pins != null ? this : new Transport(this);
+  }
+
+  /** Returns a new such transport, in which the feed or the subscription at a path has that id. */
+  Transport pinnedTo(String path, String id) {
+    Transport transport = new Transport(this);
+    transport.learnId(path, id);
+    return transport;
+  }
+
+  String knownId(String path) {
+    return pins == null ? null : pins.known(path);
+  }
+
+  void learnId(String path, String id) {
+    if (pins != null) {
+      pins.learn(path, id);
+    }
   }
 
   static Thread daemon(Runnable task) {
@@ -79,7 +113,6 @@ final class Transport implements AutoCloseable {
 
   @Override
   public void close() {
-    closed = true;
     background.shutdownNow();
   }
 
@@ -98,8 +131,9 @@ final class Transport implements AutoCloseable {
 
   /** Returns the pages of a list that takes {@code after} and gives {@code next}. They are fetched as the stream is used. */
   <P> Stream<P> pages(Request request, Class<P> type, Function<P, String> next) {
-    return Paging.stream(() -> call(request, type),
-        page -> next.apply(page) == null ? null : () -> call(request.query("after", next.apply(page)), type));
+    Transport work = pinned();
+    return Paging.stream(() -> work.call(request, type),
+        page -> next.apply(page) == null ? null : () -> work.call(request.query("after", next.apply(page)), type));
   }
 
   /** Starts a step in the background, and returns what waits for its result. */
@@ -131,6 +165,7 @@ final class Transport implements AutoCloseable {
         boolean packed = response.headers().firstValue("Content-Encoding").orElse("").equals("gzip");
         byte[] body = packed ? new GZIPInputStream(new ByteArrayInputStream(response.body())).readAllBytes() : response.body();
         if (response.statusCode() / 100 == 2) {
+          learnId(request.about, response.headers().firstValue(Pins.HEADER).orElse(null));
           return new Answer(response.statusCode(), body);
         }
         error = problem(response, body).toException();
@@ -157,7 +192,7 @@ final class Transport implements AutoCloseable {
   }
 
   private HttpRequest prepare(Request request) {
-    HttpRequest.Builder builder = HttpRequest.newBuilder(URI.create(url + request.target()))
+    HttpRequest.Builder builder = HttpRequest.newBuilder(URI.create(url + request.target(knownId(request.about))))
         .timeout(request.wait.isZero() ? CALL_TIMEOUT : request.wait.plus(POLL_MARGIN));
     request.headers.forEach(builder::header);
     if (!token.isEmpty()) {
@@ -181,7 +216,7 @@ final class Transport implements AutoCloseable {
   }
 
   private void checkOpen() {
-    if (closed) {
+    if (background.isShutdown()) {
       throw new IllegalStateException("the client is closed");
     }
   }

@@ -81,7 +81,12 @@ final class ScenarioRunner {
       case "fork" -> feed.fork(text("into"), position("at")).info();
       case "merge" -> client.merge(merge());
       case "revert" -> feed.revert(revert());
-      case "trim" -> feed.trim(position("to"));
+      case "trim" -> step.path("force").asBoolean() ? feed.forceTrim(position("to")) : feed.trim(position("to"));
+      case "pinned_info" -> feed.withId(text("key")).info();
+      case "seal_pending" -> {
+        feed.sealPending();
+        yield Map.of();
+      }
       case "compact" -> feed.compact(position("to"));
       case "erase" -> feed.erase(new Erase(keys(), step.path("key_too").asBoolean(), step.path("dry_run").asBoolean()));
       case "allow" -> feed.allow(keys());
@@ -135,7 +140,7 @@ final class ScenarioRunner {
       case "delete_push":
         return done(sub::deletePush);
       case "redrive":
-        return Map.of("records", sub.redrive());
+        return sub.redrive();
       case "transact":
         Transaction transaction = client.transaction().advance(sub, position("end"));
         step.get("appends").forEach(part -> transaction.append(part.get("feed").asText(), records(part)));
@@ -146,6 +151,7 @@ final class ScenarioRunner {
         return show(seen);
       case "process":
         Optional.ofNullable(text("dead_letter")).ifPresent(options::deadLetter);
+        Optional.ofNullable(text("deletes")).ifPresent(name -> options.deletes(name.equals("pass") ? Deletes.PASS : Deletes.SKIP));
         return sub.process(ScenarioRunner::copyGoodRecord, (step.has("group") ? options.group() : options).output(text("output")));
       default:
         throw new UnsupportedOperationException(text("op"));
@@ -158,6 +164,9 @@ final class ScenarioRunner {
     }
     if (record.key().startsWith("bad")) {
       throw new IOException(record.key() + " is bad");
+    }
+    if (record.key() != null && record.key().startsWith("bare")) {
+      return List.of(FeedRecord.ofJson(record.key(), record.text()));
     }
     return List.of(record);
   }
