@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -14,14 +13,16 @@ import (
 )
 
 // Transform turns a page of records, in offset order, into the records to append. It may be called again with the same
-// records, or with a part of them. Only the output of one call is ever stored.
+// records, or with a part of them. Only the output of one call is ever stored. An output with no version takes
+// that of its key's last input, and a page ends before a key comes again at a lower version.
 type Transform func(ctx context.Context, records []api.Record) ([]api.Record, error)
 
 // ProcessOptions are the settings of [Subscription.Process].
 type ProcessOptions struct {
-	Output     string // the feed for what the transform returns; without one it must return no records
-	DeadLetter string // the feed for records that fail; it is created if missing
-	Retries    int    // of a page that fails, before it is split, and of a single record, before it counts as failed
+	Output     string  // the feed for what the transform returns; without one it must return no records
+	DeadLetter string  // the feed for records that fail; it is created if missing
+	Deletes    Deletes // what to do with tombstones
+	Retries    int     // of a page that fails, before it is split, and of a single record, before it counts as failed
 
 	// Query sets the Mode, Since, Limit, MaxBytes and Segments of the pages. With Group, Member may name this member.
 	Query api.SubscriptionQuery
@@ -42,8 +43,12 @@ type RecordError struct {
 }
 
 func (e *RecordError) Error() string {
-	if e.Record.Key == "" {
+	switch {
+	case e.Record.Key == "":
 		return fmt.Sprintf("the record at offset %d failed: %v", e.Record.Offset, e.Err)
+	case e.Record.Form == api.Tombstone:
+		return fmt.Sprintf("the tombstone at offset %d, with key %.200q, failed, and a tombstone is never set aside: %v",
+			e.Record.Offset, e.Record.Key, e.Err)
 	}
 	return fmt.Sprintf("the record at offset %d, with key %.200q, failed: %v", e.Record.Offset, e.Record.Key, e.Err)
 }
@@ -66,7 +71,8 @@ func (e fatalError) Unwrap() error { return e.error }
 // A page that keeps failing, or whose output is too large for a transaction, is split until the records at fault are
 // found. Without a dead-letter feed, Process advances up to the first and returns a [*RecordError]. With one, each is
 // appended there once a later record has succeeded or the head is reached. [api.MaxFailuresInARow] failures in a row
-// end the run, and those that are still waiting are not appended.
+// end the run, as do several failures with no success at all, and those that are still waiting are not appended.
+// A tombstone that fails always ends it: see [Deletes].
 //
 // It returns nil once it has caught up, and its output is then readable.
 func (s *Subscription) Process(ctx context.Context, transform Transform, options ProcessOptions) error {
@@ -109,6 +115,7 @@ type processor struct {
 	saved    api.Position             // the end of the last step that was committed
 	done     int                      // records in the steps that were committed
 	failures int                      // records that have failed since one succeeded
+	proven   bool                     // some record has succeeded
 	unsealed map[string]api.StreamNum // the last stream that was appended to, by feed
 }
 
@@ -122,6 +129,10 @@ func (p *processor) start(ctx context.Context) error {
 		return api.ErrInvalidRequest.Withf("a group shares out the segments itself: leave Segments empty")
 	case !p.Group && (q.Member != "" || p.Lease != 0):
 		return api.ErrInvalidRequest.Withf("a Member or a Lease needs Group")
+	case p.Deletes != TransformDeletes && p.Deletes != PassDeletes && p.Deletes != SkipDeletes:
+		return api.ErrInvalidRequest.Withf("deletes is pass or skip, not %.40q", p.Deletes)
+	case p.Deletes == PassDeletes && p.Output == "":
+		return api.ErrInvalidRequest.Withf("to pass deletes on, there must be an output")
 	case p.DeadLetter != "" && q.NoPayload:
 		return api.ErrInvalidRequest.Withf("a dead letter needs its payload: leave NoPayload off")
 	case p.DeadLetter != "" && p.DeadLetter == p.Output:
@@ -177,7 +188,7 @@ func (p *processor) run(ctx context.Context) error {
 			wait = 0
 		case err != nil:
 			return err
-		case page.More || p.pages.splitting():
+		case page.More || p.pages.splitting() || p.pages.ordered > 0:
 			wait = 0
 		case len(page.Records) == 0 && !p.Follow && wait == p.Wait:
 			return nil
@@ -190,12 +201,12 @@ func (p *processor) run(ctx context.Context) error {
 
 // startOver forgets all that was read ahead of the saved position.
 func (p *processor) startOver() {
-	p.failures = max(p.failures-p.held(), 0)
+	p.failures = max(p.failures-len(p.heldLetters()), 0)
 	p.pending, p.saved = nil, ""
 	p.pages.reset()
 }
 
-// held counts the dead letters that are held back.
+// held counts the records that are held back: dead letters, and the tombstones among them that bypass the transform.
 func (p *processor) held() (records int) {
 	for _, s := range p.pending {
 		records += s.records
@@ -203,8 +214,13 @@ func (p *processor) held() (records int) {
 	return records
 }
 
-func (p *processor) firstHeld() *RecordError {
-	return p.pending[slices.IndexFunc(p.pending, func(s step) bool { return s.failure != nil })].failure
+func (p *processor) heldLetters() (letters []*RecordError) {
+	for _, s := range p.pending {
+		if s.failure != nil {
+			letters = append(letters, s.failure)
+		}
+	}
+	return letters
 }
 
 // next reads a page and handles it. It commits that page and those before it, unless dead letters must wait.
@@ -223,6 +239,12 @@ func (p *processor) next(ctx context.Context, wait time.Duration) (api.Page, err
 	}
 
 	count := len(page.Records)
+	if p.Output != "" {
+		if ordered := p.Deletes.inOrder(page.Records); ordered < count {
+			p.pages.cut(ordered)
+			return page, nil
+		}
+	}
 	handled, failure, err := p.handle(ctx, page, asked)
 	switch {
 	case err != nil:
@@ -236,19 +258,31 @@ func (p *processor) next(ctx context.Context, wait time.Duration) (api.Page, err
 		}
 		p.pages.found()
 	case count > 0:
-		p.failures = 0
 		p.pages.passed(count)
 	case !page.More:
 		p.pages.reset()
 	}
 
 	p.pending = append(p.pending, handled)
-	succeeded := count > 0 && failure == nil
-	switch {
-	case succeeded || !page.More || p.held() == 0:
-		return page, p.commit(ctx)
-	case p.done+p.held() == p.Limit:
-		return page, handlerError{fmt.Errorf("%w; no later record within the limit succeeded, so it was not set aside", p.firstHeld())}
+	if handled.proves {
+		p.failures, p.proven = 0, true
 	}
-	return page, nil
+	return page, p.settle(ctx, !page.More)
+}
+
+// settle commits the pending steps, unless their dead letters may yet turn out to be the transform's fault.
+func (p *processor) settle(ctx context.Context, atHead bool) error {
+	letters := p.heldLetters()
+	switch {
+	case len(letters) == 0 || p.failures == 0:
+		return p.commit(ctx)
+	case atHead && !p.proven && p.failures > 1:
+		return handlerError{fmt.Errorf("%d records have failed and none has succeeded, so the fault is probably not in them; the first: %w",
+			p.failures, letters[0])}
+	case atHead:
+		return p.commit(ctx)
+	case p.done+p.held() == p.Limit:
+		return handlerError{fmt.Errorf("%w; no later record within the limit succeeded, so it was not set aside", letters[0])}
+	}
+	return nil
 }

@@ -15,14 +15,21 @@ import (
 type step struct {
 	end     api.Position
 	records int
-	tx      *api.Transaction // nil for a plain advance
-	failure *RecordError     // if the page is one dead letter
+	proves  bool // the transform has succeeded on some of them
+	tx      api.Transaction
+	request *request     // of tx; nil for a plain advance
+	failure *RecordError // if the page is one dead letter
 }
 
 // handle runs the transform on a page, with retries. A failure is the fault of the page's records, and an error is not.
 func (p *processor) handle(ctx context.Context, page api.Page, asked time.Time) (handled step, failure, err error) {
 	if len(page.Records) == 0 { // It may have passed over other members' records.
 		return step{end: page.End}, nil, nil
+	}
+	input, passed := p.Deletes.sort(page.Records)
+	if len(input) == 0 {
+		handled, failure = p.newStep(page.End, len(page.Records), p.Output, passed)
+		return handled, failure, nil
 	}
 	retries := p.Retries
 	if p.pages.splitting() && len(page.Records) > 1 {
@@ -31,7 +38,7 @@ func (p *processor) handle(ctx context.Context, page api.Page, asked time.Time) 
 	work := func(ctx context.Context) error {
 		for try := 0; ; try++ {
 			var output []api.Record
-			output, failure = p.transform(ctx, slices.Clone(page.Records))
+			output, failure = p.transform(ctx, slices.Clone(input))
 			if fatal, ok := errors.AsType[fatalError](failure); ok {
 				return fatal.error
 			}
@@ -41,7 +48,8 @@ func (p *processor) handle(ctx context.Context, page api.Page, asked time.Time) 
 			case failure == nil && p.Output == "" && len(output) > 0:
 				return api.ErrInvalidRequest.Withf("the transform returned records, but there is no Output for them")
 			case failure == nil:
-				handled, failure = p.newStep(page.End, len(page.Records), p.Output, output)
+				handled, failure = p.newStep(page.End, len(page.Records), p.Output, withVersions(slices.Concat(output, passed), input))
+				handled.proves = true
 			}
 			if failure == nil || try == retries || errors.Is(failure, api.ErrTooLarge) {
 				return nil
@@ -65,18 +73,18 @@ func (p *processor) newStep(end api.Position, count int, feed string, records []
 	if p.Output == "" && p.DeadLetter == "" {
 		return s, nil
 	}
-	tx := api.Transaction{Advance: &api.TransactionAdvance{Subscription: p.sub.name, ID: p.sub.ID(), End: end}}
+	s.tx.Advance = &api.TransactionAdvance{Subscription: p.sub.name, ID: p.sub.ID(), End: end}
 	if len(records) > 0 {
-		tx.Appends = []api.Append{{Feed: feed, Records: records}}
+		s.tx.Appends = []api.Append{{Feed: feed, Records: records}}
 	}
-	s.tx = &tx
-	_, err := p.client.transactionRequest(tx)
+	req, err := p.client.transactionRequest(s.tx)
+	s.request = &req
 	return s, err
 }
 
 // setAside returns the step that makes a dead letter of a record, or the error that ends the run at it.
 func (p *processor) setAside(failure *RecordError, end api.Position) (step, error) {
-	if p.DeadLetter == "" {
+	if p.DeadLetter == "" || failure.Record.Form == api.Tombstone { // Without its tombstone the output would keep a deleted row.
 		return step{}, failure
 	}
 	if p.failures++; p.failures >= api.MaxFailuresInARow {
@@ -113,11 +121,11 @@ func (p *processor) commit(ctx context.Context) error {
 }
 
 func (p *processor) send(ctx context.Context, s step) error {
-	if s.tx == nil {
+	if s.request == nil {
 		_, err := p.sub.Advance(ctx, api.AdvanceRequest{End: s.end})
 		return err
 	}
-	result, err := p.client.Transact(ctx, *s.tx)
+	result, err := p.client.transact(ctx, s.tx, newWrite(nil).apply(*s.request))
 	if err != nil {
 		return err
 	}

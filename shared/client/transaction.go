@@ -17,8 +17,12 @@ import (
 // [api.ErrPositionConflict] and [api.ErrLeaseLost] mean that the page is no longer this caller's to commit:
 // read again from the saved position. [Subscription.Process] is that loop.
 func (c *Client) Transact(ctx context.Context, tx api.Transaction, options ...WriteOption) (api.TransactionResult, error) {
+	req, err := c.transactionRequest(tx)
+	if err != nil {
+		return api.TransactionResult{}, err
+	}
 	w := newWrite(options)
-	result, err := c.transact(ctx, tx, w)
+	result, err := c.transact(ctx, tx, w.apply(req))
 	if err != nil || !w.seal {
 		return result, err
 	}
@@ -77,12 +81,9 @@ func (c *Client) transactionRequest(tx api.Transaction) (request, error) {
 	return req, nil
 }
 
-func (c *Client) transact(ctx context.Context, tx api.Transaction, w write) (result api.TransactionResult, err error) {
-	req, err := c.transactionRequest(tx)
-	if err != nil {
-		return result, err
-	}
-	err = c.do(ctx, w.apply(req), func(a answer) error {
+// transact sends the request that was made of tx.
+func (c *Client) transact(ctx context.Context, tx api.Transaction, req request) (result api.TransactionResult, err error) {
+	err = c.do(ctx, req, func(a answer) error {
 		if err := decodeJSON(a, &result); err != nil || len(result.Appends) == len(tx.Appends) {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"errors"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -33,6 +34,7 @@ func TestMain(m *testing.M) {
 //	unserve                interrupt that server, and fail unless it exits with 0
 //	exits CODE COMMAND...  exec a command that must exit with that code
 //	await REGEXP FILE      wait until a file matches
+//	post PATH FILE         send a JSON file to the server, which must take it
 func TestScripts(t *testing.T) {
 	params := scriptParams()
 	params.Dir = "testdata"
@@ -49,7 +51,7 @@ func scriptParams() testscript.Params {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"serve": serve, "unserve": unserve, "exits": exits, "await": await,
+			"serve": serve, "unserve": unserve, "exits": exits, "await": await, "post": post,
 		},
 	}
 }
@@ -92,6 +94,15 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	if strconv.Itoa(code) != args[0] {
 		ts.Fatalf("the exit code is %d, want %s", code, args[0])
+	}
+}
+
+func post(ts *testscript.TestScript, _ bool, args []string) {
+	resp, err := http.Post(ts.Getenv("SEALFEED_URL")+args[0], "application/json", strings.NewReader(ts.ReadFile(args[1])))
+	ts.Check(err)
+	ts.Check(resp.Body.Close())
+	if resp.StatusCode != http.StatusOK {
+		ts.Fatalf("the server answered %s", resp.Status)
 	}
 }
 

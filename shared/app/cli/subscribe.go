@@ -47,6 +47,9 @@ Without --follow it ends at the first poll that finds nothing more.
 	command := flags.String("exec", "", "pass each page to this shell `command`")
 	flags.StringVar(&options.Output, "output", "", "with --exec, append the records that the command prints to this `feed`")
 	flags.StringVar(&options.DeadLetter, "dead-letter", "", "with --exec, append failing records to this `feed`, which is made if missing")
+	flags.StringVar((*string)(&options.Deletes), "deletes", "",
+		"with --exec, keep tombstones from the command; the `choice` is pass (copy them to --output) or skip")
+	completeFlag(cmd, "deletes", string(client.PassDeletes), string(client.SkipDeletes))
 	retries := flags.Uint16("retries", 3, "with --exec, how many `times` a failing page is tried again")
 	cmd.MarkFlagsMutuallyExclusive("group", "segments")
 	cmd.PreRun = func(*cobra.Command, []string) {
@@ -89,7 +92,7 @@ func checkSubscribeFlags(cmd *cobra.Command, options client.ProcessOptions) erro
 		return usagef("--member and --lease-ms need --group")
 	}
 	flags := cmd.Flags()
-	for _, name := range []string{"exec", "output", "dead-letter", "retries"} {
+	for _, name := range []string{"exec", "output", "dead-letter", "deletes", "retries"} {
 		switch {
 		case !flags.Changed(name):
 		case !flags.Changed("exec"):
@@ -97,6 +100,12 @@ func checkSubscribeFlags(cmd *cobra.Command, options client.ProcessOptions) erro
 		case strings.TrimSpace(flags.Lookup(name).Value.String()) == "": // An unset shell variable must not make the run drop its records.
 			return usagef("--%s is empty", name)
 		}
+	}
+	switch deletes := options.Deletes; {
+	case flags.Changed("deletes") && deletes != client.PassDeletes && deletes != client.SkipDeletes:
+		return usagef("--deletes is pass or skip, not %q", deletes)
+	case deletes == client.PassDeletes && options.Output == "":
+		return usagef("--deletes pass needs --output")
 	}
 	return nil
 }
@@ -120,15 +129,20 @@ func (c *cli) printAndAdvance(ctx context.Context, sub *client.Subscription, opt
 }
 
 func (c *cli) execPages(ctx context.Context, sub *client.Subscription, text string, options client.ProcessOptions) error {
-	command := pageCommand{text: text, hasOutput: options.Output != "", stdout: c.stdout, stderr: c.stderr}
-	if err := command.checkSyntax(ctx); err != nil {
-		return err
+	script, err := parseShell(text)
+	if err != nil {
+		return usagef("--exec is not a shell command: %w", err)
 	}
+	command := pageCommand{script: script, hasOutput: options.Output != "", stdout: c.stdout, stderr: c.stderr}
 	options.OnDeadLetter = func(failure *client.RecordError) {
 		c.notef("sealfeed: %v; it is now in %s", failure, options.DeadLetter)
 	}
-	err := sub.Process(ctx, command.run, options)
-	if _, stopped := errors.AsType[*client.RecordError](err); stopped && options.DeadLetter == "" {
+	err = sub.Process(ctx, command.run, options)
+	switch failure, stopped := errors.AsType[*client.RecordError](err); {
+	case stopped && failure.Record.Form == api.Tombstone:
+		return withHint(err, "Have the command handle tombstones, copy them to the output with --deletes pass, or leave them out "+
+			"with --deletes skip.")
+	case stopped && options.DeadLetter == "":
 		return withHint(err, "The subscription is at that record. Fix the command, or set such records aside with --dead-letter FEED.")
 	}
 	return err

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os/exec"
-	"runtime"
+	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -16,44 +16,26 @@ import (
 )
 
 const execHelp = `With --exec each page goes to one run of a shell command, as one record a line on its standard input.
-The subscription advances only if the command exits with 0. With --output, the records that it prints
-are appended in the same transaction, so each is stored exactly once. The status of a pipeline is
-that of its last program, so put one in a script with "set -o pipefail".
+The subscription advances only if the command exits with 0, and a pipeline fails if any of its programs
+does. With --output, the records that it prints are appended in the same transaction, so each is stored
+exactly once. One with no version takes that of its key's input.
 
 A page that still fails after --retries is split until the failing records are found. Each goes to
 --dead-letter, once a later record has succeeded or the head is reached; without that flag the run
-stops there. Exit 75, 126 or 127, a signal, or 100 failures in a row stop the run instead.`
+stops there. It also stops on exit 75, 126 or 127, a signal, a tombstone that fails, 100 failures in a
+row, or several failures and no success.`
 
 const (
-	exitTempFail    = 75 // EX_TEMPFAIL of sysexits.h
-	exitCannotRun   = 126
-	exitNotFound    = 127
-	exitAfterSignal = 128 // a shell adds the signal's number to this
-	lastSignal      = 64
-
 	// maxOutputBytes is more than a transaction holds, even with the fields that a server adds to each record.
 	maxOutputBytes = 2 * api.MaxAppendUnpackedBytes
 	maxStderrBytes = 512 // of its end, which goes into a dead letter
-	pipeTimeout    = 10 * time.Second
 )
 
 // pageCommand is a shell command that handles pages.
 type pageCommand struct {
-	text           string
+	script         shellScript
 	hasOutput      bool // its standard output is records, and is otherwise passed on
 	stdout, stderr io.Writer
-}
-
-// checkSyntax refuses a command that the shell cannot parse. Its exit status would blame the records.
-func (p pageCommand) checkSyntax(ctx context.Context) error {
-	if runtime.GOOS == "windows" {
-		return nil // cmd cannot parse without running.
-	}
-	said, err := exec.CommandContext(ctx, "/bin/sh", "-n", "-c", p.text).CombinedOutput()
-	if _, refused := errors.AsType[*exec.ExitError](err); refused && ctx.Err() == nil {
-		return usagef("--exec is not a shell command: %s", bytes.TrimSpace(said))
-	}
-	return err
 }
 
 // run is a [client.Transform].
@@ -63,23 +45,22 @@ func (p pageCommand) run(ctx context.Context, records []api.Record) ([]api.Recor
 		input = append(records[i].AppendJSON(input), '\n')
 	}
 	output, messages := &tailBuffer{limit: maxOutputBytes}, &tailBuffer{limit: maxStderrBytes}
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", p.text)
-	if runtime.GOOS == "windows" {
-		cmd = exec.CommandContext(ctx, "cmd", "/C", p.text)
+	run := func(stdout io.Writer) error {
+		return p.script.run(ctx, input, stdout, io.MultiWriter(messages, p.stderr))
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), p.stdout, io.MultiWriter(messages, p.stderr)
+	var err error
 	if p.hasOutput {
-		cmd.Stdout = output
+		err = captureAll(output, run)
+	} else {
+		err = run(p.stdout)
 	}
-	cmd.WaitDelay = pipeTimeout // A child of the command may keep its pipes open.
 
-	err := cmd.Run()
-	exit, exited := errors.AsType[*exec.ExitError](err)
+	status, exited := errors.AsType[exitStatus](err)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, ctx.Err()
-	case exited && blamesRecords(exit.ExitCode()):
-		if said := strings.TrimSpace(string(messages.bytes())); said != "" {
+	case exited && status.blamesInput():
+		if said := strings.TrimSpace(messages.String()); said != "" {
 			return nil, fmt.Errorf("%w: %s", err, said)
 		}
 		return nil, err
@@ -91,10 +72,29 @@ func (p pageCommand) run(ctx context.Context, records []api.Record) ([]api.Recor
 	return parseOutput(output.bytes())
 }
 
-// blamesRecords reports whether an exit code says that the input was bad, and not that the command is broken.
-func blamesRecords(code int) bool {
-	signalled := code < 0 || (code > exitAfterSignal && code <= exitAfterSignal+lastSignal)
-	return !signalled && code != exitTempFail && code != exitCannotRun && code != exitNotFound
+// captureAll gives run a pipe to write to, and copies all of that to output. It fails if a child of the command keeps
+// the pipe open, since that may not have printed its records yet.
+func captureAll(output io.Writer, run func(stdout io.Writer) error) error {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	copied := make(chan error, 1)
+	go func() {
+		_, err := io.Copy(output, reader)
+		copied <- err
+	}()
+	err = run(writer)
+	if err := errors.Join(err, writer.Close()); err != nil {
+		return err
+	}
+	select {
+	case err := <-copied:
+		return err
+	case <-time.After(pipeTimeout):
+		return errors.New("a program that it started is still holding its output open")
+	}
 }
 
 func parseOutput(text []byte) (records []api.Record, _ error) {
@@ -113,14 +113,17 @@ func parseOutput(text []byte) (records []api.Record, _ error) {
 	return records, nil
 }
 
-// tailBuffer keeps the last bytes that were written to it.
+// tailBuffer keeps the last bytes that were written to it. The stages of a pipeline may write at once.
 type tailBuffer struct {
+	mu      sync.Mutex
 	limit   int
 	written int
 	kept    []byte
 }
 
 func (t *tailBuffer) Write(b []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	t.written += len(b)
 	if t.kept = append(t.kept, b...); len(t.kept) > 2*t.limit {
 		t.kept = bytes.Clone(t.bytes())
@@ -129,3 +132,9 @@ func (t *tailBuffer) Write(b []byte) (int, error) {
 }
 
 func (t *tailBuffer) bytes() []byte { return t.kept[max(len(t.kept)-t.limit, 0):] }
+
+func (t *tailBuffer) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return string(t.bytes())
+}

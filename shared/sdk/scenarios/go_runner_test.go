@@ -28,6 +28,7 @@ type step struct {
 	Seal, Group, Force                                    bool
 	Retries, Limit, Commit                                int
 
+	Deletes    client.Deletes
 	Keys       []string
 	KeyToo     bool               `json:"key_too"`
 	DryRun     bool               `json:"dry_run"`
@@ -123,7 +124,10 @@ func (g *goRunner) do(ctx context.Context, s step) (_ any, err error) {
 		}
 		return object{"stream": stream.Number()}, nil
 	case "produce":
-		return nil, produce(ctx, feed.Stream(s.Stream), s.Records)
+		if s.Stream == 0 {
+			return nil, produce(ctx, feed.Producer(ctx, client.ProducerOptions{}), s.Records)
+		}
+		return nil, produce(ctx, feed.Stream(s.Stream).Producer(ctx, client.ProducerOptions{}), s.Records)
 	case "seal":
 		return feed.Stream(s.Stream).Seal(ctx, api.SealRequest{IfHead: s.IfHead, IfErasures: s.IfErasures, Source: s.Source})
 	case "abort":
@@ -179,7 +183,14 @@ func (g *goRunner) do(ctx context.Context, s step) (_ any, err error) {
 			return feed.Revert(ctx, api.RevertRequest{Commit: api.AtCommit(api.CommitNum(s.Commit)), Force: s.Force})
 		}
 		return feed.Revert(ctx, api.RevertRequest{To: s.To, Force: s.Force})
+	case "seal_pending":
+		return nil, feed.SealPending(ctx)
+	case "pinned_info":
+		return feed.WithID(s.Key).Describe(ctx)
 	case "trim":
+		if s.Force {
+			return feed.ForceTrim(ctx, s.To)
+		}
 		return feed.Trim(ctx, s.To)
 	case "compact":
 		return feed.Compact(ctx, s.To)
@@ -229,7 +240,7 @@ func (g *goRunner) subscribed(ctx context.Context, s step, sub *client.Subscript
 		}, client.WithQuery(api.PageQuery{Limit: s.PageSize}), client.UntilIdle(time.Millisecond))
 		return show(seen...), err
 	case "process":
-		options := client.ProcessOptions{Output: s.Output, DeadLetter: s.DeadLetter, Group: s.Group}
+		options := client.ProcessOptions{Output: s.Output, DeadLetter: s.DeadLetter, Deletes: s.Deletes, Group: s.Group}
 		options.Query.Limit = s.PageSize
 		return nil, sub.Process(ctx, copyGoodRecords, options)
 	}
@@ -244,8 +255,7 @@ func (s step) writeOptions() []client.WriteOption {
 	return options
 }
 
-func produce(ctx context.Context, stream *client.Stream, records []api.Record) error {
-	producer := stream.Producer(ctx, client.ProducerOptions{})
+func produce(ctx context.Context, producer *client.Producer, records []api.Record) error {
 	for _, record := range records {
 		if err := producer.Send(ctx, record); err != nil {
 			return err
@@ -272,7 +282,10 @@ func showChanges(changes iter.Seq2[api.Change, error]) (any, error) {
 var errFatal = errors.New("the database is down")
 
 func copyGoodRecords(_ context.Context, records []api.Record) ([]api.Record, error) {
-	for _, r := range records {
+	for i, r := range records {
+		if strings.HasPrefix(r.Key, "bare") {
+			records[i] = api.Record{Key: r.Key, Form: r.Form, Value: r.Value}
+		}
 		if r.Key == "fatal" {
 			return nil, client.Fatal(errFatal)
 		}

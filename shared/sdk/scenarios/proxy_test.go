@@ -19,13 +19,13 @@ import (
 
 // fault is what happens to the requests that match On, which is a method and the end of a path.
 type fault struct {
-	On            string
-	Times         int
-	Forward, Cut  bool
-	Status        int
-	Body          json.RawMessage
-	Headers       map[string]string
-	Before, After json.RawMessage
+	On                 string
+	Times              int
+	Forward, Cut, Pass bool
+	Status             int
+	Body               json.RawMessage
+	Headers            map[string]string
+	Before, After      json.RawMessage
 }
 
 // proxy stands between a client and the server, as a gateway would.
@@ -51,7 +51,7 @@ func startProxy(t *testing.T, server string) *proxy {
 // do runs a step if it is one of the test's own.
 func (p *proxy) do(text []byte) (result []byte, handled bool, err error) {
 	var step struct {
-		Op, Request, Subscription string
+		Op, Request, Subscription, Feed string
 		fault
 	}
 	if err := json.Unmarshal(text, &step); err != nil {
@@ -60,6 +60,12 @@ func (p *proxy) do(text []byte) (result []byte, handled bool, err error) {
 	switch step.Op {
 	case "http":
 		result, err = p.send(step.Request, plain(step.Body))
+		return result, true, err
+	case "replace":
+		if _, err := p.send("DELETE /v1/feeds/"+step.Feed, nil); err != nil {
+			return nil, true, err
+		}
+		result, err = p.send("PUT /v1/feeds/"+step.Feed, nil)
 		return result, true, err
 	case "evict":
 		return []byte("{}"), true, p.evict(step.Subscription)
@@ -171,6 +177,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if faulty {
 		p.hook(f.After)
+		faulty = !f.Pass
 	}
 	switch {
 	case err != nil, faulty && f.Status == 0 && !f.Cut:

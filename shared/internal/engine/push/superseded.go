@@ -32,7 +32,7 @@ func stateOf(r *api.Record) letterState {
 
 // supersededBy reports whether the receiver has had, or will have, the winner in place of the letter.
 func (l letterState) supersededBy(winner *pack.Entry, mode api.Mode) bool {
-	if winner == nil || winner.Rank.Compare(l.rank) <= 0 {
+	if winner == nil || l.rank.Compare(winner.Rank) <= 0 { // The higher rank sorts first.
 		return false
 	}
 	same := winner.Tombstone == l.tombstone && (l.tombstone || bytes.Equal(winner.Fingerprint, l.fingerprint))

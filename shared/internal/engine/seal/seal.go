@@ -6,7 +6,7 @@
 //  1. Close the stream, which fixes its list of batches, and read the feed.
 //  2. Read the WAL objects and write them as packs. Their offsets are relative to the start of the
 //     commit, so they stay good whichever number it gets. A crash here leaves only orphans.
-//  3. For an auto stream, first seal every earlier auto stream, so that plain appends keep their order.
+//  3. First seal every earlier auto stream, so that plain appends keep their order, and none overrules a later load.
 //  4. In one transaction, move the feed's head on by one, add the packs to its manifest and mark the
 //     stream as sealed. This is the commit point. It is conditional on the head, on the stream's state
 //     and on the packs' epoch. A sealer that loses the race for the number repeats only this step.
@@ -212,7 +212,7 @@ func (j *sealAttempt) try(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if j.stream.Auto && len(j.earlier) > 0 {
+	if len(j.earlier) > 0 {
 		for _, earlier := range j.earlier {
 			if stream, err := j.Finish(ctx, j.id, earlier.Stream); stream == nil && !errors.Is(err, storage.ErrNotFound) {
 				return err

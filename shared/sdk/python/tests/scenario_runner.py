@@ -69,7 +69,7 @@ def on_feed(client, step):
             return feed.delete()
         case "append" | "produce" if "stream" in step:
             return stream.append(native(step["records"]))
-        case "append":
+        case "append" | "produce":
             return feed.append(native(step["records"]), seal=get("seal", False), idempotency_key=get("key"))
         case "open":
             return {"stream": feed.open_stream().number}

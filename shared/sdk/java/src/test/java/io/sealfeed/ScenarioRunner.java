@@ -64,7 +64,7 @@ final class ScenarioRunner {
       case "append" -> step.has("stream") ? stream.append(records(step)) : feed.append(records(step), appendOptions());
       case "open" -> Map.of("stream", feed.openStream().number());
       case "produce" -> done(() -> {
-        try (Producer producer = stream.producer()) {
+        try (Producer producer = step.has("stream") ? stream.producer() : feed.producer()) {
           records(step).forEach(producer::send);
         }
       });
