@@ -343,6 +343,61 @@ paths:
           description: A page of the table.
           content: {application/json: {schema: {$ref: "#/components/schemas/Table"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/schema:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
+    get:
+      operationId: getSchema
+      tags: [feeds]
+      summary: Get the feed's columns, their types and its key
+      description: Gives `schema_not_found` if the feed had no schema there.
+      x-scope: read
+      x-repeat: safe
+      parameters:
+        - name: at
+          in: query
+          description: The schema as it was here. The default is `head`. A time means what it does for the table.
+          schema: {$ref: "#/components/schemas/PositionText"}
+      responses:
+        "200":
+          description: The schema.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Schema"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: setSchema
+      tags: [feeds]
+      summary: Give the feed a schema, in a commit with no records
+      description: >-
+        No row is rewritten. If a present row does not fit, the answer is `invalid_record`, with the offsets and columns of the first 20.
+      x-scope: admin
+      x-repeat: safe
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Schema"}}}
+      responses:
+        "200":
+          description: Done. `commit` is null if nothing changed.
+          content: {application/json: {schema: {$ref: "#/components/schemas/SchemaChange"}}}
+        "202":
+          description: The rows are still being checked. Repeat the seal of `stream` to get the outcome.
+          content: {application/json: {schema: {$ref: "#/components/schemas/SchemaChange"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: dropSchema
+      tags: [feeds]
+      summary: Let the feed take any record
+      description: It makes a commit with no records. No load infers a schema afterwards.
+      x-scope: admin
+      x-repeat: safe
+      responses:
+        "200":
+          description: Done. `commit` is null if nothing changed.
+          content: {application/json: {schema: {$ref: "#/components/schemas/SchemaChange"}}}
+        "202":
+          description: The rows are still being checked. Repeat the seal of `stream` to get the outcome.
+          content: {application/json: {schema: {$ref: "#/components/schemas/SchemaChange"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/feeds/{feed}/revert:
     parameters:
       - $ref: "#/components/parameters/feed"
@@ -735,6 +790,10 @@ paths:
           in: query
           description: Refuse with `seq_mismatch` unless this is the stream's next seq.
           schema: {type: integer, format: int64, minimum: 0}
+        - name: defer_checks
+          in: query
+          description: Hold the records to the schema only when the stream is sealed, since the seal will bring another.
+          schema: {type: boolean}
       requestBody: {$ref: "#/components/requestBodies/Append"}
       responses:
         "200":
@@ -1566,6 +1625,47 @@ components:
         sheet: {type: string, description: The sheet of a workbook.}
         "null": {type: array, items: {type: string}, description: The cells that stand for JSON null.}
         rows: {type: string, description: The member of a JSON object that holds the array of rows.}
+        decimal_comma: {type: boolean, description: "`1,20` is 1.20, and `1.200` is 1200."}
+        thousands_comma: {type: boolean, description: "`1,200` is 1200."}
+        date_format: {type: array, items: {type: string}, description: "Each is `COL=FORMAT`, such as `updated=DD.MM.YYYY`."}
+    Schema:
+      type: object
+      description: What a feed's rows are. guides/types.md has the rules.
+      required: [key, columns]
+      properties:
+        version: {type: integer, format: int64, minimum: 0, description: "From 1. In a request it may be left out, and must otherwise be the next."}
+        key: {type: [array, "null"], items: {type: string}, description: "The key columns, which need not be among `columns`."}
+        columns: {type: [array, "null"], items: {$ref: "#/components/schemas/Column"}}
+        commit: {type: integer, format: int64, description: The commit that began this version.}
+        ignores_index: {type: boolean, description: "Loads leave out a file's unnamed first column, as they did before the feed had a schema."}
+        dropped: {type: boolean, description: "Only in a backup: this version, which has no columns, is where the schema was dropped."}
+    Column:
+      type: object
+      required: [name, type]
+      properties:
+        name: {type: string}
+        type:
+          type: string
+          description: >-
+            `text`, `integer`, `decimal(P,S)`, `double`, `boolean`, `date`, `time`, `timestamp`, `timestamptz`, `binary` or `json`;
+            or `undecided` for a column that has had no value.
+        declared: {type: boolean, description: "A user chose the type, so it never widens by itself."}
+        key_format: {type: string, description: "How a key column's values are spelt in keys, such as `YYYY-MM-DD hh:mm:ss`."}
+    SchemaSummary:
+      type: object
+      description: The newest version of a feed's schema, if it has ever had one.
+      required: [version, commit, columns]
+      properties:
+        version: {$ref: "#/components/schemas/Count"}
+        commit: {$ref: "#/components/schemas/Count"}
+        columns: {type: integer, description: "How many it has, or 0 if the feed has no schema any more."}
+        dropped: {type: boolean}
+    SchemaChange:
+      type: object
+      required: [commit]
+      properties:
+        commit: {type: [integer, "null"], format: int64}
+        stream: {type: integer, format: int64, description: Only with a 202.}
     SettingsPatch:
       type: object
       properties:
@@ -1590,7 +1690,6 @@ components:
         hold_for_subscriptions: {type: boolean}
         import: {$ref: "#/components/schemas/Import"}
         head: {$ref: "#/components/schemas/Count"}
-        if_erasures: {type: integer, format: int64, description: "Unless this is still the feed's `erasures`, the answer is `head_moved`."}
         source: {$ref: "#/components/schemas/Source"}
         floor: {type: integer, format: int64, minimum: 0, description: The last commit that has left the log.}
         records: {$ref: "#/components/schemas/Count"}
@@ -1598,6 +1697,7 @@ components:
         oldest_unsealed: {$ref: "#/components/schemas/Time"}
         last_error: {type: string, description: Why background work on the feed last failed.}
         erasures: {type: integer, format: int64, description: "How many have reached the feed. Without any, no key is suppressed."}
+        schema: {$ref: "#/components/schemas/SchemaSummary"}
         trimmed_through:
           type: integer
           format: int64
@@ -1712,6 +1812,12 @@ components:
       properties:
         message: {type: string, description: At most 4096 bytes.}
         if_head: {$ref: "#/components/schemas/Count"}
+        if_erasures: {type: integer, format: int64, description: "Unless this is still the feed's `erasures`, the answer is `head_moved`."}
+        schema:
+          $ref: "#/components/schemas/Schema"
+          description: >-
+            It becomes the feed's with the commit, which is made even with no records. That needs `admin`, unless it only widens
+            inferred types, or is the feed's first and declares none.
         source: {$ref: "#/components/schemas/Source"}
     Source:
       type: object
@@ -2094,6 +2200,7 @@ components:
         id: {$ref: "#/components/schemas/Name"}
         settings: {$ref: "#/components/schemas/SettingsPatch"}
         source: {$ref: "#/components/schemas/Source"}
+        schema: {$ref: "#/components/schemas/SchemaSummary"}
         streams: {type: integer, format: int64, description: The last that was opened.}
         trimmed: {$ref: "#/components/schemas/Boundary"}
         floor: {$ref: "#/components/schemas/Boundary"}
@@ -2121,9 +2228,11 @@ components:
         offset: {$ref: "#/components/schemas/Count"}
         bytes: {$ref: "#/components/schemas/Count"}
         time: {$ref: "#/components/schemas/Time"}
+        blanks: {type: integer, format: int64, description: How many of the commits so far had no records.}
     Lineage:
       type: object
       properties:
+        schemas: {type: array, items: {$ref: "#/components/schemas/Schema"}, description: "The versions of its schema, oldest first."}
         ancestors:
           type: array
           description: The feeds whose history it shares, through a commit. The parent is first.
@@ -2256,7 +2365,7 @@ components:
           enum: [
             invalid_request, invalid_record, invalid_cursor, feed_not_keyed, position_ahead, no_common_base,
             unauthorized, forbidden, feed_not_found, stream_not_found, key_not_found, record_not_found,
-            subscription_not_found, push_not_found, snapshot_not_found, restore_not_found, erasure_not_found,
+            subscription_not_found, schema_not_found, push_not_found, snapshot_not_found, restore_not_found, erasure_not_found,
             token_not_found, route_not_found, method_not_allowed, feed_exists,
             subscription_exists, token_exists, stream_closed, stream_full, seq_mismatch, head_moved,
             idempotency_conflict, position_conflict, lease_lost, merge_conflict, commit_truncated,

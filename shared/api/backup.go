@@ -23,17 +23,18 @@ type Snapshot struct {
 
 // FeedImage is all of a feed but its records, its lineage and its subscriptions.
 type FeedImage struct {
-	Name         string    `json:"name"`
-	ID           string    `json:"id"`
-	Settings     Settings  `json:"settings"`
-	Source       Source    `json:"source,omitzero"`
-	Streams      StreamNum `json:"streams"` // the last that was opened
-	Trimmed      Boundary  `json:"trimmed"` // everything through here is gone
-	Floor        Boundary  `json:"floor"`   // from Trimmed through here, only what compaction kept is left
-	Head         Boundary  `json:"head"`
-	Generation   int64     `json:"generation"`             // how often records have left the log
-	Erased       bool      `json:"erased,omitzero"`        // it has had an erasure
-	ErasedBefore Offset    `json:"erased_before,omitzero"` // the head's offset at the last one
+	Name         string        `json:"name"`
+	ID           string        `json:"id"`
+	Settings     Settings      `json:"settings"`
+	Source       Source        `json:"source,omitzero"`
+	Schema       SchemaSummary `json:"schema,omitzero"`
+	Streams      StreamNum     `json:"streams"` // the last that was opened
+	Trimmed      Boundary      `json:"trimmed"` // everything through here is gone
+	Floor        Boundary      `json:"floor"`   // from Trimmed through here, only what compaction kept is left
+	Head         Boundary      `json:"head"`
+	Generation   int64         `json:"generation"`             // how often records have left the log
+	Erased       bool          `json:"erased,omitzero"`        // it has had an erasure
+	ErasedBefore Offset        `json:"erased_before,omitzero"` // the head's offset at the last one
 
 	// Heritage is an id that a feed shares with its forks, and keeps when it is restored. Erasures follow that.
 	Heritage string   `json:"heritage,omitzero"`
@@ -62,12 +63,14 @@ type Boundary struct {
 	Offset Offset    `json:"offset"` // of the next record
 	Bytes  int64     `json:"bytes"`  // of all the commits so far
 	Time   time.Time `json:"time"`
+	Blanks int64     `json:"blanks,omitzero"` // how many of the commits so far had no records
 }
 
-// Lineage is what a feed has taken from others.
+// Lineage is the rest of a feed's past: what it has taken from others, and the schemas that it has had.
 type Lineage struct {
 	Ancestors []Ancestor `json:"ancestors"` // the parent first
 	Merges    []Merge    `json:"merges"`
+	Schemas   []Schema   `json:"schemas,omitempty"` // oldest first
 }
 
 // Ancestor is a feed whose history a fork shares, through a commit.

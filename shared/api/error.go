@@ -25,6 +25,7 @@ const (
 	ErrKeyNotFound          Code = "key_not_found"
 	ErrRecordNotFound       Code = "record_not_found"
 	ErrSubscriptionNotFound Code = "subscription_not_found"
+	ErrSchemaNotFound       Code = "schema_not_found"
 	ErrPushNotFound         Code = "push_not_found"
 	ErrSnapshotNotFound     Code = "snapshot_not_found"
 	ErrRestoreNotFound      Code = "restore_not_found"
@@ -65,7 +66,8 @@ func (c Code) Status() int {
 	case ErrForbidden:
 		return http.StatusForbidden
 	case ErrFeedNotFound, ErrStreamNotFound, ErrKeyNotFound, ErrRecordNotFound, ErrSubscriptionNotFound,
-		ErrPushNotFound, ErrSnapshotNotFound, ErrRestoreNotFound, ErrErasureNotFound, ErrTokenNotFound, ErrRouteNotFound:
+		ErrSchemaNotFound, ErrPushNotFound, ErrSnapshotNotFound, ErrRestoreNotFound, ErrErasureNotFound,
+		ErrTokenNotFound, ErrRouteNotFound:
 		return http.StatusNotFound
 	case ErrMethodNotAllowed:
 		return http.StatusMethodNotAllowed

@@ -57,6 +57,8 @@ type Feed struct {
 	LastError      string    `json:"last_error,omitzero"`
 	Source         Source    `json:"source,omitzero"` // if a connector fills the feed
 
+	Schema SchemaSummary `json:"schema,omitzero"` // if it has ever had one
+
 	// Erasures counts those that have reached the feed. While it is 0, no key is suppressed.
 	Erasures int64 `json:"erasures,omitzero"`
 

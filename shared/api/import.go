@@ -45,6 +45,10 @@ type Reading struct {
 	Sheet      string     `json:"sheet,omitzero"`       // of a workbook
 	Null       StringList `json:"null,omitzero"`        // the cells that stand for JSON null
 	Rows       string     `json:"rows,omitzero"`        // the member of a JSON object that holds the array of rows
+
+	DecimalComma   bool       `json:"decimal_comma,omitzero"`   // 1,20 is 1.20, and 1.200 is 1200
+	ThousandsComma bool       `json:"thousands_comma,omitzero"` // 1,200 is 1200
+	DateFormat     StringList `json:"date_format,omitzero"`     // each is COL=FORMAT, such as updated=DD.MM.YYYY
 }
 
 // The values of [Reading.Quote].
@@ -99,6 +103,13 @@ func (r Reading) Check() error {
 		return ErrInvalidRequest.Withf("quote is %s or %s, not %.20q", QuoteNone, QuoteDouble, r.Quote)
 	case r.FirstLine < 0 || r.SkipFooter < 0:
 		return ErrInvalidRequest.Withf("a number of lines cannot be negative")
+	case r.DecimalComma && r.ThousandsComma:
+		return ErrInvalidRequest.Withf("a comma stands either before decimals or between thousands, not both")
+	}
+	for _, rule := range r.DateFormat.Strings() {
+		if column, format := SplitRename(rule); column == "" || format == "" {
+			return ErrInvalidRequest.Withf("the date format %.80q is not of the form COL=FORMAT", rule)
+		}
 	}
 	return nil
 }

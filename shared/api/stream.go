@@ -43,6 +43,9 @@ type SealRequest struct {
 	IfHead  *CommitNum `json:"if_head,omitempty"` // abort instead, unless this is the feed's head
 	// IfErasures aborts the stream with ErrHeadMoved, unless it is still the feed's count of erasures.
 	IfErasures *int64 `json:"if_erasures,omitempty"`
+	// Schema becomes the feed's with the commit, which is made even if the stream has no records. That needs the admin
+	// scope, unless it only widens inferred types, or is the feed's first and declares none.
+	Schema *Schema `json:"schema,omitempty"`
 	// Source is stored atomically with the commit, or by itself if the stream has no records. Unless its
 	// revision is one more than the feed's, the stream is aborted with ErrPositionConflict.
 	Source Source `json:"source,omitzero"`

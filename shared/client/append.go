@@ -19,6 +19,7 @@ type write struct {
 	key       string
 	seal      bool
 	expectSeq string
+	deferred  bool
 }
 
 // IdempotencyKey names a write, so that repeating it within 24 hours, even from another process,
@@ -31,6 +32,9 @@ func Sealed() WriteOption { return func(w *write) { w.seal = true } }
 // ExpectSeq makes [Stream.Append] fail with [api.ErrSeqMismatch] unless the stream has exactly that many records.
 func ExpectSeq(seq api.Seq) WriteOption { return func(w *write) { w.expectSeq = number(seq) } }
 
+// DeferChecks makes [Stream.Append] leave the feed's schema to the seal, for a stream that will be sealed with another.
+func DeferChecks() WriteOption { return func(w *write) { w.deferred = true } }
+
 func newWrite(options []WriteOption) write {
 	var w write
 	for _, option := range options {
@@ -42,7 +46,7 @@ func newWrite(options []WriteOption) write {
 
 // apply puts the options on a request. The server refuses those that its route does not take.
 func (w write) apply(req request) request {
-	req.key, req.query = w.key, params{"seal": when(w.seal, "true"), "expect_seq": w.expectSeq}
+	req.key, req.query = w.key, params{"seal": when(w.seal, "true"), "expect_seq": w.expectSeq, "defer_checks": when(w.deferred, "true")}
 	if req.err == nil && hasControl(w.key) {
 		req.err = api.ErrInvalidRequest.Withf("the idempotency key has a line break or another control character in it")
 	}

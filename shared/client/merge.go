@@ -41,6 +41,11 @@ func (f *Feed) awaitMerge(ctx context.Context, result api.MergeResult) (api.Merg
 		return result, nil
 	}
 	stream, err := f.Stream(result.Stream).wait(ctx)
+	if stream.State == api.StreamAborted {
+		if _, refusal := f.Stream(result.Stream).Seal(ctx, api.SealRequest{}); errors.Is(refusal, api.ErrInvalidRecord) {
+			return api.MergeResult{}, refusal
+		}
+	}
 	switch {
 	case errors.Is(err, api.ErrStreamAborted):
 		return api.MergeResult{}, api.ErrHeadMoved.Withf("%s changed before the commit was ready, so nothing was written: try again", f.Name())

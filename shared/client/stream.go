@@ -46,7 +46,7 @@ func (s *Stream) Describe(ctx context.Context) (api.Stream, error) {
 	return call[api.Stream](ctx, s.client, s.route.get(nil))
 }
 
-// Append stores records in the stream, all or none. Of the options it takes [IdempotencyKey] and [ExpectSeq].
+// Append stores records in the stream, all or none. Of the options it takes [IdempotencyKey], [ExpectSeq] and [DeferChecks].
 func (s *Stream) Append(ctx context.Context, records []api.Record, options ...WriteOption) (api.Receipt, error) {
 	b, err := encodeBatch(records)
 	if err != nil {

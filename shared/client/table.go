@@ -75,7 +75,9 @@ func (f *Feed) fetchOmitted(ctx context.Context, change *api.Change) error {
 		}
 		side.Form, side.Value = record.Form, record.Value
 	}
-	change.Fields, change.Omitted = api.ChangedFields(change.Before, change.After), false
+	if change.Omitted = false; change.Fields == nil { // The page had no room for those either.
+		change.Fields = api.ChangedFields(change.Before, change.After)
+	}
 	return nil
 }
 

@@ -99,7 +99,7 @@ func (c *cli) loadFile(path string, job load.Job, run func(load.Source, load.Job
 		in, name, job.Name = file, filepath.Base(path), path
 	}
 	job.TTL, job.Message = loadTTL, cmp.Or(job.Message, "Load "+strings.ToValidUTF8(name, "?"))
-	if job.Snapshot || job.DryRun {
+	if job.Snapshot || job.Changes || job.DryRun {
 		// These hold every key, in blocks that are cheap to collect around. By default the heap would grow to twice that.
 		defer debug.SetGCPercent(debug.SetGCPercent(40))
 	}
@@ -114,11 +114,17 @@ func (c *cli) loadFile(path string, job load.Job, run func(load.Source, load.Job
 		if job.DryRun && result.Changes != nil {
 			err = errors.Join(err, printOne(c, loadView(true), result))
 		}
-		return fmt.Errorf("%s: %w (nothing was stored)", name, err)
+		return fmt.Errorf("%s: %w (nothing was stored)", name, c.listBadCells(err))
 	} else if err != nil {
 		return err
 	}
-	return printOne(c, loadView(job.DryRun), result)
+	if err := printOne(c, loadView(job.DryRun), result); err != nil || result.Schema == nil || !c.tables() {
+		return err
+	}
+	if err := c.write([]byte("\n")); err != nil {
+		return err
+	}
+	return c.printColumns(*result.Schema)
 }
 
 // progressWriter drops the error of a bar that is past its end, as when the file is still growing.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -22,12 +23,16 @@ lacks. The feed is made if there is none. A FILE of - is standard input.
 
 The file is CSV, TSV, NDJSON, a JSON array, an .xlsx workbook or Parquet, perhaps in gzip, zstd or zip.
 
+The first load infers each column's type, and shows the types. From then on a cell that does not fit refuses the file,
+and cells that are equal by type, such as 12 and 12.0, are no change.
+
 The rules that you give, and the file's columns, are saved in the feed when the load succeeds, so later
 loads and the S3 inbox need no flags. Changing them needs the admin scope. --force, --accept-columns,
---message and --format are never saved.`,
+--changes, --deleted-when, --message and --format are never saved.`,
 		Example: `  sealfeed load prices monday.csv --key sku --ignore exported_at
   sealfeed load prices tuesday.xlsx
-  sealfeed load prices wednesday.csv --rename unit_price=price --dry-run`,
+  sealfeed load prices wednesday.csv --rename unit_price=price --dry-run
+  sealfeed load prices changes.csv --changes --deleted-when op=D`,
 	}
 	var f loadFlags
 	f.add(cmd)
@@ -43,31 +48,37 @@ loads and the S3 inbox need no flags. Changing them needs the admin scope. --for
 		} else if err != nil {
 			return err
 		}
-		plan, err := load.Prepare(described, f.rules, f.resetRules)
+		schema, err := load.SchemaOf(ctx, target, described)
+		if err != nil {
+			return err
+		}
+		plan, err := load.Prepare(described, schema, load.Given{Import: f.rules, Reset: f.resetRules, Changes: f.changes})
 		switch {
 		case errors.Is(err, load.ErrNeedsKey):
 			return usagef("%w", err)
 		case errors.Is(err, load.ErrNotSnapshot):
-			return withHint(err, "Add rows with `sealfeed append --file`. If each file is the whole table, "+
+			return withHint(err, "Add rows with --changes. If each file is the whole table, "+
 				"run `sealfeed feed update %s --import-snapshot`.", feed.Name())
 		case err != nil:
 			return err
 		}
 		job := plan.Job
 		job.Format, job.Reading = f.reading.format, f.reading.over(plan.Readings())
-		job.AcceptColumns, job.Force, job.AllowEmpty = f.acceptColumns, f.force, f.force
+		job.AcceptColumns, job.Force, job.AllowEmpty = f.acceptColumns || f.resetRules, f.force, f.force || f.changes
+		job.Types, job.DeletedWhen = f.declarations, f.deletedWhen
 		job.DryRun, job.Message = f.dryRun, f.message
 		return c.loadFile(args[1], job, func(file load.Source, job load.Job) (load.Result, error) { return plan.Load(ctx, target, file, job) })
 	})
 }
 
 type loadFlags struct {
-	rules           api.Import // as given; whole after check
-	ignore, message string
-	renames         []string
-	reading         readingFlags
+	rules                       api.Import // as given; whole after check
+	ignore, message             string
+	renames, types, deletedWhen []string
+	declarations                []load.Declaration // after check
+	reading                     readingFlags
 
-	force, acceptColumns, resetRules, dryRun bool
+	force, acceptColumns, resetRules, dryRun, changes bool
 }
 
 func (f *loadFlags) add(cmd *cobra.Command) {
@@ -76,6 +87,10 @@ func (f *loadFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.rules.Version, "version", "", "the version `column`, of integers or RFC 3339 times")
 	flags.Var(&columnList{joined: &f.ignore}, "ignore", "leave out these `columns`, with commas between")
 	flags.StringArrayVar(&f.renames, "rename", nil, "store a column under another name, as `FILECOL=COL`; may be repeated")
+	flags.StringArrayVar(&f.types, "type", nil, "declare a column's type, as `COL=TYPE`: "+typeNames+"; may be repeated")
+	flags.BoolVar(&f.changes, "changes", false, "the file has only changes: keep the keys and the columns that it lacks")
+	flags.StringArrayVar(&f.deletedWhen, "deleted-when", nil,
+		"with --changes, delete the rows that have this, as `COL=VALUE`, and leave that column out; may be repeated")
 	flags.BoolVar(&f.acceptColumns, "accept-columns", false, "take the file's columns though the feed has others")
 	flags.StringVar((*string)(&f.rules.MaxDeleted), "max-deleted", "", "refuse to delete more keys than this `limit`: 500 or 2% (default 50%)")
 	flags.StringVar((*string)(&f.rules.MaxChanged), "max-changed", "", "refuse to change more keys than this `limit` (default none)")
@@ -97,6 +112,12 @@ func (f *loadFlags) check(cmd *cobra.Command) (err error) {
 	if err := cmp.Or(err, ignoreErr, checkOneForEachColumn("rename", f.renames)); err != nil {
 		return err
 	}
+	if f.declarations, err = parseDeclarations(f.types); err != nil {
+		return err
+	}
+	if err := f.checkChanges(); err != nil {
+		return err
+	}
 	if len(f.message) > api.MaxMessageBytes {
 		return usagef("--message has %d bytes; the limit is %d", len(f.message), api.MaxMessageBytes)
 	}
@@ -107,4 +128,19 @@ func (f *loadFlags) check(cmd *cobra.Command) (err error) {
 		return usagef("%w", err)
 	}
 	return f.reading.check()
+}
+
+func (f *loadFlags) checkChanges() error {
+	for _, rule := range f.deletedWhen {
+		if column, _, found := strings.Cut(rule, "="); !found || column == "" {
+			return usagef("--deleted-when takes COL=VALUE, not %.80q", rule)
+		}
+	}
+	switch {
+	case len(f.deletedWhen) > 0 && !f.changes:
+		return usagef("--deleted-when goes with --changes")
+	case f.changes && f.resetRules:
+		return usagef("--changes uses the saved rules, so it does not go with --reset-rules")
+	}
+	return nil
 }

@@ -15,6 +15,10 @@ func (f remoteFeed) SealPending(ctx context.Context) error { return f.feed.SealP
 
 func (f remoteFeed) Feed(ctx context.Context) (api.Feed, error) { return f.feed.Describe(ctx) }
 
+func (f remoteFeed) Schema(ctx context.Context, at api.Position) (api.Schema, error) {
+	return f.feed.Schema(ctx, at)
+}
+
 func (f remoteFeed) Page(ctx context.Context, query api.PageQuery) (api.Page, error) {
 	return f.feed.Page(ctx, query)
 }
@@ -32,7 +36,7 @@ func (f remoteFeed) Open(ctx context.Context, request api.OpenRequest) (api.Stre
 }
 
 func (f remoteFeed) Append(ctx context.Context, stream api.StreamNum, at api.Seq, records []api.Record) error {
-	_, err := f.feed.Stream(stream).Append(ctx, records, client.ExpectSeq(at))
+	_, err := f.feed.Stream(stream).Append(ctx, records, client.ExpectSeq(at), client.DeferChecks())
 	return err
 }
 

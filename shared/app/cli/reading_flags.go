@@ -11,11 +11,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/table"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile/text"
 )
 
-var readingFlagNames = []string{"format", "separator", "quote", "encoding", "skip", "skip-footer", "columns", "sheet", "null", "rows"}
+var readingFlagNames = []string{
+	"format", "separator", "quote", "encoding", "skip", "skip-footer", "columns", "sheet", "null", "rows",
+	"decimal-comma", "thousands-comma", "date-format",
+}
 
 // readingFlags say how to read a file, for `load` and `append --file`.
 type readingFlags struct {
@@ -23,7 +27,7 @@ type readingFlags struct {
 
 	formatName, columns string
 	skip                int
-	nulls               []string
+	nulls, dateFormats  []string
 
 	format tablefile.Format // after check
 	given  api.Reading      // whole after check
@@ -42,6 +46,9 @@ func (f *readingFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.given.Sheet, "sheet", "", "the `name` of the workbook's sheet to read")
 	flags.StringArrayVar(&f.nulls, "null", nil, "store the cells that have this `text` as JSON null; may be repeated")
 	flags.StringVar(&f.given.Rows, "rows", "", "the `member` of a JSON object that holds the array of rows")
+	flags.BoolVar(&f.given.DecimalComma, "decimal-comma", false, "numbers have a decimal comma, so 1,20 is 1.20 and 1.200 is 1200")
+	flags.BoolVar(&f.given.ThousandsComma, "thousands-comma", false, "numbers have a comma between thousands, so 1,200 is 1200")
+	flags.StringArrayVar(&f.dateFormats, "date-format", nil, "how a column writes dates, as `COL=DD.MM.YYYY`; may be repeated")
 	completeFlag(cmd, "format", "csv", "tsv", "ndjson", "json", "records", "xlsx", "parquet")
 	completeFlag(cmd, "quote", api.QuoteNone, api.QuoteDouble)
 }
@@ -66,6 +73,17 @@ func (f *readingFlags) check() (err error) {
 		return err
 	}
 	f.given.Columns, f.given.Null = api.NewStringList(columns...), api.NewStringList(f.nulls...)
+	f.given.DateFormat = api.NewStringList(f.dateFormats...)
+	for _, rule := range f.dateFormats {
+		if column, format := api.SplitRename(rule); column == "" {
+			return usagef("--date-format takes COL=FORMAT, such as updated=DD.MM.YYYY, not %.80q", rule)
+		} else if _, err := table.ParseDateFormat(format); err != nil {
+			return usagef("%w", err)
+		}
+	}
+	if err := checkOneForEachColumn("date-format", f.dateFormats); err != nil {
+		return err
+	}
 	if f.given.Encoding != "" {
 		err = text.CheckEncoding(f.given.Encoding)
 	}
@@ -102,6 +120,9 @@ func (f *readingFlags) over(saved api.Readings) func(tablefile.Format) api.Readi
 		if f.changed("skip-footer") { // 0 takes the saved number away.
 			old.SkipFooter = f.given.SkipFooter
 		}
+		if f.changed("decimal-comma") || f.changed("thousands-comma") {
+			old.DecimalComma, old.ThousandsComma = f.given.DecimalComma, f.given.ThousandsComma
+		}
 		return api.Reading{
 			Separator:  cmp.Or(f.given.Separator, old.Separator),
 			Quote:      cmp.Or(f.given.Quote, old.Quote),
@@ -112,8 +133,30 @@ func (f *readingFlags) over(saved api.Readings) func(tablefile.Format) api.Readi
 			Sheet:      cmp.Or(f.given.Sheet, old.Sheet),
 			Null:       cmp.Or(f.given.Null, old.Null),
 			Rows:       cmp.Or(f.given.Rows, old.Rows),
+
+			DecimalComma:   old.DecimalComma,
+			ThousandsComma: old.ThousandsComma,
+			DateFormat:     withDateFormats(old.DateFormat, f.dateFormats),
 		}
 	}
+}
+
+// withDateFormats adds date formats to saved ones, in place of those for the same columns.
+func withDateFormats(saved api.StringList, given []string) api.StringList {
+	rules := saved.Strings()
+	for _, rule := range given {
+		column, _ := api.SplitRename(rule)
+		i := slices.IndexFunc(rules, func(other string) bool {
+			otherColumn, _ := api.SplitRename(other)
+			return table.SameName(column, otherColumn)
+		})
+		if i < 0 {
+			rules = append(rules, rule)
+		} else {
+			rules[i] = rule
+		}
+	}
+	return api.NewStringList(rules...)
 }
 
 // rulesAsFlags writes the rules that `load` has saved as the flags that gave them.
@@ -138,6 +181,9 @@ func rulesAsFlags(rules api.Import) string {
 				each("--sheet", r.Sheet),
 				each("--null", r.Null.Strings()...),
 				each("--rows", r.Rows),
+				when(r.DecimalComma, " --decimal-comma"),
+				when(r.ThousandsComma, " --thousands-comma"),
+				each("--date-format", r.DateFormat.Strings()...),
 			}, ""))
 		}
 	}

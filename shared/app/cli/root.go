@@ -67,7 +67,7 @@ They exit with 0, with 1 on failure, and with 2 on wrong usage.`,
 		return checkRepeatedFlags(cmd)
 	}
 
-	section(root, "Write", c.feedCommand(), c.loadCommand(), c.appendCommand(), c.deleteCommand(),
+	section(root, "Write", c.feedCommand(), c.loadCommand(), c.schemaCommand(), c.appendCommand(), c.deleteCommand(),
 		c.streamCommand(), c.transactCommand(), c.cdcCommand())
 	section(root, "Read", c.tableCommand(), c.readCommand(), c.latestCommand(), c.historyCommand(), c.diffCommand(),
 		c.recordCommand(), c.headCommand(), c.logCommand(), c.exportCommand())

@@ -25,7 +25,7 @@ func (c *cli) tableCommand() *cobra.Command {
 		Short: "Show or write a feed's present rows, as a plain table",
 		Long: `Show the winning row of each key that is present, in key order, with just the data's columns. In a pipe
 it prints one JSON object a row. --out writes .csv, .csv.gz, .ndjson, .xlsx or .parquet, and the file appears
-only when it is whole. In Parquet, a column of text gets a type only if every cell converts back to the same text.
+only when it is whole. Parquet and workbooks have the schema's types.
 ` + positionHelp,
 		Example: `  sealfeed table prices
   sealfeed table prices --at yesterday --out prices.xlsx
@@ -47,6 +47,9 @@ only when it is whole. In Parquet, a column of text gets a type only if every ce
 		if err != nil {
 			return err
 		}
+		if f.options.Schema, err = schemaAt(ctx, feed, f.query.At, commit); err != nil {
+			return err
+		}
 		bar := c.progress("reading", -1)
 		rows, err := export.ReadTable(ctx, reportingBytes(winners, bar.Add), f.options)
 		_ = bar.Finish()
@@ -59,6 +62,20 @@ only when it is whole. In Parquet, a column of text gets a type only if every ce
 		}
 		return c.writeTable(ctx, rows, commit, &f)
 	})
+}
+
+// schemaAt returns the schema of the table at a position, whose commit is known, or nil.
+func schemaAt(ctx context.Context, feed *client.Feed, at api.Position, commit api.CommitNum) (*table.Schema, error) {
+	if _, moves := at.BeforeHead(); moves || at == "" {
+		at = api.AtCommit(commit)
+	}
+	schema, err := feed.Schema(ctx, at)
+	if errors.Is(err, api.ErrSchemaNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return table.NewSchema(schema)
 }
 
 // checkTrimmed remarks that a trim may have taken rows, and refuses an earlier table of which it has left nothing.
@@ -91,7 +108,7 @@ func (f *tableFlags) add(cmd *cobra.Command) {
 	flags.StringVarP(&f.out, "out", "o", "-", "the `file` to write; - is standard output")
 	flags.StringVar(&f.formatName, "format", "", "ndjson, csv, xlsx or parquet (default: by the file's extension; ndjson in a pipe)")
 	flags.StringArrayVar(&f.types, "type", nil,
-		"a Parquet column's type, as `COL=TYPE`: text, integer, decimal, decimal(P,S), double, boolean, date, timestamp or json")
+		"a Parquet column's type, as `COL=TYPE`: "+typeNames)
 	flags.BoolVar(&f.options.NoEscape, "no-escape", false, "in CSV, do not put a ' before the cells that a spreadsheet would run")
 	completeFlag(cmd, "format", "ndjson", "csv", "xlsx", "parquet")
 	_ = cmd.MarkFlagFilename("out") // It fails only for a flag that does not exist.

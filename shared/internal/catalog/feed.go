@@ -31,9 +31,10 @@ type Feed struct {
 	SettingsRev int64
 
 	Head    record.CommitBoundary
-	Source  api.Source    // moves with the head; a fork has none
-	Streams api.StreamNum // the last that was opened
-	Auto    api.StreamNum // the last auto stream that was opened
+	Source  api.Source        // moves with the head; a fork has none
+	Schema  api.SchemaSummary // so does this
+	Streams api.StreamNum     // the last that was opened
+	Auto    api.StreamNum     // the last auto stream that was opened
 	Light   LightStreams
 
 	Floor       Floor
@@ -47,6 +48,11 @@ type Feed struct {
 
 	Pushed  bool  // it may have push subscriptions
 	PushRev int64 // moves with each new one
+}
+
+// RecordCount is how many records the feed holds, erased ones included.
+func (f *Feed) RecordCount() int64 {
+	return int64(f.Head.Offset-f.Floor.Log.Offset) - (f.Head.Blanks - f.Floor.Log.Blanks) + f.Floor.Kept.Records
 }
 
 // SweepProgress is how far a feed's objects have been searched for orphans. Each position is compared
@@ -193,7 +199,7 @@ func (c *Catalog) readFeed(ctx context.Context, name string) (*Feed, error) {
 		LastError:   item.Attr(attrError).Text,
 	}
 	err = errors.Join(decode(item, attrSettings, &f.Settings), decode(item, attrHead, &f.Head), decode(item, attrFloor, &f.Floor),
-		decode(item, attrSource, &f.Source))
+		decode(item, attrSource, &f.Source), decode(item, attrSchema, &f.Schema))
 	if err != nil {
 		return nil, err
 	}
@@ -220,6 +226,9 @@ func (f *Feed) create() []storage.Write {
 		storage.Int(attrStreams, int64(f.Streams)),
 		encode(attrFloor, f.Floor), storage.Int(attrManifestRev, f.ManifestRev), storage.Int(attrHoldRev, 0),
 		storage.Int(attrEpoch, 0), storage.Int(attrAlarm, 0))
+	if f.Schema.Version != 0 {
+		item.Set = append(item.Set, encode(attrSchema, f.Schema))
+	}
 	return []storage.Write{item, {Op: storage.Put, Key: directoryKey(f.Name)}}
 }
 
@@ -304,7 +313,7 @@ func (c *Catalog) FreeName(ctx context.Context, id Identity) error {
 
 // ClearFeed deletes a removed feed's streams, idempotency records, merges and ancestors.
 func (c *Catalog) ClearFeed(ctx context.Context, id FeedID) error {
-	for _, partition := range []string{idempotencyPartition(id), streamPartition(id), mergedPartition(id), ancestorPartition(id)} {
+	for _, partition := range []string{idempotencyPartition(id), streamPartition(id), mergedPartition(id), ancestorPartition(id), schemaPartition(id)} {
 		if err := c.clear(ctx, partition); err != nil {
 			return err
 		}

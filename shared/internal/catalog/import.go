@@ -16,6 +16,7 @@ const importWindow = 28 * 24 * time.Hour
 type Import struct {
 	Stream     api.StreamNum  `json:"stream"` // 0 if the file changed nothing
 	IfHead     *api.CommitNum `json:"if_head,omitempty"`
+	Schema     *api.Schema    `json:"schema,omitempty"`
 	IfErasures *int64         `json:"if_erasures,omitempty"`
 }
 

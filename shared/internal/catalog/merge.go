@@ -27,8 +27,9 @@ type MergePlan struct {
 	Floors     [3]api.Offset      `json:"floors"`          // where each side's records started, since a trim changes the outcome
 	Erased     [3]int64           `json:"erased,omitzero"` // each side's Erased.Rev, for the same reason
 
-	Revert  bool   `json:"revert,omitzero"`
-	Message string `json:"message,omitzero"` // of a revert's commit
+	Revert  bool        `json:"revert,omitzero"`
+	Message string      `json:"message,omitzero"` // of a revert's commit
+	Schema  *api.Schema `json:"schema,omitempty"` // that a revert takes back
 }
 
 // MergeTask is the task that finishes filling a merge's stream, if the request that began it has not.

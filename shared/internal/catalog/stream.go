@@ -36,6 +36,7 @@ type Stream struct {
 	Commit    api.CommitNum // once sealed, unless it had no records
 	First     api.Offset    // of that commit
 	HeadMoved bool          // it was aborted because the head was not IfHead, or Source was not the next revision
+	Refusal   *Refusal      // it was aborted because the gate refused it
 }
 
 // Opening is what is fixed when a stream is opened.
@@ -45,14 +46,15 @@ type Opening struct {
 	Opened   record.Micros `json:"opened"`
 	Deadline record.Micros `json:"deadline,omitzero"` // when an auto stream seals, or an explicit one expires
 	Merge    *MergePlan    `json:"merge,omitempty"`
-	Inbox    bool          `json:"inbox,omitzero"`   // it is for a file of the inbox
-	Light    bool          `json:"light,omitzero"`   // see [LightStreams]
-	Spread   bool          `json:"spread,omitzero"`  // see [Task]
-	Erasure  bool          `json:"erasure,omitzero"` // it is for an erasure's tombstones
+	Inbox    bool          `json:"inbox,omitzero"`     // it is for a file of the inbox
+	Light    bool          `json:"light,omitzero"`     // see [LightStreams]
+	Spread   bool          `json:"spread,omitzero"`    // see [Task]
+	Erasure  bool          `json:"erasure,omitzero"`   // it is for an erasure's tombstones
+	OfSchema bool          `json:"of_schema,omitzero"` // it is for a change of the schema, and takes no records
 }
 
 // ServerOwned reports whether the server fills and seals the stream itself, so that no client may.
-func (o Opening) ServerOwned() bool { return o.Merge != nil || o.Inbox || o.Erasure }
+func (o Opening) ServerOwned() bool { return o.Merge != nil || o.Inbox || o.Erasure || o.OfSchema }
 
 // Closing is what is fixed when an explicit stream is closed, or any stream aborted while open.
 type Closing struct {
@@ -60,6 +62,7 @@ type Closing struct {
 	Message string         `json:"message,omitzero"`
 	IfHead  *api.CommitNum `json:"if_head,omitempty"`
 	Source  api.Source     `json:"source,omitzero"`
+	Schema  *api.Schema    `json:"schema,omitempty"` // with no columns, it ends the feed's
 }
 
 // Batch is one append in its stream.
@@ -160,7 +163,8 @@ func readStream(feed Identity, item storage.Item) (*Stream, error) {
 		First:       api.Offset(item.Attr(attrFirst).Int),
 		HeadMoved:   item.Attr(attrHeadMoved).Int != 0,
 	}
-	if err := errors.Join(decode(item, attrDoc, &s.Opening), decode(item, attrClosing, &s.Closing)); err != nil {
+	if err := errors.Join(decode(item, attrDoc, &s.Opening), decode(item, attrClosing, &s.Closing),
+		decode(item, attrRefusal, &s.Refusal)); err != nil {
 		return nil, err
 	}
 	var err error

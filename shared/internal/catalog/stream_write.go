@@ -178,7 +178,9 @@ func (c *Catalog) CloseAuto(ctx context.Context, feed Identity, n api.StreamNum)
 // CloseExplicit freezes an explicit stream's batch list if it is open, and returns the stream.
 // From here on the schedule seals it if the caller does not.
 func (c *Catalog) CloseExplicit(ctx context.Context, s *Stream, request api.SealRequest, now time.Time) (*Stream, error) {
-	closing := Closing{Closed: record.MicrosOf(now), Message: request.Message, IfHead: request.IfHead, Source: request.Source}
+	closing := Closing{
+		Closed: record.MicrosOf(now), Message: request.Message, IfHead: request.IfHead, Source: request.Source, Schema: request.Schema,
+	}
 	err := c.transact(ctx, storage.Write{
 		Op: storage.Update, Key: s.key(),
 		Set: []storage.Attr{setState(api.StreamSealing), encode(attrClosing, closing)},
@@ -207,7 +209,16 @@ func finish(s *Stream, state api.StreamState, now time.Time, set ...storage.Attr
 // Abort aborts a stream if it is still in the state in which s has it, and returns the stream.
 // The stream's task handles its WAL objects.
 func (c *Catalog) Abort(ctx context.Context, s *Stream, headMoved bool, now time.Time) (*Stream, error) {
-	writes := finish(s, api.StreamAborted, now, flag(attrHeadMoved, headMoved))
+	return c.abort(ctx, s, flag(attrHeadMoved, headMoved), now)
+}
+
+// Refuse is [Catalog.Abort] for a stream that may not be published.
+func (c *Catalog) Refuse(ctx context.Context, s *Stream, refusal *Refusal, now time.Time) (*Stream, error) {
+	return c.abort(ctx, s, encode(attrRefusal, refusal), now)
+}
+
+func (c *Catalog) abort(ctx context.Context, s *Stream, cause storage.Attr, now time.Time) (*Stream, error) {
+	writes := finish(s, api.StreamAborted, now, cause)
 	if !s.Auto && s.State == api.StreamOpen {
 		closing := Closing{Closed: record.MicrosOf(now)}
 		writes[0].Set = append(writes[0].Set, encode(attrClosing, closing))
@@ -231,7 +242,10 @@ func (c *Catalog) ForceAbort(ctx context.Context, s *Stream, now time.Time) (*St
 // Commit is the commit point of a seal: f's head moves on by one, the packs join the manifest, and
 // the stream is sealed. The packs hold the stream, relative to the start of a feed, in objects of
 // that epoch. With no packs, the stream is sealed and the head stays. It returns the sealed stream.
-func (c *Catalog) Commit(ctx context.Context, f *Feed, s *Stream, packs []Pack, epoch Epoch, now time.Time) (*Stream, error) {
+// A schema, if not nil, needs packs.
+func (c *Catalog) Commit(
+	ctx context.Context, f *Feed, s *Stream, packs []Pack, epoch Epoch, schema *NewSchema, now time.Time,
+) (*Stream, error) {
 	sealed := *s
 	sealed.State = api.StreamSealed
 	writes, head := f.moveHead(packs, epoch, now)
@@ -242,6 +256,7 @@ func (c *Catalog) Commit(ctx context.Context, f *Feed, s *Stream, packs []Pack, 
 		writes[0].Op, writes[0].Set = storage.Update, append(writes[0].Set, storage.Int(attrLightFirst, int64(s.Number+1)))
 	}
 	writes[0] = withSource(writes[0], s.Source)
+	writes = f.withSchema(writes, schema, head.Commit)
 	if s.Merge != nil && s.Merge.Right.ID != f.ID {
 		merged := Merged{Other: s.Merge.Right, Own: head.Commit}
 		writes = append(writes, put(merged.key(f.ID), merged))
@@ -259,14 +274,23 @@ func (f *Feed) moveHead(packs []Pack, epoch Epoch, now time.Time) (writes []stor
 		return []storage.Write{check(feedKey(f.Name), f.live(headStands)...)}, f.Head
 	}
 	writes = []storage.Write{f.update(headStands, storage.AtMost(attrEpoch, int64(epoch)))}
-	base := f.Head
-	base.Time = max(record.MicrosOf(now), f.Head.Time+1)
+	packs, head = f.Place(packs, now)
 	for _, p := range packs {
-		p.Base, p.End, p.Lo, p.Hi = base, p.End.Plus(base), p.Lo+base.Offset, p.Hi+base.Offset
-		writes, head = append(writes, p.put(f.ID)), p.End
+		writes = append(writes, p.put(f.ID))
 	}
 	writes[0].Set = []storage.Attr{encode(attrHead, head), storage.Int(attrCommit, int64(head.Commit)), storage.Text(attrError, "")}
 	return f.schedulePushes(writes, head.Commit), head
+}
+
+// Place returns a stream's new packs as they are if they follow the feed's head now, and the head after them.
+func (f *Feed) Place(packs []Pack, now time.Time) (placed []Pack, head record.CommitBoundary) {
+	base, head := f.Head, f.Head
+	base.Time = max(record.MicrosOf(now), f.Head.Time+1)
+	for _, p := range packs {
+		p.Base, p.End, p.Lo, p.Hi = base, p.End.Plus(base), p.Lo+base.Offset, p.Hi+base.Offset
+		placed, head = append(placed, p), p.End
+	}
+	return placed, head
 }
 
 // DeleteStreamTasks deletes a finished stream's tasks, once all that follows from it is done.

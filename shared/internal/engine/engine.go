@@ -22,6 +22,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine/notify"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/push"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/query"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/schema"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/seal"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
@@ -63,6 +64,7 @@ type Engine struct {
 	Store     *view.Store
 	Sealer    *seal.Sealer
 	Writer    *ingest.Writer
+	Schemas   *schema.Manager
 	Reader    *query.Reader
 	Feeds     *feed.Manager
 	Compactor *compact.Compactor
@@ -103,8 +105,10 @@ func New(ports storage.Ports, options Options) *Engine {
 	options.Ingest.Appended = observer.Appended
 	options.Ingest.InTable, options.Compact.Thrifty = options.InTable, options.InTable
 	options.Ingest.LightStreams = options.InTable && options.Announce == nil // An announcement needs a task until it is made.
-	options.Ingest.Checks = append(slices.Clip(options.Ingest.Checks), tracker.CheckLetters)
+	checkRows := func(ctx context.Context, f *catalog.Feed, b *ingest.Batch) error { return e.Schemas.Check(ctx, f, b) }
+	options.Ingest.Checks = append(slices.Clip(options.Ingest.Checks), tracker.CheckLetters, checkRows)
 	e.Writer = ingest.New(e.Catalog, e.Store, ports, e.Sealer, options.Ingest)
+	e.Schemas = schema.New(e.Catalog, e.Store, ports, e.Writer)
 	e.Reader = query.New(e.Catalog, e.Store, ports, options.Query)
 	e.Subscriptions = subscription.New(e.Catalog, e.Store, ports, e.Reader, e.Hub)
 	e.Transactions = transaction.New(e.Catalog, ports, e.Writer, e.Subscriptions, tracker)

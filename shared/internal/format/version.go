@@ -21,11 +21,11 @@ const First = 1
 // The formats.
 var (
 	WAL     = Format{"WAL object", First}
-	Pack    = Format{"pack", First}
+	Pack    = Format{"pack", 2}
 	Filter  = Format{"filter", First}
 	Cursor  = Format{"cursor", First}
 	Item    = Format{"table item", int64(CurrentLevel)}
-	Segment = Format{"backup segment", First}
+	Segment = Format{"backup segment", 2}
 	Backup  = Format{"backup manifest", 2}
 	Message = Format{"task message", int64(CurrentLevel)} // so that an older release takes on no work that it would do in part
 )

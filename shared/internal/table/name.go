@@ -1,6 +1,8 @@
 package table
 
 import (
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -25,4 +27,14 @@ func Matches(names []string, name string) (found []int) {
 		}
 	}
 	return found
+}
+
+var plainWord = regexp.MustCompile(`^[\pL\pN_=.-]+$`)
+
+// ShellWord quotes a name from a file where a message suggests typing it.
+func ShellWord(text string) string {
+	if text = fmt.Sprintf("%.170s", text); plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -19,7 +19,7 @@ func TestTheTypeOfAColumn(t *testing.T) {
 
 		`["true", "false"]`: "boolean", `["TRUE", ""]`: "boolean", `["true", "False"]`: "text",
 		`["2024-02-29"]`: "date", `["2026-02-29"]`: "text", `["0000-01-01"]`: "text", `["2026-01-02", "2026-01-02T03:04:05"]`: "text",
-		`["2026-01-02 03:04:05"]`: "timestamp", `["2026-01-02T03:04:05.120Z"]`: "timestamp", `["2026-01-02T03:04"]`: "text",
+		`["2026-01-02 03:04:05"]`: "timestamp", `["2026-01-02T03:04:05.120Z"]`: "timestamptz", `["2026-01-02T03:04"]`: "text",
 		`["2026-01-02T03:04:05+01:00"]`: "text", `["2026-01-02T3:04:05.1"]`: "text", `["2026-01-02T03:04:05,1"]`: "text",
 		`["2026-01-02T03:04:05.1234567"]`: "text", `["2026-01-02T03:04:05Z", "2026-01-02T03:04:05"]`: "text",
 
@@ -35,7 +35,7 @@ func TestTheTypeOfAColumn(t *testing.T) {
 		for _, value := range values {
 			p.Observe([]byte(value))
 		}
-		if got := p.Inferred(); got.String() != want {
+		if got := p.Untyped(); got.String() != want {
 			t.Errorf("%s is %s, want %s", cells, got, want)
 		}
 	}

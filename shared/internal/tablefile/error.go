@@ -3,7 +3,6 @@ package tablefile
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,13 +14,38 @@ import (
 type Error struct {
 	Line  int // from 1, or the row of a sheet or a Parquet file; 0 if the fault is the whole file's
 	Cause string
+	Cells []BadCell // the first of those that Cause counts
 }
 
 func (e *Error) Error() string {
-	if e.Line == 0 {
-		return e.Cause
+	text := e.Cause
+	if e.Line > 0 {
+		text = fmt.Sprintf("line %d: %s", e.Line, e.Cause)
 	}
-	return fmt.Sprintf("line %d: %s", e.Line, e.Cause)
+	for _, cell := range e.Cells {
+		text += "; " + cell.String()
+	}
+	return text
+}
+
+// BadCell is a cell that does not fit a schema. It has a line if it is in a file, and a key if it is in a feed.
+type BadCell struct {
+	Line   int    `json:"line,omitzero"`
+	Key    string `json:"key,omitzero"`
+	Column string `json:"column,omitzero"`
+	Cause  string `json:"cause"`
+	Cure   string `json:"cure,omitzero"` // the options that would settle it
+}
+
+func (c BadCell) String() string {
+	text := fmt.Sprintf("line %d: %s", c.Line, c.Cause)
+	if c.Key != "" {
+		text = fmt.Sprintf("key %.80q: %s", c.Key, c.Cause)
+	}
+	if c.Cure != "" {
+		text += " (" + c.Cure + ")"
+	}
+	return text
 }
 
 // Errorf makes an [Error].
@@ -59,16 +83,6 @@ func ListNames(names []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(names)-most)
 	}
 	return strings.Join(quoted, ", ")
-}
-
-var plainWord = regexp.MustCompile(`^[\pL\pN_=.-]+$`)
-
-// ShellWord quotes a name from a file where a message suggests typing it.
-func ShellWord(text string) string {
-	if text = fmt.Sprintf("%.170s", text); plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 // Counted writes a number with its noun, as in "1 row" and "2 rows".

@@ -33,6 +33,9 @@ func ParseFormat(name string) (Format, error) {
 	return "", fmt.Errorf("unknown format %.40q: use csv, tsv, ndjson, json, records, xlsx or parquet", name)
 }
 
+// HasOnlyText reports whether the format's reader gives every cell as text.
+func (f Format) HasOnlyText() bool { return f == CSV || f == TSV || f == XLSX }
+
 // ReadingIn returns the place of this format's options among saved ones. A format that takes none gets a blank.
 func (f Format) ReadingIn(saved *api.Readings) *api.Reading {
 	switch f {
@@ -66,6 +69,7 @@ func (f Format) NoteUnusedReadings(saved api.Readings) (note string, ok bool) {
 // CheckReading refuses an option that would have no effect on a file of this format.
 func (f Format) CheckReading(r api.Reading) error {
 	delimited, tables := []Format{CSV, TSV}, []Format{CSV, TSV, XLSX}
+	withText := []Format{CSV, TSV, XLSX, NDJSON, JSON}
 	for _, option := range []struct {
 		flag    string
 		given   bool
@@ -78,6 +82,9 @@ func (f Format) CheckReading(r api.Reading) error {
 		{"--skip-footer", r.SkipFooter != 0, tables},
 		{"--columns", r.Columns != "", tables},
 		{"--null", r.Null != "", tables},
+		{"--decimal-comma", r.DecimalComma, withText},
+		{"--thousands-comma", r.ThousandsComma, withText},
+		{"--date-format", r.DateFormat != "", withText},
 		{"--sheet", r.Sheet != "", []Format{XLSX}},
 		{"--rows", r.Rows != "", []Format{NDJSON, JSON}},
 	} {

@@ -25,6 +25,10 @@ type Row struct {
 	Line  int // on which it starts
 	Names []string
 	Cells []table.Cell // one for each name
+
+	// These are for a header.
+	Types []table.Type // of each column, if the format has types; undecided for one that it cannot tell
+	Index []string     // the columns that the reader has had to name or recover: an unnamed first one, or a frame's index
 }
 
 // A Reader returns a file's rows, and then io.EOF. A fault of the file is an [*Error].

@@ -52,9 +52,14 @@ func (v *View) open(ctx context.Context, n int, name func(int) (catalog.Blob, re
 	group.SetLimit(parallelGets)
 	for i := range packs {
 		blob, base := name(i)
+		if packs[i] = v.unpublished[blob.Object]; packs[i] != nil {
+			continue
+		}
 		if packs[i], _ = v.store.packs.GetIfPresent(blob.Object); packs[i] == nil {
 			group.Go(func() (err error) {
-				packs[i], err = v.readDirectory(ctx, blob, base)
+				if packs[i], err = v.readDirectory(ctx, blob, base); err == nil {
+					v.store.packs.Set(blob.Object, packs[i])
+				}
 				return err
 			})
 		}
@@ -78,7 +83,6 @@ func (v *View) readDirectory(ctx context.Context, blob catalog.Blob, base record
 	if length == blob.Size {
 		p.whole = data
 	}
-	v.store.packs.Set(blob.Object, p)
 	return p, nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
+	"github.com/sealfeed/sealfeed/shared/internal/table"
 )
 
 // Store returns views of feeds, and caches what does not change. It is safe for concurrent use.
@@ -27,6 +28,7 @@ type Store struct {
 	manifests *otter.Cache[catalog.FeedID, *sortedManifest]
 	packs     *otter.Cache[string, *Pack]
 	frames    *otter.Cache[frameName, []byte]
+	schemas   *otter.Cache[schemaName, *table.Schema]
 	filters   *otter.Cache[string, *OffsetSet]
 }
 
@@ -37,6 +39,7 @@ func NewStore(cat *catalog.Catalog, ports storage.Ports, cacheBytes int64, inTab
 		manifests: newCache[catalog.FeedID](cacheBytes/8, (*sortedManifest).weight),
 		packs:     newCache[string](cacheBytes/2, (*Pack).weight),
 		frames:    newCache[frameName](cacheBytes/4, func(b []byte) int { return len(b) }),
+		schemas:   newCache[schemaName](cacheBytes/16, schemaWeight),
 		filters:   newCache[string](cacheBytes/8, (*OffsetSet).weight),
 	}
 }
@@ -57,6 +60,8 @@ type View struct {
 	manifest   *sortedManifest // once it is needed
 	packSlices []PackSlice     // of manifest, up to the head
 	fresh      bool            // do not trust a cached manifest
+
+	unpublished map[string]*Pack // by object, in a preview
 }
 
 // View returns a view of a feed that the caller has read. [Store.Read] is the way to use one that

@@ -51,7 +51,7 @@ func (v *View) SealedStreams(ctx context.Context, first, last api.StreamNum) ([]
 		if n := len(streams); n == 0 || streams[n-1].Number != c.Stream { // A commit may span packs.
 			streams = append(streams, &catalog.Stream{
 				Feed: v.Identity, Number: c.Stream, Opening: catalog.Opening{Auto: c.Auto}, State: api.StreamSealed,
-				Records: c.Records, Bytes: c.Bytes, Commit: c.End.Commit, First: c.First(),
+				Records: c.Written(), Bytes: c.Bytes, Commit: c.End.Commit, First: c.First(),
 			})
 		}
 	})

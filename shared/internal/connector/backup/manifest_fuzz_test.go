@@ -26,7 +26,7 @@ func FuzzManifest(f *testing.F) {
 		f.Add([]byte(`{"feeds":[{"feed":{"name":"f"},"segments":[` + strings.ReplaceAll(segments, "#", sha256Hex(nil)) + `]}]}`))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		for _, file := range [][]byte{data, append(manifestHeader(format.Backup.Newest, data), data...)} {
+		for _, file := range [][]byte{data, append(fileHeader(manifestMagic, format.Backup.Newest, data), data...)} {
 			if b, err := decodeManifest(file); err == nil {
 				checkDecoded(t, b)
 			}

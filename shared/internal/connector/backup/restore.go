@@ -176,7 +176,7 @@ func (r *restoring) lineageOf(f *feedRestore) api.Lineage {
 		}
 		return nil
 	}
-	lineage := api.Lineage{Ancestors: slices.Clone(f.Lineage.Ancestors), Merges: slices.Clone(f.Lineage.Merges)}
+	lineage := api.Lineage{Ancestors: slices.Clone(f.Lineage.Ancestors), Merges: slices.Clone(f.Lineage.Merges), Schemas: f.Lineage.Schemas}
 	for i, a := range lineage.Ancestors {
 		if other := find(a.ID); other != nil {
 			lineage.Ancestors[i] = api.Ancestor{

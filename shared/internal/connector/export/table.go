@@ -19,6 +19,7 @@ import (
 // TableOptions say how to lay out and write a table.
 type TableOptions struct {
 	Format     tablefile.Format
+	Schema     *table.Schema         // at the table's commit, if the feed has one
 	Order      []string              // the columns that the feed remembers, which come first
 	Types      map[string]table.Type // of Parquet columns, in place of those that the cells suggest
 	NoEscape   bool                  // in CSV, do not mark the cells that a spreadsheet would run
@@ -52,6 +53,7 @@ type column struct {
 	name    string
 	quoted  []byte // the name as a payload spells it
 	profile table.Profile
+	widest  int // of its cells
 
 	// Where it first appears, in key order. The key is empty while no row has it.
 	firstKey   string
@@ -66,6 +68,14 @@ func ReadTable(ctx context.Context, winners Records, options TableOptions) (*Tab
 	t := &Table{
 		options: options, rows: sorter{dir: options.ScratchDir, runBytes: defaultRunBytes},
 		all: []*column{{id: keyID, name: "key"}, {id: valueID, name: "value"}}, byName: make(map[string]*column),
+	}
+	if options.Schema != nil {
+		t.options.Order = options.Schema.Names()
+		for _, name := range t.options.Order {
+			if _, err := t.columnNamed(table.AppendQuoted(nil, name)); err != nil {
+				return nil, err
+			}
+		}
 	}
 	for record, err := range winners {
 		if err == nil && record.Key != "" && record.Form != api.Tombstone {
@@ -108,8 +118,10 @@ func (t *Table) add(r *api.Record) error {
 	if !isRow {
 		t.members = append(t.members[:0], member{column: t.all[valueID], value: table.WholeValue(r.Form, r.Value)})
 	}
-	t.holders.observe(r.Key, t.members, t.count)
-	typed := t.options.Format == tablefile.Parquet
+	if t.options.Schema == nil {
+		t.holders.observe(r.Key, t.members, t.count)
+	}
+	typed := t.options.Format == tablefile.Parquet && (t.options.Schema == nil || len(t.options.Types) > 0)
 	if typed && len(t.options.Types) > 0 { // The added key column is text, unless --type gives it a type that depends on its cells.
 		t.all[keyID].profile.ObserveText([]byte(r.Key))
 	}
@@ -119,7 +131,7 @@ func (t *Table) add(r *api.Record) error {
 		if c.firstKey == "" || r.Key < c.firstKey {
 			c.firstKey, c.firstPlace = r.Key, place
 		}
-		if typed {
+		if c.widest = max(c.widest, len(m.value)); typed {
 			c.profile.Observe(m.value)
 		}
 		t.encoded = binary.AppendUvarint(binary.AppendUvarint(t.encoded, uint64(c.id)), uint64(len(m.value)))
@@ -170,12 +182,12 @@ func (t *Table) chooseColumns() {
 	places := make(map[string]int) // negative, so that any other column comes after
 	for i, name := range t.options.Order {
 		places[name] = i - len(t.options.Order)
-		if t.count == 0 {
+		if t.count == 0 && t.options.Schema == nil {
 			t.columns = append(t.columns, &column{name: name})
 		}
 	}
 	for _, c := range t.all[valueID+1:] {
-		if c.firstKey != "" {
+		if c.firstKey != "" || (t.options.Schema != nil && places[c.name] < 0) {
 			t.columns = append(t.columns, c)
 		}
 	}
@@ -189,12 +201,20 @@ func (t *Table) chooseColumns() {
 		}
 		return c
 	}
-	if len(t.columns) == 0 || (t.count > 0 && !t.holders.holdKey()) {
+	if len(t.columns) == 0 || !t.holdsKey() {
 		t.columns = slices.Insert(t.columns, 0, withFreeName(t.all[keyID]))
 	}
 	if t.all[valueID].firstKey != "" {
 		t.columns = append(t.columns, withFreeName(t.all[valueID]))
 	}
+}
+
+// holdsKey reports whether the rows' own columns have their keys.
+func (t *Table) holdsKey() bool {
+	if schema := t.options.Schema; schema != nil {
+		return !slices.ContainsFunc(schema.Key, func(name string) bool { return schema.Index(name) < 0 })
+	}
+	return t.count == 0 || t.holders.holdKey()
 }
 
 // Row is a row's cells as JSON values, one for each column, and nil where it has no such member.

@@ -88,10 +88,7 @@ func (t *Table) Columns() ([]tablefile.Column, error) {
 	const widestWithBounds = 256
 	columns := make([]tablefile.Column, len(t.columns))
 	for i, c := range t.columns {
-		columns[i] = tablefile.Column{Name: c.name, Type: c.profile.Inferred(), Wide: c.profile.Widest > widestWithBounds}
-		if c == t.all[keyID] {
-			columns[i].Type = table.Type{Kind: table.KindText}
-		}
+		columns[i] = tablefile.Column{Name: c.name, Type: t.typeOf(c), Wide: c.widest > widestWithBounds}
 	}
 	names := t.Names()
 	for _, name := range slices.Sorted(maps.Keys(t.options.Types)) {
@@ -99,7 +96,30 @@ func (t *Table) Columns() ([]tablefile.Column, error) {
 		if len(found) == 0 {
 			return nil, fmt.Errorf("--type names the column %.80q, but the table has only %.40q", name, names)
 		}
-		columns[found[0]].Type = t.columns[found[0]].profile.Completed(t.options.Types[name])
+		columns[found[0]].Type = completed(t.options.Types[name], &t.columns[found[0]].profile)
 	}
 	return columns, nil
+}
+
+func (t *Table) typeOf(c *column) table.Type {
+	switch {
+	case c == t.all[keyID]:
+		return table.Type{Kind: table.KindText}
+	case t.options.Schema != nil:
+		return t.options.Schema.TypeOf(c.name)
+	case t.options.Format == tablefile.Parquet:
+		return c.profile.Untyped()
+	}
+	return table.Type{}
+}
+
+// completed fills in what the name of a type leaves to the cells.
+func completed(t table.Type, cells *table.Profile) table.Type {
+	switch {
+	case t.Kind == table.KindDecimal && t.Precision == 0:
+		return cells.Decimal()
+	case t.Kind == table.KindTimestamp && cells.Kind == table.KindTimestampTZ:
+		return table.Type{Kind: table.KindTimestampTZ}
+	}
+	return t
 }

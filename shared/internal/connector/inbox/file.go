@@ -107,7 +107,7 @@ func stage(ctx context.Context, target localFeed, settings api.Import, file File
 	job := load.JobFor(settings, file.Key)
 	job.TTL = streamTTL
 	result, seal, err := load.Stage(ctx, target, fileload.Source(body), job)
-	return catalog.Import{Stream: result.Stream, IfHead: seal.IfHead, IfErasures: seal.IfErasures}, err
+	return catalog.Import{Stream: result.Stream, IfHead: seal.IfHead, IfErasures: seal.IfErasures, Schema: seal.Schema}, err
 }
 
 // publish seals the chosen stream. It is not done if that has been aborted.
@@ -116,7 +116,9 @@ func publish(ctx context.Context, target localFeed, file File, chosen catalog.Im
 		return true, nil
 	}
 	message := "Load " + strings.ToValidUTF8(file.Key, "?")
-	_, err = target.Seal(ctx, chosen.Stream, api.SealRequest{Message: message, IfHead: chosen.IfHead, IfErasures: chosen.IfErasures})
+	_, err = target.Seal(ctx, chosen.Stream, api.SealRequest{
+		Message: message, IfHead: chosen.IfHead, IfErasures: chosen.IfErasures, Schema: chosen.Schema,
+	})
 	switch {
 	case errors.Is(err, api.ErrHeadMoved), errors.Is(err, api.ErrStreamAborted):
 		return false, nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -279,7 +280,7 @@ func TestABrokenDownloadIsTriedAgain(t *testing.T) {
 	broken.Open = func(context.Context) (io.ReadCloser, error) {
 		return io.NopCloser(io.MultiReader(strings.NewReader("id\na\n"), iotest.ErrReader(io.ErrUnexpectedEOF))), nil
 	}
-	if err := w.File(t.Context(), broken); err == nil || w.lastReport() != (Report{}) {
+	if err := w.File(t.Context(), broken); err == nil || !reflect.DeepEqual(w.lastReport(), Report{}) {
 		t.Fatalf("got %v, and the report %+v", err, w.lastReport())
 	}
 	w.must(w.File(t.Context(), upload("1", "id\na\nb\n")))

@@ -24,13 +24,15 @@ type Report struct {
 	Time  time.Time `json:"time"`
 	Line  int       `json:"line,omitzero"`
 	Cause string    `json:"cause"`
+
+	Cells []tablefile.BadCell `json:"cells,omitempty"` // the first of those that do not fit the schema
 }
 
 // report stores why a file was refused, and points to that from the feed, if there is one.
 func (im *Importer) report(ctx context.Context, file File, feedName string, feed *catalog.Feed, refusal *tablefile.Error) error {
 	report := Report{
 		File: file.Key, Feed: feedName, Time: im.engine.Ports.Clock.Now().UTC().Truncate(time.Second),
-		Line: refusal.Line, Cause: refusal.Cause,
+		Line: refusal.Line, Cause: refusal.Cause, Cells: refusal.Cells,
 	}
 	text, err := json.Marshal(report, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
 	if err != nil {

@@ -33,6 +33,10 @@ func (f localFeed) Feed(ctx context.Context) (api.Feed, error) {
 	return f.engine.Reader.Feed(f.pinned(ctx), f.id.Name)
 }
 
+func (f localFeed) Schema(ctx context.Context, at api.Position) (api.Schema, error) {
+	return f.engine.Schemas.Get(f.pinned(ctx), f.id.Name, at)
+}
+
 func (f localFeed) Page(ctx context.Context, query api.PageQuery) (api.Page, error) {
 	return f.engine.Reader.Page(f.pinned(ctx), f.id.Name, query)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/format/pack"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/format/segment"
+	"github.com/sealfeed/sealfeed/shared/internal/table"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
@@ -24,7 +25,7 @@ func errImage(format string, args ...any) error {
 
 // follows reports whether b is a or a later boundary.
 func follows(b, a record.CommitBoundary) bool {
-	return b == a || b.Commit > a.Commit && b.Offset > a.Offset && b.Bytes >= a.Bytes && b.Time >= a.Time
+	return b == a || b.Commit > a.Commit && b.Offset > a.Offset && b.Bytes >= a.Bytes && b.Time >= a.Time && b.Blanks >= a.Blanks
 }
 
 func checkImage(image api.FeedImage) error {
@@ -68,7 +69,7 @@ func packOf(image api.FeedImage, data []byte, edit func(*api.Record)) (segment.S
 			}
 			last = *commit
 		}
-		if err := checkRecord(image, r); err != nil {
+		if err := checkRecord(image, r, commit); err != nil {
 			return fmt.Errorf("the record at offset %d: %w", r.Offset, err)
 		}
 		edit(r)
@@ -91,11 +92,11 @@ func errSegment(cause error) error {
 	return api.ErrInvalidRequest.Withf("the segment cannot be restored: %v", cause)
 }
 
-func checkRecord(image api.FeedImage, r *api.Record) error {
-	if r.Form != record.Erased {
+func checkRecord(image api.FeedImage, r *api.Record, commit *record.Commit) error {
+	if r.Form != record.Erased && !commit.Blank {
 		return r.Normalize()
 	}
-	if !image.Erased || record.Bytes(r) > 0 {
+	if r.Form != record.Erased || (!image.Erased && !commit.Blank) || record.Bytes(r) > 0 {
 		return errors.New("it is marked as erased, but has contents, or its feed has had no erasure")
 	}
 	return nil
@@ -108,7 +109,8 @@ func checkCommit(image api.FeedImage, c record.Commit, before record.CommitBound
 		end = record.BoundaryOf(image.Floor)
 	}
 	switch {
-	case c.Stream < 1 || c.Stream > image.Streams || c.Bytes > c.End.Bytes || c.First() < 0 || !follows(end, c.End):
+	case c.Stream < 1 || c.Stream > image.Streams || c.Bytes > c.End.Bytes || c.First() < 0 || (c.Blank && c.Records != 1) ||
+		!follows(end, c.End):
 		return fmt.Errorf("commit %d does not lie within the feed", c.End.Commit)
 	case before.Commit != 0 && !comesNext(c, before, compacted):
 		return fmt.Errorf("commit %d does not follow on from commit %d", c.End.Commit, before.Commit)
@@ -119,6 +121,9 @@ func checkCommit(image api.FeedImage, c record.Commit, before record.CommitBound
 // comesNext reports whether a commit is the one after a boundary, or with gaps, any later one.
 func comesNext(c record.Commit, before record.CommitBoundary, gaps bool) bool {
 	start := record.CommitBoundary{Commit: c.End.Commit - 1, Offset: c.First(), Bytes: c.End.Bytes - c.Bytes, Time: before.Time}
+	if start.Blanks = c.End.Blanks; c.Blank {
+		start.Blanks--
+	}
 	return c.End.Time >= before.Time && (start == before || gaps && follows(start, before))
 }
 
@@ -172,4 +177,23 @@ func checkedLineage(image api.FeedImage, lineage api.Lineage) (ancestors []catal
 		merges = append(merges, catalog.Merged{Other: catalog.Tip{Name: m.Name, ID: catalog.FeedID(m.ID), Commit: m.Commit}, Own: m.Into})
 	}
 	return ancestors, merges, nil
+}
+
+// checkSchemas makes sure that the versions of a schema are in order, and end with the feed's newest.
+func checkSchemas(image api.FeedImage, schemas []api.Schema) error {
+	var last api.SchemaSummary
+	for _, schema := range schemas {
+		if schema.Version <= last.Version || schema.Commit <= last.Commit || schema.Commit > image.Head.Commit {
+			return errImage("version %d of its schema is out of order", schema.Version)
+		}
+		if last = schema.Summary(); schema.Exists() {
+			if _, err := table.NewSchema(schema); err != nil {
+				return err
+			}
+		}
+	}
+	if last != image.Schema {
+		return errImage("its lineage does not end with version %d of its schema: give the lineage that its snapshot has", image.Schema.Version)
+	}
+	return nil
 }

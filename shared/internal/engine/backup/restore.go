@@ -184,6 +184,12 @@ func (m *Manager) FinishRestore(ctx context.Context, ref Ref, request api.Finish
 		if f.Lineage, merges, err = checkedLineage(r.Image, request.Lineage); err != nil {
 			return err
 		}
+		if err := checkSchemas(r.Image, request.Lineage.Schemas); err != nil {
+			return err
+		}
+		if err := m.catalog.CopySchemas(ctx, f, request.Lineage.Schemas); err != nil {
+			return err
+		}
 		var relative *catalog.Feed
 		if request.Relative != "" {
 			if relative, err = m.catalog.Feed(ctx, request.Relative); err != nil {

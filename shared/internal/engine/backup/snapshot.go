@@ -76,7 +76,7 @@ func (m *Manager) fill(
 
 func imageOf(f *catalog.Feed) api.FeedImage {
 	return api.FeedImage{
-		Name: f.Name, ID: string(f.ID), Settings: f.Settings, Source: f.Source, Streams: f.Streams,
+		Name: f.Name, ID: string(f.ID), Settings: f.Settings, Source: f.Source, Schema: f.Schema, Streams: f.Streams,
 		Trimmed: f.Floor.Trimmed.API(), Floor: f.Floor.Log.API(), Head: f.Head.API(), Generation: f.Floor.Gen,
 		Erased: f.Floor.Erased.Rev != 0, ErasedBefore: f.Floor.Erased.Before,
 	}
@@ -89,6 +89,12 @@ func (m *Manager) lineageOf(ctx context.Context, f *catalog.Feed) (lineage api.L
 	}
 	for _, a := range ancestors {
 		lineage.Ancestors = append(lineage.Ancestors, api.Ancestor{Name: a.Name, ID: string(a.ID), Commit: a.Commit, Offset: a.Offset})
+	}
+	if lineage.Schemas, err = m.catalog.Schemas(ctx, f, f.Head.Commit); err != nil {
+		return lineage, err
+	}
+	for len(lineage.Schemas) > 1 && lineage.Schemas[1].Commit <= f.Floor.Log.Commit { // No position has the first any more.
+		lineage.Schemas = lineage.Schemas[1:]
 	}
 	merges, err := m.catalog.Merges(ctx, f.ID, f.Head.Commit)
 	for _, merged := range merges {

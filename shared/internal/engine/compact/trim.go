@@ -154,7 +154,7 @@ func (s *step) retentionThrough(ctx context.Context) (record.CommitBoundary, err
 		// The counts are the log's, so they drop what compaction kept only when the log is enough by itself.
 		return age > 0 && now.Sub(m.Time.Time()) > age || m.Commit >= s.Floor.Log.Commit &&
 			(reached(policy.MaxCommits, int64(s.Head.Commit-m.Commit)) ||
-				reached(policy.MaxRecords, int64(s.Head.Offset-m.Offset)) ||
+				reached(policy.MaxRecords, int64(s.Head.Offset-m.Offset)-(s.Head.Blanks-m.Blanks)) ||
 				reached(policy.MaxBytes, s.Head.Bytes-m.Bytes))
 	})
 }

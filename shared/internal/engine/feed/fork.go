@@ -45,6 +45,7 @@ func errTaken(name string) error {
 func (m *Manager) fill(ctx context.Context, parent, id catalog.Identity, at api.Position, purge catalog.Task) error {
 	var fork *catalog.Feed
 	var parts catalog.Parts
+	var schemas []api.Schema
 	err := m.store.ReadByID(ctx, parent, func(v *view.View) error {
 		v.Invalidate()
 		head, err := v.CommitAt(ctx, at)
@@ -56,6 +57,9 @@ func (m *Manager) fill(ctx context.Context, parent, id catalog.Identity, at api.
 			return err
 		}
 		fork = forkOf(v.Feed, ancestors, id, head)
+		if schemas, err = m.catalog.Schemas(ctx, v.Feed, head.Commit); err != nil {
+			return err
+		}
 		parts, err = v.PartsThrough(ctx, head)
 		return err
 	})
@@ -66,7 +70,9 @@ func (m *Manager) fill(ctx context.Context, parent, id catalog.Identity, at api.
 	if err != nil {
 		return err
 	}
-	err = m.catalog.FinishFork(ctx, fork, parts, merges, purge, m.scheduler.NextMaintenance(id))
+	if err = m.catalog.CopySchemas(ctx, fork, schemas); err == nil {
+		err = m.catalog.FinishFork(ctx, fork, parts, merges, purge, m.scheduler.NextMaintenance(id))
+	}
 	if !errors.Is(err, catalog.ErrConditionFailed) {
 		return err
 	}

@@ -23,6 +23,7 @@ type Batch struct {
 	Stream    api.StreamNum  // an explicit stream, or 0 for the auto stream
 	ExpectSeq *api.Seq       // only with Stream
 	ByServer  bool           // only with Stream: the server is filling a stream of its own
+	Deferred  bool           // only with Stream: hold the records to the schema only when it is sealed, since that may bring another
 	Seal      bool           // only without Stream: answer once the batch is readable
 }
 

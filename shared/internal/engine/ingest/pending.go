@@ -22,6 +22,9 @@ func (w *Writer) SealPending(ctx context.Context, feed catalog.Identity) (done b
 			return nil
 		}
 		sealed, err := w.SealStream(ctx, s, api.SealRequest{})
+		if errors.Is(err, api.ErrInvalidRecord) {
+			return nil // The gate has refused it.
+		}
 		if errors.Is(err, api.ErrStreamAborted) || errors.Is(err, api.ErrHeadMoved) || errors.Is(err, api.ErrPositionConflict) {
 			return nil // It will never commit.
 		}

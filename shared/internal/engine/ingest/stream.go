@@ -134,7 +134,7 @@ func (w *Writer) Seal(ctx context.Context, feed string, n api.StreamNum, request
 	}
 	if s.Auto && request != (api.SealRequest{}) {
 		return api.Stream{}, api.ErrInvalidRequest.Withf(
-			"stream %d is an auto stream, which producers share, so it takes no message, if_head or source", n)
+			"stream %d is an auto stream, which producers share, so it takes no message, if_head, schema or source", n)
 	}
 	if s.ServerOwned() && s.State == api.StreamOpen {
 		return api.Stream{}, errServerOwned(s)
@@ -161,6 +161,8 @@ func (w *Writer) SealStream(ctx context.Context, s *catalog.Stream, request api.
 		s = w.awaitSealer(ctx, s)
 	}
 	switch {
+	case s.Refusal != nil:
+		return api.Stream{}, s.Refusal.Code.Withf("%s", s.Refusal.Detail)
 	case s.HeadMoved && s.IfHead == nil:
 		return api.Stream{}, api.ErrPositionConflict.Withf(
 			"the source of feed %q was not at revision %d, so stream %d was aborted: read the feed again, and resume from its source",

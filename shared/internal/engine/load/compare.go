@@ -2,12 +2,17 @@ package load
 
 import (
 	"context"
-	"crypto/sha256"
+	"errors"
 	"fmt"
-	"iter"
+	"io"
+	"math/rand/v2"
 	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/table"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
@@ -16,203 +21,243 @@ type Changes struct {
 	Added     int64 `json:"added"`
 	Changed   int64 `json:"changed"`
 	Deleted   int64 `json:"deleted"`
-	Unchanged int64 `json:"unchanged"` // the same content
-	Stale     int64 `json:"stale"`     // in a plain dry run: other content, at a version that loses
-	Raised    int64 `json:"raised"`    // in a snapshot: written above their own version, so that they win; also in the counts above
+	Unchanged int64 `json:"unchanged"` // every cell is equal
+	Stale     int64 `json:"stale"`     // other content, at a version that loses; a snapshot has none
+	Raised    int64 `json:"raised"`    // written above their own version, so that they win; also in the counts above
 }
 
-// A comparison sets a file's rows against the feed.
-type comparison interface {
-	// row says whether to write a record, and may raise its version.
-	row(r *api.Record, line int) (write bool, err error)
-	// finish returns the counts, and the tombstones to write after the rows.
-	finish() (Changes, iter.Seq[api.Record])
-	// notes returns remarks beyond those on the counts, after finish.
-	notes() []string
+// entry is what is remembered of each of the file's keys. There are millions, so it is small and has no pointers.
+type entry struct {
+	digest xxh3.Uint128 // of the row as the file has it
+	row    place        // in the comparison's rows
+	old    place        // in its olds; 0 if the feed has nothing of the key that matters
+	state  entryState
 }
 
-// winner is what is remembered of each key. There are millions, so it is small and has no pointers.
-type winner struct {
-	digest  [16]byte // the first half of the payload's SHA-256
+type entryState uint8
+
+const (
+	unsettled  entryState = iota
+	identical             // the feed has the same bytes, which is true of most rows on most nights
+	suppressed            // the key has been erased
+)
+
+// deletion is a key that the feed has and a snapshot lacks.
+type deletion struct {
+	key     string
 	version int64
-	line    uint32 // on which the file has the key; 0 until then
-	live    bool   // not a tombstone
+	old     place // only if a text file would have written the key in another way
 }
 
-func winnerOf(r *api.Record) winner {
-	w := winner{version: r.Version, live: r.Form != api.Tombstone}
-	if r.Form == api.Omitted {
-		copy(w.digest[:], r.SHA256)
-	} else if w.live {
-		sum := sha256.Sum256(r.Value)
-		copy(w.digest[:], sum[:])
-	}
-	return w
-}
+// comparison sets a file against a feed. It reads the whole file, then the whole table, and then settles the rows
+// whose bytes differ, in the file's order. Only the keys are in memory.
+type comparison struct {
+	*loader
+	index      *keyTable
+	rows, olds spool
+	seed       uint64
 
-// state is a feed's winners at one commit.
-type state struct {
-	winners        *keyTable
-	fingerprints   map[string]string // of the winners whose producers gave one
-	requireVersion bool
-}
+	conformer *conformer // nil with no schema
+	trusted   bool       // the schema was inferred from the rows just as they are, so they need no check
+	recheck   bool       // a row may need storing though the feed has its bytes
 
-func readState(ctx context.Context, target Target, feed api.Feed) (*state, error) {
-	s := &state{winners: newKeyTable(), fingerprints: make(map[string]string), requireVersion: feed.RequireVersion}
-	query := api.PageQuery{To: api.AtCommit(feed.Head), Mode: api.Latest, Limit: api.MaxPageRecords, NoPayload: true}
-	for more := feed.Head > 0; more; {
-		page, err := target.Page(ctx, query)
-		if err != nil {
-			return nil, fmt.Errorf("reading the feed's keys: %w", err)
-		}
-		for i := range page.Records {
-			if r := &page.Records[i]; r.Key != "" {
-				if *s.winners.at(r.Key) = winnerOf(r); len(r.Fingerprint) > 0 {
-					s.fingerprints[r.Key] = string(r.Fingerprint)
-				}
-			}
-		}
-		query.From, more = page.End, page.More
-	}
-	return s, nil
-}
-
-// checkVersion refuses what the feed would, for the rows that will not reach it.
-func (s *state) checkVersion(r *api.Record, line int) error {
-	if s.requireVersion && r.Key != "" && !r.HasVersion {
-		return tablefile.Errorf(line, "the feed has require_version, and this row has no version: name a version column")
-	}
-	return nil
-}
-
-// snapshot makes the feed equal to the file.
-type snapshot struct {
-	*state
-	changes   Changes
-	atLargest int64 // deleted keys whose tombstones could not go above their winners
-}
-
-// tombstoneVersion is called once for each key that the snapshot deletes.
-func (s *snapshot) tombstoneVersion(old winner) int64 {
-	version := TombstoneVersion(old.version, s.requireVersion)
-	if s.requireVersion && version == old.version {
-		s.atLargest++
-	}
-	return version
-}
-
-func (s *snapshot) notes() []string {
-	if s.atLargest == 0 {
-		return nil
-	}
-	return []string{NoteAtLargestVersion(s.atLargest)}
-}
-
-func (s *snapshot) row(r *api.Record, line int) (bool, error) {
-	if r.Key == "" {
-		return false, tablefile.Errorf(line, "the record has no key, which every row of a snapshot needs")
-	}
-	if err := s.checkVersion(r, line); err != nil {
-		return false, err
-	}
-	held := s.winners.at(r.Key)
-	old, row := *held, winnerOf(r)
-	if old.line != 0 {
-		return false, tablefile.Errorf(line, "the key %.80q is also on line %d: a snapshot has each key once", r.Key, old.line)
-	}
-	held.line = uint32(line)
-	switch {
-	case !old.live && !row.live:
-		return false, nil
-	case !old.live:
-		s.changes.Added++
-	case !row.live:
-		s.changes.Deleted++
-	case row.digest != old.digest, len(r.Fingerprint) > 0 && string(r.Fingerprint) != s.fingerprints[r.Key]:
-		s.changes.Changed++
-	default:
-		s.changes.Unchanged++
-		return false, nil
-	}
-	if r.Version < old.version {
-		s.changes.Raised++
-	}
-	least := old.version // An equal version is enough, since the later offset wins a tie.
-	if !row.live {
-		least = s.tombstoneVersion(old)
-	}
-	r.Version = max(r.Version, least)
-	return true, nil
-}
-
-func (s *snapshot) finish() (Changes, iter.Seq[api.Record]) {
-	var missing []string
-	for key, w := range s.winners.all() {
-		if w.live && w.line == 0 {
-			missing = append(missing, string(key))
-			w.version = s.tombstoneVersion(*w)
-		}
-	}
-	slices.Sort(missing)
-	s.changes.Deleted += int64(len(missing))
-	return s.changes, func(yield func(api.Record) bool) {
-		for _, key := range missing {
-			if !yield(api.Record{Key: key, Version: s.winners.at(key).version, HasVersion: true, Form: api.Tombstone}) {
-				return
-			}
-		}
-	}
-}
-
-// forecast works out what writing every row as it is would do.
-type forecast struct {
-	*state
-	written *keyTable // the file's own winners
-
+	changes     Changes
+	held        int64 // present keys
+	deletions   []deletion
+	atLargest   int64 // deleted keys whose tombstones could not go above their winners
 	repeats     int64 // rows whose key an earlier row has
 	firstRepeat string
 }
 
-func (f *forecast) row(r *api.Record, line int) (bool, error) {
-	if r.Key == "" {
-		return true, nil
-	}
-	earlier := f.written.at(r.Key)
-	if earlier.line != 0 {
-		if f.repeats++; f.repeats == 1 {
-			f.firstRepeat = fmt.Sprintf("%.80q is on lines %d and %d", r.Key, earlier.line, line)
+func (l *loader) compare(ctx context.Context) error {
+	c := &comparison{loader: l, index: newKeyTable(), seed: rand.Uint64()}
+	c.rows.readAhead, c.olds.readAhead = 256<<10, 1<<10
+	defer c.rows.close()
+	defer c.olds.close()
+	steps := []func(context.Context) error{c.readFile, c.chooseSchema, c.suppress, c.readTable, c.settleRows, c.finish}
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
 		}
 	}
-	if r.Version >= earlier.version {
-		*earlier = winnerOf(r)
-		earlier.line = uint32(line)
-	}
-	return true, f.checkVersion(r, line)
+	return nil
 }
 
-func (f *forecast) finish() (Changes, iter.Seq[api.Record]) {
-	var changes Changes
-	for key, row := range f.written.all() {
-		switch old := f.winners.get(string(key)); {
-		case row.live == old.live && row.digest == old.digest:
-			changes.Unchanged++
-		case row.version < old.version:
-			changes.Stale++
-		case !old.live:
-			changes.Added++
-		case !row.live:
-			changes.Deleted++
-		default:
-			changes.Changed++
+func (c *comparison) digest(r *api.Record) xxh3.Uint128 { return xxh3.Hash128Seed(r.Value, c.seed) }
+
+func (c *comparison) readFile(ctx context.Context) error {
+	for {
+		r, err := c.next(ctx)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := c.keep(ctx, &r); err != nil {
+			return err
 		}
 	}
-	return changes, slices.Values([]api.Record(nil))
 }
 
-func (f *forecast) notes() []string {
-	if f.repeats == 0 {
+func (c *comparison) keep(ctx context.Context, r *row) (err error) {
+	if c.job.appends() { // It is a dry run, which must meet a commit's limits too.
+		if err := c.out.add(ctx, r.Record, r.line); err != nil {
+			return err
+		}
+	}
+	switch {
+	case r.Key == "" && c.job.appends():
+		return nil
+	case r.Key == "":
+		return tablefile.Errorf(r.line, "the record has no key, which every row of a snapshot needs")
+	case c.feed.RequireVersion && !r.HasVersion:
+		return tablefile.Errorf(r.line, "the feed has require_version, and this row has no version: name a version column")
+	}
+	e := c.index.at(r.Key)
+	if e.row != 0 {
+		if wins, err := c.fold(e, r); !wins {
+			return err
+		}
+	}
+	if c.draft != nil && c.draft.file != nil {
+		if err := c.draft.file.observe(&r.Record); err != nil {
+			return err
+		}
+	}
+	if r.Form != api.Tombstone && len(r.Fingerprint) == 0 {
+		e.digest = c.digest(&r.Record)
+	} else {
+		e.digest = xxh3.Uint128{}
+	}
+	e.row, err = c.rows.add(r)
+	return err
+}
+
+// fold takes a row whose key an earlier one has, and reports whether it wins over that.
+func (c *comparison) fold(e *entry, r *row) (wins bool, err error) {
+	earlier, err := c.rows.at(e.row)
+	if err != nil {
+		return false, err
+	}
+	if c.job.Snapshot {
+		return false, tablefile.Errorf(r.line, "the key %.80q is also on line %d: a snapshot has each key once", r.Key, earlier.line)
+	}
+	if c.repeats++; c.repeats == 1 {
+		c.firstRepeat = fmt.Sprintf("%.80q is on lines %d and %d", r.Key, earlier.line, r.line)
+	}
+	if c.job.Changes && r.Version >= earlier.Version {
+		r.Value = overlay(&earlier.Record, &r.Record)
+		r.replaces = earlier.replaces || earlier.Form == api.Tombstone
+	}
+	return r.Version >= earlier.Version, nil
+}
+
+func (c *comparison) eachFileRow(visit func(*api.Record) error) error {
+	for _, e := range c.index.all() {
+		r, err := c.rows.at(e.row)
+		if err != nil {
+			return err
+		}
+		if err := visit(&r.Record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *comparison) chooseSchema(context.Context) error {
+	if c.draft == nil {
 		return nil
 	}
-	return []string{fmt.Sprintf("a key is repeated in %s (%s): the highest version wins, and among equals the last row",
-		tablefile.Counted(f.repeats, "row"), f.firstRepeat)}
+	schema, err := c.draft.schema(c.feed, c.reader.mapper.columns, c.eachFileRow)
+	if err != nil || schema == nil {
+		return err
+	}
+	c.conformer = c.newConformer(schema)
+	c.trusted = !c.current.Exists() && c.draft.present == nil && len(c.job.Types) == 0 && !c.draft.dialect.given()
+	c.recheck = c.job.Changes || c.draft.dialect.isNew || !table.Same(schema.Schema, c.current)
+	return nil
+}
+
+// suppress marks the file's rows whose keys have been erased.
+func (c *comparison) suppress(ctx context.Context) error {
+	keys := func(yield func(string) bool) {
+		for key := range c.index.all() {
+			if !yield(string(key)) {
+				return
+			}
+		}
+	}
+	return c.eachSuppressed(ctx, keys, func(key string) { c.index.find(key).state = suppressed })
+}
+
+func (c *comparison) readTable(ctx context.Context) error {
+	if err := winners(ctx, c.target, c.feed.Head)(c.match); err != nil {
+		return err
+	}
+	c.deletions = slices.DeleteFunc(c.deletions, func(d deletion) bool {
+		if d.old == 0 {
+			return false
+		}
+		e := c.index.find(c.writtenKey(d.key))
+		if e == nil || e.state != unsettled || e.old != 0 {
+			return !c.job.Snapshot
+		}
+		e.old = d.old
+		return true
+	})
+	spared := make(map[string]bool) // A plain append has written them since they were erased.
+	keys := func(yield func(string) bool) {
+		for i := 0; i < len(c.deletions) && yield(c.deletions[i].key); {
+			i++
+		}
+	}
+	err := c.eachSuppressed(ctx, keys, func(key string) { spared[key] = true })
+	c.deletions = slices.DeleteFunc(c.deletions, func(d deletion) bool { return spared[d.key] })
+	c.held -= int64(len(spared))
+	return err
+}
+
+// match ties one of the feed's winners to the file's row of that key.
+func (c *comparison) match(old *api.Record) (err error) {
+	e, isLive := c.index.find(old.Key), old.Form != api.Tombstone
+	if isLive && (e == nil || e.state != suppressed) {
+		c.held++
+	}
+	switch {
+	case e == nil && isLive:
+		return c.noteMissing(old)
+	case e == nil, e.state == suppressed, !isLive && old.Version == 0:
+	case isLive && !c.recheck && e.digest == c.digest(old):
+		e.state = identical
+	default:
+		e.old, err = c.olds.add(&row{Record: *old})
+	}
+	return err
+}
+
+func (c *comparison) noteMissing(old *api.Record) (err error) {
+	d := deletion{key: strings.Clone(old.Key), version: old.Version}
+	if c.conformer != nil && c.conformer.dialect.IsText && c.writtenKey(old.Key) != old.Key {
+		d.old, err = c.olds.add(&row{Record: *old})
+	}
+	if c.job.Snapshot || d.old != 0 {
+		c.deletions = append(c.deletions, d)
+	}
+	return err
+}
+
+// writtenKey returns the key that a row has when `sealfeed table` has written it as CSV, and that is read.
+func (c *comparison) writtenKey(key string) string {
+	texts := []string{key}
+	if len(c.reader.mapper.key) > 1 {
+		if texts = table.KeyParts(key); texts == nil {
+			return key
+		}
+	}
+	parts := make([][]byte, len(texts))
+	for i, text := range texts {
+		parts[i] = tablefile.WrittenAs([]byte(text))
+	}
+	return table.Key(parts)
 }

@@ -6,20 +6,17 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
-// held is the number of keys that the feed had before a snapshot.
-func (c Changes) held() int64 { return c.Changed + c.Unchanged + c.Deleted }
-
 // guard refuses a snapshot that deletes or changes more keys than the job allows.
-func (j Job) guard(c Changes) error {
+func (j Job) guard(c Changes, held int64) error {
 	maxDeleted := cmp.Or(j.MaxDeleted, "50%")
 	switch {
 	case j.Force:
-	case maxDeleted.Exceeded(c.Deleted, c.held()):
+	case maxDeleted.Exceeded(c.Deleted, held):
 		return tablefile.Errorf(0, "the file would delete %d of the feed's %d keys, which is more than the %s of --max-deleted (and add %d, change %d): "+
-			"if it is really the whole table, load it with --force", c.Deleted, c.held(), maxDeleted, c.Added, c.Changed)
-	case j.MaxChanged.Exceeded(c.Changed, c.held()):
+			"if it is really the whole table, load it with --force", c.Deleted, held, maxDeleted, c.Added, c.Changed)
+	case j.MaxChanged.Exceeded(c.Changed, held):
 		return tablefile.Errorf(0, "the file would change %d of the feed's %d keys, which is more than the %s of --max-changed (and add %d, delete %d): "+
-			"if that is right, load it with --force", c.Changed, c.held(), j.MaxChanged, c.Added, c.Deleted)
+			"if that is right, load it with --force", c.Changed, held, j.MaxChanged, c.Added, c.Deleted)
 	}
 	return nil
 }

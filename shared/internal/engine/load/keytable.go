@@ -5,7 +5,7 @@ import (
 	"iter"
 )
 
-// keyTable maps keys to winners in about 55 bytes and the key's own, which is a third of what a Go map
+// keyTable maps keys to entries in about 60 bytes and the key's own, which is a third of what a Go map
 // takes while it grows. Entries lie in blocks that never move, and an open-addressed index points at them.
 type keyTable struct {
 	seed   maphash.Seed
@@ -19,14 +19,14 @@ const blockKeys = 1024
 type keyBlock struct {
 	keys    []byte // end to end
 	bounds  [blockKeys + 1]uint32
-	winners [blockKeys]winner
+	entries [blockKeys]entry
 }
 
 func newKeyTable() *keyTable { return &keyTable{seed: maphash.MakeSeed(), index: make([]uint32, 16)} }
 
-func (t *keyTable) entry(n uint32) ([]byte, *winner) {
+func (t *keyTable) numbered(n uint32) ([]byte, *entry) {
 	block, i := t.blocks[n/blockKeys], n%blockKeys
-	return block.keys[block.bounds[i]:block.bounds[i+1]], &block.winners[i]
+	return block.keys[block.bounds[i]:block.bounds[i+1]], &block.entries[i]
 }
 
 // slot returns the place in the index that has the key, or else the free one where it belongs.
@@ -36,23 +36,23 @@ func (t *keyTable) slot(key string) *uint32 {
 		if *slot == 0 {
 			return slot
 		}
-		if held, _ := t.entry(*slot - 1); string(held) == key {
+		if held, _ := t.numbered(*slot - 1); string(held) == key {
 			return slot
 		}
 	}
 }
 
-// get returns a key's winner, which is zero if it has none.
-func (t *keyTable) get(key string) winner {
+// find returns a key's entry, or nil.
+func (t *keyTable) find(key string) *entry {
 	if n := *t.slot(key); n != 0 {
-		_, w := t.entry(n - 1)
-		return *w
+		_, e := t.numbered(n - 1)
+		return e
 	}
-	return winner{}
+	return nil
 }
 
-// at returns a key's winner, after adding a zero one if it has none.
-func (t *keyTable) at(key string) *winner {
+// at returns a key's entry, after adding a zero one if it has none.
+func (t *keyTable) at(key string) *entry {
 	if 2*int(t.count) >= len(t.index) {
 		t.grow()
 	}
@@ -68,7 +68,7 @@ func (t *keyTable) at(key string) *winner {
 		t.count++
 		*slot = t.count
 	}
-	_, w := t.entry(*slot - 1)
+	_, w := t.numbered(*slot - 1)
 	return w
 }
 
@@ -76,7 +76,7 @@ func (t *keyTable) grow() {
 	t.index = make([]uint32, 2*len(t.index))
 	mask := uint64(len(t.index) - 1)
 	for n := range t.count {
-		key, _ := t.entry(n)
+		key, _ := t.numbered(n)
 		hash := maphash.Bytes(t.seed, key)
 		for t.index[hash&mask] != 0 {
 			hash++
@@ -85,11 +85,11 @@ func (t *keyTable) grow() {
 	}
 }
 
-// all yields the keys and their winners, in the order in which they were added.
-func (t *keyTable) all() iter.Seq2[[]byte, *winner] {
-	return func(yield func([]byte, *winner) bool) {
+// all yields the keys and their entries, in the order in which they were added.
+func (t *keyTable) all() iter.Seq2[[]byte, *entry] {
+	return func(yield func([]byte, *entry) bool) {
 		for n := range t.count {
-			if !yield(t.entry(n)) {
+			if !yield(t.numbered(n)) {
 				return
 			}
 		}

@@ -14,14 +14,14 @@ func TestTheKeyTableAgreesWithAMap(t *testing.T) {
 	table, model := newKeyTable(), make(map[string]int64)
 	for i := range int64(5 * blockKeys) {
 		key := fmt.Sprint(i * i % 7001)
-		table.at(key).version += i
+		table.at(key).row += place(i)
 		model[key] += i
 	}
 	got := make(map[string]int64)
 	for key, w := range table.all() {
-		got[string(key)] += w.version
+		got[string(key)] += int64(w.row)
 	}
-	if diff := cmp.Diff(model, got); diff != "" || table.get("1").version != model["1"] || table.get("x") != (winner{}) {
+	if diff := cmp.Diff(model, got); diff != "" || int64(table.find("1").row) != model["1"] || table.find("x") != nil {
 		t.Errorf("the table differs (-want +got):\n%s", diff)
 	}
 }

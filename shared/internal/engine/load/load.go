@@ -8,8 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -22,14 +20,15 @@ import (
 type Target interface {
 	// SealPending waits until all that the feed has acknowledged is in commits, so that none of it can overrule the load.
 	SealPending(ctx context.Context) error
-	// Feed and Page are called for a snapshot or a dry run, and to check a keyed file that has no versions.
+	// Feed, Schema and Page are needed for all but a plain append, which does without them if it may not read.
 	Feed(ctx context.Context) (api.Feed, error)
-	Page(ctx context.Context, query api.PageQuery) (api.Page, error)
+	Schema(ctx context.Context, at api.Position) (api.Schema, error)
+	Pager
 	// Suppressed returns those of the keys that have been erased. It is called only if the feed has had an erasure.
 	Suppressed(ctx context.Context, keys []string) ([]string, error)
 
 	Open(ctx context.Context, request api.OpenRequest) (api.StreamNum, error)
-	// Append adds records at exactly that seq of the stream.
+	// Append adds records at exactly that seq of the stream. They are held to the schema when it is sealed.
 	Append(ctx context.Context, stream api.StreamNum, at api.Seq, records []api.Record) error
 	// Seal waits until the stream is sealed.
 	Seal(ctx context.Context, stream api.StreamNum, request api.SealRequest) (api.Stream, error)
@@ -39,7 +38,10 @@ type Target interface {
 // Job says how to load a file.
 type Job struct {
 	Options
-	Snapshot   bool          // the file is the whole table: write only the difference
+	Snapshot   bool // the file is the whole table: write only the difference
+	Changes    bool // the file has changes to the table: write those that differ, and keep the keys and cells that it lacks
+	SetsSchema bool // infer the feed's schema if it has none, and change it as the options say
+	Types      []Declaration
 	Suppress   bool          // leave out the keys that have been erased, as a snapshot always does
 	MaxDeleted api.Threshold // keys that a snapshot may delete; half if empty
 	MaxChanged api.Threshold // keys that a snapshot may change; any number if empty
@@ -47,7 +49,12 @@ type Job struct {
 	DryRun     bool          // check and count, but write nothing
 	Message    string        // of the commit
 	TTL        time.Duration // after which the server aborts the stream, should this process die
+
+	forgetsColumns bool // the feed's columns play no part
 }
+
+// appends reports whether every row is written as it is.
+func (j Job) appends() bool { return !j.Snapshot && !j.Changes }
 
 // Result is what a load did, or in a dry run would do.
 type Result struct {
@@ -57,9 +64,11 @@ type Result struct {
 	Commit  *api.CommitNum `json:"commit"` // nil if there was nothing to write
 	// Suppressed counts the rows and the deletes that were left out, because their keys have been erased.
 	Suppressed int64 `json:"suppressed,omitzero"`
-	// Changes is known only for a snapshot or a dry run.
+	// Changes is not known for a plain append, unless it is a dry run.
 	*Changes
-	Notes []string `json:"-"` // for a person to check: [Reader.Notes], and what versions did to the rows
+	// Schema is the feed's new schema, if the load gives it one.
+	Schema *api.Schema `json:"schema,omitempty"`
+	Notes  []string    `json:"-"` // for a person to check: [Reader.Notes], and what versions did to the rows
 
 	Format  tablefile.Format `json:"-"` // that the file had
 	Columns []string         `json:"-"` // as stored, in the file's order
@@ -86,6 +95,12 @@ func Publish(ctx context.Context, target Target, result Result, seal api.SealReq
 		return result, nil
 	case errors.Is(err, api.ErrHeadMoved):
 		return result, fmt.Errorf("the feed changed while the file was compared with it, so nothing was stored; load it again: %w", err)
+	case errors.Is(err, api.ErrInvalidRecord): // The server has aborted the stream.
+		refusal, _ := errors.AsType[*api.Error](err)
+		if seal.IfHead == nil {
+			return result, tablefile.Errorf(0, "%s; %s", refusal.Detail, changesCure)
+		}
+		return result, tablefile.OnLine(0, err)
 	case Abort(ctx, target, result.Stream) != nil:
 		// The seal may have arrived though its answer did not. That matters more than why, so the cause is not wrapped.
 		return result, fmt.Errorf("the file may yet be committed; look at the state of stream %d before loading it again (%s)",
@@ -109,7 +124,8 @@ func Stage(ctx context.Context, target Target, file Source, job Job) (Result, ap
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer close(batches)
-		return l.read(groupCtx, file, &batcher{out: batches})
+		l.out = &batcher{out: batches}
+		return l.read(groupCtx, file)
 	})
 	var stream api.StreamNum
 	group.Go(func() (err error) {
@@ -121,6 +137,9 @@ func Stage(ctx context.Context, target Target, file Source, job Job) (Result, ap
 	// Ctrl-C also ends the program that feeds a pipe, and that looks like the end of the file.
 	if ctx.Err() != nil {
 		err = ctx.Err()
+	}
+	if err == nil && stream == 0 && l.seal.Schema != nil && !job.DryRun {
+		stream, err = l.open(ctx)
 	}
 	if err == nil {
 		l.result.Stream = stream
@@ -137,124 +156,6 @@ func Abort(ctx context.Context, target Target, stream api.StreamNum) error {
 	return target.Abort(ctx, stream)
 }
 
-type loader struct {
-	target Target
-	job    Job
-	result Result
-	seal   api.SealRequest
-}
-
-// read turns the file into the batches to write.
-func (l *loader) read(ctx context.Context, file Source, out *batcher) error {
-	reader, err := NewReader(ctx, file, l.job.Options)
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	rows := &suppressor{reader: reader, target: l.target}
-	compare, err := l.comparison(ctx, rows)
-	if err != nil {
-		return err
-	}
-	unversioned := false // Some row has a key but no version.
-	for {
-		record, line, err := rows.next(ctx)
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return err
-		}
-		if ctx.Err() != nil { // A workbook is read from a temporary file, which nothing interrupts.
-			return ctx.Err()
-		}
-		unversioned = unversioned || (record.Key != "" && !record.HasVersion)
-		write := true
-		if compare != nil {
-			if write, err = compare.row(&record, line); err != nil {
-				return err
-			}
-		}
-		if write {
-			if err := out.add(ctx, record, line); err != nil {
-				return err
-			}
-		}
-	}
-	if err := rows.spareMissing(ctx); err != nil {
-		return err
-	}
-	l.result.Suppressed = rows.count
-	l.result.Rows, l.result.Notes = reader.rows, reader.Notes()
-	l.result.Format, l.result.Columns = reader.file.Format, reader.mapper.columns
-	if compare == nil && unversioned {
-		l.noteVersions(ctx)
-	}
-	if compare != nil {
-		changes, tombstones := compare.finish()
-		l.result.Changes = &changes
-		l.result.Notes = slices.Concat(l.result.Notes, changes.notes(!unversioned), compare.notes())
-		if l.job.Snapshot {
-			l.result.Notes = append(l.result.Notes, snapshotNotes(changes, reader)...)
-			if err := l.job.guard(changes); err != nil {
-				return err
-			}
-		}
-		for tombstone := range tombstones {
-			if err := out.add(ctx, tombstone, 0); err != nil {
-				return err
-			}
-		}
-	}
-	l.result.Records = out.records
-	return out.flush(ctx)
-}
-
-// noteVersions warns that rows with no version may lose. A check that fails is no reason to refuse the file.
-func (l *loader) noteVersions(ctx context.Context) {
-	switch found, err := feedHasVersions(ctx, l.target); {
-	case found:
-		l.result.Notes = append(l.result.Notes, noteVersionsInFeed)
-	case err != nil && ctx.Err() == nil && !errors.Is(err, api.ErrFeedNotFound): // The load itself reports those two.
-		l.result.Notes = append(l.result.Notes, "could not check the feed for versions, to which these rows would lose: "+err.Error())
-	}
-}
-
-// comparison reads the feed's present state, if the job needs it, and tells rows whether keys have been erased.
-func (l *loader) comparison(ctx context.Context, rows *suppressor) (comparison, error) {
-	reader, compares, suppresses := rows.reader, l.job.Snapshot || l.job.DryRun, l.job.Snapshot || l.job.Suppress
-	if l.job.Snapshot && !reader.keyed() {
-		return nil, tablefile.Errorf(0, "a snapshot needs a key column")
-	}
-	if !compares && !suppresses {
-		return nil, nil
-	}
-	feed, err := l.target.Feed(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if l.job.Snapshot && !feed.Keyed {
-		return nil, api.ErrFeedNotKeyed.Withf("feed %q is not keyed, so it cannot take a snapshot", feed.Name)
-	}
-	if err := feed.Source.CheckOverride(feed.Name, l.job.Force); l.job.Snapshot && err != nil {
-		return nil, err
-	}
-	if suppresses && feed.Keyed {
-		rows.active, l.seal.IfErasures = feed.Erasures > 0, &feed.Erasures
-	}
-	if !compares || !feed.Keyed || !reader.keyed() {
-		return nil, nil
-	}
-	held, err := readState(ctx, l.target, feed)
-	if err != nil {
-		return nil, err
-	}
-	if !l.job.Snapshot {
-		return &forecast{state: held, written: newKeyTable()}, nil
-	}
-	l.seal.IfHead, rows.held = &feed.Head, held
-	return &snapshot{state: held}, nil
-}
-
 // send appends the batches to a stream, which it opens when the first arrives.
 func (l *loader) send(ctx context.Context, batches <-chan batch) (stream api.StreamNum, err error) {
 	var seq api.Seq
@@ -263,7 +164,7 @@ func (l *loader) send(ctx context.Context, batches <-chan batch) (stream api.Str
 			continue
 		}
 		if stream == 0 {
-			if stream, err = l.target.Open(ctx, api.OpenRequest{TTLS: int64(l.job.TTL / time.Second)}); err != nil {
+			if stream, err = l.open(ctx); err != nil {
 				return 0, err
 			}
 		}
@@ -273,4 +174,8 @@ func (l *loader) send(ctx context.Context, batches <-chan batch) (stream api.Str
 		seq += api.Seq(len(b.records))
 	}
 	return stream, nil
+}
+
+func (l *loader) open(ctx context.Context) (api.StreamNum, error) {
+	return l.target.Open(ctx, api.OpenRequest{TTLS: int64(l.job.TTL / time.Second)})
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/connector/fileload"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/load"
-	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
@@ -37,16 +36,19 @@ func holding(winners ...string) *script {
 func (s *script) Feed(context.Context) (api.Feed, error) { return s.feed, nil }
 
 func (s *script) Page(_ context.Context, q api.PageQuery) (api.Page, error) {
-	if q.Mode != api.Latest || !q.NoPayload || q.To != api.AtCommit(s.feed.Head) {
+	if q.Mode != api.Latest || q.To != api.AtCommit(s.feed.Head) {
 		return api.Page{}, fmt.Errorf("unexpected query %+v", q)
 	}
 	r, err := api.ParseRecord([]byte(s.winners[len(q.From)]))
-	record.Describe(&r, false)
 	return api.Page{Records: []api.Record{r}, End: q.From + ".", More: len(q.From)+1 < len(s.winners)}, err
 }
 
 func (s *script) Suppressed(context.Context, []string) ([]string, error) {
 	return nil, errors.New("the feed has had no erasure, so nothing should ask")
+}
+
+func (s *script) Schema(context.Context, api.Position) (api.Schema, error) {
+	return api.Schema{}, errors.New("the feed has no schema, so nothing should ask")
 }
 
 func (s *script) Open(_ context.Context, request api.OpenRequest) (api.StreamNum, error) {

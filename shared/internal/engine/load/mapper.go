@@ -1,6 +1,7 @@
 package load
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,16 +25,13 @@ type mapper struct {
 	isColumn map[string]bool // the same, as a set
 	unseen   []string        // those of Options.Required that no row has had
 
+	keyParts                      []*keyPart // of each key column whose type is known, if the rows have a schema
+	deletedColumns, deletedValues []string
+	index                         []string // the header's
+
 	plan   *plan
 	object []byte
 	texts  [][]byte
-}
-
-// plan is how to map the rows that have one list of names.
-type plan struct {
-	names   []string
-	encoder *table.Encoder
-	wanted  []int // the cells of fields.all
 }
 
 func newMapper(options Options) (*mapper, error) {
@@ -46,6 +44,11 @@ func newMapper(options Options) (*mapper, error) {
 		from, to := api.SplitRename(rename)
 		m.renameFrom, m.renameTo = append(m.renameFrom, from), append(m.renameTo, to)
 	}
+	for _, rule := range options.DeletedWhen {
+		column, value, _ := strings.Cut(rule, "=")
+		m.deletedColumns, m.deletedValues = append(m.deletedColumns, column), append(m.deletedValues, strings.TrimSpace(value))
+	}
+	m.options.Ignore, m.unseen = slices.Concat(options.Ignore, m.deletedColumns), append(m.unseen, m.deletedColumns...)
 	for _, name := range options.Columns {
 		m.remembered[name] = true
 	}
@@ -64,7 +67,7 @@ func (m *mapper) renamed(name string) string {
 
 // refersTo reports whether want, as a rule spells it, refers to a column of the file.
 func (m *mapper) refersTo(want, column string) bool {
-	return table.SameName(want, column) || table.SameName(want, m.renamed(column))
+	return table.SameName(want, column) || string(tablefile.WrittenAs([]byte(want))) == column || table.SameName(want, m.renamed(column))
 }
 
 func (m *mapper) isKey(column string) bool {
@@ -73,7 +76,8 @@ func (m *mapper) isKey(column string) bool {
 
 // isUnused reports whether no rule needs the values of a column.
 func (m *mapper) isUnused(column string) bool {
-	return slices.Contains(m.options.Ignore, column) && !m.isKey(column) && !m.refersTo(m.version, column)
+	return slices.Contains(m.options.Ignore, column) && !m.isKey(column) && !m.refersTo(m.version, column) &&
+		len(table.Matches(m.deletedColumns, column)) == 0
 }
 
 // fileOptions tells a format's reader about the rules.
@@ -92,12 +96,12 @@ func (m *mapper) hasKey(names []string) bool {
 	lacks := func(key string) bool {
 		return !slices.ContainsFunc(names, func(name string) bool { return m.refersTo(key, name) })
 	}
-	return !slices.ContainsFunc(m.key, lacks)
+	return !slices.ContainsFunc(m.key, lacks) || m.wholeKeyIn(names) >= 0
 }
 
 // start checks a header, so that a file with the wrong columns is refused before any row is read.
 func (m *mapper) start(header tablefile.Row) error {
-	m.kind = "column"
+	m.kind, m.index = "column", header.Index
 	if err := m.makePlan(header); err != nil {
 		return err
 	}
@@ -113,91 +117,49 @@ func (m *mapper) record(r tablefile.Row) (api.Record, error) {
 	m.object = m.plan.encoder.AppendRow(m.object[:0], r.Cells)
 	m.texts = m.texts[:0]
 	for i, at := range m.plan.wanted {
-		text, err := m.text(i, r.Names[at], r.Cells[at], r.Line)
+		text, err := m.identifier(i, r.Names[at], r.Cells[at], r.Line)
 		if err != nil {
 			return api.Record{}, err
 		}
 		m.texts = append(m.texts, text)
 	}
-	return m.identify(m.object, m.texts, r.Line)
+	record, err := m.identify(m.object, m.texts, r.Line)
+	if m.plan.wholeKey {
+		record.Key = string(m.texts[0])
+	}
+	for i, at := range m.plan.marks {
+		if at >= 0 && bytes.EqualFold(bytes.TrimSpace(r.Cells[at].Text()), []byte(m.deletedValues[i])) {
+			record.Form, record.Value = api.Tombstone, nil
+		}
+	}
+	return record, err
 }
 
-func (m *mapper) makePlan(r tablefile.Row) error {
-	p := &plan{names: slices.Clone(r.Names)}
-	stored := m.storedNames(r.Names)
-	for _, want := range m.all() {
-		at, err := m.locate(want, stored, r)
-		if err != nil {
-			return err
-		}
-		p.wanted = append(p.wanted, at)
+// identifier returns the cell of the i'th of [fields.all] as text.
+func (m *mapper) identifier(i int, name string, cell table.Cell, line int) ([]byte, error) {
+	if i >= len(m.keyParts) || m.keyParts[i] == nil || m.plan.wholeKey {
+		return m.text(i, name, cell, line)
 	}
-	ignored := make([]bool, len(stored))
-	for _, name := range m.options.Ignore {
-		for _, i := range slices.Concat(table.Matches(r.Names, name), table.Matches(stored, name)) {
-			ignored[i] = true
+	const exactDigits = 15 // of an integer that has been through floating point
+	if cell.IsJSON && m.keyParts[i].within.Kind == table.KindInteger && (len(cell.Data) > exactDigits || bytes.ContainsAny(cell.Data, "eE")) {
+		if _, err := m.text(i, name, cell, line); err != nil {
+			return nil, err
 		}
 	}
-	m.unseen = slices.DeleteFunc(m.unseen, func(name string) bool { return len(table.Matches(r.Names, name))+len(table.Matches(stored, name)) > 0 })
-	first := make(map[string]int)
-	for i, name := range stored {
-		if ignored[i] {
-			continue
-		}
-		if other, twice := first[name]; twice {
-			return tablefile.Errorf(r.Line, "the %ss %.80q and %.80q would both be stored as %.80q: give one another name with --rename",
-				m.kind, r.Names[other], r.Names[i], name)
-		}
-		first[name] = i
-		if !m.isColumn[name] && len(m.columns) <= tablefile.MaxColumns {
-			m.isColumn[name], m.columns = true, append(m.columns, name)
-		}
+	text, misfit := m.keyParts[i].text(cell)
+	if misfit != nil {
+		return nil, keyMisfit{misfit}
 	}
-	p.encoder = table.NewEncoder(stored, table.ByName, func(i int) bool { return ignored[i] })
-	m.plan = p
-	return nil
+	return text, nil
 }
 
-// storedNames applies the renames, and then spells each name as the feed remembers it.
-func (m *mapper) storedNames(names []string) []string {
-	stored := slices.Clone(names)
-	for rule, from := range m.renameFrom {
-		for _, i := range table.Matches(names, from) {
-			stored[i] = m.renameTo[rule]
-		}
+// otherColumns returns those that the file has had so far and the feed has not, and the other way round.
+func (m *mapper) otherColumns() (added, missing []string) {
+	added = slices.DeleteFunc(slices.Clone(m.columns), func(name string) bool { return m.remembered[name] })
+	if m.options.Partial {
+		return added, nil
 	}
-	for i, name := range stored {
-		if m.remembered[name] {
-			continue
-		}
-		if found := table.Matches(m.options.Columns, name); len(found) == 1 && !slices.Contains(stored, m.options.Columns[found[0]]) {
-			stored[i] = m.options.Columns[found[0]]
-		}
-	}
-	return stored
-}
-
-// locate finds a key or version column by the name that it is stored under, else by the file's.
-func (m *mapper) locate(want string, stored []string, r tablefile.Row) (int, error) {
-	found := table.Matches(stored, want)
-	if len(found) == 0 {
-		found = table.Matches(r.Names, want)
-	}
-	switch {
-	case len(found) == 1:
-		return found[0], nil
-	case len(found) > 1:
-		return 0, tablefile.Errorf(r.Line, "%.80q could be %s %.80q or %.80q: give the name exactly", want, m.kind, r.Names[found[0]], r.Names[found[1]])
-	}
-	cure := ""
-	if nested := r.NestedRows(); nested != "" {
-		cure = fmt.Sprintf(": if the rows are inside this object, give --rows %s", tablefile.ShellWord(nested))
-	} else if len(m.options.Columns) > 0 {
-		cure = fmt.Sprintf(": if it has a new name, give --rename %s", tablefile.ShellWord("NEW="+want))
-	} else if m.kind == "column" {
-		cure = ": if that is not the header, give --separator, --skip or --columns"
-	}
-	return 0, tablefile.Errorf(r.Line, "there is no %s %.80q, only %s%s", m.kind, want, tablefile.ListNames(r.Names), cure)
+	return added, slices.DeleteFunc(slices.Clone(m.options.Columns), func(name string) bool { return m.isColumn[name] })
 }
 
 // checkColumns compares the columns seen so far with the rules.
@@ -208,8 +170,7 @@ func (m *mapper) checkColumns(line int) error {
 	if len(m.options.Columns) == 0 || m.options.AcceptColumns {
 		return nil
 	}
-	added := slices.DeleteFunc(slices.Clone(m.columns), func(name string) bool { return m.remembered[name] })
-	missing := slices.DeleteFunc(slices.Clone(m.options.Columns), func(name string) bool { return m.isColumn[name] })
+	added, missing := m.otherColumns()
 	var faults []string
 	if len(added) > 0 {
 		faults = append(faults, "adds "+tablefile.ListNames(added))
@@ -222,7 +183,7 @@ func (m *mapper) checkColumns(line int) error {
 	case len(faults) == 0:
 		return nil
 	case len(added) == 1 && len(missing) == 1:
-		cure = fmt.Sprintf("if the column was renamed, give --rename %s", tablefile.ShellWord(added[0]+"="+missing[0]))
+		cure = fmt.Sprintf("if the column was renamed, give --rename %s", table.ShellWord(added[0]+"="+missing[0]))
 	case len(added) > 0 && len(missing) > 0:
 		cure = "if a column was renamed, give --rename FILECOL=COL"
 	}

@@ -28,6 +28,9 @@ type Options struct {
 	Required      []string // names in Ignore and Rename that the file must have, to catch a typing error
 	Columns       []string // that the feed remembers; if there are any, the file must have just those
 	AcceptColumns bool     // let the file have other columns
+	Partial       bool     // let the file lack some of Columns
+	IgnoreIndex   bool     // leave out an unnamed first column or a frame's index, unless it is among Columns
+	DeletedWhen   []string // each is COL=VALUE: such rows are deletes, and that column is left out
 	AllowEmpty    bool     // let the file have no rows
 }
 
@@ -62,6 +65,11 @@ type Reader struct {
 
 	rows    int64
 	lastKey string
+
+	// A file with no header may lack a column only because no row has a value in it. With mayLack that is
+	// left to the caller, who refuses it with lacking if it would store any of the rows.
+	mayLack bool
+	lacking error
 }
 
 // NewReader reads enough of a file to learn its format and layout. Here and in [Reader.Next] a
@@ -119,9 +127,30 @@ func (r *Reader) Next() (api.Record, int, error) {
 	case r.rows == 0 && !r.options.AllowEmpty:
 		err = tablefile.Errorf(0, "the file has no rows")
 	case r.rows > 0:
-		err = cmp.Or(r.mapper.checkColumns(0), io.EOF) // Without a header, they are known only now.
+		err = cmp.Or(r.checkColumns(), io.EOF)
 	}
 	return record, line, err
+}
+
+// checkColumns is for a file with no header, whose columns are known only at its end.
+func (r *Reader) checkColumns() error {
+	err := r.mapper.checkColumns(0)
+	if added, _ := r.mapper.otherColumns(); r.mayLack && len(added)+len(r.mapper.unseen) == 0 {
+		r.lacking = err
+		return nil
+	}
+	return err
+}
+
+func (r *Reader) reading() api.Reading { return r.mapper.fileOptions(r.file.Format).Reading }
+
+// storedHeader returns the file's header, if it has one, with the names that its columns are stored under.
+func (r *Reader) storedHeader() (header tablefile.Row) {
+	if r.file.Rows != nil {
+		header, _ = r.file.Rows.Header()
+		header.Names = r.mapper.storedNames(header.Names)
+	}
+	return header
 }
 
 func (r *Reader) read() (api.Record, int, error) {

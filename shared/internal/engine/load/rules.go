@@ -19,7 +19,7 @@ func JobFor(rules api.Import, fileName string) Job {
 			Reading: func(format tablefile.Format) api.Reading { return *format.ReadingIn(&rules.Reading) },
 			Ignore:  rules.Ignore.Strings(), Rename: rules.Rename.Strings(), Columns: rules.Columns.Strings(),
 		},
-		Snapshot: rules.Snapshot, Suppress: true, MaxDeleted: rules.MaxDeleted, MaxChanged: rules.MaxChanged,
+		Snapshot: rules.Snapshot, SetsSchema: true, Suppress: true, MaxDeleted: rules.MaxDeleted, MaxChanged: rules.MaxChanged,
 	}
 }
 

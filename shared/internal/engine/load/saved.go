@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 )
@@ -23,28 +24,41 @@ var (
 	ErrNotSnapshot = errors.New("is not a snapshot, and load would delete the keys that the file lacks")
 )
 
-// Plan is a snapshot under a feed's saved rules, which it saves again if it changes them.
+// Plan is a load under a feed's saved rules, which it saves again if it changes them.
 type Plan struct {
 	Job
-	saved, rules api.Import // as the feed has them, and with the given ones laid over them
+	saved   api.Import // as the feed has them
+	implied api.Import // and with what its schema says
+	rules   api.Import // and with the given ones laid over them
 }
 
-// Prepare lays the given rules over a feed's, or with reset over its key alone.
-func Prepare(feed api.Feed, given api.Import, reset bool) (*Plan, error) {
+// Given is what a user says of the rules.
+type Given struct {
+	api.Import
+	Reset   bool // forget all the saved ones but the key
+	Changes bool // the file is one of changes
+}
+
+// Prepare lays the given rules over a feed's.
+func Prepare(feed api.Feed, schema api.Schema, given Given) (*Plan, error) {
 	base := feed.Import
-	if base != (api.Import{}) && !base.Snapshot {
+	if base != (api.Import{}) && !base.Snapshot && !given.Changes {
 		return nil, fmt.Errorf("the import setting of feed %q %w", feed.Name, ErrNotSnapshot)
 	}
-	if reset {
-		base, given.Key = api.Import{}, cmp.Or(given.Key, base.Key)
+	base.Snapshot = base.Snapshot || base == api.Import{}
+	if schema.Exists() {
+		base.Key, base.Columns = cmp.Or(base.Key, strings.Join(schema.Key, ",")), api.NewStringList(schema.Names()...)
+	}
+	implied := base
+	if given.Reset {
+		base, given.Key = api.Import{Snapshot: base.Snapshot}, cmp.Or(given.Key, base.Key)
 	}
 	if base.Key == "" && given.Key == "" {
 		return nil, ErrNeedsKey
 	}
-	rules, newNames, err := mergeRules(base, given)
-	rules.Snapshot = true
-	plan := &Plan{Job: JobFor(rules, ""), saved: feed.Import, rules: rules}
-	plan.Required = newNames
+	rules, newNames, err := mergeRules(base, given.Import)
+	plan := &Plan{Job: JobFor(rules, ""), saved: feed.Import, implied: implied, rules: rules}
+	plan.Required, plan.Snapshot, plan.Changes, plan.forgetsColumns = newNames, !given.Changes, given.Changes, given.Reset
 	return plan, err
 }
 
@@ -81,16 +95,21 @@ func (p *Plan) learn(ctx context.Context, target RuleKeeper, job Job, result *Re
 	if note, ok := result.Format.NoteUnusedReadings(p.rules.Reading); ok {
 		result.Notes = append(result.Notes, note)
 	}
-	onlyLearnsColumns := p.rules == p.saved && p.saved.Columns == ""
-	if len(result.Columns) > 0 && (p.rules.Columns == "" || job.AcceptColumns) {
+	saysNothingNew := p.rules == p.implied
+	if result.Schema != nil {
+		p.rules.Columns = api.NewStringList(result.Schema.Names()...)
+	} else if len(result.Columns) > 0 && !job.Changes && (p.rules.Columns == "" || job.AcceptColumns) {
 		p.rules.Columns = api.NewStringList(result.Columns...)
 	}
-	if err := p.rules.Check(); err != nil || job.DryRun || p.rules == p.saved {
+	// A file of changes does not make the feed one of snapshots.
+	if err := p.rules.Check(); err != nil || job.DryRun || p.rules == p.saved || (job.Changes && p.rules == p.implied) {
 		return false, err
 	}
 	err = target.CheckSaving(ctx)
-	if onlyLearnsColumns && errors.Is(err, api.ErrForbidden) {
-		result.Notes = append(result.Notes, "the feed will not check later files' columns until a load with the admin scope saves them")
+	if saysNothingNew && (p.implied.Columns == "" || p.rules == p.implied) && errors.Is(err, api.ErrForbidden) {
+		if p.implied.Columns == "" && result.Schema == nil {
+			result.Notes = append(result.Notes, "the feed will not check later files' columns until a load with the admin scope saves them")
+		}
 		return false, nil
 	}
 	return err == nil, err

@@ -2,7 +2,6 @@ package load
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -51,28 +50,25 @@ func (c Changes) notes(fileHasVersions bool) []string {
 const noteVersionsInFeed = "the feed has records with versions, and a row with no version counts as 0 and loses to them: " +
 	"name the version column with --version; --dry-run counts the stale rows"
 
-// feedHasVersions looks for a version above 0 in two pages: the feed's first, and the first of its last commit.
-// Reading every key would make a plain load as slow as a snapshot. A token that may only append finds none.
-func feedHasVersions(ctx context.Context, target Target) (bool, error) {
-	feed, err := target.Feed(ctx)
-	if errors.Is(err, api.ErrForbidden) {
-		return false, nil
-	}
-	if err != nil || !feed.Keyed || feed.Records == 0 {
-		return false, err
+// noteVersions warns that rows with no version may lose. It looks for a version above 0 in two pages: the feed's first, and
+// the first of its last commit. Reading every key would make a plain load as slow as a snapshot. A token that may only append
+// finds none, and a check that fails is no reason to refuse the file.
+func (l *loader) noteVersions(ctx context.Context) {
+	if !l.feed.Keyed || l.feed.Records == 0 {
+		return
 	}
 	starts := []api.Position{api.Earliest}
-	if feed.Head > max(feed.Floor, 1) {
-		starts = append(starts, api.AtCommit(feed.Head-1))
+	if l.feed.Head > max(l.feed.Floor, 1) {
+		starts = append(starts, api.AtCommit(l.feed.Head-1))
 	}
 	for _, from := range starts {
-		page, err := target.Page(ctx, api.PageQuery{From: from, NoPayload: true})
-		if err != nil {
-			return false, err
-		}
-		if slices.ContainsFunc(page.Records, func(r api.Record) bool { return r.Version > 0 }) {
-			return true, nil
+		switch page, err := l.target.Page(ctx, api.PageQuery{From: from, NoPayload: true}); {
+		case err != nil:
+			l.result.Notes = append(l.result.Notes, "could not check the feed for versions, to which these rows would lose: "+err.Error())
+			return
+		case slices.ContainsFunc(page.Records, func(r api.Record) bool { return r.Version > 0 }):
+			l.result.Notes = append(l.result.Notes, noteVersionsInFeed)
+			return
 		}
 	}
-	return false, nil
 }

@@ -208,7 +208,7 @@ func (m *Merger) finish(ctx context.Context, stream *catalog.Stream) (api.Stream
 		return api.Stream{}, err
 	}
 	message := cmp.Or(plan.Message, "merge "+label(plan.Right))
-	return m.writer.SealStream(ctx, stream, api.SealRequest{Message: message, IfHead: &plan.Left.Commit})
+	return m.writer.SealStream(ctx, stream, api.SealRequest{Message: message, IfHead: &plan.Left.Commit, Schema: plan.Schema})
 }
 
 // fill appends what is taken, from seq next on, and keeps that up to date.

@@ -81,7 +81,10 @@ func (r *revert) begin(ctx context.Context, v *view.View) (api.MergeResult, *cat
 	}
 	plan.Records = int64(len(taken))
 	result := api.MergeResult{Applied: plan.Records, Trimmed: c.trimmed()}
-	if plan.Records == 0 || r.request.DryRun {
+	if plan.Schema, err = r.schemaToTakeBack(ctx, c, taken); err != nil {
+		return api.MergeResult{}, nil, err
+	}
+	if (plan.Records == 0 && plan.Schema == nil) || r.request.DryRun {
 		return result, nil, nil
 	}
 	stream, err := r.writer.OpenIn(ctx, v.Feed, streamTTL, "", catalog.Opening{Merge: &plan})

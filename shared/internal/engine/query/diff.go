@@ -19,11 +19,15 @@ func (r *Reader) Diff(ctx context.Context, feed string, q api.DiffQuery, list ap
 			return api.Diff{}, err
 		}
 		diff := api.Diff{From: c.from.Commit, To: c.to.Commit, Trimmed: c.trimmed()}
-		diff.Added, diff.Updated, diff.Deleted = byKind(entries, func(e api.DiffEntry) (bool, bool) { return e.Before != nil, e.After != nil })
 		if more {
 			diff.Next = c.token(entries[len(entries)-1].Key)
 		}
-		return diff, nil
+		schema, err := c.schema(ctx, v)
+		if schema != nil {
+			entries, err = withoutRespelt(ctx, v, schema, entries)
+		}
+		diff.Added, diff.Updated, diff.Deleted = byKind(entries, func(e api.DiffEntry) (bool, bool) { return e.Before != nil, e.After != nil })
+		return diff, err
 	})
 }
 

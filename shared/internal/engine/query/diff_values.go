@@ -2,9 +2,11 @@ package query
 
 import (
 	"context"
+	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
+	"github.com/sealfeed/sealfeed/shared/internal/table"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
@@ -15,21 +17,28 @@ func (r *Reader) DiffValues(ctx context.Context, feed string, q api.DiffQuery, l
 		if err != nil {
 			return api.ValueDiff{}, err
 		}
-		changes, err := withValues(ctx, v, entries, list.Limit)
+		schema, err := c.schema(ctx, v)
+		if err != nil {
+			return api.ValueDiff{}, err
+		}
+		changes, err := withValues(ctx, v, schema, entries, list.Limit)
 		if err != nil {
 			return api.ValueDiff{}, err
 		}
 		diff := api.ValueDiff{From: c.from.Commit, To: c.to.Commit, Trimmed: c.trimmed()}
-		diff.Added, diff.Updated, diff.Deleted = byKind(changes, func(c api.Change) (bool, bool) { return c.Before != nil, c.After != nil })
 		if more || len(changes) < len(entries) {
 			diff.Next = c.token(changes[len(changes)-1].Key)
 		}
+		if schema != nil {
+			changes = slices.DeleteFunc(changes, isRespelt)
+		}
+		diff.Added, diff.Updated, diff.Deleted = byKind(changes, func(c api.Change) (bool, bool) { return c.Before != nil, c.After != nil })
 		return diff, nil
 	})
 }
 
 // withValues returns the first entries with their payloads, as many as fit on a page.
-func withValues(ctx context.Context, v *view.View, entries []api.DiffEntry, limit int) ([]api.Change, error) {
+func withValues(ctx context.Context, v *view.View, schema *table.Schema, entries []api.DiffEntry, limit int) ([]api.Change, error) {
 	var sides []*api.KeyValue // whose payloads are still to come
 	var offsets []api.Offset
 	side := func(state *api.KeyState) *api.KeyValue {
@@ -48,7 +57,7 @@ func withValues(ctx context.Context, v *view.View, entries []api.DiffEntry, limi
 	budget, taken, full := wire.NewPageBudget(limit, 0, wire.ListEnvelope), 0, false
 	takeComplete := func() {
 		for !full && taken < len(changes) && !lacksPayload(&changes[taken]) {
-			if full = !budget.Take(fitOnPage(&changes[taken])); !full {
+			if full = !budget.Take(fitOnPage(&changes[taken], schema)); !full {
 				taken++
 			}
 		}
@@ -69,9 +78,9 @@ func lacksPayload(c *api.Change) bool {
 
 // fitOnPage fills in a change's fields, and leaves out what even an empty page has no room for: first
 // the payloads, and then the fields. It returns the size of what is left.
-func fitOnPage(c *api.Change) int {
+func fitOnPage(c *api.Change, schema *table.Schema) int {
 	const most = api.MaxPageBytes - wire.ListEnvelope
-	c.Fields = api.ChangedFields(c.Before, c.After)
+	c.Fields = schema.ChangedFields(c.Before, c.After)
 	if size := wire.ChangeSize(c); size <= most {
 		return size
 	}

@@ -28,8 +28,8 @@ func (r *Reader) Feed(ctx context.Context, name string) (api.Feed, error) {
 	out := api.Feed{
 		Name: f.Name, ID: string(f.ID), Settings: f.Settings,
 		Head: f.Head.Commit, Floor: f.Floor.Log.Commit, LastError: f.LastError, Source: f.Source,
-		Records: int64(f.Head.Offset-f.Floor.Log.Offset) + f.Floor.Kept.Records,
-		Bytes:   f.Head.Bytes - f.Floor.Log.Bytes + f.Floor.Kept.Bytes,
+		Records: f.RecordCount(), Schema: f.Schema,
+		Bytes: f.Head.Bytes - f.Floor.Log.Bytes + f.Floor.Kept.Bytes,
 
 		Erasures:          f.Floor.Erased.Count,
 		TrimmedThrough:    f.Floor.Trimmed.Commit,

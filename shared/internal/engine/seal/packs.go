@@ -6,6 +6,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/gate"
 	"github.com/sealfeed/sealfeed/shared/internal/format/pack"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 )
@@ -23,9 +24,37 @@ const (
 	smallBytes   = 1 << 20 // a stream this small never waits
 )
 
+// inspectAndPack writes the stream's packs, unless the gate refuses one of its records.
+func (j *sealAttempt) inspectAndPack(ctx context.Context) error {
+	inspection, err := gate.Begin(ctx, j.store, j.feed, j.stream)
+	if err != nil {
+		return err
+	}
+	j.inspection, j.epoch = nil, j.feed.WriteEpoch(j.clock.Now())
+	if j.stream.Records == 0 && inspection.NewSchema() != nil {
+		j.packs, err = j.writeBlank(ctx)
+	} else {
+		j.packs, err = j.writePacks(ctx, inspection)
+	}
+	if err == nil {
+		j.inspection = inspection
+	}
+	return err
+}
+
+// writeBlank stores the pack of a commit that has no records.
+func (j *sealAttempt) writeBlank(ctx context.Context) ([]catalog.Pack, error) {
+	commit := firstCommit(j.stream)
+	commit.Blank, commit.Records, commit.End.Offset, commit.End.Blanks = true, 1, 1, 1
+	writer := pack.NewWriter(j.feed.Settings.Keyed)
+	writer.Add(&api.Record{Form: record.Erased, Time: j.stream.Closed.Time()}, &commit)
+	p, err := j.store.PutCommitPack(ctx, j.id.ID, j.epoch, writer.Finish(), 0, 1)
+	return []catalog.Pack{p}, err
+}
+
 // writePacks stores the stream's records as if it were the first commit of a feed. A crash leaves
 // objects that nothing references, which the sweep deletes.
-func (j *sealAttempt) writePacks(ctx context.Context) ([]catalog.Pack, error) {
+func (j *sealAttempt) writePacks(ctx context.Context, inspection *gate.Inspection) ([]catalog.Pack, error) {
 	s := j.stream
 	if s.Bytes > smallBytes {
 		if err := j.packing.Acquire(ctx, min(s.Bytes, packBytes)); err != nil {
@@ -35,11 +64,14 @@ func (j *sealAttempt) writePacks(ctx context.Context) ([]catalog.Pack, error) {
 	}
 	commit := firstCommit(s)
 	var (
-		packs  []catalog.Pack
-		writer = pack.NewWriter(j.feed.Settings.Keyed)
-		putErr error
+		packs   []catalog.Pack
+		writer  = pack.NewWriter(j.feed.Settings.Keyed)
+		stopped error
 	)
 	err := j.store.ScanStoredStream(ctx, s, 0, packBytes, func(r *api.Record) bool {
+		if stopped = inspection.Record(r); stopped != nil {
+			return false
+		}
 		r.Offset = api.Offset(r.Seq)
 		if writer.Records() == 0 {
 			writer.Expect(min(int64(commit.End.Offset-r.Offset), j.options.PackRecords))
@@ -48,12 +80,12 @@ func (j *sealAttempt) writePacks(ctx context.Context) ([]catalog.Pack, error) {
 		end := r.Offset + 1
 		if end == commit.End.Offset || writer.Records() >= j.options.PackRecords || writer.Bytes() >= packBytes {
 			var p catalog.Pack
-			p, putErr = j.store.PutCommitPack(ctx, j.id.ID, j.epoch, writer.Finish(), end-api.Offset(writer.Records()), end)
+			p, stopped = j.store.PutCommitPack(ctx, j.id.ID, j.epoch, writer.Finish(), end-api.Offset(writer.Records()), end)
 			packs, writer = append(packs, p), pack.NewWriter(j.feed.Settings.Keyed)
 		}
-		return putErr == nil
+		return stopped == nil
 	})
-	if err := cmp.Or(err, putErr); err != nil {
+	if err := cmp.Or(err, stopped); err != nil {
 		return nil, err
 	}
 	return packs, nil

@@ -4,7 +4,7 @@
 // request with seal=true starts the work:
 //
 //  1. Close the stream, which fixes its list of batches, and read the feed.
-//  2. Read the WAL objects and write them as packs. Their offsets are relative to the start of the
+//  2. Read the WAL objects, show them to package gate, and write them as packs. Their offsets are relative to the start of the
 //     commit, so they stay good whichever number it gets. A crash here leaves only orphans.
 //  3. First seal every earlier auto stream, so that plain appends keep their order, and none overrules a later load.
 //  4. In one transaction, move the feed's head on by one, add the packs to its manifest and mark the
@@ -31,6 +31,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/gate"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/keylock"
@@ -145,14 +146,15 @@ const blocked = 10 * time.Second
 // sealAttempt is one attempt to seal one stream.
 type sealAttempt struct {
 	*Sealer
-	id        catalog.Identity
-	number    api.StreamNum
-	feed      *catalog.Feed // nil once it is deleted
-	stream    *catalog.Stream
-	earlier   []catalog.Unfinished
-	packs     []catalog.Pack
-	epoch     catalog.Epoch // of packs
-	committed bool          // by this attempt, as far as it knows
+	id         catalog.Identity
+	number     api.StreamNum
+	feed       *catalog.Feed // nil once it is deleted
+	stream     *catalog.Stream
+	earlier    []catalog.Unfinished
+	inspection *gate.Inspection // of the records in packs
+	packs      []catalog.Pack
+	epoch      catalog.Epoch // of packs
+	committed  bool          // by this attempt, as far as it knows
 }
 
 // read closes the stream if it is an auto stream, and reads all that a seal depends on, in one round.
@@ -182,6 +184,9 @@ func (j *sealAttempt) run(ctx context.Context) error {
 			return nil
 		}
 		err := j.try(ctx)
+		if refusal, refused := errors.AsType[*catalog.Refusal](err); refused {
+			j.stream, err = j.catalog.Refuse(ctx, j.stream, refusal, j.clock.Now())
+		}
 		if errors.Is(err, retry.ErrRetry) {
 			if err := j.read(ctx); err != nil {
 				return err
@@ -196,7 +201,7 @@ func (j *sealAttempt) try(ctx context.Context) (err error) {
 	case j.feed == nil:
 		j.stream, err = j.catalog.ForceAbort(ctx, j.stream, j.clock.Now())
 		return err
-	case j.stream.IfHead != nil && *j.stream.IfHead != j.feed.Head.Commit, j.stream.SourceIsStale(j.feed):
+	case j.isOvertaken():
 		// If it was this very stream that moved the head, the abort is refused.
 		j.stream, err = j.catalog.Abort(ctx, j.stream, true, j.clock.Now())
 		return err
@@ -206,38 +211,41 @@ func (j *sealAttempt) try(ctx context.Context) (err error) {
 		return err
 	case j.stream.Auto && len(j.earlier) > 0 && j.clock.Now().Sub(j.stream.Deadline.Time()) > blocked:
 		// An earlier stream may be stuck, and packs written behind it would be orphans.
-	case j.packs == nil || j.epoch < j.feed.Epoch:
-		j.epoch = j.feed.WriteEpoch(j.clock.Now())
-		if j.packs, err = j.writePacks(ctx); err != nil {
+	case j.inspection == nil || !j.inspection.Holds(j.feed) || j.epoch < j.feed.Epoch:
+		if err := j.inspectAndPack(ctx); err != nil {
 			return err
 		}
 	}
 	if len(j.earlier) > 0 {
-		for _, earlier := range j.earlier {
-			if stream, err := j.Finish(ctx, j.id, earlier.Stream); stream == nil && !errors.Is(err, storage.ErrNotFound) {
-				return err
-			}
-		}
-		return retry.ErrRetry // The head has moved.
+		return cmp.Or(j.finishAll(ctx, j.earlier), retry.ErrRetry) // The head has moved.
 	}
-	return j.commit(ctx)
+	schema := j.inspection.NewSchema()
+	if schema != nil && schema.Narrows {
+		return j.commitNarrower(ctx, schema)
+	}
+	return j.commit(ctx, schema)
+}
+
+// isOvertaken reports whether the stream was to follow a head, or a source's revision, that the feed has left behind.
+func (j *sealAttempt) isOvertaken() bool {
+	return (j.stream.IfHead != nil && *j.stream.IfHead != j.feed.Head.Commit) || j.stream.SourceIsStale(j.feed)
 }
 
 // commit tries the transaction. The sealers of one process queue for that, since in a free race for
 // the next commit number, one that has lost and paused could lose for ever.
-func (j *sealAttempt) commit(ctx context.Context) error {
+func (j *sealAttempt) commit(ctx context.Context, schema *catalog.NewSchema) error {
 	unlock, err := j.headLocks.Lock(ctx, j.id.ID)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	sealed, err := j.catalog.Commit(ctx, j.feed, j.stream, j.packs, j.epoch, j.clock.Now())
-	if errors.Is(err, catalog.ErrConditionFailed) && j.stream.IfHead == nil {
+	sealed, err := j.catalog.Commit(ctx, j.feed, j.stream, j.packs, j.epoch, schema, j.clock.Now())
+	if errors.Is(err, catalog.ErrConditionFailed) && j.stream.IfHead == nil && schema == nil {
 		// Most likely the head moved while this sealer wrote its packs or waited. The transaction's
 		// conditions cover all else that may have changed.
-		if feed, readErr := j.catalog.FeedByID(ctx, j.id); readErr == nil {
+		if feed, readErr := j.catalog.FeedByID(ctx, j.id); readErr == nil && j.inspection.Holds(feed) {
 			j.feed = feed
-			sealed, err = j.catalog.Commit(ctx, feed, j.stream, j.packs, j.epoch, j.clock.Now())
+			sealed, err = j.catalog.Commit(ctx, feed, j.stream, j.packs, j.epoch, schema, j.clock.Now())
 		}
 	}
 	if err == nil {

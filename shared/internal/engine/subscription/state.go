@@ -126,9 +126,9 @@ func (m *Manager) describe(ctx context.Context, s *state) api.Subscription {
 // upper bound if some segments are ahead or some offsets have no record any more: to know, it would have to read the keys.
 func (s *state) backlog(slowest, fastest api.Offset) (count int64, isBound bool) {
 	head, floor := s.view.Head.Offset, s.view.Floor
-	stored := int64(head-floor.Log.Offset) + floor.Kept.Records
-	count = min(int64(head-slowest)-s.stored.Acked, stored)
-	return count, count > 0 && (fastest > slowest || slowest < max(floor.Log.Offset, floor.Erased.Before))
+	count = min(int64(head-slowest)-s.stored.Acked, s.view.RecordCount())
+	isBound = fastest > slowest || s.view.Head.Blanks > floor.Log.Blanks
+	return count, count > 0 && (isBound || slowest < max(floor.Log.Offset, floor.Erased.Before))
 }
 
 // lagSeconds returns the age of the first commit that lies beyond a position, and at least 1. The log has

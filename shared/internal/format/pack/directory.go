@@ -76,7 +76,7 @@ func (d *Directory) appendTail(b []byte) []byte {
 		content = frame.AppendInt(content, c.Bytes)
 		content = frame.AppendSigned(content, c.End.Time-before.End.Time)
 		content = frame.AppendSigned(content, c.Stream-before.Stream)
-		content = frame.AppendBytes(append(content, byte(bit(c.Auto))), c.Message)
+		content = frame.AppendBytes(c.AppendFlags(content), c.Message)
 		before = c
 	}
 	content = frame.AppendInt(content, len(d.Blocks))
@@ -154,7 +154,7 @@ func (d *Directory) readCommits(in *frame.Reader, base record.CommitBoundary) {
 		c.End.Bytes += c.Bytes
 		c.End.Time += record.Micros(in.Signed())
 		c.Stream += api.StreamNum(in.Signed())
-		c.Auto = in.Byte() == 1
+		c.ReadFlags(in, base)
 		c.Message = string(in.Bytes())
 		d.Commits[i] = c
 	}

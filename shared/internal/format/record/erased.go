@@ -8,7 +8,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 )
 
-// Erased is the form of the placeholder that keeps an erased record's offset. No route returns one.
+// Erased is the form of the placeholder that keeps an erased record's offset, or a blank commit's. No route returns one.
 const Erased api.Form = 0b1_0000
 
 // Erase turns a record into a placeholder, which has nothing but its place and its time.

@@ -51,20 +51,17 @@ func (w *Writer) Add(r *api.Record, commit *record.Commit) {
 }
 
 func appendCommit(b []byte, c *record.Commit) []byte {
-	var auto int64
-	if c.Auto {
-		auto = 1
-	}
-	for _, n := range []int64{int64(c.End.Commit), int64(c.End.Offset), c.End.Bytes, c.Records, c.Bytes, int64(c.Stream), auto} {
+	for _, n := range []int64{int64(c.End.Commit), int64(c.End.Offset), c.End.Bytes, c.Records, c.Bytes, int64(c.Stream)} {
 		b = frame.AppendInt(b, n)
 	}
-	return frame.AppendBytes(frame.AppendSigned(b, c.End.Time), c.Message)
+	return frame.AppendBytes(frame.AppendSigned(c.AppendFlags(b), c.End.Time), c.Message)
 }
 
 func readCommit(in *frame.Reader) record.Commit {
 	var c record.Commit
 	c.End = record.CommitBoundary{Commit: api.CommitNum(in.Int()), Offset: api.Offset(in.Int()), Bytes: in.Int()}
-	c.Records, c.Bytes, c.Stream, c.Auto = in.Int(), in.Int(), api.StreamNum(in.Int()), in.Int() == 1
+	c.Records, c.Bytes, c.Stream = in.Int(), in.Int(), api.StreamNum(in.Int())
+	c.ReadFlags(in, record.CommitBoundary{})
 	c.End.Time, c.Message = record.Micros(in.Signed()), string(in.Bytes())
 	return c
 }

@@ -3,10 +3,7 @@ package csv
 import (
 	"bytes"
 	"io"
-	"regexp"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -66,7 +63,7 @@ func appendRow(b []byte, cells [][]byte, escape, quoteAll bool) (_ []byte, escap
 		if i > 0 {
 			b = append(b, ',')
 		}
-		formula := escape && looksLikeFormula(cell)
+		formula := escape && tablefile.LooksLikeFormula(cell)
 		if formula {
 			escaped++
 		}
@@ -84,14 +81,4 @@ func appendCell(b, cell []byte, formula, quoteAnyway bool) []byte {
 		b = append(b, '\'')
 	}
 	return append(append(b, bytes.ReplaceAll(cell, []byte(`"`), []byte(`""`))...), '"')
-}
-
-var negativeNumber = regexp.MustCompile(`^-[0-9]+([.,][0-9]+)*([eE][-+]?[0-9]+)?$`)
-
-func looksLikeFormula(cell []byte) bool {
-	if len(cell) > 0 && (cell[0] == '\t' || cell[0] == '\r') {
-		return true
-	}
-	first, _ := utf8.DecodeRune(bytes.TrimLeftFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }))
-	return strings.ContainsRune("=+-@＝＋－＠", first) && !negativeNumber.Match(cell)
 }

@@ -1,9 +1,8 @@
 package parquet
 
 import (
-	"fmt"
+	"encoding/binary"
 	"io"
-	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/parquet-go/parquet-go"
@@ -51,9 +50,9 @@ func (w *Writer) Write(cells []jsontext.Value) error {
 	const batchBytes, valueBytes = 128 << 10, 8
 	for i, cell := range cells {
 		w.held = append(w.held, cell...)
-		value, ok := valueOf(w.columns[i].Type, w.held[len(w.held)-len(cell):])
-		if !ok {
-			return &tablefile.CellError{Column: i, Cause: fmt.Sprintf("%.40q is not of the type %s", table.Text(cell), w.columns[i].Type)}
+		value, err := valueOf(w.columns[i].Type, w.held[len(w.held)-len(cell):])
+		if err != nil {
+			return &tablefile.CellError{Column: i, Cause: err.Error()}
 		}
 		defined := 1
 		if value.IsNull() {
@@ -119,8 +118,12 @@ func nodeOf(t table.Type) parquet.Node {
 		return parquet.Leaf(parquet.BooleanType)
 	case table.KindDate:
 		return parquet.Date()
-	case table.KindTimestamp:
-		return parquet.TimestampAdjusted(parquet.Microsecond, t.UTC)
+	case table.KindTime:
+		return parquet.TimeAdjusted(parquet.Microsecond, false)
+	case table.KindTimestamp, table.KindTimestampTZ:
+		return parquet.TimestampAdjusted(parquet.Microsecond, t.Kind == table.KindTimestampTZ)
+	case table.KindBinary:
+		return parquet.Leaf(parquet.ByteArrayType)
 	case table.KindJSON:
 		return parquet.JSON()
 	default:
@@ -129,55 +132,37 @@ func nodeOf(t table.Type) parquet.Node {
 }
 
 // valueOf converts a cell. It fails rather than round, except to a double.
-func valueOf(t table.Type, cell jsontext.Value) (_ parquet.Value, ok bool) {
-	const secondsPerDay = 24 * 60 * 60
-	text := table.Text(cell)
-	switch {
-	case table.IsNull(cell):
-		return parquet.NullValue(), true
-	case t.Kind == table.KindText:
-		return parquet.ByteArrayValue(text), true
-	case t.Kind == table.KindJSON:
-		return parquet.ByteArrayValue(cell), true
-	case len(text) == 0:
-		return parquet.NullValue(), true
-	case t.Kind == table.KindDouble:
-		f, err := strconv.ParseFloat(string(text), 64)
-		return parquet.DoubleValue(f), err == nil
-	case t.Kind == table.KindBoolean:
-		b, err := strconv.ParseBool(string(text))
-		return parquet.BooleanValue(b), err == nil
-	case t.Kind == table.KindDate:
-		day, zoned, ok := table.ParseTime(text)
-		return parquet.Int32Value(int32(day.Unix() / secondsPerDay)), ok && !zoned && day.Unix()%secondsPerDay == 0 && day.Nanosecond() == 0
-	case t.Kind == table.KindTimestamp:
-		moment, zoned, ok := table.ParseTime(text)
-		return parquet.Int64Value(moment.UnixMicro()), ok && zoned == t.UTC && moment.Nanosecond()%1000 == 0
+func valueOf(t table.Type, cell jsontext.Value) (parquet.Value, error) {
+	if t.Kind == table.KindText && !table.IsNull(cell) {
+		return parquet.ByteArrayValue(table.Text(cell)), nil
 	}
-	return exactValue(t, text)
+	v, err := t.Convert(cell)
+	if err != nil || v.Null {
+		return parquet.NullValue(), err
+	}
+	switch t.Kind {
+	case table.KindDecimal:
+		return decimalValue(t, v.Number), nil
+	case table.KindDouble:
+		return parquet.DoubleValue(v.Float), nil
+	case table.KindBoolean:
+		return parquet.BooleanValue(v.Int == 1), nil
+	case table.KindDate:
+		return parquet.Int32Value(int32(v.Int)), nil
+	case table.KindBinary, table.KindJSON:
+		return parquet.ByteArrayValue(v.Bytes), nil
+	default:
+		return parquet.Int64Value(v.Int), nil
+	}
 }
 
-// exactValue converts to an integer or a decimal.
-func exactValue(t table.Type, text []byte) (_ parquet.Value, ok bool) {
-	precision := t.Precision
-	if t.Kind == table.KindInteger {
-		precision = table.LongDecimal // ParseInt has the last word.
+func decimalValue(t table.Type, n table.Number) parquet.Value {
+	switch high, low := n.Unscaled(t.Scale); {
+	case t.Precision <= table.TinyDecimal:
+		return parquet.Int32Value(int32(low))
+	case t.Precision <= table.ShortDecimal:
+		return parquet.Int64Value(int64(low))
+	default:
+		return parquet.FixedLenByteArrayValue(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(high)), low))
 	}
-	n, ok := table.ParseNumber(text)
-	if !ok {
-		return parquet.Value{}, false
-	}
-	var buffer [table.LongDecimal + 2]byte
-	digits, ok := n.AppendUnscaled(buffer[:0], precision, t.Scale)
-	switch {
-	case !ok:
-		return parquet.Value{}, false
-	case t.Precision > table.ShortDecimal:
-		return parquet.FixedLenByteArrayValue(table.Int128(digits)), true
-	case t.Kind == table.KindDecimal && t.Precision <= table.TinyDecimal:
-		unscaled, err := strconv.ParseInt(string(digits), 10, 32)
-		return parquet.Int32Value(int32(unscaled)), err == nil
-	}
-	unscaled, err := strconv.ParseInt(string(digits), 10, 64)
-	return parquet.Int64Value(unscaled), err == nil
 }

@@ -62,6 +62,7 @@ var (
 	pageParams = []string{"from", "to", "since", "mode", "limit", "max_bytes", "payload"}
 
 	streamParams       = []string{"from", "mode", "limit", "max_bytes", "payload"}
+	streamAppendParams = []string{"expect_seq", "defer_checks"}
 	subscriptionParams = with(pageParams, "segments", "member")
 )
 
@@ -85,7 +86,7 @@ func routes() []route {
 		{Route{"POST", feed + "/records", Ingest}, mayAppend, with(nil, "seal"), recordsBody, smallMemory, appendToFeed},
 		{Route{"POST", feed + "/seal", Ingest}, mayAppend, nil, noBody, bulkMemory, sealPending},
 		{Route{"POST", feed + "/streams", Ingest}, mayAppend, nil, jsonBody, smallMemory, openStream},
-		{Route{"POST", stream + "/records", Ingest}, mayAppend, with(nil, "expect_seq"), recordsBody, smallMemory, appendToStream},
+		{Route{"POST", stream + "/records", Ingest}, mayAppend, streamAppendParams, recordsBody, smallMemory, appendToStream},
 		{Route{"POST", stream + "/seal", Ingest}, mayAppend, nil, jsonBody, bulkMemory, sealStream},
 		{Route{"DELETE", stream, Ingest}, mayAppend, with(nil, "force"), noBody, smallMemory, abortStream},
 		{Route{"POST", "/v1/transactions", Ingest}, anyToken, with(nil, "seal"), recordsBody, recordMemory, transact},
@@ -101,6 +102,10 @@ func routes() []route {
 		{Route{"GET", feed + "/streams", Read}, mayRead, with(listParams, "state"), noBody, pageMemory, listStreams},
 		{Route{"GET", stream, Read}, mayRead, nil, noBody, smallMemory, getStream},
 		{Route{"GET", stream + "/records", Read}, mayRead, streamParams, noBody, bulkMemory, readStream},
+
+		{Route{"GET", feed + "/schema", Read}, mayRead, with(nil, "at"), noBody, recordMemory, getSchema},
+		{Route{"PUT", feed + "/schema", Admin}, mayAdmin, nil, jsonBody, bulkMemory, setSchema},
+		{Route{"DELETE", feed + "/schema", Admin}, mayAdmin, nil, noBody, recordMemory, dropSchema},
 
 		{Route{"GET", feed + "/poll", Waiter}, mayRead, with(pageParams, "wait"), noBody, pageMemory, pollFeed},
 		{Route{"GET", sub + "/poll", Waiter}, mayConsume, with(subscriptionParams, "wait", "advance"), noBody, pageMemory, pollSubscription},

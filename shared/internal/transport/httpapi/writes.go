@@ -13,7 +13,7 @@ func appendToFeed(c *call) (reply, error) {
 }
 
 func appendToStream(c *call) (reply, error) {
-	batch := ingest.Batch{Feed: c.feed(), Stream: c.stream()}
+	batch := ingest.Batch{Feed: c.feed(), Stream: c.stream(), Deferred: c.query.flag("defer_checks", false)}
 	if c.query.values.Has("expect_seq") { // Even if it is empty: a guard must not fall away in silence.
 		batch.ExpectSeq = new(api.Seq(c.query.number("expect_seq", c.query.text("expect_seq"), 0)))
 	}
@@ -83,6 +83,13 @@ func sealStream(c *call) (reply, error) {
 	var req api.SealRequest
 	if err := c.decode(&req); err != nil {
 		return reply{}, err
+	}
+	if req.Schema != nil {
+		var err error
+		mayDeclare := c.grant.Require(api.ScopeAdmin, c.feed()) == nil
+		if req.Schema, err = c.Engine.Schemas.Propose(c.ctx, c.feed(), *req.Schema, mayDeclare); err != nil {
+			return reply{}, err
+		}
 	}
 	stream, err := c.Engine.Writer.Seal(c.ctx, c.feed(), n, req)
 	if err != nil {

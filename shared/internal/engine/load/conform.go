@@ -1,0 +1,117 @@
+package load
+
+import (
+	"bytes"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/table"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
+)
+
+// conformer makes a file's rows into rows of a schema, and tells whether they differ from those that the feed has.
+type conformer struct {
+	schema   *table.Schema
+	checker  *table.Checker
+	dialect  dialects
+	dialects []table.Dialect // of each column
+	partial  bool            // a member that a row lacks keeps its cell
+	checkKey bool            // the rows' keys were not made from the schema's key columns
+	bad      *badCells
+
+	given, stored *table.Splitter
+	encoder       *table.Encoder
+	cells         []table.Cell
+}
+
+func newConformer(schema *table.Schema, dialect dialects, bad *badCells) *conformer {
+	c := &conformer{
+		schema: schema, checker: schema.NewChecker(), dialect: dialect, bad: bad,
+		given: schema.NewSplitter(), stored: schema.NewSplitter(),
+		encoder: table.NewEncoder(schema.Names(), table.ByName, nil), cells: make([]table.Cell, len(schema.Columns)),
+	}
+	for _, column := range schema.Columns {
+		c.dialects = append(c.dialects, dialect.of(column.Name))
+	}
+	return c
+}
+
+// conform gives a row the cells to store, and reports whether any differs from the old row's. Each cell that is equal
+// keeps its stored spelling. Old is nil if the key has no row.
+func (c *conformer) conform(r *row, old *api.Record) (differs bool) {
+	given, misfit := c.given.Split(&r.Record)
+	if misfit != nil {
+		c.bad.addMisfit(r.line, misfit)
+		return true
+	}
+	var stored []jsontext.Value
+	if differs = old == nil; old != nil {
+		stored, misfit = c.stored.Split(old)
+		differs = misfit != nil
+	}
+	fits, rewritten := true, false
+	for i, cell := range given {
+		if stored != nil && c.repeats(i, cell, stored[i]) {
+			cell = stored[i]
+		} else if cell, misfit = c.plain(i, cell); misfit != nil {
+			c.bad.addMisfit(r.line, misfit)
+			fits = false
+		} else if stored != nil && c.schema.Types[i].Equal(cell, stored[i]) {
+			cell = stored[i]
+		} else {
+			differs = true
+		}
+		c.cells[i], rewritten = table.Cell{Data: cell, IsJSON: true}, rewritten || !bytes.Equal(cell, given[i])
+	}
+	if !fits {
+		return true
+	}
+	if differs && rewritten {
+		r.Value = c.encoder.AppendRow(nil, c.cells)
+	}
+	if c.checkKey {
+		if misfit := c.checker.Record(&r.Record); misfit != nil {
+			c.bad.addMisfit(r.line, misfit)
+		}
+	}
+	return differs
+}
+
+// repeats reports whether the file says nothing new of a cell: it leaves it out, or has it as `sealfeed table` writes it.
+func (c *conformer) repeats(column int, given, stored jsontext.Value) bool {
+	switch {
+	case given == nil && c.partial:
+		return true // If it does not fit, the server names it.
+	case c.dialect.isNew && c.schema.Types[column].Kind.IsNumber():
+		return false // The same text now has another meaning.
+	}
+	isWritten := c.dialect.IsText && tablefile.IsWrittenAs(table.Text(stored), table.Text(given)) && !table.IsNull(given)
+	return (isWritten || bytes.Equal(given, stored)) && c.checker.Cell(column, stored) == nil
+}
+
+func (c *conformer) plain(column int, cell jsontext.Value) (jsontext.Value, *table.Misfit) {
+	cell, misfit := c.dialects[column].Plain(c.schema.Columns[column].Name, c.schema.Types[column], cell)
+	if misfit != nil {
+		return nil, misfit
+	}
+	return cell, c.checker.Cell(column, cell)
+}
+
+// overlay returns a row with the members of an older one that it lacks.
+func overlay(older, newer *api.Record) []byte {
+	var names []string
+	var cells []table.Cell
+	seen := make(map[string]bool)
+	for _, r := range []*api.Record{newer, older} {
+		if r.Form != api.JSON || r.Value[0] != '{' {
+			return newer.Value
+		}
+		for label, value := range table.Members(r.Value) {
+			if name := string(table.Text(label)); !seen[name] {
+				seen[name], names, cells = true, append(names, name), append(cells, table.Cell{Data: value, IsJSON: true})
+			}
+		}
+	}
+	return table.NewEncoder(names, table.ByName, nil).AppendRow(nil, cells)
+}

@@ -1,0 +1,58 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
+)
+
+// eachRow calls visit with each of some rows. It can be called again for the same ones.
+type eachRow func(visit func(*api.Record) error) error
+
+// Pager is the part of a [Target] that reads its records.
+type Pager interface {
+	Page(ctx context.Context, query api.PageQuery) (api.Page, error)
+}
+
+// winners returns the winning record of each key at a commit, tombstones included. It fetches a page while the last is visited.
+func winners(ctx context.Context, target Pager, head api.CommitNum) eachRow {
+	return func(visit func(*api.Record) error) error {
+		if head == 0 {
+			return nil
+		}
+		query := api.PageQuery{To: api.AtCommit(head), Mode: api.Latest, Limit: api.MaxPageRecords}
+		page, err := target.Page(ctx, query)
+		for ; err == nil; page, err = fetchWhileVisiting(ctx, target, query, page, visit) {
+			if !page.More {
+				return visitKeyed(page, visit)
+			}
+		}
+		return err
+	}
+}
+
+func visitKeyed(page api.Page, visit func(*api.Record) error) error {
+	for i := range page.Records {
+		if r := &page.Records[i]; r.Key != "" {
+			if err := visit(r); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func fetchWhileVisiting(
+	ctx context.Context, target Pager, query api.PageQuery, page api.Page, visit func(*api.Record) error,
+) (next api.Page, err error) {
+	query.From = page.End
+	group := workgroup.New()
+	group.Go(func() error { return visitKeyed(page, visit) })
+	if next, err = target.Page(ctx, query); err != nil {
+		err = fmt.Errorf("reading the feed's rows: %w", err)
+	}
+	return next, cmp.Or(group.Wait(), err)
+}
