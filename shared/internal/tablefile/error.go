@@ -100,6 +100,3 @@ func JSONFault(line int, err error) error {
 	}
 	return Errorf(line, "not valid JSON: %.200v", err)
 }
-
-// ErrUnpacksTooLarge refuses a compressed file.
-var ErrUnpacksTooLarge = Errorf(0, "the file unpacks to more than 1 GiB, which is too large for one commit: split it")

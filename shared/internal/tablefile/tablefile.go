@@ -46,6 +46,18 @@ type Options struct {
 	HasKey   func(names []string) bool // reports whether a row names the key columns; nil if there are none
 	IsKey    func(column string) bool
 	IsUnused func(column string) bool // reports that nothing needs the column's values, so that no fault in them counts
+	Knows    func(column string) bool // reports that the feed has the column, or that a rule names it
+}
+
+// IndexName is the name of an unnamed first column, as pandas and R write their rows' names.
+const IndexName = "index"
+
+// FreeName puts _ before a name until no column has it.
+func FreeName(name string, columns []string) string {
+	for len(table.Matches(columns, name)) > 0 {
+		name = "_" + name
+	}
+	return name
 }
 
 // Column is a column to write.

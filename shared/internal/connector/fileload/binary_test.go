@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -140,6 +141,8 @@ func TestFormulasThatWereNeverCalculated(t *testing.T) {
 	})
 }
 
+const parquetFixtures = "../../../tablefile/parquet/testdata/"
+
 func TestParquetKeepsItsTypes(t *testing.T) {
 	types, old := fixture(t, "types.parquet"), fixture(t, "int96.parquet")
 	runCases(t, []fileCase{
@@ -151,12 +154,30 @@ func TestParquetKeepsItsTypes(t *testing.T) {
 			`-1@0 {"bytes":null,"date":"1960-01-01","decimal":-0.05,"double":1e+300,"flag":null,"float":"NaN","id":-1,"list":[],` +
 				`"local":null,"map":null,"nothing":null,"text":"","time":null,"unsigned":null,"utc":null,"uuid":null}`,
 		}},
-		{name: "an unknown type", file: old, options: byID, refusal: "--ignore"},
-		{name: "that ignored", file: old, options: load.Options{Key: "id", Ignore: []string{"half"}},
-			rows: []string{`1@0 {"at":"2026-12-24T17:30:05.12","id":1}`}},
+		{name: "INT96", file: old, options: byID, rows: []string{`1@0 {"at":"2026-12-24T17:30:05.12","half":1.5,"id":1}`}},
+		{name: "a type that we lack, ignored", file: fixture(t, parquetFixtures+"interval.parquet"), options: load.Options{Ignore: []string{"v"}},
+			rows: []string{`@0 {}`}},
+		{name: "an index that the feed has by pandas' name", file: fixture(t, parquetFixtures+"index_levels.parquet"),
+			options: load.Options{Columns: []string{"v", "__index_level_0__"}, IgnoreIndex: true},
+			rows:    []string{`@0 {"__index_level_0__":"a","v":5}`, `@0 {"__index_level_0__":"a","v":6}`, `@0 {"__index_level_0__":"b","v":7}`}},
 		{name: "empty row groups", file: fixture(t, "empty_groups.parquet"), options: byID, rows: twoRows},
 		{name: "cut short", file: types[:len(types)/2], options: byID, refusal: "cut short"},
 	})
+}
+
+func TestParquetBringsItsTypes(t *testing.T) {
+	none := func(string) bool { return false }
+	file, err := Source(strings.NewReader(fixture(t, "types.parquet")))(t.Context(), "", "", func(tablefile.Format) tablefile.Options {
+		return tablefile.Options{IsUnused: none}
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	const want = "[integer integer double double decimal(30,2) boolean text binary date time timestamp timestamptz text json json undecided]"
+	if header, _ := file.Rows.Header(); fmt.Sprint(header.Types) != want {
+		t.Errorf("the types of %q are %v", header.Names, header.Types)
+	}
 }
 
 func TestDamageIsAFaultOfTheFile(t *testing.T) {
@@ -178,7 +199,7 @@ func TestArchives(t *testing.T) {
 	one, packed := archive("day/", "", "day/t.csv", table, "__MACOSX/day/._t.csv", "x"), zstdOf(table)
 	var declared bytes.Buffer
 	w := zip.NewWriter(&declared)
-	_, _ = w.CreateRaw(&zip.FileHeader{Name: "t.csv", Method: zip.Deflate, UncompressedSize64: api.MaxStreamBytes + 1})
+	_, _ = w.CreateRaw(&zip.FileHeader{Name: "t.csv", Method: zip.Deflate, UncompressedSize64: bombBytes + 1})
 	_ = w.Close()
 	runCases(t, []fileCase{
 		{name: "zstd", file: packed, options: byID, rows: twoRows},

@@ -47,7 +47,9 @@ func open(file *load.File, content *unpacked, options tablefile.Options, formatW
 	}
 	switch file.Format {
 	case tablefile.XLSX:
-		file.Rows, err = xlsx.NewReader(content.archive, options)
+		var book io.Closer
+		file.Rows, book, err = xlsx.NewReader(content.archive, options)
+		content.closers = append(content.closers, book)
 	case tablefile.Parquet:
 		file.Rows, err = parquet.NewReader(content.spooled, options)
 	default:
@@ -89,7 +91,7 @@ func openText(file *load.File, raw *bufio.Reader, options tablefile.Options, for
 	case file.Format == tablefile.CSV || file.Format == tablefile.TSV:
 		file.Rows, err = csv.NewReader(in, options, csv.Separators(file.Format, formatWasGiven))
 	case file.Format == tablefile.Records || (!formatWasGiven && json.StartsWithReadRecord(start)):
-		file.Records = json.NewRecordReader(in, decoded, options)
+		file.Records = json.NewRecordReader(in, options)
 	default:
 		file.Rows = json.NewReader(in, options)
 	}

@@ -80,7 +80,6 @@ func TestAFileAsPeopleSaveItGivesTheSameRecords(t *testing.T) {
 		"UTF-16BE":                 wide("\ufeff"+clean, binary.BigEndian),
 		"UTF-16LE, no BOM":         wide(clean, binary.LittleEndian),
 		"UTF-16BE, no BOM":         wide(clean, binary.BigEndian),
-		"Windows-1252":             strings.NewReplacer("ë", "\xeb", "€", "\x80").Replace(clean),
 		"CRLF":                     strings.ReplaceAll(clean, "\n", "\r\n"),
 		"CR":                       strings.ReplaceAll(clean, "\n", "\r"),
 		"no last line end":         strings.TrimSuffix(clean, "\n"),
@@ -211,9 +210,9 @@ func TestFaultsNameTheirCauseAndLine(t *testing.T) {
 		{"open quote", "id,a\n1,2\n3,\"x\n4,5\n", id, "line 3: a quote opens here and is never closed"},
 		{"open quote, closed later", "id,a\n3,\"x\n4,\"y\"\n", id, "line 2: a quote opens here and is not closed: the next, on line 3"},
 		{"text after a quote", "id,a\n3,\"x\"y\n", id, `line 2: a quoted cell is followed by "y"`},
-		{"1252 after UTF-8", deep + "2,é\n" + deep[5:] + "3,\xe9\n", id, "line 6003: the file mixes UTF-8"},
-		{"UTF-8 after 1252", deep + "2,\xe9\n" + deep[5:] + "3,é\n", id, "line 6003: the file mixes UTF-8"},
-		{"Windows-1251", "id,a\n1,\xcc\xee\xf1\xea\xe2\xe0\n", id, "line 2: the text is not UTF-8, UTF-16 or Windows-1252"},
+		{"1252 after UTF-8", deep + "2,é\n" + deep[5:] + "3,\xe9\n", id, "line 6003: the text is not UTF-8"},
+		{"Windows-1252, or Mac Roman", "id,a\n1,Caf\x8e\n", id, "line 2: the text is not UTF-8: save the file as UTF-8, or name its encoding with --encoding"},
+		{"half a character at the end", "id,a\n1,\xc3", id, "line 2: the text is not UTF-8"},
 		{"Shift JIS", "id,a\n1,\x93\x8c\x8b\x9e\x81\x40\n", id, "line 2: the text is not UTF-8"},
 		{"half a UTF-16 unit", wide("\ufeffid\n1\n2", binary.LittleEndian) + "3", id, "line 3: the UTF-16 text has half a character"},
 		{"lone surrogate", wide("\ufeffid\n", binary.LittleEndian) + "\x00\xd8x\x00", id, "line 2: the UTF-16 text has half a character"},
@@ -236,7 +235,7 @@ func TestFaultsNameTheirCauseAndLine(t *testing.T) {
 		{"object as key", `{"id":{}}`, id, `line 1: the member "id" must be a string or a number`},
 		{"float as key", `{"id":12.0}`, id, `line 1: the key "id" is 12.0, which has been through floating point`},
 		{"bad record", "{\"value\":1}\n{\"vaule\":1}", load.Options{Format: tablefile.Records}, `line 2: unknown field "vaule"`},
-		{"record in 1252", "{\"value\":1}\n{\"value\":\"\xe9\"}", load.Options{Format: tablefile.Records}, "line 2: the record is not valid UTF-8"},
+		{"record in 1252", "{\"value\":1}\n{\"value\":\"\xe9\"}", load.Options{Format: tablefile.Records}, "line 2: the text is not UTF-8"},
 		{"records with a key", `{"value":1}`, load.Options{Format: tablefile.Records, Key: "id"}, "the file holds records"},
 		{"read without payloads", `{"offset":0,"commit":1,"stream":1,"seq":0,"time":"2026-01-02T03:04:05Z","size":1,"sha256":"00"}`, load.Options{},
 			"line 1: a record needs a value"},
@@ -253,8 +252,7 @@ func TestFaultsNameTheirCauseAndLine(t *testing.T) {
 func TestGuessesAreNoted(t *testing.T) {
 	for file, want := range map[string][]string{
 		"id,n\nTotal,1\né,2\n": nil,
-		"Sales\n\nin EUR\nid,n\n\xe9,1\nTotal,1\n": {
-			"the file is not UTF-8, and was read as Windows-1252: if its text looks wrong, give --encoding",
+		"Sales\n\nin EUR\nid,n\né,1\nTotal,1\n": {
 			"2 lines above the header were skipped",
 			`the last row has the key "Total": if it is a row of totals, leave it out with --skip-footer`,
 		},
@@ -268,9 +266,8 @@ func TestGuessesAreNoted(t *testing.T) {
 
 func TestTheFirstAccentMayComeAtAnyDepth(t *testing.T) {
 	encodings := map[string]func(string) string{
-		"UTF-8":        func(s string) string { return s },
-		"Windows-1252": strings.NewReplacer("é", "\xe9", "€", "\x80").Replace,
-		"UTF-16":       func(s string) string { return wide(s, binary.LittleEndian) },
+		"UTF-8":  func(s string) string { return s },
+		"UTF-16": func(s string) string { return wide(s, binary.LittleEndian) },
 	}
 	for name, encode := range encodings {
 		// The accents and a CRLF fall on each side of a chunk's end, past the sample.

@@ -100,8 +100,14 @@ func TestFindingTheHeader(t *testing.T) {
 		{name: "years as names", file: "land,2025\nNO,1\n", options: with("", api.Reading{FirstLine: 1}),
 			rows: []string{`@0 {"2025":"1","land":"NO"}`}},
 
-		{name: "the index of pandas", file: ",id,v\n0,1,a\n1,2,b\n", options: byID, rows: twoRows, note: "first column has no name"},
-		{name: "the index of R", file: "\"\",\"id\",\"v\"\n\"1\",1,\"a\"\n\"2\",2,\"b\"\n", rows: noKeys, note: "first column has no name"},
+		{name: "the index of pandas", file: ",id\n0,1\n", options: byID, rows: []string{`1@0 {"id":"1","index":"0"}`}},
+		{name: "the names of R as the key", file: "\"\",\"v\"\n\"a\",1\n", options: load.Options{Key: "index"}, rows: []string{`a@0 {"index":"a","v":"1"}`}},
+		{name: "an index beside a column of that name", file: ",Index\n0,1\n", rows: []string{`@0 {"Index":"1","_index":"0"}`}},
+		{name: "an index that the feed has never had", file: ",id,v\n0,1,a\n1,2,b\n", options: load.Options{Key: "id", IgnoreIndex: true}, rows: twoRows},
+		{name: "an empty first column", file: ",id,v\n,1,a\n,2,b\n", options: byID, rows: twoRows},
+		{name: "a first column that is empty at first", file: ",id\n" + strings.Repeat(",1\n", 300) + "x,2\n", options: byID,
+			refusal: `line 302: column 1 holds "x", but has no name`},
+		{name: "joined files with an index", file: ",id\n0,1\n,id\n", options: byID, refusal: "repeats the header"},
 		{name: "another unnamed column", file: "id,,v\n1,x,a\n", options: byID, refusal: "--skip 1 --columns"},
 	})
 }
@@ -126,6 +132,7 @@ func TestCellsAndKeys(t *testing.T) {
 			rows: []string{`NA@0 {"id":"NA","v":null,"w":null}`}},
 		{name: "Shift JIS", file: "id\n\x93\x8c\x8b\x9e\n", options: with("id", api.Reading{Encoding: "Shift_JIS"}),
 			rows: []string{`東京@0 {"id":"東京"}`}},
+		{name: "Mac Roman", file: "id\nCaf\x8e\n", options: with("id", api.Reading{Encoding: "macintosh"}), rows: []string{`Café@0 {"id":"Café"}`}},
 		{name: "not Shift JIS", file: "id\n1\n\x93\n", options: with("id", api.Reading{Encoding: "shift_jis"}),
 			refusal: "line 3: the text is not"},
 		{name: "a mark wins", file: "\ufeffid\né\n", options: with("id", api.Reading{Encoding: "shift_jis"}), rows: []string{`é@0 {"id":"é"}`}},

@@ -14,15 +14,20 @@ import (
 	"github.com/klauspost/compress/zip"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/scratch"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile/text"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile/xlsx"
 )
 
-// smallArchiveBytes is how much of a compressed stream is tried out before any row is read.
-const smallArchiveBytes = 8 << 20
+// A file is taken for a bomb if it unpacks to more than bombBytes, and to more than bombRatio times its size. No table with keys packs so well.
+const (
+	bombBytes = 1 << 30
+	bombRatio = 128
+)
+
+var errBomb = tablefile.Errorf(0, "the file unpacks to more than 1 GiB, and to over %d times its size: if it is really a table, unpack it first",
+	bombRatio)
 
 // unpacked is a file without its compression. It has one of text, archive and spooled, as its format needs.
 type unpacked struct {
@@ -108,15 +113,15 @@ var compressions = []compression{{
 // decompress first unpacks the start of the stream to nowhere, which finds a bomb far sooner than parsing it would.
 // A larger file may unpack to any size, since a snapshot writes only the rows that differ.
 func (u *unpacked) decompress(in io.Reader, c compression) (io.Reader, error) {
-	start, err := io.ReadAll(io.LimitReader(in, smallArchiveBytes))
+	start, err := io.ReadAll(io.LimitReader(in, bombBytes/bombRatio))
 	if err != nil {
 		return nil, err
 	}
 	if trial, err := c.open(bytes.NewReader(start)); err == nil {
-		size, _ := io.CopyN(io.Discard, trial, api.MaxStreamBytes+1) // The real reading reports damage.
+		size, _ := io.CopyN(io.Discard, trial, bombBytes+1) // The real reading reports damage.
 		_ = trial.Close()
-		if size > api.MaxStreamBytes {
-			return nil, tablefile.ErrUnpacksTooLarge
+		if size > bombBytes {
+			return nil, errBomb
 		}
 	}
 	content, err := c.open(io.MultiReader(bytes.NewReader(start), in))
@@ -140,8 +145,8 @@ func (u *unpacked) openZip(in io.Reader, undone []string) error {
 	var names []string
 	var table *zip.File
 	for _, entry := range archive.File {
-		if entry.UncompressedSize64 > api.MaxStreamBytes { // Reading an entry fails past the size that it declares.
-			return tablefile.ErrUnpacksTooLarge
+		if entry.UncompressedSize64 > uint64(max(bombBytes, bombRatio*file.Size())) { // Reading an entry fails past the size that it declares.
+			return errBomb
 		}
 		isMetadata := strings.HasPrefix(entry.Name, "__MACOSX/") || strings.HasPrefix(path.Base(entry.Name), ".")
 		if !isMetadata && !entry.FileInfo().IsDir() {
@@ -178,10 +183,7 @@ func (u *unpacked) spool(in io.Reader) (*io.SectionReader, error) {
 		return nil, err
 	}
 	u.closers = append(u.closers, file)
-	size, err := io.Copy(file, io.LimitReader(in, api.MaxStreamBytes+1))
-	if size > api.MaxStreamBytes {
-		err = tablefile.ErrUnpacksTooLarge
-	}
+	size, err := io.Copy(file, in)
 	return io.NewSectionReader(file, 0, size), err
 }
 

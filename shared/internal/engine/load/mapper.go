@@ -80,9 +80,14 @@ func (m *mapper) isUnused(column string) bool {
 		len(table.Matches(m.deletedColumns, column)) == 0
 }
 
+// knows reports whether the feed has a column, or a rule names it.
+func (m *mapper) knows(column string) bool {
+	return m.remembered[column] || len(table.Matches(slices.Concat(m.all(), m.options.Ignore, m.renameFrom), column)) > 0
+}
+
 // fileOptions tells a format's reader about the rules.
 func (m *mapper) fileOptions(format tablefile.Format) tablefile.Options {
-	options := tablefile.Options{IsKey: m.isKey, IsUnused: m.isUnused}
+	options := tablefile.Options{IsKey: m.isKey, IsUnused: m.isUnused, Knows: m.knows}
 	if m.options.Reading != nil {
 		options.Reading = m.options.Reading(format)
 	}

@@ -54,7 +54,6 @@ type RecordReader interface {
 // Text tells what has been seen of a file's text so far.
 type Text interface {
 	EndsLine() bool
-	Notes() []string
 }
 
 // Reader reads a file's rows as records.
@@ -181,11 +180,8 @@ func (r *Reader) isLastOfTable() bool {
 // Notes tells what the reader has had to assume so far, for a person to check.
 func (r *Reader) Notes() []string {
 	var notes []string
-	if r.file.Text != nil {
-		notes = r.file.Text.Notes()
-	}
 	if r.file.Rows != nil {
-		notes = append(notes, r.file.Rows.Notes()...)
+		notes = r.file.Rows.Notes()
 	}
 	if totalKey.MatchString(r.lastKey) {
 		notes = append(notes, fmt.Sprintf("the last row has the key %q: if it is a row of totals, leave it out with --skip-footer", r.lastKey))

@@ -25,8 +25,8 @@ type Reader struct {
 	isKey  []bool        // for each cell: a key is text, whatever --null says
 	row    tablefile.Row // only the cells that have names
 
-	skipGiven bool // the options say where the table starts
-	hadIndex  bool // the first column has no name, but holds something
+	skipGiven bool     // the options say where the table starts
+	index     []string // the name that the first column was given, if it had none
 	// A trailer has fewer values than any row above it.
 	filled, leastFilledAbove int
 }
@@ -44,6 +44,10 @@ func NewReader(in Grid, shape Layout, options tablefile.Options) (*Reader, error
 		for _, cell := range cells {
 			header = append(header, string(cell))
 		}
+	}
+	if first := shape.FirstUsed; first >= 0 && first < len(header) && table.TrimName(header[first]) == "" {
+		header[first] = tablefile.FreeName(tablefile.IndexName, header)
+		t.index = header[first : first+1]
 	}
 	t.names = make([]string, cmp.Or(shape.Width, len(header)))
 	t.isKey = make([]bool, len(t.names))
@@ -68,7 +72,7 @@ func (t *Reader) namingCure() string {
 
 // Header returns the names of the columns.
 func (t *Reader) Header() (tablefile.Row, bool) {
-	return tablefile.Row{Line: t.shape.HeaderLine, Names: t.row.Names}, true
+	return tablefile.Row{Line: t.shape.HeaderLine, Names: t.row.Names, Index: t.index}, true
 }
 
 // Next returns the next row that is not blank.
@@ -125,12 +129,10 @@ func (t *Reader) check(cells [][]byte, line int) error {
 	isHeader := len(t.row.Names) > 1
 	for i, name := range t.names {
 		if name == "" && !table.Blank(cells[i]) {
-			if i > 0 {
-				return tablefile.Errorf(line, "column %d holds %.40q, but has no name in %s: %s", i+1, cells[i], t.origin, t.namingCure())
-			}
-			t.hadIndex = true // pandas and R write the row's number there.
+			return tablefile.Errorf(line, "column %d holds %.40q, but has no name in %s: %s", i+1, cells[i], t.origin, t.namingCure())
 		}
-		isHeader = isHeader && table.TrimName(string(cells[i])) == name
+		isIndex := t.index != nil && i == t.shape.FirstUsed
+		isHeader = isHeader && (table.TrimName(string(cells[i])) == name || (isIndex && table.Blank(cells[i])))
 	}
 	switch {
 	case line == t.shape.HeaderLine && t.looksLikeHeader(cells):
@@ -168,9 +170,6 @@ func (t *Reader) Notes() []string {
 		notes = append(notes, "1 line above the header was skipped")
 	case t.shape.TitleLines > 1:
 		notes = append(notes, fmt.Sprintf("%d lines above the header were skipped", t.shape.TitleLines))
-	}
-	if t.hadIndex {
-		notes = append(notes, "the first column has no name, and was left out; to keep it, "+t.namingCure())
 	}
 	if t.filled < t.leastFilledAbove && 2*t.filled <= len(t.row.Names) {
 		notes = append(notes, fmt.Sprintf("the last row, on line %d, has only %s: if it is a trailer, leave it out with --skip-footer",

@@ -22,6 +22,7 @@ type Layout struct {
 	HeaderLine int
 	TitleLines int // those above the header that are not blank
 	Width      int // cells in a row, if all rows differ from the header by empty cells at the end; else 0
+	FirstUsed  int // the first column in which the header or one of the first rows has anything
 }
 
 var number = regexp.MustCompile(`^[-+]?[0-9][0-9.,]*$`)
@@ -164,6 +165,10 @@ func compareBool(a, b bool) int {
 func (r Sample) Layout(h tablefile.Options) (Layout, error) {
 	header, above, below := r.Rows[r.Header], r.Rows[:r.Header], r.Rows[r.Header+1:]
 	l := Layout{Separator: r.Separator, Spaced: r.Spaced, HeaderLine: header.Line, TitleLines: len(above)}
+	l.FirstUsed = header.Used
+	for _, row := range r.Rows[r.Header:] {
+		l.FirstUsed = min(l.FirstUsed, slices.IndexFunc(row.cells, func(cell string) bool { return cell != "" }))
+	}
 	if h.Columns != "" {
 		return l, nil
 	}

@@ -7,18 +7,14 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
-	"github.com/sealfeed/sealfeed/shared/internal/tablefile/text"
 )
 
 // RecordReader reads records as a read gives them or an append takes them.
-type RecordReader struct {
-	values *values
-	text   *text.Reader
-}
+type RecordReader struct{ values *values }
 
 // NewRecordReader reads the records of in, which is decoded.
-func NewRecordReader(in io.Reader, decoded *text.Reader, options tablefile.Options) *RecordReader {
-	return &RecordReader{values: newValues(in, options.Rows), text: decoded}
+func NewRecordReader(in io.Reader, options tablefile.Options) *RecordReader {
+	return &RecordReader{values: newValues(in, options.Rows)}
 }
 
 // Next returns the next record and the line on which it starts, and then io.EOF.
@@ -26,10 +22,6 @@ func (f *RecordReader) Next() (api.Record, int, error) {
 	value, line, err := f.values.next()
 	if err != nil {
 		return api.Record{}, line, err
-	}
-	// No program writes records in Windows-1252, so this is damage, and an append never repairs.
-	if f.text.Assumed1252 && bytes.ContainsFunc(value, func(r rune) bool { return r > 0x7f }) {
-		return api.Record{}, line, tablefile.Errorf(line, "the record is not valid UTF-8")
 	}
 	record, err := api.ParseRecord(value)
 	return record, line, tablefile.OnLine(line, err)

@@ -1,55 +1,38 @@
 // Package parquet reads the rows of a Parquet file of any schema as JSON values, and writes a table with typed columns.
+//
+// The library's reader will not do. It expands whole pages and rows at whatever size a file states, so that a few hundred
+// bytes can take gigabytes, and it refuses some files that Spark and Hadoop write. This one decodes a value at a time.
 package parquet
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
-	"unicode/utf8"
+	"strconv"
 
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/parquet-go/parquet-go"
-
-	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/table"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
 // Reader reads a file's rows in order. A row's line is its number.
 type Reader struct {
-	file    *parquet.File
-	columns []*node
-	skipped []bool // for each column
+	header  tablefile.Row
+	index   *rangeIndex // the first column, if the metadata has one
+	columns []*node     // nil for one that is unused
 
-	groups []parquet.RowGroup // still to be read
-	rows   parquet.Rows       // of the present group
-	buffer []parquet.Row
-	ready  []parquet.Row
-	read   int64
+	groups []rowGroup // still to be read
+	left   int64      // rows of the present group
 
-	leaves leaves
-	values []jsontext.Value
+	values []byte
 	row    tablefile.Row
 }
 
 // NewReader reads a file's schema. A column that is unused is given as null, whatever its type.
 func NewReader(in *io.SectionReader, options tablefile.Options) (*Reader, error) {
-	r, err := open(in, in.Size(), options.IsUnused)
-	if err != nil {
+	r := new(Reader)
+	if err := r.open(in, options); err != nil {
 		return nil, unreadable(0, err)
-	}
-	if rows := r.file.NumRows(); rows > api.MaxStreamRecords {
-		return nil, tablefile.Errorf(0, "the file has %d rows, and one commit takes 10 million: split it", rows)
-	}
-	var unpacked int64
-	for _, group := range r.file.Metadata().RowGroups {
-		for _, chunk := range group.Columns {
-			unpacked += chunk.MetaData.TotalUncompressedSize
-		}
-	}
-	if unpacked > api.MaxStreamBytes {
-		return nil, tablefile.ErrUnpacksTooLarge
 	}
 	return r, nil
 }
@@ -58,37 +41,69 @@ func unreadable(line int, err error) error {
 	return tablefile.Errorf(line, "the Parquet file cannot be read: %.300v", err)
 }
 
-func open(in io.ReaderAt, size int64, skip func(column string) bool) (_ *Reader, err error) {
-	defer catch(&err)
-	file, err := parquet.OpenFile(in, size, parquet.SkipBloomFilters(true), parquet.SkipPageIndex(true))
+func (r *Reader) open(in *io.SectionReader, options tablefile.Options) error {
+	footer, err := readFooter(in)
 	if err != nil {
-		return nil, fmt.Errorf("it is damaged or was cut short: %w", err)
+		return err
 	}
-	// The library cannot read the empty group that Arrow writes for a batch with no rows.
-	groups := slices.DeleteFunc(slices.Clone(file.RowGroups()), func(group parquet.RowGroup) bool { return group.NumRows() == 0 })
-	r := &Reader{file: file, groups: groups, buffer: make([]parquet.Row, 64)}
-	schema := schemaReader{elements: file.Metadata().Schema[1:]}
-	for _, column := range file.Root().Columns() {
-		n := schema.node(column)
-		if !utf8.ValidString(n.name) {
-			return nil, fmt.Errorf("the column name %.80q is not UTF-8", n.name)
+	if len(footer.Schema) == 0 {
+		return damaged("it has no schema")
+	}
+	root, schema := new(node), schemaReader{pages: newPages(in), elements: footer.Schema[1:]}
+	if err := schema.children(root, footer.Schema[0], 0); err != nil {
+		return err
+	}
+	var rows int64
+	for _, group := range footer.RowGroups {
+		if len(group.Chunks) != len(schema.leaves) || group.Rows < 0 {
+			return errColumnsDisagree
 		}
-		r.columns, r.skipped = append(r.columns, n), append(r.skipped, skip(n.name))
-		r.row.Names = append(r.row.Names, n.name)
+		rows += group.Rows
 	}
-	r.leaves, r.values = make(leaves, schema.leaves), make([]jsontext.Value, len(r.columns))
-	return r, nil
+	frame, lacked := parseFrame(footer.metadata("pandas")), arrowTypesLacked(footer.metadata("ARROW:schema"))
+	frame.addLacked(lacked)
+	for _, column := range root.children {
+		column.lacks = cmp.Or(lacked[column.name], column.lacks)
+		r.header.Names, r.header.Types = append(r.header.Names, column.name), append(r.header.Types, column.columnType())
+	}
+	r.nameStoredIndexes(options)
+	r.columns, r.groups = root.children, footer.RowGroups
+	for i, name := range r.header.Names {
+		if options.IsUnused(name) {
+			r.columns[i] = nil
+		}
+	}
+	if index, ok := frame.rangeOf(rows); ok {
+		name := tablefile.FreeName(cmp.Or(string(table.Text(index.Name)), tablefile.IndexName), r.header.Names)
+		r.index, r.header.Index = &index, append(r.header.Index, name)
+		r.header.Names = slices.Insert(r.header.Names, 0, name)
+		r.header.Types = slices.Insert(r.header.Types, 0, table.Type{Kind: table.KindInteger})
+	}
+	if r.row.Names = r.header.Names; len(r.row.Names) == 0 {
+		r.groups = nil
+	}
+	return nil
 }
 
-// catch turns a panic into an error, since the library panics on some damaged files.
-func catch(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("it is damaged: %v", cause)
+// nameStoredIndexes treats the unnamed levels of an index as a CSV file's unnamed column, unless the feed has them by pandas' names.
+func (r *Reader) nameStoredIndexes(options tablefile.Options) {
+	const mostLevels = 32
+	for i, stored := range r.header.Names {
+		match := storedIndex.FindStringSubmatch(stored)
+		if match == nil || options.Knows(stored) || len(r.header.Index) == mostLevels {
+			continue
+		}
+		name := tablefile.IndexName
+		if match[1] != "0" {
+			name += "_" + match[1]
+		}
+		r.header.Names[i] = tablefile.FreeName(name, r.header.Names)
+		r.header.Index = append(r.header.Index, r.header.Names[i])
 	}
 }
 
-// Header returns the names of the top-level columns.
-func (r *Reader) Header() (tablefile.Row, bool) { return tablefile.Row{Names: r.row.Names}, true }
+// Header returns the names and types of the top-level columns.
+func (r *Reader) Header() (tablefile.Row, bool) { return r.header, true }
 
 // Notes returns nothing, since nothing is assumed.
 func (r *Reader) Notes() []string { return nil }
@@ -96,65 +111,64 @@ func (r *Reader) Notes() []string { return nil }
 // Next returns the next row.
 func (r *Reader) Next() (tablefile.Row, error) {
 	r.row.Line++
-	values, err := r.nextValues()
-	if errors.Is(err, io.EOF) {
-		return r.row, io.EOF
-	} else if err != nil {
-		return r.row, unreadable(r.row.Line, err)
+	for r.left == 0 {
+		if len(r.groups) == 0 {
+			return r.row, io.EOF
+		}
+		if err := r.startGroup(); err != nil {
+			return r.row, unreadable(r.row.Line, err)
+		}
 	}
-	r.row.Cells = r.row.Cells[:0]
-	for _, value := range values {
-		cell, err := table.JSONCell(value)
+	r.left--
+	r.values, r.row.Cells = r.values[:0], r.row.Cells[:0]
+	if r.index != nil {
+		r.values = strconv.AppendInt(r.values, r.index.Start+int64(r.row.Line-1)*r.index.Step, 10)
+		r.row.Cells = append(r.row.Cells, table.Cell{Data: r.values, IsJSON: true})
+	}
+	for _, column := range r.columns {
+		cell, err := r.cell(column)
 		if err != nil {
-			return r.row, tablefile.JSONFault(r.row.Line, err)
+			return r.row, err
 		}
 		r.row.Cells = append(r.row.Cells, cell)
 	}
 	return r.row, nil
 }
 
-func (r *Reader) nextValues() (_ []jsontext.Value, err error) {
-	defer catch(&err)
-	for len(r.ready) == 0 {
-		if err := r.fill(); err != nil {
-			return nil, err
+func (r *Reader) startGroup() error {
+	group := r.groups[0]
+	r.groups, r.left = r.groups[1:], group.Rows
+	for _, column := range r.columns {
+		if column == nil || group.Rows == 0 {
+			continue
 		}
-	}
-	clear(r.leaves)
-	r.ready[0].Range(func(leaf int, values []parquet.Value) bool {
-		r.leaves[leaf] = values
-		return true
-	})
-	r.ready, r.read = r.ready[1:], r.read+1
-	for i, column := range r.columns {
-		if r.skipped[i] {
-			r.values[i] = append(r.values[i][:0], "null"...)
-		} else if r.values[i], err = column.appendField(r.values[i][:0], r.leaves); err != nil {
-			return nil, fmt.Errorf("in the column %.80q, %w", column.name, err)
+		for i, l := range column.leaves {
+			if err := l.start(group.Chunks[column.firstLeaf+i]); err != nil {
+				return column.locate(err)
+			}
 		}
-	}
-	return r.values, nil
-}
-
-func (r *Reader) fill() error {
-	if r.rows == nil {
-		if len(r.groups) > 0 {
-			r.rows, r.groups = r.groups[0].Rows(), r.groups[1:]
-		} else if r.read != r.file.NumRows() {
-			return fmt.Errorf("it is damaged: it has %d of the %d rows that it states", r.read, r.file.NumRows())
-		} else {
-			return io.EOF
-		}
-	}
-	n, err := r.rows.ReadRows(r.buffer)
-	r.ready = r.buffer[:n]
-	switch {
-	case err != nil && !errors.Is(err, io.EOF):
-		return fmt.Errorf("it is damaged: %w", err)
-	case n == 0: // Closing any sooner would free the values of the last rows.
-		rows := r.rows
-		r.rows = nil
-		return rows.Close()
 	}
 	return nil
+}
+
+func (n *node) locate(err error) error { return fmt.Errorf("in the column %.80q, %w", n.name, err) }
+
+func (r *Reader) cell(column *node) (_ table.Cell, err error) {
+	if column == nil {
+		return table.Null, nil
+	}
+	start := len(r.values)
+	if r.values, err = column.appendField(r.values); err != nil {
+		return table.Cell{}, unreadable(r.row.Line, column.locate(err))
+	}
+	for _, l := range column.leaves {
+		if l.ended != (r.left == 0) || (!l.ended && l.repetition != 0) {
+			return table.Cell{}, unreadable(r.row.Line, column.locate(errColumnsDisagree))
+		}
+	}
+	cell, err := table.JSONCell(r.values[start:])
+	if err != nil {
+		return cell, tablefile.JSONFault(r.row.Line, err)
+	}
+	return cell, nil
 }

@@ -1,110 +1,161 @@
 package parquet
 
 import (
+	"bytes"
 	"encoding/base64"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
 	"math/big"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/sealfeed/sealfeed/shared/internal/table"
 )
 
-// appendFunc appends a value that is not null, as JSON.
-type appendFunc func(b []byte, v parquet.Value) ([]byte, error)
+// appendFunc appends a value that a [decoder] has given, as JSON.
+type appendFunc func(b, value []byte) ([]byte, error)
 
-// appenderFor returns the appendFunc of a leaf column.
-func appenderFor(t parquet.Type, element format.SchemaElement) appendFunc {
-	logical := element.LogicalType.Value
-	if logical == nil && element.ConvertedType.Valid && t.LogicalType() != nil {
-		logical = t.LogicalType().Value // The library has worked it out from the older annotation.
+// valueType is what a leaf's values mean.
+type valueType struct {
+	table.Type // undecided if no type holds them all, so that the cells decide
+	appendJSON appendFunc
+	lacks      string // the name of a type that cannot be read
+}
+
+func of(kind table.Kind, appendJSON appendFunc) valueType {
+	return valueType{Type: table.Type{Kind: kind}, appendJSON: appendJSON}
+}
+
+func lacking(name string) valueType { return valueType{lacks: name} }
+
+// sizeOf returns the bytes in each of a leaf's values, which is 0 for booleans and byte arrays.
+func sizeOf(element format.SchemaElement) (size int, ok bool) {
+	switch element.Type.V {
+	case format.Boolean, format.ByteArray:
+		return 0, true
+	case format.Int32, format.Float:
+		return 4, true
+	case format.Int64, format.Double:
+		return 8, true
+	case format.Int96:
+		return 12, true
+	default:
+		return int(element.TypeLength.V), element.Type.V == format.FixedLenByteArray && element.TypeLength.V > 0
 	}
-	switch logical := logical.(type) {
+}
+
+// logicalType returns a leaf's annotation, in its present form even if the file has only the older one.
+func logicalType(element format.SchemaElement) format.LogicalTypeValue {
+	if element.LogicalType.Value != nil || !element.ConvertedType.Valid {
+		return element.LogicalType.Value
+	}
+	millis, micros := format.TimeUnit{Value: &format.MilliSeconds{}}, format.TimeUnit{Value: &format.MicroSeconds{}}
+	return map[deprecated.ConvertedType]format.LogicalTypeValue{
+		deprecated.UTF8:            &format.StringType{},
+		deprecated.Enum:            &format.EnumType{},
+		deprecated.Json:            &format.JsonType{},
+		deprecated.Bson:            &format.BsonType{},
+		deprecated.Decimal:         &format.DecimalType{Scale: element.Scale.V, Precision: element.Precision.V},
+		deprecated.Date:            &format.DateType{},
+		deprecated.TimeMillis:      &format.TimeType{Unit: millis},
+		deprecated.TimeMicros:      &format.TimeType{Unit: micros},
+		deprecated.TimestampMillis: &format.TimestampType{Unit: millis, IsAdjustedToUTC: true},
+		deprecated.TimestampMicros: &format.TimestampType{Unit: micros, IsAdjustedToUTC: true},
+		deprecated.Uint32:          &format.IntType{},
+		deprecated.Uint64:          &format.IntType{},
+	}[element.ConvertedType.V]
+}
+
+// valueTypeOf ignores an annotation that does not suit the physical type, as Arrow does.
+func valueTypeOf(element format.SchemaElement, size int) valueType {
+	physical := element.Type.V
+	isInteger := physical == format.Int32 || physical == format.Int64
+	isBytes := physical == format.ByteArray || physical == format.FixedLenByteArray
+	if isConverted(element, deprecated.Interval) {
+		return lacking("INTERVAL")
+	}
+	t, suits := valueType{}, false
+	switch logical := logicalType(element).(type) {
 	case nil:
-		if isConverted(element, deprecated.Interval) {
-			return unsupported("INTERVAL")
-		}
-		return appendPhysical
 	case *format.NullType:
-		return appendPhysical
+		t, suits = of(table.KindUndecided, physicalType(physical).appendJSON), true
 	case *format.StringType, *format.EnumType:
-		return func(b []byte, v parquet.Value) ([]byte, error) { return jsontext.AppendQuote(b, v.ByteArray()) }
+		t, suits = of(table.KindText, appendString), isBytes
 	case *format.JsonType:
-		return appendJSON
+		t, suits = of(table.KindJSON, appendJSON), isBytes
 	case *format.UUIDType:
-		return appendUUID
+		t, suits = of(table.KindText, appendUUID), isBytes && size == 16
+	case *format.Float16Type:
+		t, suits = of(table.KindDouble, appendHalf), isBytes && size == 2
 	case *format.IntType:
-		if logical.IsSigned {
-			return appendPhysical
-		}
-		return appendUnsigned
+		t, suits = unsignedType(size), isInteger && !logical.IsSigned
 	case *format.DecimalType:
-		return decimalAppender(int(logical.Scale))
+		t, suits = decimalType(int(logical.Precision), int(logical.Scale), isInteger), isInteger || isBytes
 	case *format.DateType:
-		return func(b []byte, v parquet.Value) ([]byte, error) {
-			return appendTime(b, time.Unix(int64(v.Int32())*secondsPerDay, 0), time.DateOnly), nil
-		}
+		t, suits = of(table.KindDate, appendDate), physical == format.Int32
 	case *format.TimeType:
-		return timeAppender(logical.Unit, "15:04:05.999999999")
+		t, suits = timeType(perSecond(logical.Unit)), isInteger
 	case *format.TimestampType:
-		if logical.IsAdjustedToUTC {
-			return timeAppender(logical.Unit, time.RFC3339Nano)
-		}
-		return timeAppender(logical.Unit, localTimestamp)
+		t, suits = timestampType(perSecond(logical.Unit), logical.IsAdjustedToUTC), physical == format.Int64
 	default:
-		return unsupported(logical.String())
+		return lacking(logical.String())
 	}
+	if !suits {
+		return physicalType(physical)
+	}
+	return t
 }
 
-const (
-	secondsPerDay  = 24 * 60 * 60
-	localTimestamp = "2006-01-02T15:04:05.999999999"
-)
-
-func unsupported(typeName string) appendFunc {
-	return func([]byte, parquet.Value) ([]byte, error) {
-		return nil, fmt.Errorf("the type %s has no form in JSON: leave the column out with --ignore", typeName)
-	}
-}
-
-func appendPhysical(b []byte, v parquet.Value) ([]byte, error) {
-	switch v.Kind() {
-	case parquet.Boolean:
-		return strconv.AppendBool(b, v.Boolean()), nil
-	case parquet.Int32, parquet.Int64:
-		return strconv.AppendInt(b, integer(v), 10), nil
-	case parquet.Float:
-		return appendFloat(b, float64(v.Float()), 32), nil
-	case parquet.Double:
-		return appendFloat(b, v.Double(), 64), nil
-	case parquet.Int96: // Spark's and Hive's timestamp: nanoseconds, and a Julian day.
-		const julianDayOf1970 = 2_440_588
-		words := v.Int96()
-		t := time.Unix((int64(words[2])-julianDayOf1970)*secondsPerDay, int64(words[1])<<32|int64(words[0]))
-		return appendTime(b, t, localTimestamp), nil
+func physicalType(physical format.Type) valueType {
+	switch physical {
+	case format.Boolean:
+		return of(table.KindBoolean, func(b, v []byte) ([]byte, error) { return strconv.AppendBool(b, v[0] != 0), nil })
+	case format.Int32, format.Int64:
+		return of(table.KindInteger, func(b, v []byte) ([]byte, error) { return strconv.AppendInt(b, integer(v), 10), nil })
+	case format.Float:
+		return of(table.KindDouble, func(b, v []byte) ([]byte, error) {
+			return appendFloat(b, float64(math.Float32frombits(binary.LittleEndian.Uint32(v))), 32), nil
+		})
+	case format.Double:
+		return of(table.KindDouble, func(b, v []byte) ([]byte, error) {
+			return appendFloat(b, math.Float64frombits(binary.LittleEndian.Uint64(v)), 64), nil
+		})
+	case format.Int96:
+		return of(table.KindTimestamp, appendInt96)
 	default:
-		return append(base64.StdEncoding.AppendEncode(append(b, '"'), v.ByteArray()), '"'), nil
+		return of(table.KindBinary, func(b, v []byte) ([]byte, error) {
+			return append(base64.StdEncoding.AppendEncode(append(b, '"'), v), '"'), nil
+		})
 	}
 }
 
-func integer(v parquet.Value) int64 {
-	if v.Kind() == parquet.Int32 {
-		return int64(v.Int32())
+func integer(v []byte) int64 {
+	if len(v) == 4 {
+		return int64(int32(binary.LittleEndian.Uint32(v)))
 	}
-	return v.Int64()
+	return int64(binary.LittleEndian.Uint64(v))
 }
 
-func appendUnsigned(b []byte, v parquet.Value) ([]byte, error) {
-	if v.Kind() == parquet.Int32 {
-		return strconv.AppendUint(b, uint64(v.Uint32()), 10), nil
+func unsignedType(size int) valueType {
+	if size == 4 {
+		return of(table.KindInteger, func(b, v []byte) ([]byte, error) { return strconv.AppendUint(b, uint64(uint32(integer(v))), 10), nil })
 	}
-	return strconv.AppendUint(b, v.Uint64(), 10), nil
+	// It is an integer unless some cell is too large for one.
+	return of(table.KindInteger, func(b, v []byte) ([]byte, error) { return strconv.AppendUint(b, uint64(integer(v)), 10), nil })
+}
+
+func appendString(b, v []byte) ([]byte, error) {
+	b, err := jsontext.AppendQuote(b, v)
+	if err != nil {
+		return nil, fmt.Errorf("the text %.40q is not UTF-8", v)
+	}
+	return b, nil
 }
 
 // appendFloat writes the shortest text that gives the same number. JSON has no numbers for NaN and the infinities.
@@ -122,54 +173,139 @@ func appendFloat(b []byte, f float64, bits int) []byte {
 	return strconv.AppendFloat(b, f, 'f', -1, bits)
 }
 
-func appendJSON(b []byte, v parquet.Value) ([]byte, error) {
-	value := jsontext.Value(v.ByteArray()).Clone()
-	if value.Compact() != nil {
+// appendHalf reads a float of 16 bits: a sign, 5 of exponent and 10 of fraction.
+func appendHalf(b, v []byte) ([]byte, error) {
+	half := binary.LittleEndian.Uint16(v)
+	exponent, fraction := int(half>>10&31), float64(half&1023)
+	f := math.Ldexp(1024+fraction, exponent-25)
+	switch {
+	case exponent == 0:
+		f = math.Ldexp(fraction, -24)
+	case exponent == 31 && fraction == 0:
+		f = math.Inf(1)
+	case exponent == 31:
+		f = math.NaN()
+	}
+	if half>>15 == 1 {
+		f = -f
+	}
+	return appendFloat(b, f, 64), nil
+}
+
+func appendJSON(b, v []byte) ([]byte, error) {
+	value := jsontext.Value(v).Clone()
+	if value.Compact(jsontext.AllowInvalidUTF8(false)) != nil {
 		return nil, errors.New("a value of the type JSON is not valid JSON")
 	}
 	return append(b, value...), nil
 }
 
-func appendUUID(b []byte, v parquet.Value) ([]byte, error) {
-	id := v.ByteArray()
+func appendUUID(b, id []byte) ([]byte, error) {
 	return fmt.Appendf(b, `"%x-%x-%x-%x-%x"`, id[:4], id[4:6], id[6:8], id[8:10], id[10:]), nil
 }
 
-func decimalAppender(scale int) appendFunc {
-	const largestScale = 1000
-	if scale < 0 || scale > largestScale {
-		return unsupported(fmt.Sprint("DECIMAL of scale ", scale))
+func decimalType(precision, scale int, isInteger bool) valueType {
+	const mostDigits = 1000
+	if scale < 0 || scale > mostDigits {
+		return lacking(fmt.Sprint("DECIMAL of scale ", scale))
 	}
-	return func(b []byte, v parquet.Value) ([]byte, error) {
-		var unscaled big.Int
-		if v.Kind() == parquet.Int32 || v.Kind() == parquet.Int64 {
-			unscaled.SetInt64(integer(v))
-		} else if raw := v.ByteArray(); unscaled.SetBytes(raw).Bit(max(8*len(raw)-1, 0)) == 1 { // two's complement
-			unscaled.Sub(&unscaled, new(big.Int).Lsh(big.NewInt(1), uint(8*len(raw))))
+	t := valueType{appendJSON: func(b, v []byte) ([]byte, error) {
+		if isInteger {
+			var digits [20]byte
+			return appendScaled(b, strconv.AppendInt(digits[:0], integer(v), 10), scale), nil
 		}
-		digits, negative := strings.CutPrefix(unscaled.String(), "-")
-		digits = strings.Repeat("0", max(scale+1-len(digits), 0)) + digits
-		if negative {
-			b = append(b, '-')
+		if len(v) > mostDigits {
+			return nil, fmt.Errorf("a decimal has more than %d digits", mostDigits)
 		}
-		if b = append(b, digits[:len(digits)-scale]...); scale > 0 {
-			b = append(append(b, '.'), digits[len(digits)-scale:]...)
+		unscaled := new(big.Int).SetBytes(v)
+		if len(v) > 0 && v[0] >= 0x80 { // two's complement
+			unscaled.Sub(unscaled, new(big.Int).Lsh(big.NewInt(1), uint(8*len(v))))
 		}
-		return b, nil
+		return appendScaled(b, unscaled.Append(nil, 10), scale), nil
+	}}
+	if precision >= max(scale, 1) && precision <= table.LongDecimal {
+		t.Type = table.Type{Kind: table.KindDecimal, Precision: precision, Scale: scale}
 	}
+	return t
 }
 
-func timeAppender(unit format.TimeUnit, layout string) appendFunc {
-	toTime := func(nanos int64) time.Time { return time.Unix(0, nanos) }
+// appendScaled puts a point before the last digits of an integer.
+func appendScaled(b, unscaled []byte, scale int) []byte {
+	digits, negative := bytes.CutPrefix(unscaled, []byte("-"))
+	if negative {
+		b = append(b, '-')
+	}
+	point := max(len(digits)-scale, 0)
+	if b = append(b, digits[:point]...); point == 0 {
+		b = append(b, '0')
+	}
+	if scale > 0 {
+		b = append(b, '.')
+	}
+	for range scale - len(digits) {
+		b = append(b, '0')
+	}
+	return append(b, digits[point:]...)
+}
+
+const (
+	secondsPerDay  = 24 * 60 * 60
+	localTimestamp = "2006-01-02T15:04:05.999999999"
+)
+
+func perSecond(unit format.TimeUnit) int64 {
 	switch unit.Value.(type) {
 	case *format.MilliSeconds:
-		toTime = time.UnixMilli
+		return 1e3
 	case *format.MicroSeconds:
-		toTime = time.UnixMicro
+		return 1e6
+	default:
+		return 1e9
 	}
-	return func(b []byte, v parquet.Value) ([]byte, error) { return appendTime(b, toTime(integer(v)), layout), nil }
 }
 
-func appendTime(b []byte, t time.Time, layout string) []byte {
-	return append(t.UTC().AppendFormat(append(b, '"'), layout), '"')
+// appendMoment writes the greatest value of a type, and its negative, as the infinities that DuckDB and PostgreSQL mean by them.
+func appendMoment(b []byte, value, greatest int64, t time.Time, layout string) ([]byte, error) {
+	switch {
+	case value == greatest:
+		return append(b, `"infinity"`...), nil
+	case value <= -greatest:
+		return append(b, `"-infinity"`...), nil
+	}
+	return append(t.UTC().AppendFormat(append(b, '"'), layout), '"'), nil
+}
+
+func appendDate(b, v []byte) ([]byte, error) {
+	return appendMoment(b, integer(v), math.MaxInt32, time.Unix(integer(v)*secondsPerDay, 0), time.DateOnly)
+}
+
+func timeType(perSecond int64) valueType {
+	return of(table.KindTime, func(b, v []byte) ([]byte, error) {
+		n := integer(v)
+		switch day := secondsPerDay * perSecond; {
+		case n == day:
+			return append(b, `"24:00:00"`...), nil
+		case n < 0 || n > day:
+			return nil, fmt.Errorf("a time of day is %d seconds from midnight", n/perSecond)
+		}
+		return appendMoment(b, n, math.MaxInt64, time.Unix(0, n*(1e9/perSecond)), "15:04:05.999999999")
+	})
+}
+
+func timestampType(perSecond int64, isUTC bool) valueType {
+	kind, layout := table.KindTimestamp, localTimestamp
+	if isUTC {
+		kind, layout = table.KindTimestampTZ, time.RFC3339Nano
+	}
+	return of(kind, func(b, v []byte) ([]byte, error) {
+		n := integer(v)
+		return appendMoment(b, n, math.MaxInt64, time.Unix(n/perSecond, n%perSecond*(1e9/perSecond)), layout)
+	})
+}
+
+// appendInt96 reads Spark's and Hive's timestamp: nanoseconds, and a Julian day.
+func appendInt96(b, v []byte) ([]byte, error) {
+	const julianDayOf1970 = 2_440_588
+	t := time.Unix((integer(v[8:])-julianDayOf1970)*secondsPerDay, integer(v[:8]))
+	return appendMoment(b, 0, math.MaxInt64, t, localTimestamp)
 }

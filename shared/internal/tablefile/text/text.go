@@ -4,10 +4,10 @@ package text
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -37,10 +37,9 @@ func CheckEncoding(name string) error {
 // place of what it cannot read, Reader fails and names the line.
 type Reader struct {
 	in          *bufio.Reader
-	decoder     transform.Transformer // nil while all has been ASCII
-	fault       string                // what to say of bytes that the decoder cannot read
-	replacement []byte                // a U+FFFD that is really in the file, if its encoding has one
-	Assumed1252 bool
+	decoder     transform.Transformer
+	fault       string // what to say of bytes that the decoder cannot read
+	replacement []byte // a U+FFFD that is really in the file, if its encoding has one
 
 	buffer  []byte
 	ready   []byte // the part of buffer that has not been read
@@ -50,7 +49,7 @@ type Reader struct {
 	afterCR bool
 }
 
-// NewReader takes the encoding from a byte order mark, else from name, else from the bytes.
+// NewReader takes the encoding from a byte order mark, else from name. Without either the text must be UTF-8 or UTF-16.
 func NewReader(in *bufio.Reader, name string) (*Reader, error) {
 	start, err := Peek(in, 4096)
 	if err != nil {
@@ -68,10 +67,7 @@ func NewReader(in *bufio.Reader, name string) (*Reader, error) {
 		}
 	}
 	t := &Reader{in: in, buffer: make([]byte, 3*ChunkBytes)}
-	if name == "" {
-		return t, nil
-	}
-	return t, t.use(name)
+	return t, t.use(cmp.Or(name, "utf-8"))
 }
 
 // unmarkedUTF16 knows UTF-16 by its ASCII characters, whose zero bytes all fall on one side.
@@ -99,11 +95,6 @@ func unmarkedUTF16(start []byte) (name string, err error) {
 	return "", nil
 }
 
-const (
-	mixedEncodings = "the file mixes UTF-8 with another encoding, or is damaged here: save all of it as UTF-8, or give --encoding"
-	notWestern     = "the text is not UTF-8, UTF-16 or Windows-1252: name its encoding with --encoding"
-)
-
 func (t *Reader) use(name string) error {
 	charset, err := htmlindex.Get(name)
 	if err != nil {
@@ -113,7 +104,8 @@ func (t *Reader) use(name string) error {
 	t.replacement, _ = charset.NewEncoder().Bytes([]byte("\ufffd"))
 	switch name, _ = htmlindex.Name(charset); name {
 	case "utf-8":
-		t.decoder, t.fault = encoding.UTF8Validator, mixedEncodings
+		t.decoder, t.fault = encoding.UTF8Validator, "the text is not UTF-8: save the file as UTF-8, or name its encoding with --encoding, "+
+			"such as windows-1252 for Excel's CSV in Western Europe and the Americas"
 	case "utf-16le", "utf-16be":
 		t.fault = "the UTF-16 text has half a character here: the file is damaged or was cut short"
 	default:
@@ -155,22 +147,8 @@ func (t *Reader) fill() error {
 // decode fills the buffer from raw, as far as the first fault.
 func (t *Reader) decode(raw []byte) (size, used int, fault string) {
 	atEnd := len(raw) < ChunkBytes
-	if t.decoder == nil {
-		// ASCII is the same in both encodings, so the choice waits for the first other byte, at any depth.
-		if other := slices.IndexFunc(raw, func(b byte) bool { return b >= utf8.RuneSelf }); other > 0 {
-			return copy(t.buffer, raw[:other]), other, ""
-		} else if other < 0 {
-			return copy(t.buffer, raw), len(raw), ""
-		}
-		if t.Assumed1252 = !mostlyUTF8(raw); t.Assumed1252 {
-			_ = t.use("windows-1252")
-			t.fault = notWestern
-		} else {
-			_ = t.use("utf-8")
-		}
-	}
-	if t.Assumed1252 {
-		raw, fault = cutUnlike1252(raw)
+	if t.decoder == encoding.UTF8Validator && utf8.Valid(raw) {
+		return copy(t.buffer, raw), len(raw), ""
 	}
 	size, used, err := t.decoder.Transform(t.buffer, raw, atEnd)
 	if err != nil && !errors.Is(err, transform.ErrShortSrc) && !errors.Is(err, transform.ErrShortDst) {
@@ -180,41 +158,7 @@ func (t *Reader) decode(raw []byte) (size, used int, fault string) {
 	if replaced := bytes.Index(t.buffer[:size], []byte("\ufffd")); replaced >= 0 && !inFile {
 		return replaced, used, t.fault
 	}
-	return size, used, fault
-}
-
-// mostlyUTF8 reports whether raw has no more invalid bytes than valid characters outside ASCII.
-func mostlyUTF8(raw []byte) bool {
-	votes := 0
-	for len(raw) > 0 {
-		r, size := utf8.DecodeRune(raw)
-		if size > 1 {
-			votes++
-		} else if r == utf8.RuneError {
-			votes--
-		}
-		raw = raw[size:]
-	}
-	return votes >= 0
-}
-
-// cutUnlike1252 cuts raw before what Western text never has, since nearly any bytes would pass as
-// Windows-1252: whole words outside ASCII, and the commonest UTF-8 sequences.
-func cutUnlike1252(raw []byte) (_ []byte, fault string) {
-	limit, accented := len(raw), 0
-	if lineEnd := bytes.LastIndexAny(raw, "\r\n"); len(raw) == ChunkBytes && lineEnd >= 0 {
-		limit = lineEnd + 1 // Neither is then split between two chunks.
-	}
-	for i, b := range raw[:limit] {
-		if accented++; b < 0xc0 {
-			accented = 0
-		} else if r, size := utf8.DecodeRune(raw[i:]); size > 1 && (r <= 0xff || (r >= '‐' && r <= '™')) {
-			return raw[:i], mixedEncodings
-		} else if accented > 4 {
-			return raw[:i], notWestern
-		}
-	}
-	return raw[:limit], ""
+	return size, used, ""
 }
 
 // endLines turns CRLF and CR into LF, in place.
@@ -245,11 +189,3 @@ func Peek(in *bufio.Reader, n int) ([]byte, error) {
 
 // EndsLine reports whether the text so far ends in a line end.
 func (t *Reader) EndsLine() bool { return t.last == '\n' }
-
-// Notes says whether the encoding was assumed.
-func (t *Reader) Notes() []string {
-	if !t.Assumed1252 {
-		return nil
-	}
-	return []string{"the file is not UTF-8, and was read as Windows-1252: if its text looks wrong, give --encoding"}
-}

@@ -43,6 +43,9 @@ var (
 	scaled = regexp.MustCompile(`%|e[-+]|/|[0#?],+([^0#?,]|$)`)
 )
 
+// longestCode is the most characters that Excel allows in a format code.
+const longestCode = 255
+
 // parseFormat reads the section of a format code that is for positive numbers.
 func parseFormat(code string) numberFormat {
 	code, _, _ = strings.Cut(strings.ToLower(literals.ReplaceAllString(code, "")), ";")
@@ -57,13 +60,13 @@ func parseFormat(code string) numberFormat {
 	}
 	if !f.date && !f.clock && !scaled.MatchString(code) {
 		whole, fraction, _ := strings.Cut(code, ".")
-		f.digits, f.decimals = strings.Count(whole, "0"), strings.Count(fraction, "0")
+		f.digits, f.decimals = min(strings.Count(whole, "0"), longestCode), min(strings.Count(fraction, "0"), longestCode)
 	}
 	return f
 }
 
 // text returns a stored number as a date, or with all its digits and the format's zeros.
-func (f numberFormat) text(stored string, date1904 bool) (string, error) {
+func (f numberFormat) text(stored string, date1904, decimalComma bool) (string, error) {
 	value, err := strconv.ParseFloat(stored, 64)
 	if err != nil || math.IsInf(value, 0) || math.IsNaN(value) {
 		return "", fmt.Errorf("%.40q is not a number", stored)
@@ -78,7 +81,11 @@ func (f numberFormat) text(stored string, date1904 bool) (string, error) {
 	}
 	whole, fraction, _ := strings.Cut(digits, ".")
 	text := strings.Repeat("0", max(f.digits-len(whole), 0)) + whole
-	if fraction += strings.Repeat("0", max(f.decimals-len(fraction), 0)); fraction != "" {
+	switch fraction += strings.Repeat("0", max(f.decimals-len(fraction), 0)); {
+	case fraction == "":
+	case decimalComma: // The workbook's text has one, and 1.200 would be read as 1200.
+		text += "," + fraction
+	default:
 		text += "." + fraction
 	}
 	if value < 0 {

@@ -13,10 +13,19 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile/grid"
 )
 
-// NewReader finds the table in a workbook, by the rules of a CSV file.
-func NewReader(archive *zip.Reader, options tablefile.Options) (*grid.Reader, error) {
-	book, err := openWorkbook(archive)
-	if err != nil {
+// NewReader finds the table in a workbook, by the rules of a CSV file. The closer removes its temporary files, even after an error.
+func NewReader(archive *zip.Reader, options tablefile.Options) (*grid.Reader, io.Closer, error) {
+	book := newWorkbook(archive)
+	book.decimalComma = options.DecimalComma
+	rows, err := findTable(book, options)
+	return rows, book, err
+}
+
+// Close removes the temporary files.
+func (w *workbook) Close() error { return w.shared.close() }
+
+func findTable(book *workbook, options tablefile.Options) (*grid.Reader, error) {
+	if err := book.open(); err != nil {
 		return nil, workbookFault(0, err)
 	}
 	name, err := chooseSheet(book, options.Sheet)
@@ -41,6 +50,9 @@ func NewReader(archive *zip.Reader, options tablefile.Options) (*grid.Reader, er
 	if err != nil {
 		return nil, err
 	}
+	for _, title := range g.ahead[:r.Header] {
+		g.aheadBytes -= title.memory()
+	}
 	g.ahead, g.width, shape.Width = g.ahead[r.Header:], sample[r.Header].Used, 0
 	if options.Columns != "" {
 		g.width = len(options.Columns.Strings())
@@ -50,12 +62,18 @@ func NewReader(archive *zip.Reader, options tablefile.Options) (*grid.Reader, er
 		return nil, err
 	}
 	for _, name := range t.Names() {
-		g.unused = append(g.unused, options.IsUnused(name))
+		g.names, g.unused = append(g.names, name), append(g.unused, options.IsUnused(name))
+	}
+	if g.merges, err = book.readMerges(name); err != nil {
+		return nil, workbookFault(0, err)
 	}
 	return t, nil
 }
 
 func workbookFault(line int, err error) error {
+	if failure, ok := errors.AsType[scratchError](err); ok {
+		return failure.error
+	}
 	return tablefile.Errorf(line, "the workbook cannot be read: %.300v", err)
 }
 
@@ -94,15 +112,31 @@ type sheetGrid struct {
 	firstLine, footer int
 	width             int
 	ahead             []sheetRow // read, but not yet returned
+	aheadBytes        int
 	ended             bool
 
+	names     []string         // of each column
+	merges    *merges          // nil until the header has been read
 	unused    []bool           // for each column: no rule needs its values
 	firstZero *tablefile.Error // what to say if the formulas that are saved as 0 turn out never to have been calculated
 }
 
-// readAhead reads until n rows are known not to be in the footer, or the sheet ends.
+// maxAheadBytes bounds the memory of the rows that are read ahead.
+const maxAheadBytes = 16 << 20
+
+func (r sheetRow) memory() int {
+	const sliceBytes = 24
+	return r.Bytes + sliceBytes*cap(r.Cells)
+}
+
+// readAhead reads until n rows are known not to be in the footer, or fewer if they are large, or the sheet ends.
 func (g *sheetGrid) readAhead(n int) error {
 	for !g.ended && len(g.ahead)-g.footer < n {
+		if g.aheadBytes > maxAheadBytes && len(g.ahead) > g.footer {
+			return nil
+		} else if g.aheadBytes > maxAheadBytes {
+			return tablefile.Errorf(0, "--skip-footer would leave out more than %d MiB", maxAheadBytes>>20)
+		}
 		row, err := g.sheet.Next()
 		switch {
 		case errors.Is(err, io.EOF):
@@ -110,7 +144,7 @@ func (g *sheetGrid) readAhead(n int) error {
 		case err != nil:
 			return workbookFault(row.Number, err)
 		case row.Number >= g.firstLine:
-			g.ahead = append(g.ahead, row)
+			g.ahead, g.aheadBytes = append(g.ahead, row), g.aheadBytes+row.memory()
 		}
 	}
 	return nil
@@ -142,14 +176,18 @@ func (g *sheetGrid) Next() ([][]byte, int, error) {
 		return nil, 0, io.EOF
 	}
 	r := g.ahead[0]
-	g.ahead = g.ahead[1:]
+	g.ahead, g.aheadBytes = g.ahead[1:], g.aheadBytes-r.memory()
 	if fault := g.formulaFault(r.Number, r.Unsaved, "has no saved value"); fault != nil {
 		return nil, r.Number, fault
 	}
 	if g.firstZero == nil {
 		g.firstZero = g.formulaFault(r.Number, r.Zeros, "was never calculated, and is saved as 0 like all the others")
 	}
-	return withWidth(r.Cells, g.width), r.Number, nil
+	cells := withWidth(r.Cells, g.width)
+	if g.merges != nil {
+		g.merges.fill(r.Number, cells, g.names)
+	}
+	return cells, r.Number, nil
 }
 
 // formulaFault refuses the first of a row's cells whose value is needed, if any is.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
 const maxColumns = 16384
@@ -33,6 +35,7 @@ func (w *workbook) Sheet(name string) (*Sheet, error) {
 type sheetRow struct {
 	Number int // from 1
 	Cells  [][]byte
+	Bytes  int // of their text
 	// These are indexes of cells that hold formulas: those with no saved value, whose text is "=", and those saved as 0.
 	Unsaved, Zeros []int
 }
@@ -79,6 +82,9 @@ func (s *Sheet) readRow() (sheetRow, error) {
 		text, err := s.readCell(element, &row, column-1)
 		if err != nil {
 			return fmt.Errorf("in column %d, %w", column, err)
+		}
+		if row.Bytes += len(text); row.Bytes > tablefile.MaxRowBytes {
+			return fmt.Errorf("the row has more than %d MiB of text; a row may have 1 MiB", tablefile.MaxRowBytes>>20)
 		}
 		if len(text) > 0 {
 			row.Cells = append(append(row.Cells, make([][]byte, column-1-len(row.Cells))...), text)
@@ -136,11 +142,11 @@ func (s *Sheet) readCell(element xml.StartElement, row *sheetRow, index int) ([]
 	case len(value) == 0 || kind == "e":
 		return value, nil
 	case kind == "s":
-		i, err := strconv.Atoi(string(bytes.TrimSpace(value)))
-		if text, ok := s.book.sharedString(i); ok && err == nil {
-			return text, nil
+		i, err := strconv.ParseInt(string(bytes.TrimSpace(value)), 10, 64)
+		if err != nil {
+			return nil, fmt.Errorf("the shared string %.20q is missing", value)
 		}
-		return nil, fmt.Errorf("the shared string %.20q is missing", value)
+		return s.book.shared.at(i)
 	case kind == "b" && (string(value) == "1" || string(value) == "true"):
 		return []byte("TRUE"), nil
 	case kind == "b":
@@ -148,7 +154,7 @@ func (s *Sheet) readCell(element xml.StartElement, row *sheetRow, index int) ([]
 	case kind == "d":
 		return s.format(element).isoDate(value), nil
 	}
-	text, err := s.format(element).text(string(bytes.TrimSpace(value)), s.book.date1904)
+	text, err := s.format(element).text(string(bytes.TrimSpace(value)), s.book.date1904, s.book.decimalComma)
 	return []byte(text), err
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // maxElementBytes bounds a row or a string as XML, since the decoder holds a whole token in memory.
-const maxElementBytes = 32 << 20
+const maxElementBytes = 8 << 20
 
 // tokens reads XML without resolving namespaces, which would double the time.
 type tokens struct {
@@ -44,7 +44,7 @@ func (t *tokens) next() (xml.Token, error) {
 	return token, err
 }
 
-// nextStart passes over all before the next element of that name.
+// nextStart passes over all before the next element of that name, or of any if the name is empty.
 func (t *tokens) nextStart(name string) (xml.StartElement, error) {
 	for {
 		t.in.N = maxElementBytes
@@ -52,7 +52,7 @@ func (t *tokens) nextStart(name string) (xml.StartElement, error) {
 		if err != nil {
 			return xml.StartElement{}, err
 		}
-		if start, ok := token.(xml.StartElement); ok && start.Name.Local == name {
+		if start, ok := token.(xml.StartElement); ok && (name == "" || start.Name.Local == name) {
 			return start, nil
 		}
 	}

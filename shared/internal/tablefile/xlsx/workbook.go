@@ -10,187 +10,202 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"strconv"
 	"strings"
 
 	"github.com/klauspost/compress/zip"
 )
 
-const (
-	workbookPart = "xl/workbook.xml"
-	// maxPartBytes bounds the parts that are decoded whole.
-	maxPartBytes = 64 << 20
-	// maxSharedBytes bounds the memory of the shared strings.
-	maxSharedBytes = 512 << 20
-)
+// maxListed bounds the sheets, links and styles of a workbook. Excel stops at 65,490 styles.
+const maxListed = 1 << 18
 
 // workbook is an open workbook.
 type workbook struct {
-	archive     *zip.Reader
-	names       []string          // of the worksheets, in order
-	parts       map[string]string // of each worksheet
+	files       map[string]*zip.File // by their names in lower case
+	names       []string             // of the worksheets, in order
+	parts       map[string]string    // of each worksheet
 	date1904    bool
 	recalculate bool           // it asks for its formulas to be calculated when it is opened
 	formats     []numberFormat // of each cell style
+	shared      sharedStrings
 
-	shared     []byte   // the shared strings, end to end
-	sharedEnds []uint32 // of each
+	decimalComma bool // numbers are to be written with one
+}
+
+// newWorkbook allows for writers that use another letter case, or backslashes.
+func newWorkbook(archive *zip.Reader) *workbook {
+	w := &workbook{files: make(map[string]*zip.File), parts: make(map[string]string)}
+	for _, file := range archive.File {
+		w.files[strings.ToLower(strings.ReplaceAll(file.Name, `\`, "/"))] = file
+	}
+	return w
 }
 
 // IsWorkbook reports whether an archive is a workbook.
-func IsWorkbook(archive *zip.Reader) bool { return findPart(archive, workbookPart) != nil }
+func IsWorkbook(archive *zip.Reader) bool { return newWorkbook(archive).mainPart() != "" }
 
-// findPart allows for writers that use another letter case, or backslashes.
-func findPart(archive *zip.Reader, name string) *zip.File {
-	for _, file := range archive.File {
-		if strings.EqualFold(strings.ReplaceAll(file.Name, `\`, "/"), name) {
-			return file
+var errFound = errors.New("found")
+
+// mainPart returns the name of the part that lists the sheets, if there is one. The package says where it is.
+func (w *workbook) mainPart() string {
+	const usual = "xl/workbook.xml"
+	links, _ := w.links("") // Some writers leave them out.
+	for _, link := range links {
+		if link.kind != "officeDocument" {
+			continue
+		}
+		err := w.eachElement(link.part, func(_ string, root xml.StartElement) error {
+			if root.Name.Local == "workbook" {
+				return errFound
+			}
+			return io.EOF
+		})
+		if errors.Is(err, errFound) {
+			return link.part
 		}
 	}
-	return nil
+	if w.files[usual] != nil {
+		return usual
+	}
+	return ""
 }
 
-func (w *workbook) openPart(name string) (io.ReadCloser, error) {
-	file := findPart(w.archive, name)
+// openPart returns what needs no closing.
+func (w *workbook) openPart(name string) (io.Reader, error) {
+	file := w.files[strings.ToLower(name)]
 	if file == nil {
-		return nil, fmt.Errorf("its part %q is missing", name)
+		return nil, fmt.Errorf("its part %.80q is missing", name)
 	}
 	return file.Open()
 }
 
-func decodePart[T any](w *workbook, name string, into *T) error {
+// eachElement calls visit with the start of each element of a small part, and the name of its parent.
+func (w *workbook) eachElement(name string, visit func(parent string, element xml.StartElement) error) error {
+	const maxPartBytes = 64 << 20
 	part, err := w.openPart(name)
 	if err != nil {
 		return err
 	}
-	defer part.Close()
-	data, err := io.ReadAll(io.LimitReader(part, maxPartBytes))
-	if err == nil {
-		err = xml.Unmarshal(data, into)
+	in, parents := newTokens(io.LimitReader(part, maxPartBytes)), []string{""}
+	for {
+		element, err := in.nextStart("")
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil && (in.depth < 1 || in.depth > min(len(parents), maxDepth*maxDepth)) {
+			err = errors.New("its XML is not well formed")
+		}
+		if err == nil {
+			parents = append(parents[:in.depth], element.Name.Local)
+			err = visit(parents[in.depth-1], element)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
 	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
+}
+
+func checkListed(count int) error {
+	if count > maxListed {
+		return fmt.Errorf("it lists more than %d items", maxListed)
 	}
 	return nil
 }
 
-// openWorkbook reads a workbook's list of sheets, its number formats and its shared strings.
-func openWorkbook(archive *zip.Reader) (*workbook, error) {
-	w := &workbook{archive: archive, parts: make(map[string]string)}
-	var book struct {
-		Properties struct {
-			Date1904 bool `xml:"date1904,attr"`
-		} `xml:"workbookPr"`
-		Calculation struct {
-			OnLoad bool `xml:"fullCalcOnLoad,attr"`
-		} `xml:"calcPr"`
-		Sheets []struct {
-			Name string `xml:"name,attr"`
-			ID   string `xml:"id,attr"`
-		} `xml:"sheets>sheet"`
-	}
-	var links struct {
-		All []struct {
-			ID     string `xml:"Id,attr"`
-			Type   string `xml:"Type,attr"`
-			Target string `xml:"Target,attr"`
-		} `xml:"Relationship"`
-	}
-	if err := errors.Join(decodePart(w, workbookPart, &book), decodePart(w, "xl/_rels/workbook.xml.rels", &links)); err != nil {
-		return nil, err
-	}
-	w.date1904, w.recalculate = book.Properties.Date1904, book.Calculation.OnLoad
+// link leads from one part to another.
+type link struct{ id, kind, part string }
 
+// links returns those of a part, or those of the package if the name is empty.
+func (w *workbook) links(from string) (links []link, err error) {
+	folder, name := path.Split(from)
+	err = w.eachElement(folder+"_rels/"+name+".rels", func(_ string, element xml.StartElement) error {
+		target := strings.ReplaceAll(attribute(element, "Target"), `\`, "/")
+		if !path.IsAbs(target) {
+			target = path.Join("/", folder, target)
+		}
+		links = append(links, link{id: attribute(element, "Id"), kind: path.Base(attribute(element, "Type")), part: target[1:]})
+		return checkListed(len(links))
+	})
+	return links, err
+}
+
+// open reads the list of sheets, the number formats and the shared strings.
+func (w *workbook) open() error {
+	main := w.mainPart()
+	links, err := w.links(main)
+	if err != nil {
+		return err
+	}
 	worksheets := make(map[string]string) // as against charts
-	for _, link := range links.All {
-		part, isAbsolute := strings.CutPrefix(link.Target, "/")
-		if !isAbsolute {
-			part = path.Join("xl", part)
-		}
-		var err error
-		switch path.Base(link.Type) {
+	var styles, shared string
+	for _, link := range links {
+		switch link.kind {
 		case "worksheet":
-			worksheets[link.ID] = part
+			worksheets[link.id] = link.part
 		case "styles":
-			err = w.readFormats(part)
+			styles = link.part
 		case "sharedStrings":
-			err = w.readSharedStrings(part)
-		}
-		if err != nil {
-			return nil, err
+			shared = link.part
 		}
 	}
-	for _, sheet := range book.Sheets {
-		if part, ok := worksheets[sheet.ID]; ok {
-			w.names, w.parts[sheet.Name] = append(w.names, sheet.Name), part
+	if err := w.readSheetList(main, worksheets); err != nil {
+		return err
+	}
+	if styles != "" {
+		if err := w.readFormats(styles); err != nil {
+			return err
 		}
 	}
-	return w, nil
+	part, err := w.openPart(shared)
+	if err != nil {
+		return nil //nolint:nilerr // Some writers link to it even when they have none. A cell that needs one fails.
+	}
+	return w.shared.read(part)
+}
+
+func (w *workbook) readSheetList(main string, worksheets map[string]string) error {
+	isSet := func(value string) bool { return value == "1" || value == "true" }
+	return w.eachElement(main, func(parent string, element xml.StartElement) error {
+		switch parent + "/" + element.Name.Local {
+		case "workbook/workbookPr":
+			w.date1904 = isSet(attribute(element, "date1904"))
+		case "workbook/calcPr":
+			w.recalculate = isSet(attribute(element, "fullCalcOnLoad"))
+		case "sheets/sheet":
+			for _, attr := range element.Attr {
+				if part, ok := worksheets[attr.Value]; ok && attr.Name.Local == "id" {
+					name := attribute(element, "name")
+					w.names, w.parts[name] = append(w.names, name), part
+					delete(worksheets, attr.Value)
+				}
+			}
+		}
+		return nil
+	})
 }
 
 // SheetNames returns the names of the worksheets, hidden ones included.
 func (w *workbook) SheetNames() []string { return w.names }
 
 func (w *workbook) readFormats(part string) error {
-	var styles struct {
-		Formats []struct {
-			ID   int    `xml:"numFmtId,attr"`
-			Code string `xml:"formatCode,attr"`
-		} `xml:"numFmts>numFmt"`
-		Cells []struct {
-			Format int `xml:"numFmtId,attr"`
-		} `xml:"cellXfs>xf"`
-	}
-	if err := decodePart(w, part, &styles); err != nil {
-		return err
-	}
 	custom := make(map[int]numberFormat)
-	for _, format := range styles.Formats {
-		custom[format.ID] = parseFormat(format.Code)
-	}
-	for _, style := range styles.Cells {
-		format, ok := custom[style.Format]
+	var styles []int
+	err := w.eachElement(part, func(parent string, element xml.StartElement) error {
+		id, _ := strconv.Atoi(attribute(element, "numFmtId")) // Without one it is the general format.
+		switch {
+		case parent == "numFmts":
+			custom[id] = parseFormat(attribute(element, "formatCode"))
+		case parent == "cellXfs" && element.Name.Local == "xf":
+			styles = append(styles, id)
+		}
+		return checkListed(len(custom) + len(styles))
+	})
+	for _, id := range styles {
+		format, ok := custom[id]
 		if !ok {
-			format = builtInFormat(style.Format)
+			format = builtInFormat(id)
 		}
 		w.formats = append(w.formats, format)
 	}
-	return nil
-}
-
-func (w *workbook) readSharedStrings(name string) error {
-	if findPart(w.archive, name) == nil {
-		return nil // Some writers link to it even when they have none. A cell that needs one fails.
-	}
-	part, err := w.openPart(name)
-	if err != nil {
-		return err
-	}
-	defer part.Close()
-	in := newTokens(part)
-	for {
-		_, err := in.nextStart("si")
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil {
-			w.shared, err = in.appendRichText(w.shared)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-		if w.sharedEnds = append(w.sharedEnds, uint32(len(w.shared))); len(w.shared)+4*len(w.sharedEnds) > maxSharedBytes {
-			return fmt.Errorf("it has more than %d MiB of text: save the sheet as CSV", maxSharedBytes>>20)
-		}
-	}
-}
-
-func (w *workbook) sharedString(i int) (_ []byte, ok bool) {
-	if i < 0 || i >= len(w.sharedEnds) {
-		return nil, false
-	}
-	var start uint32
-	if i > 0 {
-		start = w.sharedEnds[i-1]
-	}
-	return w.shared[start:w.sharedEnds[i]:w.sharedEnds[i]], true
+	return err
 }
