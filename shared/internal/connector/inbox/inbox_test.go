@@ -57,7 +57,8 @@ func upload(id, text string) File {
 }
 
 func (w world) commit(key string) {
-	_, err := w.engine.Writer.Append(w.Context(), ingest.Batch{Feed: "Orders", Records: []api.Record{{Key: key}}, Seal: true})
+	row := api.Record{Key: key, Form: api.JSON, Value: fmt.Appendf(nil, `{"id":%q}`, key)}
+	_, err := w.engine.Writer.Append(w.Context(), ingest.Batch{Feed: "Orders", Records: []api.Record{row}, Seal: true})
 	if err != nil {
 		w.Error(err)
 	}

@@ -43,7 +43,7 @@ type batcher struct {
 func (b *batcher) add(ctx context.Context, r api.Record, line int) error {
 	b.scratch = r.AppendJSON(b.scratch[:0])
 	size := len(b.scratch) + 1
-	if len(b.pending.records) == api.MaxAppendRecords || b.size+size > batchBytes {
+	if b.size+size > batchBytes {
 		if err := b.flush(ctx); err != nil {
 			return err
 		}
@@ -58,6 +58,9 @@ func (b *batcher) add(ctx context.Context, r api.Record, line int) error {
 	b.size += size
 	b.pending.records = append(b.pending.records, r)
 	b.pending.lines = append(b.pending.lines, line)
+	if len(b.pending.records) == api.MaxAppendRecords {
+		return b.flush(ctx)
+	}
 	return nil
 }
 

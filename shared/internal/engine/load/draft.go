@@ -33,7 +33,8 @@ func newDraft(ctx context.Context, target Target, feed api.Feed, current api.Sch
 		return nil, err
 	case !current.Exists() && !infers && dialect.given():
 		return nil, tablefile.Errorf(0, "the feed has no schema, so nothing says which columns have numbers or dates: "+
-			"give it one with `sealfeed schema set`, or leave out --decimal-comma, --thousands-comma and --date-format")
+			"give it one with `sealfeed schema set`, or leave out --decimal-comma, --thousands-comma and --date-format; "+
+			"--reset-rules forgets saved ones")
 	case !current.Exists() && !infers:
 		return nil, nil
 	}
