@@ -81,6 +81,7 @@ var scenarios = []struct {
 	{"BadRestores", badRestores},
 	{"Erasures", erasures},
 	{"Suppression", suppression},
+	{"AnErasureTakesAnySpellingOfAKey", anErasureTakesAnySpellingOfAKey},
 	{"ErasureAfterATrim", erasureAfterATrim},
 	{"ErasuresOutlastRestores", erasuresOutlastRestores},
 	{"AnErasureOvertakesARestore", anErasureOvertakesARestore},

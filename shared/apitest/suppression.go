@@ -71,3 +71,12 @@ func erasureAfterATrim(s *session) {
 	f.erase(api.EraseRequest{Keys: []string{"ann"}})
 	equal(s, "what a mirror is told", f.changes("2", api.Head), []string{"-ann"})
 }
+
+func anErasureTakesAnySpellingOfAKey(s *session) {
+	f := s.newFeed("")
+	must(f.SetSchema(s.Context(), stock("integer", false)))(s)
+	f.commit(object("12", `{"id":12,"qty":1}`), object("13", `{"id":13,"qty":1}`))
+	f.erase(api.EraseRequest{Keys: []string{"12.0"}})
+	equal(s, "the table", f.table(), map[string]string{"13": `{"id":13,"qty":1}`})
+	equal(s, "the suppressed keys", f.suppressed("12", "13"), []string{"12"})
+}

@@ -25,6 +25,9 @@ that a repeat of the winning record stays deleted too. If any key is absent, not
 }
 
 func (c *cli) deleteKeys(ctx context.Context, feed *client.Feed, keys []string) error {
+	if err := feed.SealPending(ctx); err != nil { // Or an append that has been acknowledged could outrank the tombstones.
+		return err
+	}
 	settings, err := feed.Describe(ctx)
 	if err != nil {
 		return err

@@ -145,7 +145,7 @@ func (s *step) compactionThrough(ctx context.Context) (record.CommitBoundary, er
 	age, now := time.Duration(policy.AfterS)*time.Second, s.clock.Now()
 	notNewest := func(m record.CommitBoundary) bool { return int64(s.Head.Commit-m.Commit) >= policy.KeepCommits }
 	through, err := s.Search(ctx, func(m record.CommitBoundary) bool {
-		return m.Commit <= floor.Log.Commit || notNewest(m) && (age == 0 || now.Sub(m.Time.Time()) > age)
+		return m.Commit <= floor.Log.Commit || notNewest(m) && (age == 0 || now.Sub(s.AgeFrom(m)) > age)
 	})
 	if err != nil {
 		return through, err
@@ -153,7 +153,7 @@ func (s *step) compactionThrough(ctx context.Context) (record.CommitBoundary, er
 	if through.Commit == floor.Log.Commit {
 		next, ok, err := s.commitAfter(ctx, through.Offset)
 		if ok && notNewest(next) {
-			s.wakeAt(next.Time.Time().Add(age + time.Millisecond))
+			s.wakeAt(s.AgeFrom(next).Add(age + time.Millisecond))
 		}
 		return through, err
 	}

@@ -152,7 +152,7 @@ func (s *step) retentionThrough(ctx context.Context) (record.CommitBoundary, err
 	reached := func(limit, left int64) bool { return limit > 0 && left >= limit }
 	return s.Search(ctx, func(m record.CommitBoundary) bool {
 		// The counts are the log's, so they drop what compaction kept only when the log is enough by itself.
-		return age > 0 && now.Sub(m.Time.Time()) > age || m.Commit >= s.Floor.Log.Commit &&
+		return age > 0 && now.Sub(s.AgeFrom(m)) > age || m.Commit >= s.Floor.Log.Commit &&
 			(reached(policy.MaxCommits, int64(s.Head.Commit-m.Commit)) ||
 				reached(policy.MaxRecords, int64(s.Head.Offset-m.Offset)-(s.Head.Blanks-m.Blanks)) ||
 				reached(policy.MaxBytes, s.Head.Bytes-m.Bytes))
@@ -167,7 +167,7 @@ func (s *step) wakeForRetention(ctx context.Context, through record.CommitBounda
 	}
 	next, ok, err := s.commitAfter(ctx, through.Offset)
 	if ok {
-		s.wakeAt(next.Time.Time().Add(age + time.Millisecond))
+		s.wakeAt(s.AgeFrom(next).Add(age + time.Millisecond))
 	}
 	return err
 }

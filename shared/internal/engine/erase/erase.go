@@ -99,6 +99,9 @@ func (x *Eraser) Erase(ctx context.Context, request Request) (api.Erasure, error
 	if err := x.store.View(f).RequireKeyed("an erasure"); err != nil {
 		return api.Erasure{}, err
 	}
+	if keys, err = withStoredSpellings(ctx, x.store.View(f), keys); err != nil {
+		return api.Erasure{}, err
+	}
 	now := record.MicrosOf(x.clock.Now())
 	e := &catalog.Erasure{
 		Family: f.Family, Heritage: f.Ledger().Heritage, Keys: len(keys), KeyToo: request.KeyToo, Allow: request.EraseRequest.Allow,
@@ -135,6 +138,23 @@ func checkedKeys(request api.EraseRequest) ([]string, error) {
 		return nil, err
 	}
 	return slices.Compact(slices.Sorted(slices.Values(request.Keys))), nil
+}
+
+// withStoredSpellings adds each key as the feed's schema spells it. The given spelling stays, since older records may have that.
+func withStoredSpellings(ctx context.Context, v *view.View, keys []string) ([]string, error) {
+	schema, err := v.Schema(ctx)
+	if schema == nil {
+		return keys, err
+	}
+	checker := schema.NewFixedChecker()
+	for _, key := range slices.Clone(keys) {
+		tombstone := api.Record{Key: key, Form: api.Tombstone}
+		if checker.Record(&tombstone) == nil {
+			keys = append(keys, tombstone.Key)
+		}
+	}
+	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
+	return keys, ledger.CheckKeys(keys)
 }
 
 // begin tries to store the erasure. A family has one at a time, so it first helps an earlier one to finish.
