@@ -110,7 +110,7 @@ func (c *comparison) keep(ctx context.Context, r *row) (err error) {
 		return nil
 	case r.Key == "":
 		return tablefile.Errorf(r.line, "the record has no key, which every row of a snapshot needs")
-	case c.feed.RequireVersion && !r.HasVersion:
+	case c.feed.RequireVersion && !r.HasVersion && c.reader.mapper.lacksVersion == nil:
 		return tablefile.Errorf(r.line, "the feed has require_version, and this row has no version: name a version column")
 	}
 	e := c.index.at(r.Key)

@@ -80,7 +80,7 @@ func (f fields) identify(object []byte, texts [][]byte, line int) (api.Record, e
 	default:
 		r.Key = table.Key(parts)
 	}
-	if f.version != "" {
+	if len(texts) > len(f.key) {
 		text := texts[len(f.key)]
 		if r.Version, r.HasVersion = parseVersion(string(bytes.TrimSpace(text))); !r.HasVersion {
 			return r, tablefile.Errorf(line, "the version %.80q is %.40q, not an integer from 0 to 9223372036854775807, "+

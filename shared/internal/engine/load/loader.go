@@ -86,6 +86,7 @@ func (l *loader) describe(ctx context.Context) (err error) {
 	}
 	l.job.SetsSchema = l.job.SetsSchema && !l.job.appends()
 	l.job.Partial, l.job.IgnoreIndex = l.job.Changes, ignoresIndex(l.feed, l.current)
+	l.job.MayLackVersion = l.job.Snapshot && l.current.Exists()
 	if l.current.Exists() && l.job.SetsSchema && !l.job.forgetsColumns {
 		l.job.Columns = withoutIgnored(l.current.Names(), l.job.Options)
 	}

@@ -28,6 +28,7 @@ type mapper struct {
 	keyParts                      []*keyPart // of each key column whose type is known, if the rows have a schema
 	deletedColumns, deletedValues []string
 	index                         []string // the header's
+	lacksVersion                  error    // refuses the file if any row would be stored
 
 	plan   *plan
 	object []byte

@@ -29,7 +29,10 @@ func (m *mapper) makePlan(r tablefile.Row) error {
 			continue
 		}
 		at, err := m.locate(want, stored, r)
-		if err != nil {
+		if err != nil && i == len(m.key) && m.options.MayLackVersion && len(table.Matches(m.options.Ignore, want)) > 0 {
+			m.lacksVersion = err
+			continue
+		} else if err != nil {
 			return err
 		}
 		p.wanted = append(p.wanted, at)

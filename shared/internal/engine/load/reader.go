@@ -31,7 +31,9 @@ type Options struct {
 	Partial       bool     // let the file lack some of Columns
 	IgnoreIndex   bool     // leave out an unnamed first column or a frame's index, unless it is among Columns
 	DeletedWhen   []string // each is COL=VALUE: such rows are deletes, and that column is left out
-	AllowEmpty    bool     // let the file have no rows
+	// MayLackVersion lets the file lack a version column that is ignored, as `sealfeed table` writes it, if no row changes.
+	MayLackVersion bool
+	AllowEmpty     bool // let the file have no rows
 }
 
 // A Source opens what is to be loaded. It is given the options for each format that this may turn out to have.

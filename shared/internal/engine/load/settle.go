@@ -2,6 +2,7 @@ package load
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -119,8 +120,8 @@ func (c *comparison) finish(ctx context.Context) error {
 		c.deletions[i].version = c.tombstoneVersion(c.deletions[i].version)
 	}
 	c.changes.Deleted += int64(len(c.deletions))
-	if c.changes.Added+c.changes.Changed > 0 && c.reader.lacking != nil {
-		return c.reader.lacking
+	if lacking := cmp.Or(c.reader.lacking, c.reader.mapper.lacksVersion); lacking != nil && c.changes.Added+c.changes.Changed > 0 {
+		return lacking
 	}
 	c.result.Changes = &c.changes
 	c.result.Notes = append(c.result.Notes, c.notes()...)

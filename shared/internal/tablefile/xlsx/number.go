@@ -102,6 +102,9 @@ func (f numberFormat) dateText(days float64, date1904 bool) (string, error) {
 		return "", fmt.Errorf("%v has the format of a date, but is out of the range of dates", days)
 	}
 	millis := int64(math.Round(days * dayMillis))
+	if days >= 1e6 { // As in the year 9999, a spreadsheet's 15 digits then end before the millisecond.
+		millis = (millis + 5) / 10 * 10
+	}
 	if f.elapsed || (!f.date && millis < dayMillis) {
 		sign := ""
 		if millis < 0 {

@@ -69,7 +69,7 @@ func (w *Writer) Write(cells []jsontext.Value) (err error) {
 			w.values[i] = excelize.Cell{StyleID: w.styles[i], Value: value}
 			continue
 		}
-		if w.columns[i].Type.Kind == table.KindText && !table.IsNull(cell) {
+		if kind := w.columns[i].Type.Kind; (kind == table.KindText || kind == table.KindJSON) && !table.IsNull(cell) {
 			cell = table.AppendQuoted(nil, table.Text(cell))
 		}
 		if w.values[i], err = sheetValue(cell); err != nil {
