@@ -343,6 +343,86 @@ paths:
           description: A page of the table.
           content: {application/json: {schema: {$ref: "#/components/schemas/Table"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/scan:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
+    get:
+      operationId: scan
+      tags: [reading]
+      summary: Read the present rows as typed columns
+      description: >-
+        In the order in which they are stored. The first request fixes the commit. A later one repeats its parameters, and adds
+        `after`. A cell that does not fit the type that `types` gives it gets `invalid_record`.
+      x-scope: read
+      x-repeat: safe
+      parameters:
+        - name: at
+          in: query
+          description: As for the table. With a `mode` it is that read's `to`.
+          schema: {$ref: "#/components/schemas/PositionText"}
+        - $ref: "#/components/parameters/prefix"
+        - name: columns
+          in: query
+          description: Just these columns, in this order. Give their names with commas between them, or as a JSON array.
+          schema: {type: string}
+        - name: types
+          in: query
+          description: A JSON object that gives some columns other types, such as `{"zip":"text"}`.
+          schema: {type: string}
+        - name: fields
+          in: query
+          description: >-
+            Fields of each row's record, as more columns at the end: a list, like `columns`, of `key`, `offset`, `commit`, `version`
+            and `tombstone`. Each column has underscores before its name, until no other has that name.
+          schema: {type: string}
+        - name: stored
+          in: query
+          description: Give each cell as its stored JSON. Only an absent member is then null.
+          schema: {type: boolean, default: false}
+        - name: lasting
+          in: query
+          description: >-
+            Lay the rows out so that later ones can fit too. No type is inferred for strings, no key column is added, and payloads
+            that are not objects share the column `value` with any member of that name.
+          schema: {type: boolean, default: false}
+        - name: mode
+          in: query
+          description: Scan the records that a read in this mode gives, with any tombstones, and not the table.
+          schema: {type: string, enum: [RAW, DEDUP, LATEST, CHANGES]}
+        - name: from
+          in: query
+          description: With a `mode`, as for that read.
+          schema: {$ref: "#/components/schemas/PositionText"}
+        - name: since
+          in: query
+          description: With a `mode`, as for that read.
+          schema: {$ref: "#/components/schemas/PositionText"}
+        - name: parts
+          in: query
+          description: Answer with a plan of at most so many parts, and no rows.
+          schema: {type: integer, minimum: 1, maximum: 10000}
+        - name: after
+          in: query
+          description: The `Sealfeed-Next` of the page before, one of a plan's `parts`, or the `next` of a 202.
+          schema: {type: string}
+        - name: limit
+          in: query
+          description: The most rows on a page. By default it has as many as fit.
+          schema: {type: integer, minimum: 1}
+      responses:
+        "200":
+          description: A page, which may have no rows and still not be the last; or with `parts`, a plan.
+          headers:
+            Sealfeed-Commit: {description: The commit of a page's rows., schema: {type: integer}}
+            Sealfeed-Next: {description: Where the scan goes on. The last page has none., schema: {type: string}}
+          content:
+            application/vnd.apache.arrow.stream: {schema: {type: string, format: binary}}
+            application/json: {schema: {$ref: "#/components/schemas/ScanPlan"}}
+        "202":
+          description: The server is still picking the rows, or inferring their types. Repeat the request at once, with `next` as `after`.
+          content: {application/json: {schema: {type: object, required: [next], properties: {next: {type: string}}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/feeds/{feed}/schema:
     parameters:
       - $ref: "#/components/parameters/feed"
@@ -1849,6 +1929,17 @@ components:
         after: {$ref: "#/components/schemas/KeyState"}
         fields: {type: array, items: {type: string}, description: The sorted names of the top-level members whose JSON text differs.}
         omitted: {type: boolean, description: "The two payloads do not fit on one page: fetch each by its offset. `fields` may be left out too."}
+    ScanPlan:
+      type: object
+      required: [commit, schema, rows, columns, parts]
+      properties:
+        commit: {type: integer}
+        schema: {type: integer, description: "The version that the types come from, or 0 if they are inferred."}
+        rows: {type: integer, description: In `RAW` mode there may be fewer.}
+        columns:
+          type: array
+          items: {type: object, required: [name, type], properties: {name: {type: string}, type: {type: string}}}
+        parts: {type: array, items: {type: string}, description: Where each part starts. There is at least one.}
     Table:
       type: object
       required: [commit, records]

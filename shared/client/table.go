@@ -11,8 +11,7 @@ import (
 // Table yields the winning record of each key that is present at a position, in key order.
 //
 // Each page reads every stored block that holds one of its rows. Where keys were not written in order,
-// that is most of the feed for every page. So for the whole of a large table it is far quicker to
-// read [Feed.Records] in [api.Latest] mode, skip the tombstones, and sort the rest.
+// that is most of the feed for every page. So for the whole of a large table, [Feed.Scan] is far quicker.
 func (f *Feed) Table(ctx context.Context, q api.TableQuery) iter.Seq2[api.Record, error] {
 	return flatten(f.TablePages(ctx, q), func(page api.Table) []api.Record { return page.Records })
 }

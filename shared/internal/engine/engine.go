@@ -22,6 +22,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine/notify"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/push"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/query"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/scan"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/schema"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/seal"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
@@ -54,6 +55,7 @@ type Options struct {
 	PackRecords int64 // the most in one new pack
 	Ingest      ingest.Options
 	Query       query.Options
+	Scan        scan.Options
 	Compact     compact.Options
 }
 
@@ -66,6 +68,7 @@ type Engine struct {
 	Writer    *ingest.Writer
 	Schemas   *schema.Manager
 	Reader    *query.Reader
+	Scanner   *scan.Scanner
 	Feeds     *feed.Manager
 	Compactor *compact.Compactor
 	Collector *gc.Collector
@@ -110,6 +113,7 @@ func New(ports storage.Ports, options Options) *Engine {
 	e.Writer = ingest.New(e.Catalog, e.Store, ports, e.Sealer, options.Ingest)
 	e.Schemas = schema.New(e.Catalog, e.Store, ports, e.Writer)
 	e.Reader = query.New(e.Catalog, e.Store, ports, options.Query)
+	e.Scanner = scan.New(e.Store, ports, e.Reader, options.Scan)
 	e.Subscriptions = subscription.New(e.Catalog, e.Store, ports, e.Reader, e.Hub)
 	e.Transactions = transaction.New(e.Catalog, ports, e.Writer, e.Subscriptions, tracker)
 	e.Feeds = feed.New(e.Catalog, e.Store, ports)

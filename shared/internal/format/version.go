@@ -23,6 +23,7 @@ var (
 	WAL     = Format{"WAL object", First}
 	Pack    = Format{"pack", 2}
 	Filter  = Format{"filter", First}
+	Survey  = Format{"survey", First}
 	Cursor  = Format{"cursor", First}
 	Item    = Format{"table item", int64(CurrentLevel)}
 	Segment = Format{"backup segment", 2}

@@ -29,6 +29,16 @@ type OffsetSet struct {
 // NewOffsetSet makes a filter that keeps nothing.
 func NewOffsetSet() *OffsetSet { return &OffsetSet{set: roaring64.New()} }
 
+// AllOffsets makes a filter that keeps all of [lo, hi).
+func AllOffsets(lo, hi api.Offset) *OffsetSet {
+	f := NewOffsetSet()
+	f.set.AddRange(uint64(lo), uint64(hi))
+	return f
+}
+
+// Clone returns a copy, which may be added to even if the filter has been saved.
+func (f *OffsetSet) Clone() *OffsetSet { return &OffsetSet{set: f.set.Clone()} }
+
 // Add keeps an offset.
 func (f *OffsetSet) Add(o api.Offset) { f.set.Add(uint64(o)) }
 
@@ -47,15 +57,25 @@ func (f *OffsetSet) Take(from api.Offset, n int) []api.Offset {
 
 // TakeBefore returns the last n offsets that are kept before that one, in order.
 func (f *OffsetSet) TakeBefore(end api.Offset, n int) []api.Offset {
-	if end == 0 {
+	count := f.CountBefore(end)
+	if count == 0 {
 		return nil
 	}
-	count := int(f.set.Rank(uint64(end - 1)))
-	first, err := f.set.Select(uint64(max(count-n, 0)))
-	if err != nil {
-		return nil // The filter is empty.
+	return f.Take(f.Nth(max(count-int64(n), 0)), min(int(count), n))
+}
+
+// CountBefore is how many of the kept offsets are before that one.
+func (f *OffsetSet) CountBefore(end api.Offset) int64 {
+	if end == 0 {
+		return 0
 	}
-	return f.Take(api.Offset(first), min(count, n))
+	return int64(f.set.Rank(uint64(end - 1)))
+}
+
+// Nth returns the kept offset that has n before it. There must be one.
+func (f *OffsetSet) Nth(n int64) api.Offset {
+	offset, _ := f.set.Select(uint64(n))
+	return api.Offset(offset)
 }
 
 // Len is how many offsets are kept.
@@ -87,6 +107,11 @@ func CompactionFilterName(feed catalog.FeedID, plan catalog.Plan) string {
 // KeyFilterName names the filter of one key's records before an offset, under that generation of the floor.
 func (v *View) KeyFilterName(key string, hi api.Offset, gen int64) string {
 	return v.filterName(fmt.Sprintf("history-%x-%d-%d", sha256.Sum256([]byte(key)), hi, gen))
+}
+
+// TableFilterName names the filter of the present keys with a prefix, among the records in [lo, hi).
+func (v *View) TableFilterName(prefix string, lo, hi api.Offset) string {
+	return v.filterName(fmt.Sprintf("table-%x-%d-%d", sha256.Sum256([]byte(prefix)), lo, hi))
 }
 
 // SaveFilter keeps a filter for the later pages of its range, which any process may serve. If that

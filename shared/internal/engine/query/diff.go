@@ -35,7 +35,7 @@ func (r *Reader) Diff(ctx context.Context, feed string, q api.DiffQuery, list ap
 func (r *Reader) diffEntries(
 	ctx context.Context, v *view.View, q api.DiffQuery, list api.ListQuery,
 ) (c comparison, entries []api.DiffEntry, more bool, err error) {
-	if err := checkPrefix(v, "a diff", q.Prefix); err != nil {
+	if err := CheckPrefix(v, "a diff", q.Prefix); err != nil {
 		return c, nil, false, err
 	}
 	if c, err = startComparison(ctx, v, q.From, q.To, list.After); err != nil {
@@ -110,7 +110,7 @@ func startComparison(ctx context.Context, v *view.View, from, to api.Position, a
 		return c, err
 	}
 	for _, end := range []api.Offset{c.from.Offset, c.to.Offset} {
-		if err := checkWinnersKept(v, api.Offset(n[4]), end, after); err != nil {
+		if err := CheckWinnersKept(v, api.Offset(n[4]), end, after); err != nil {
 			return c, err
 		}
 	}

@@ -205,14 +205,19 @@ func (p *pager) filter(ctx context.Context) (*view.OffsetSet, error) {
 		return nil, nil
 	}
 	if !p.at.InRange() {
-		r := cursor.Range{Mode: p.query.Mode, Since: p.since, Lo: p.at.Offset, Hi: p.to.Offset, HiCommit: p.to.Commit}
-		if p.since < 0 {
-			r.Since = r.Lo
-		}
-		p.at.Range, p.at.Gen = r, v.Floor.Gen
-		return p.selectRange(ctx, v, r)
+		p.at.Range, p.at.Gen = p.wholeRange(), v.Floor.Gen
+		return p.selectRange(ctx, v, p.at.Range)
 	}
-	return p.resumeRange(ctx, v, p.at.Range, p.at.Gen)
+	return p.Kept(ctx, v, p.at.Range, p.at.Gen)
+}
+
+// wholeRange returns the range from the cursor to the end of the read.
+func (p *pager) wholeRange() cursor.Range {
+	r := cursor.Range{Mode: p.query.Mode, Since: p.since, Lo: p.at.Offset, Hi: p.to.Offset, HiCommit: p.to.Commit}
+	if p.since < 0 {
+		r.Since = r.Lo
+	}
+	return r
 }
 
 func (r *Reader) selectRange(ctx context.Context, v *view.View, span cursor.Range) (*view.OffsetSet, error) {
@@ -222,8 +227,8 @@ func (r *Reader) selectRange(ctx context.Context, v *view.View, span cursor.Rang
 	return v.Select(ctx, span)
 }
 
-// resumeRange returns the filter of a range that was fixed under that generation of the floor.
-func (r *Reader) resumeRange(ctx context.Context, v *view.View, span cursor.Range, gen int64) (*view.OffsetSet, error) {
+// Kept returns the filter of a range that was fixed under that generation of the floor.
+func (r *Reader) Kept(ctx context.Context, v *view.View, span cursor.Range, gen int64) (*view.OffsetSet, error) {
 	filter, err := r.store.LoadFilter(ctx, v.FilterName(0, span, gen))
 	if filter != nil || err != nil {
 		return filter, err

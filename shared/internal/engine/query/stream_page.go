@@ -119,7 +119,7 @@ func (p *streamPager) readPacks(
 		span.Since = v.Floor.Trimmed.Offset
 	}
 	if p.mode != api.Raw && resumed {
-		filter, err = p.resumeRange(ctx, v, span, v.Floor.Gen)
+		filter, err = p.Kept(ctx, v, span, v.Floor.Gen)
 	} else if p.mode != api.Raw {
 		filter, err = p.selectRange(ctx, v, span)
 	}

@@ -18,7 +18,7 @@ const mostAbsentKeys = 2_000_000
 // After is the Next of the page before, if any.
 func (r *Reader) Table(ctx context.Context, feed string, q api.TableQuery, after string) (api.Table, error) {
 	return view.Query(ctx, r.store, feed, func(v *view.View) (api.Table, error) {
-		if err := checkPrefix(v, "a table", q.Prefix); err != nil {
+		if err := CheckPrefix(v, "a table", q.Prefix); err != nil {
 			return api.Table{}, err
 		}
 		at, err := startTable(ctx, v, q.At, after)
@@ -43,7 +43,8 @@ func (r *Reader) Table(ctx context.Context, feed string, q api.TableQuery, after
 	})
 }
 
-func checkPrefix(v *view.View, what, prefix string) error {
+// CheckPrefix refuses a prefix that no key could have, and what, such as "a table", on a feed that is not keyed.
+func CheckPrefix(v *view.View, what, prefix string) error {
 	if len(prefix) > api.MaxKeyBytes || !utf8.ValidString(prefix) {
 		return api.ErrInvalidRequest.Withf("prefix must be the start of a key: UTF-8, of at most %d bytes", api.MaxKeyBytes)
 	}
@@ -69,7 +70,7 @@ func startTable(ctx context.Context, v *view.View, at api.Position, after string
 	if err := cursor.CheckFixed("at", at, end.Commit); err != nil {
 		return tablePosition{}, err
 	}
-	return tablePosition{end, position.Key}, checkWinnersKept(v, api.Offset(position.Numbers[2]), end.Offset, after)
+	return tablePosition{end, position.Key}, CheckWinnersKept(v, api.Offset(position.Numbers[2]), end.Offset, after)
 }
 
 func (at tablePosition) token(v *view.View, last []byte) string {
@@ -77,9 +78,9 @@ func (at tablePosition) token(v *view.View, last []byte) string {
 	return cursor.ListPosition{Numbers: numbers, Key: last}.Token(cursor.KindTable, string(v.ID))
 }
 
-// checkWinnersKept refuses a later page of a list of the winners in [start, end), if a trim or a
+// CheckWinnersKept refuses a later page of a list of the winners in [start, end), if a trim or a
 // compaction since the first page would change them.
-func checkWinnersKept(v *view.View, start, end api.Offset, after string) error {
+func CheckWinnersKept(v *view.View, start, end api.Offset, after string) error {
 	if end > v.Head.Offset {
 		return errAfter(after)
 	}

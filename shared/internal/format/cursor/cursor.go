@@ -29,6 +29,7 @@ const (
 	KindLongHistory
 	KindTable
 	KindSnapshot
+	KindScan
 )
 
 // modes gives each mode its stored number. RAW has no ranges, so 0 means none.

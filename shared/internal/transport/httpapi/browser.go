@@ -47,7 +47,7 @@ func (c *call) checkBrowser() error {
 	}
 	if allowed {
 		c.header.Set("Access-Control-Allow-Origin", origin)
-		c.header.Set("Access-Control-Expose-Headers", "Request-Id, Sealfeed-Usage, Sealfeed-Id, Retry-After")
+		c.header.Set("Access-Control-Expose-Headers", "Request-Id, Sealfeed-Usage, Sealfeed-Id, Sealfeed-Commit, Sealfeed-Next, Retry-After")
 	}
 	if !c.Open {
 		return nil

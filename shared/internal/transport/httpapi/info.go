@@ -12,7 +12,7 @@ var capabilities = []string{
 	"gzip", "zstd", "ndjson", "idempotency", "explicit_streams", "changes", "since",
 	"retention", "compaction", "forks", "merge", "verify", "tokens", "poll", "subscriptions",
 	"transactions", "push",
-	"table", "diff_values", "revert", "source", "backup", "erase",
+	"table", "scan", "diff_values", "revert", "source", "backup", "erase",
 }
 
 func getInfo(c *call) (reply, error) {

@@ -99,6 +99,7 @@ func routes() []route {
 		{Route{"GET", feed + "/history", Read}, mayRead, with(listParams, "key"), noBody, pageMemory, getHistory},
 		{Route{"GET", feed + "/diff", Read}, mayRead, with(listParams, "from", "to", "prefix", "values"), noBody, bulkMemory, getDiff},
 		{Route{"GET", feed + "/table", Read}, mayRead, with(listParams, "at", "prefix", "payload"), noBody, bulkMemory, getTable},
+		{Route{"GET", feed + "/scan", Read}, mayRead, scanParams, noBody, bulkMemory, getScan},
 		{Route{"GET", feed + "/streams", Read}, mayRead, with(listParams, "state"), noBody, pageMemory, listStreams},
 		{Route{"GET", stream, Read}, mayRead, nil, noBody, smallMemory, getStream},
 		{Route{"GET", stream + "/records", Read}, mayRead, streamParams, noBody, bulkMemory, readStream},
