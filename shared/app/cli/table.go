@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"iter"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,47 +41,26 @@ only when it is whole. Parquet and workbooks have the schema's types.
 		if err != nil {
 			return err
 		}
-		f.options.Order = described.Import.Columns.Strings()
-		commit, winners, err := tablePages(ctx, feed, f.query)
-		if err != nil {
-			return err
-		}
-		if f.options.Schema, err = schemaAt(ctx, feed, f.query.At, commit); err != nil {
-			return err
-		}
 		bar := c.progress("reading", -1)
-		rows, err := export.ReadTable(ctx, reportingBytes(winners, bar.Add), f.options)
+		f.options.Progress = func(bytes int) { _ = bar.Add(bytes) }
+		rows, err := export.ReadTable(ctx, feed, f.query, f.options)
 		_ = bar.Finish()
 		if err != nil {
 			return err
 		}
 		defer rows.Close()
-		if err := c.checkTrimmed(described, commit, rows); err != nil {
+		if err := c.checkTrimmed(described, rows); err != nil {
 			return err
 		}
-		return c.writeTable(ctx, rows, commit, &f)
+		return c.writeTable(ctx, rows, &f)
 	})
 }
 
-// schemaAt returns the schema of the table at a position, whose commit is known, or nil.
-func schemaAt(ctx context.Context, feed *client.Feed, at api.Position, commit api.CommitNum) (*table.Schema, error) {
-	if _, moves := at.BeforeHead(); moves || at == "" {
-		at = api.AtCommit(commit)
-	}
-	schema, err := feed.Schema(ctx, at)
-	if errors.Is(err, api.ErrSchemaNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	return table.NewSchema(schema)
-}
-
 // checkTrimmed remarks that a trim may have taken rows, and refuses an earlier table of which it has left nothing.
-func (c *cli) checkTrimmed(feed api.Feed, commit api.CommitNum, rows *export.Table) error {
+func (c *cli) checkTrimmed(feed api.Feed, rows *export.Table) error {
 	switch {
 	case feed.TrimmedThrough == 0:
-	case commit <= feed.TrimmedThrough && commit < feed.Head && rows.Len() == 0:
+	case rows.Commit <= feed.TrimmedThrough && rows.Commit < feed.Head && rows.Len() == 0:
 		err := api.ErrCommitTruncated.Withf("feed %q has been trimmed through commit %d, so nothing is left of its table at that position",
 			feed.Name, feed.TrimmedThrough)
 		return withHint(err, "Use a position after commit %d.", feed.TrimmedThrough)
@@ -94,10 +72,10 @@ func (c *cli) checkTrimmed(feed api.Feed, commit api.CommitNum, rows *export.Tab
 }
 
 type tableFlags struct {
-	query           api.TableQuery
+	query           api.ScanQuery
 	out, formatName string
 	types           []string
-	options         export.TableOptions // whole after check, but for Order
+	options         export.TableOptions
 }
 
 func (f *tableFlags) add(cmd *cobra.Command) {
@@ -130,15 +108,17 @@ func (f *tableFlags) check(cmd *cobra.Command, stdoutIsTerminal bool) (err error
 	if len(f.types) > 0 && f.options.Format != tablefile.Parquet {
 		return usagef("--type goes with a Parquet file")
 	}
-	f.options.Types = make(map[string]table.Type)
+	f.query.Types = make(map[string]api.ColumnType)
 	for _, given := range f.types {
 		at := strings.LastIndexByte(given, '=')
 		if at < 1 {
 			return usagef("--type takes COL=TYPE, not %.80q", given)
 		}
-		if f.options.Types[given[:at]], err = table.ParseType(given[at+1:]); err != nil {
+		parsed, err := table.ParseType(given[at+1:])
+		if err != nil {
 			return usagef("%w", err)
 		}
+		f.query.Types[given[:at]] = parsed.Name()
 	}
 	// The system's folder for temporary files may be in memory. A device's folder, though, is no place for them.
 	if info, err := os.Stat(f.out); f.out != "-" && (err != nil || info.Mode().IsRegular()) {
@@ -147,48 +127,8 @@ func (f *tableFlags) check(cmd *cobra.Command, stdoutIsTerminal bool) (err error
 	return nil
 }
 
-// tablePages returns the commit of a table, and pages that hold its winners in any order, perhaps among tombstones.
-//
-// The table route reads most of the feed for each page if keys were not written in order, so a whole table is read
-// as LATEST, which reads each block once. The route is left for a prefix, and for a feed too large for LATEST.
-func tablePages(ctx context.Context, feed *client.Feed, q api.TableQuery) (api.CommitNum, iter.Seq2[api.Page, error], error) {
-	var commit api.CommitNum
-	for first, err := range feed.TablePages(ctx, api.TableQuery{At: q.At, Prefix: q.Prefix, NoPayload: true, Limit: 1}) {
-		if err != nil {
-			return 0, nil, err
-		}
-		commit = first.Commit
-		break
-	}
-	if _, moves := q.At.BeforeHead(); moves || q.At == "" {
-		q.At = api.AtCommit(commit)
-	}
-	q.Limit = api.MaxPageRecords
-	return commit, func(yield func(api.Page, error) bool) {
-		if q.Prefix == "" {
-			started := false
-			for page, err := range feed.Pages(ctx, api.PageQuery{To: q.At, Mode: api.Latest, Limit: q.Limit}) {
-				if !started && errors.Is(err, api.ErrTooLarge) {
-					break
-				}
-				if started = true; !yield(page, err) {
-					return
-				}
-			}
-			if started {
-				return
-			}
-		}
-		for page, err := range feed.TablePages(ctx, q) {
-			if !yield(api.Page{Records: page.Records}, err) {
-				return
-			}
-		}
-	}, nil
-}
-
-func (c *cli) writeTable(ctx context.Context, rows *export.Table, commit api.CommitNum, f *tableFlags) (err error) {
-	result := tableFile{File: harmless(f.out), Format: f.options.Format, Commit: commit}
+func (c *cli) writeTable(ctx context.Context, rows *export.Table, f *tableFlags) (err error) {
+	result := tableFile{File: harmless(f.out), Format: f.options.Format, Commit: rows.Commit}
 	switch {
 	case f.out != "-":
 		result.Written, err = rows.WriteFile(ctx, f.out)
@@ -211,13 +151,8 @@ func (c *cli) writeTable(ctx context.Context, rows *export.Table, commit api.Com
 
 // showTable prints on a terminal, where no cell may act as a control sequence.
 func (c *cli) showTable(ctx context.Context, rows *export.Table) error {
-	columns, err := rows.Columns()
-	if err != nil {
-		return err
-	}
-	objects := json.NewWriter(nil, columns)
+	objects := json.NewWriter(nil, rows.Columns())
 	shown := view[export.Row]{
-		columns: rows.Names(),
 		cells: func(row export.Row) (cells []string) {
 			for _, cell := range row.Cells {
 				cells = append(cells, string(table.Text(cell)))
@@ -227,8 +162,8 @@ func (c *cli) showTable(ctx context.Context, rows *export.Table) error {
 		json: func(b []byte, row export.Row) []byte { return objects.AppendObject(b, row.Cells) },
 		none: "No rows.",
 	}
-	for i, name := range shown.columns {
-		shown.columns[i] = harmless(shorten(name))
+	for _, column := range rows.Columns() {
+		shown.columns = append(shown.columns, harmless(shorten(column.Name)))
 	}
 	stopped := errors.New("the printer has stopped")
 	return printAll(c, shown, func(yield func(export.Row, error) bool) {

@@ -74,7 +74,8 @@ func TestAScanInStepsIsTheSameWhateverIsLostBetweenThem(t *testing.T) {
 		if diff := cmp.Diff(want, got); diff != "" || requests < 8 {
 			t.Fatalf("seed %d, in %d requests (-want +got):\n%s", seed, requests, diff)
 		}
-		if _, requests := w.scan("f", w.restart); requests != 4 && losses == 0 {
+		w.scan("f", w.restart)
+		if _, requests := w.scan("f", w.restart); requests != 4 {
 			t.Errorf("seed %d: the same scan again took %d requests, not one for its plan and each part", seed, requests)
 		}
 	}

@@ -1,160 +1,194 @@
 package export
 
 import (
-	"bufio"
 	"bytes"
-	"container/heap"
+	"cmp"
+	"context"
 	"encoding/binary"
-	"errors"
-	"io"
 	"slices"
+	"sync"
 
+	"github.com/sealfeed/sealfeed/shared/internal/radix"
 	"github.com/sealfeed/sealfeed/shared/internal/scratch"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile/arrow"
 )
 
-const defaultRunBytes = 16 << 20
-
-// sorter sorts rows by key. When they outgrow runBytes it writes them to disk as a sorted run, and in the end merges the runs.
-// An entry is a key and a row, each after its length.
+// sorter sorts rows by their last column, which is the key. Each input is cut into runs, which are sorted in memory and
+// written to disk, but for its last. In the end the runs are merged.
 type sorter struct {
-	dir      string
-	runBytes int
+	layout arrow.Batch
+	dir    string
 
-	entries []byte
-	starts  []uint32 // of each entry
+	runBytes   int
+	chunkBytes int // of a run, that a merge holds at once
+	mostRuns   int // in one merge
 
-	file    *scratch.File
-	runEnds []int64 // in file
+	mu   sync.Mutex
+	runs []run
+	file *scratch.File
+	size int64 // of file
 }
 
-func (s *sorter) add(key string, row []byte) error {
-	s.starts = append(s.starts, uint32(len(s.entries)))
-	s.entries = append(binary.AppendUvarint(s.entries, uint64(len(key))), key...)
-	s.entries = append(binary.AppendUvarint(s.entries, uint64(len(row))), row...)
-	if len(s.entries) < s.runBytes {
+func newSorter(layout arrow.Batch, dir string) *sorter {
+	return &sorter{layout: layout, dir: dir, runBytes: 24 << 20, chunkBytes: 256 << 10, mostRuns: 256}
+}
+
+// run is some rows in key order.
+type run []chunk
+
+// chunk is a part of a run: in memory, or at a place in the sorter's file.
+type chunk struct {
+	rows         arrow.Batch
+	offset, size int64
+}
+
+func keyOf(batch arrow.Batch, row int) []byte { return batch[len(batch)-1].Bytes(row) }
+
+// input takes rows for a sorter. Each goroutine needs its own.
+type input struct {
+	*sorter
+	batches []arrow.Batch
+	held    int
+}
+
+func (s *sorter) newInput() *input { return &input{sorter: s} }
+
+// add keeps the batch.
+func (in *input) add(batch arrow.Batch) error {
+	const sortBytes = 24 // for each row
+	in.batches = append(in.batches, batch)
+	if in.held += batch.Size() + sortBytes*batch.Len(); in.held < in.runBytes {
 		return nil
 	}
-	return s.spill()
-}
-
-// cutField returns the bytes that follow their length, and the rest.
-func cutField(b []byte) (field, rest []byte) {
-	size, n := binary.Uvarint(b)
-	return b[n : n+int(size)], b[n+int(size):]
-}
-
-func (s *sorter) sort() {
-	slices.SortFunc(s.starts, func(a, b uint32) int {
-		keyA, _ := cutField(s.entries[a:])
-		keyB, _ := cutField(s.entries[b:])
-		return bytes.Compare(keyA, keyB)
-	})
-}
-
-func (s *sorter) spill() (err error) {
-	if s.file == nil {
-		if s.file, err = scratch.Create(s.dir); err != nil {
-			return err
-		}
-		s.runEnds = []int64{0}
-	}
-	s.sort()
-	out := bufio.NewWriterSize(s.file, 256<<10)
-	for _, start := range s.starts {
-		_, rest := cutField(s.entries[start:])
-		_, rest = cutField(rest)
-		_, _ = out.Write(s.entries[start : len(s.entries)-len(rest)]) // A failure stays with the writer, and Flush returns it.
-	}
-	s.runEnds = append(s.runEnds, s.runEnds[len(s.runEnds)-1]+int64(len(s.entries)))
-	s.entries, s.starts = s.entries[:0], s.starts[:0]
-	return out.Flush()
-}
-
-// each calls visit for each entry in key order, and stops at the first error.
-func (s *sorter) each(visit func(key, row []byte) error) error {
-	if s.file != nil {
-		return s.merge(visit)
-	}
-	s.sort()
-	for _, start := range s.starts {
-		key, rest := cutField(s.entries[start:])
-		row, _ := cutField(rest)
-		if err := visit(key, row); err != nil {
+	out := runWriter{sorter: in.sorter, rows: in.layout.Empty()}
+	for picks := range in.sortedChunks {
+		if err := out.write(in.batches, picks); err != nil {
 			return err
 		}
 	}
+	in.addRun(out.run)
+	in.batches, in.held = nil, 0
 	return nil
 }
 
-func (s *sorter) merge(visit func(key, row []byte) error) error {
-	if err := s.spill(); err != nil {
+func (in *input) finish() {
+	var last run
+	for picks := range in.sortedChunks {
+		rows := in.layout.Empty()
+		rows.Gather(in.batches, picks)
+		last = append(last, chunk{rows: rows})
+	}
+	in.addRun(last)
+}
+
+func (s *sorter) addRun(r run) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.runs = append(s.runs, r)
+}
+
+// sortedChunks yields the rows in key order, a chunk at a time.
+func (in *input) sortedChunks(yield func([]arrow.Pick) bool) {
+	picks := sortedPicks(in.batches)
+	for part := range slices.Chunk(picks, len(picks)/(in.held/in.chunkBytes+1)+1) {
+		if !yield(part) {
+			return
+		}
+	}
+}
+
+func sortedPicks(batches []arrow.Batch) []arrow.Pick {
+	type row struct {
+		word uint64 // the first bytes in which keys differ, which settle most comparisons
+		arrow.Pick
+	}
+	count, skip := sharedPrefix(batches)
+	rows := make([]row, 0, count)
+	for i, batch := range batches {
+		for at := range batch.Len() {
+			var word [8]byte
+			copy(word[:], keyOf(batch, at)[skip:])
+			rows = append(rows, row{binary.BigEndian.Uint64(word[:]), arrow.Pick{Batch: uint32(i), Row: uint32(at)}})
+		}
+	}
+	radix.Sort(rows, func(r *row) uint64 { return r.word }, func(a, b row) int {
+		if a.word != b.word {
+			return cmp.Compare(a.word, b.word)
+		}
+		return bytes.Compare(keyOf(batches[a.Batch], int(a.Row)), keyOf(batches[b.Batch], int(b.Row)))
+	})
+	picks := make([]arrow.Pick, count)
+	for i := range rows {
+		picks[i] = rows[i].Pick
+	}
+	return picks
+}
+
+// sharedPrefix returns the number of keys, and how many bytes they all start with.
+func sharedPrefix(batches []arrow.Batch) (count, length int) {
+	var shared []byte
+	for _, batch := range batches {
+		for at := range batch.Len() {
+			key := keyOf(batch, at)
+			if count++; count == 1 {
+				shared = key
+			}
+			for !bytes.HasPrefix(key, shared) {
+				shared = shared[:len(shared)-1]
+			}
+		}
+	}
+	return count, len(shared)
+}
+
+// runWriter writes a run to the sorter's file.
+type runWriter struct {
+	*sorter
+	run     run
+	rows    arrow.Batch
+	encoded []byte
+}
+
+// write adds a chunk.
+func (w *runWriter) write(from []arrow.Batch, picks []arrow.Pick) error {
+	w.rows.Reset()
+	w.rows.Gather(from, picks)
+	w.encoded = w.rows.AppendRows(w.encoded[:0])
+	written, err := w.reserve(int64(len(w.encoded)))
+	if err != nil {
 		return err
 	}
-	s.entries, s.starts = nil, nil
-	var runs runHeap
-	for i, end := range s.runEnds[1:] {
-		r := &run{in: bufio.NewReaderSize(io.NewSectionReader(s.file, s.runEnds[i], end-s.runEnds[i]), 64<<10)}
-		if err := r.next(); err == nil {
-			heap.Push(&runs, r)
-		} else if !errors.Is(err, io.EOF) {
-			return err
-		}
+	w.run = append(w.run, written)
+	_, err = w.file.WriteAt(w.encoded, written.offset)
+	return err
+}
+
+// reserve makes room for a chunk in the file.
+func (s *sorter) reserve(size int64) (_ chunk, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.file == nil {
+		s.file, err = scratch.Create(s.dir)
 	}
-	for len(runs) > 0 {
-		if err := visit(runs[0].key, runs[0].row); err != nil {
+	s.size += size
+	return chunk{offset: s.size - size, size: size}, err
+}
+
+// each calls visit with the rows in key order, some at a time. Visit may keep its arguments.
+func (s *sorter) each(ctx context.Context, visit func([]arrow.Batch, []arrow.Pick) error) error {
+	for len(s.runs) > s.mostRuns {
+		out := runWriter{sorter: s, rows: s.layout.Empty()}
+		if err := s.merge(ctx, s.runs[:s.mostRuns], s.chunkBytes, out.write); err != nil {
 			return err
 		}
-		if err := runs[0].next(); errors.Is(err, io.EOF) {
-			heap.Pop(&runs)
-		} else if err != nil {
-			return err
-		} else {
-			heap.Fix(&runs, 0)
-		}
+		s.runs = append(s.runs[s.mostRuns:], out.run)
 	}
-	return nil
+	const chunksAtOnce = 8
+	return s.merge(ctx, s.runs, chunksAtOnce*s.chunkBytes, visit)
 }
 
 func (s *sorter) close() {
 	if s.file != nil {
 		_ = s.file.Close() // Nothing more is wanted of it.
 	}
-}
-
-// run is a sorted run on disk, and its present entry.
-type run struct {
-	in       *bufio.Reader
-	key, row []byte
-}
-
-func (r *run) next() (err error) {
-	if r.key, err = r.readField(r.key); err != nil {
-		return err
-	}
-	r.row, err = r.readField(r.row)
-	return err
-}
-
-func (r *run) readField(b []byte) ([]byte, error) {
-	size, err := binary.ReadUvarint(r.in)
-	if err != nil {
-		return nil, err
-	}
-	b = slices.Grow(b[:0], int(size))[:size]
-	_, err = io.ReadFull(r.in, b)
-	return b, err
-}
-
-// runHeap has the run with the least key first.
-type runHeap []*run
-
-func (h runHeap) Len() int           { return len(h) }
-func (h runHeap) Less(i, j int) bool { return bytes.Compare(h[i].key, h[j].key) < 0 }
-func (h runHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *runHeap) Push(r any)        { *h = append(*h, r.(*run)) }
-
-func (h *runHeap) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
 }

@@ -2,19 +2,19 @@ package export
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 
-	"github.com/sealfeed/sealfeed/shared/internal/table"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile/arrow"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile/csv"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile/json"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile/parquet"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile/xlsx"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 // Written counts what [Table.Write] wrote.
@@ -33,93 +33,72 @@ func (t *Table) WriteFile(ctx context.Context, path string) (written Written, er
 }
 
 // Write writes the table in the format of its options.
-func (t *Table) Write(ctx context.Context, w io.Writer) (Written, error) {
+func (t *Table) Write(ctx context.Context, w io.Writer) (written Written, err error) {
 	out := bufio.NewWriterSize(w, 256<<10)
+	if t.options.Format == tablefile.Parquet {
+		err = t.writeColumns(ctx, out)
+	} else {
+		written.Escaped, err = t.writeRows(ctx, out)
+	}
+	if err != nil {
+		return Written{}, err
+	}
+	written.Rows = t.count
+	return written, out.Flush()
+}
+
+// writeColumns merges the next rows while it writes those before.
+func (t *Table) writeColumns(ctx context.Context, out io.Writer) error {
+	file := parquet.NewWriter(out, t.columns)
+	writing := workgroup.New()
+	err := t.rows.each(ctx, func(from []arrow.Batch, picks []arrow.Pick) error {
+		if err := writing.Wait(); err != nil {
+			return err
+		}
+		writing.Go(func() error { return file.Write(from, picks) })
+		return nil
+	})
+	if err := cmp.Or(writing.Wait(), err); err != nil {
+		return err
+	}
+	return file.Finish()
+}
+
+func (t *Table) writeRows(ctx context.Context, out io.Writer) (escaped int64, _ error) {
 	file, err := t.newWriter(out)
 	if closer, ok := file.(io.Closer); ok {
 		defer closer.Close()
 	}
 	if err != nil {
-		return Written{}, err
+		return 0, err
 	}
 	err = t.Each(ctx, func(row Row) error {
 		err := file.Write(row.Cells)
 		if fault, ok := errors.AsType[*tablefile.CellError](err); ok {
-			return fmt.Errorf("in the column %.80q of the key %.80q, %w", t.columns[fault.Column].name, row.Key, err)
+			return fmt.Errorf("in the column %.80q of the key %.80q, %w", t.columns[fault.Column].Name, row.Key, err)
 		}
 		return err
 	})
 	if err != nil {
-		return Written{}, err
+		return 0, err
 	}
-	if err := file.Finish(); err != nil {
-		return Written{}, err
-	}
-	written := Written{Rows: t.count}
 	if file, ok := file.(*csv.Writer); ok {
-		written.Escaped = file.Escaped
+		escaped = file.Escaped
 	}
-	return written, out.Flush()
+	return escaped, file.Finish()
 }
 
 func (t *Table) newWriter(out io.Writer) (tablefile.Writer, error) {
-	columns, err := t.Columns()
-	if err != nil {
-		return nil, err
-	}
 	switch t.options.Format {
 	case tablefile.CSV:
-		return csv.NewWriter(out, columns, !t.options.NoEscape)
+		return csv.NewWriter(out, t.columns, !t.options.NoEscape)
 	case tablefile.XLSX:
 		if t.count > xlsx.MaxRows {
 			return nil, fmt.Errorf("the table has %d rows, and a sheet holds %d below its header: write .csv or .parquet, or give --prefix",
 				t.count, xlsx.MaxRows)
 		}
-		return xlsx.NewWriter(out, columns, t.options.ScratchDir)
-	case tablefile.Parquet:
-		return parquet.NewWriter(out, columns), nil
+		return xlsx.NewWriter(out, t.columns, t.options.ScratchDir)
 	default:
-		return json.NewWriter(out, columns), nil
+		return json.NewWriter(out, t.columns), nil
 	}
-}
-
-// Columns returns the columns in order, with their types if the format has any.
-func (t *Table) Columns() ([]tablefile.Column, error) {
-	const widestWithBounds = 256
-	columns := make([]tablefile.Column, len(t.columns))
-	for i, c := range t.columns {
-		columns[i] = tablefile.Column{Name: c.name, Type: t.typeOf(c), Wide: c.widest > widestWithBounds}
-	}
-	names := t.Names()
-	for _, name := range slices.Sorted(maps.Keys(t.options.Types)) {
-		found := table.Matches(names, name)
-		if len(found) == 0 {
-			return nil, fmt.Errorf("--type names the column %.80q, but the table has only %.40q", name, names)
-		}
-		columns[found[0]].Type = completed(t.options.Types[name], &t.columns[found[0]].profile)
-	}
-	return columns, nil
-}
-
-func (t *Table) typeOf(c *column) table.Type {
-	switch {
-	case c == t.all[keyID]:
-		return table.Type{Kind: table.KindText}
-	case t.options.Schema != nil:
-		return t.options.Schema.TypeOf(c.name)
-	case t.options.Format == tablefile.Parquet:
-		return c.profile.Untyped()
-	}
-	return table.Type{}
-}
-
-// completed fills in what the name of a type leaves to the cells.
-func completed(t table.Type, cells *table.Profile) table.Type {
-	switch {
-	case t.Kind == table.KindDecimal && t.Precision == 0:
-		return cells.Decimal()
-	case t.Kind == table.KindTimestamp && cells.Kind == table.KindTimestampTZ:
-		return table.Type{Kind: table.KindTimestampTZ}
-	}
-	return t
 }

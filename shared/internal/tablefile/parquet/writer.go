@@ -3,30 +3,40 @@ package parquet
 import (
 	"encoding/binary"
 	"io"
+	"runtime"
+	"slices"
+	"sync/atomic"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress/zstd"
 
 	"github.com/sealfeed/sealfeed/shared/internal/table"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile/arrow"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 // RowGroupBytes bounds memory, since a row group is held until it is whole.
 const RowGroupBytes = 32 << 20
 
+var codec = &zstd.Codec{Level: zstd.SpeedFastest}
+
 // Encoding returns the options that every reader takes: zstd, and version 1 pages with plain encoding.
 func Encoding() []parquet.WriterOption {
-	return []parquet.WriterOption{parquet.Compression(&parquet.Zstd), parquet.DataPageVersion(1), parquet.DefaultEncoding(&parquet.Plain)}
+	return []parquet.WriterOption{parquet.Compression(codec), parquet.DataPageVersion(1), parquet.DefaultEncoding(&parquet.Plain)}
 }
 
 // Writer writes a table with a typed column for each of its own.
 type Writer struct {
-	file    *parquet.GenericWriter[parquet.Row]
-	columns []tablefile.Column
+	file      *parquet.GenericWriter[parquet.Row]
+	workers   []columnWorker
+	unflushed atomic.Int64 // bytes
+}
 
-	batch                [][]parquet.Value
-	held                 []byte // the batch's cells, to which its values point
-	unwritten, unflushed int
+// columnWorker is the memory that one goroutine reuses for each column that it writes.
+type columnWorker struct {
+	values []parquet.Value
+	held   []byte // long decimals, to which values point
 }
 
 // NewWriter makes a writer of rows with these columns.
@@ -43,54 +53,59 @@ func NewWriter(out io.Writer, columns []tablefile.Column) *Writer {
 		}
 	}
 	file := parquet.NewGenericWriter[parquet.Row](out, append(options, parquet.NewSchema("table", group))...)
-	return &Writer{file: file, columns: columns, batch: make([][]parquet.Value, len(columns))}
+	return &Writer{file: file, workers: make([]columnWorker, min(runtime.GOMAXPROCS(0), len(columns)))}
 }
 
-func (w *Writer) Write(cells []jsontext.Value) error {
-	const batchBytes, valueBytes = 128 << 10, 8
-	for i, cell := range cells {
-		w.held = append(w.held, cell...)
-		value, err := valueOf(w.columns[i].Type, w.held[len(w.held)-len(cell):])
-		if err != nil {
-			return &tablefile.CellError{Column: i, Cause: err.Error()}
-		}
-		defined := 1
-		if value.IsNull() {
-			defined = 0
-		}
-		w.batch[i] = append(w.batch[i], value.Level(0, defined, i))
-		w.unwritten += valueBytes + len(cell)
+// Write adds rows of batches that start with the writer's columns. It encodes the columns side by side.
+func (w *Writer) Write(from []arrow.Batch, picks []arrow.Pick) error {
+	columns := w.file.ColumnWriters()
+	var taken atomic.Int64
+	group := workgroup.New()
+	for i := range w.workers {
+		group.Go(func() error {
+			for column := int(taken.Add(1)) - 1; column < len(columns); column = int(taken.Add(1)) - 1 {
+				size, err := w.workers[i].write(columns[column], column, from, picks)
+				if err != nil {
+					return err
+				}
+				w.unflushed.Add(size)
+			}
+			return nil
+		})
 	}
-	if w.unwritten < batchBytes {
-		return nil
+	if err := group.Wait(); err != nil || w.unflushed.Load() < RowGroupBytes {
+		return err
 	}
-	return w.writeBatch()
-}
-
-func (w *Writer) writeBatch() error {
-	for i, column := range w.file.ColumnWriters() {
-		if _, err := column.WriteRowValues(w.batch[i]); err != nil {
-			return err
-		}
-		w.batch[i] = w.batch[i][:0]
-	}
-	w.held, w.unflushed, w.unwritten = w.held[:0], w.unflushed+w.unwritten, 0
-	if w.unflushed < RowGroupBytes {
-		return nil
-	}
-	w.unflushed = 0
+	w.unflushed.Store(0)
 	return w.file.Flush()
 }
 
-// Finish writes the last rows and the footer.
-func (w *Writer) Finish() error {
-	if w.unwritten > 0 {
-		if err := w.writeBatch(); err != nil {
-			return err
+// write adds rows to one column, and returns about how many bytes they have.
+func (w *columnWorker) write(out *parquet.ColumnWriter, column int, from []arrow.Batch, picks []arrow.Pick) (size int64, _ error) {
+	const valuesAtOnce, valueBytes = 1024, 8 // So few stay in the processor's cache.
+	for some := range slices.Chunk(picks, valuesAtOnce) {
+		w.values, w.held = w.values[:0], w.held[:0]
+		for _, pick := range some {
+			in, row := &from[pick.Batch][column], int(pick.Row)
+			if in.IsNull(row) {
+				w.values = append(w.values, parquet.NullValue().Level(0, 0, column))
+				continue
+			}
+			value := w.valueOf(in, row)
+			if value.Kind() == parquet.ByteArray {
+				size += int64(len(value.ByteArray()))
+			}
+			w.values = append(w.values, value.Level(0, 1, column))
+		}
+		if _, err := out.WriteRowValues(w.values); err != nil {
+			return 0, err
 		}
 	}
-	return w.file.Close()
+	return size + valueBytes*int64(len(picks)), nil
 }
+
+// Finish writes the last rows and the footer.
+func (w *Writer) Finish() error { return w.file.Close() }
 
 // orderedGroup is a group whose fields keep their order. The library's own sorts them by name.
 type orderedGroup struct {
@@ -131,38 +146,31 @@ func nodeOf(t table.Type) parquet.Node {
 	}
 }
 
-// valueOf converts a cell. It fails rather than round, except to a double.
-func valueOf(t table.Type, cell jsontext.Value) (parquet.Value, error) {
-	if t.Kind == table.KindText && !table.IsNull(cell) {
-		return parquet.ByteArrayValue(table.Text(cell)), nil
-	}
-	v, err := t.Convert(cell)
-	if err != nil || v.Null {
-		return parquet.NullValue(), err
-	}
-	switch t.Kind {
+func (w *columnWorker) valueOf(in *arrow.Column, row int) parquet.Value {
+	switch in.Type.Kind {
+	case table.KindInteger, table.KindTime, table.KindTimestamp, table.KindTimestampTZ:
+		return parquet.Int64Value(in.Int(row))
 	case table.KindDecimal:
-		return decimalValue(t, v.Number), nil
+		return w.decimalOf(in, row)
 	case table.KindDouble:
-		return parquet.DoubleValue(v.Float), nil
+		return parquet.DoubleValue(in.Float(row))
 	case table.KindBoolean:
-		return parquet.BooleanValue(v.Int == 1), nil
+		return parquet.BooleanValue(in.Int(row) == 1)
 	case table.KindDate:
-		return parquet.Int32Value(int32(v.Int)), nil
-	case table.KindBinary, table.KindJSON:
-		return parquet.ByteArrayValue(v.Bytes), nil
+		return parquet.Int32Value(int32(in.Int(row)))
 	default:
-		return parquet.Int64Value(v.Int), nil
+		return parquet.ByteArrayValue(in.Bytes(row))
 	}
 }
 
-func decimalValue(t table.Type, n table.Number) parquet.Value {
-	switch high, low := n.Unscaled(t.Scale); {
-	case t.Precision <= table.TinyDecimal:
+func (w *columnWorker) decimalOf(in *arrow.Column, row int) parquet.Value {
+	switch high, low := in.Decimal(row); {
+	case in.Type.Precision <= table.TinyDecimal:
 		return parquet.Int32Value(int32(low))
-	case t.Precision <= table.ShortDecimal:
+	case in.Type.Precision <= table.ShortDecimal:
 		return parquet.Int64Value(int64(low))
 	default:
-		return parquet.FixedLenByteArrayValue(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(high)), low))
+		w.held = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(w.held, uint64(high)), low)
+		return parquet.FixedLenByteArrayValue(w.held[len(w.held)-16:])
 	}
 }
