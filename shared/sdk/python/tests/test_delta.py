@@ -62,11 +62,25 @@ def test_text_stays_text_unless_the_schema_says_otherwise(feed, lake):
 
     for value, column in [({"price": "call us"}, "price"), ({"ratio": Decimal("0.12345678901234567890123")}, "ratio")]:
         feed.append({"key": "b", "value": value}, seal=True)
-        with pytest.raises(sealfeed.ColumnTypeError, match=f"key 'b', column '{column}'"):
+        with pytest.raises(sealfeed.ColumnTypeError, match=f'column "{column}" of the key "b"'):
             sync(feed, lake, schema=schema)
     with pytest.raises(sealfeed.InvalidRequestError, match="rebuild=True"):
         sync(feed, lake, schema={"code": pa.int64()})
     assert rows(lake) == before
+
+
+def test_columns_follow_the_feeds_schema(feed, cli, lake, tmp_path):
+    def load(text):
+        (tmp_path / "prices.csv").write_text("sku,price,qty,note\n" + text)
+        cli("load", feed.name, tmp_path / "prices.csv", "--key", "sku")
+        return sync(feed, lake, schema={"qty": pa.string()}).copied
+
+    assert load("a,0.10,1,\nb,0.2,2,\n")
+    assert rows(lake)[0] == {"key": "a", "sku": "a", "price": Decimal("0.10"), "qty": "1", "note": None}
+    assert not load("a,0.30,1,\n")
+    assert load("a,0.125,1,7\n")
+    assert not load("a,0.5,1,8\n")
+    assert rows(lake) == [{"key": "a", "sku": "a", "price": Decimal("0.500"), "qty": "1", "note": 8}]
 
 
 def test_a_recreated_feed_is_an_error_until_it_is_rebuilt(client, feed, lake):

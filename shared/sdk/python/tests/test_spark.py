@@ -40,8 +40,16 @@ def test_a_schema_gives_types_and_a_misfit_is_named(spark, orders):
     read = spark.read.format("sealfeed").option("feed", orders.name)
     rows = read.schema("key string, zip int, total decimal(9,2)").option("at", 1).load().collect()
     assert tuple(rows[1]) == ("o1", 1, Decimal("1.50"))
-    with pytest.raises(PySparkException, match="key 'o3', column 'note'"):
+    with pytest.raises(PySparkException, match='column "note" of the key "o3"'):
         read.schema("note int").option("at", "head").load().collect()
+
+
+def test_a_feeds_schema_gives_the_types(spark, feed, cli, tmp_path):
+    (tmp_path / "prices.csv").write_text("sku,price,seen,clock\na,0.10,2026-03-01 10:00:00,09:05:00\nb,0.2,,\n")
+    cli("load", feed.name, tmp_path / "prices.csv", "--key", "sku")
+    frame = spark.read.format("sealfeed").load(feed.name)
+    assert [kind for _, kind in frame.dtypes[:5]] == ["string", "string", "decimal(18,2)", "timestamp_ntz", "string"]
+    assert tuple(frame.selectExpr("sum(price)", "string(max(seen))").first()) == (Decimal("0.30"), "2026-03-01 10:00:00")
 
 
 def test_a_stream_resumes_from_its_checkpoint(spark, orders, parquet_of, tmp_path):

@@ -1,6 +1,6 @@
 import json
 import random
-from datetime import date, datetime, timezone
+from datetime import date, datetime, time, timezone
 from decimal import Decimal
 
 import duckdb
@@ -108,6 +108,32 @@ def test_a_loaded_file_keeps_its_column_order(client, cli, parquet_of, tmp_path)
     assert_same(feed.table(at=0).to_arrow(), parquet_of(feed, "--at", 0))
 
 
+def test_every_type_of_a_schema_is_the_same_in_arrow_and_parquet(feed, cli, parquet_of, tmp_path):
+    (tmp_path / "all.csv").write_text(
+        "id,price,ratio,ok,day,clock,local,instant,blob,nested,none\n"
+        '1,0.10,0.5,TRUE,1 Mar 2026,9:05:00,2026-03-01 10:00:00,2026-03-01T10:00:00+01:00,AP8=,"[1,2]",\n'
+        "2,0.2,,,,,,,,,\n"
+    )
+    cli(
+        "load",
+        feed.name,
+        tmp_path / "all.csv",
+        "--key",
+        "id",
+        *("--type=" + t for t in ["ratio=double", "clock=time", "blob=binary", "nested=json"]),
+    )
+    typed = feed.table().to_arrow()
+    assert list(typed.to_pylist()[0].values()) == [
+        *(1, Decimal("0.10"), 0.5, True, date(2026, 3, 1), time(9, 5), datetime(2026, 3, 1, 10)),
+        *(datetime(2026, 3, 1, 9, tzinfo=timezone.utc), b"\0\xff", "[1,2]", None),
+    ]
+    assert_same(typed, parquet_of(feed))
+    assert duckdb.sql("select sum(price) from typed").fetchall() == [(Decimal("0.30"),)]
+    others = {"id": pa.uint64(), "day": pa.string(), "local": pa.timestamp("ns"), "nested": pa.list_(pa.int8()), "none": pa.int32()}
+    row = feed.table().to_arrow(others).select(others).to_pylist()[0]
+    assert row == {"id": 1, "day": "1 Mar 2026", "local": typed["local"][0].as_py(), "nested": [1, 2], "none": None}
+
+
 def test_duckdb_pandas_and_polars_agree_with_the_command_line(orders, parquet_of):
     expected = parquet_of(orders)
     now = orders.table()
@@ -132,9 +158,10 @@ def test_a_compacted_feed_has_its_whole_table(orders, parquet_of):
 def test_types_override_and_a_misfit_is_named(feed):
     feed.append([{"key": f"k{n}", "value": {"code": code}} for n, code in enumerate(["007", "+8", "9.00", ""])], seal=True)
     assert feed.table().to_arrow({"code": pa.int32()})["code"].to_pylist() == [7, 8, 9, None]
-    for misfit, kind in [("0x10", pa.int64()), ("1.5", pa.int64()), ("1.234", pa.decimal128(9, 2)), ("9" * 45, pa.decimal128(38, 0))]:
+    misfits = [("0x10", pa.int64()), ("1.5", pa.int64()), ("300", pa.int8()), ("1.234", pa.decimal128(9, 2)), ("9" * 45, pa.decimal128(38))]
+    for misfit, kind in misfits:
         feed.append({"key": "odd", "value": {"code": misfit}}, seal=True)
-        with pytest.raises(sealfeed.ColumnTypeError, match="key 'odd', column 'code'"):
+        with pytest.raises(sealfeed.ColumnTypeError, match='column "code" of the key "odd"'):
             feed.table().to_arrow({"code": kind})
     with pytest.raises(sealfeed.InvalidRequestError, match="'cost'"):
         feed.table().to_arrow({"cost": pa.int64()})

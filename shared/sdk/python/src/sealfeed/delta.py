@@ -6,13 +6,15 @@ import os
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from deltalake import CommitProperties, DeltaTable, Schema, Transaction, write_deltalake
 from deltalake.exceptions import DeltaError, TableNotFoundError
 
-from ._arrow.rows import Rows, read_rows, read_winners, remembered_columns
+from ._arrow.convert import misfit
+from ._arrow.scan import PARTS_AT_ONCE, Scan, free_name, lasting_types
 from ._transport import backoff
 from .errors import CommitTruncatedError, InvalidCursorError, InvalidRequestError
 from .feed import Feed
@@ -24,6 +26,9 @@ _TRIMMED = "sealfeed.trimmed"
 
 # The key column's metadata has a cursor of the feed, which a new feed of the same name refuses.
 _CURSOR = b"sealfeed.cursor"
+
+# A column with this in its metadata has its type from the feed's schema, and follows that when it changes.
+_FOLLOWS = b"sealfeed.follows_schema"
 
 _DELETED = "_sealfeed_deleted"
 _TRIES = 10
@@ -50,8 +55,9 @@ def sync(
 ) -> SyncResult:
     """Makes the Delta table at `uri` equal to the feed's table at its head, in one Delta commit.
 
-    The first run copies, and later ones merge the changes. Text stays text unless `schema` gives its column a type,
-    which counts when the column is made. A crash or a second runner repeats nothing. `rebuild` replaces whatever is there.
+    The first run copies, and later ones merge the changes. Columns have the types of the feed's schema, and with none, text stays text.
+    `schema` gives a column another type, which counts when the column is made. A crash or a second runner repeats nothing.
+    `rebuild` replaces whatever is there.
     """
     types = {field.name: field.type for field in pa.schema(Schema.from_arrow(pa.schema(schema or {})).to_arrow())}
     target = _Target(feed.pin(), os.fspath(uri), dict(storage_options or {}), types)
@@ -96,14 +102,19 @@ class _Target:
         if key is None or synced is None:
             raise InvalidRequestError(f"the Delta table at {self.uri} was not made by sync: {_REBUILD}")
         self._check_feed(key.metadata[_CURSOR].decode(), synced, head)
-        types = self._kept_types(existing, key.name)
+        kept = self._kept_types(existing, key.name)
         if trimmed != table.transaction_version(_TRIMMED):  # Keys have left the table with no tombstone to say so.
-            return self._copy(table, head, types, properties)
+            return self._copy(table, head, kept, properties)
         if synced == head.commit:
             return SyncResult(synced)
         # With `since`, a late record of a lower version does not pass for a change.
-        changes = Rows.concat(list(read_rows(self.feed, {"from": synced, "to": head.cursor, "mode": "LATEST", "since": 0})))
-        return self._merge(table, changes.keyed(), key.name, types, head, properties)
+        query = {"from": synced, "at": head.cursor, "mode": "LATEST", "since": 0, "lasting": True}
+        changes = Scan.plan(self.feed, query, PARTS_AT_ONCE, ["tombstone"])
+        following = {field.name: field.type for field in existing if _FOLLOWS in (field.metadata or {})}
+        types = lasting_types(changes, key.name, kept if changes.has_schema else following | kept)
+        if any(types.get(name) != kind for name, kind in following.items()):  # Delta cannot change a column in place.
+            return self._copy(table, head, kept, properties)
+        return self._merge(table, self._columns(changes, pa.field(key.name, pa.string()), types, kept), head, properties)
 
     def _check_feed(self, cursor: str, synced: int, head: Head) -> None:
         try:
@@ -120,32 +131,30 @@ class _Target:
             raise error
 
     def _kept_types(self, existing: pa.Schema, key: str) -> dict[str, pa.DataType]:
-        kept = {field.name: field.type for field in existing if field.name != key}
-        for name in kept.keys() & self.types.keys():
-            if kept[name] != self.types[name]:
-                raise InvalidRequestError(f"column {name!r} is {kept[name]} in the Delta table, not {self.types[name]}: {_REBUILD}")
-        return kept | self.types
+        """Returns the types that do not depend on the feed's schema."""
+        made = {field.name: field.type for field in existing if field.name != key}
+        for name in made.keys() & self.types.keys():
+            if made[name] != self.types[name]:
+                raise InvalidRequestError(f"column {name!r} is {made[name]} in the Delta table, not {self.types[name]}: {_REBUILD}")
+        return {name: kind for name, kind in made.items() if _FOLLOWS not in (existing.field(name).metadata or {})} | self.types
 
-    def _copy(self, table: DeltaTable | None, head: Head, types: dict[str, pa.DataType], properties: CommitProperties) -> SyncResult:
-        rows = read_winners(self.feed, head.cursor)
-        order = remembered_columns(self.feed)
-        data = self._columns(rows, rows.lasting_schema(rows.free_name("key", [*order, *types]), types, order))
-        data = data.cast(data.schema.set(0, data.schema.field(0).with_metadata({_CURSOR: head.cursor})))
+    def _copy(self, table: DeltaTable | None, head: Head, kept: dict[str, pa.DataType], properties: CommitProperties) -> SyncResult:
+        scan = Scan.plan(self.feed, {"at": head.cursor, "lasting": True}, PARTS_AT_ONCE)
+        key = pa.field(free_name("key", [*scan.columns, *kept]), pa.string(), metadata={_CURSOR: head.cursor})
+        data = self._columns(scan, key, lasting_types(scan, key.name, kept), kept)
         if table is None:
             write_deltalake(self.uri, data, mode="error", storage_options=self.storage_options, commit_properties=properties)
         else:
             write_deltalake(table, data, mode="overwrite", schema_mode="overwrite", commit_properties=properties)
         return SyncResult(head.commit, written=len(data), copied=True)
 
-    def _merge(
-        self, table: DeltaTable, rows: Rows, key: str, types: dict[str, pa.DataType], head: Head, properties: CommitProperties
-    ) -> SyncResult:
-        data = self._columns(rows, rows.lasting_schema(key, types, []))
-        columns = {_quoted(name): f"source.{_quoted(name)}" for name in data.column_names}
+    def _merge(self, table: DeltaTable, data: pa.Table, head: Head, properties: CommitProperties) -> SyncResult:
+        key = data.column_names[0]
+        columns = {_quoted(name): f"source.{_quoted(name)}" for name in data.column_names if name != _DELETED}
         version = table.version()
         metrics = (
             table.merge(
-                data.append_column(_DELETED, rows.tombstones),
+                data,
                 f"target.{_quoted(key)} = source.{_quoted(key)}",
                 source_alias="source",
                 target_alias="target",
@@ -159,13 +168,37 @@ class _Target:
         )
         if table.version() == version:  # A merge that changes no row makes no commit, but the position must be saved.
             table.create_write_transaction([], "append", table.schema(), commit_properties=properties)
-        written = len(data) - (pc.sum(rows.tombstones).as_py() or 0)
+        written = len(data) - (pc.sum(data[_DELETED]).as_py() or 0)
         return SyncResult(head.commit, written=written, deleted=metrics["num_target_rows_deleted"])
 
-    def _columns(self, rows: Rows, schema: pa.Schema) -> pa.Table:
-        """Converts the rows. Only a column that the caller made a double may be rounded to one."""
-        columns = [rows.lasting_column(field.name, field.type, rounding=field.name in self.types) for field in list(schema)[1:]]
-        return pa.table([rows.keys, *columns], schema=schema)
+    def _columns(self, scan: Scan, key: pa.Field, types: dict[str, pa.DataType], kept: dict[str, pa.DataType]) -> pa.Table:
+        """Reads the rows that have keys, and marks any tombstones."""
+        self._refuse_rounding(scan, types)
+        rows = scan.read(self.feed, types)
+        follows = scan.columns.keys() - kept.keys() if scan.has_schema else set()
+        fields = [pa.field(name, kind, metadata={_FOLLOWS: "true"} if name in follows else None) for name, kind in types.items()]
+        data = pa.table([rows.fields["key"], *rows.columns.values()], schema=pa.schema([key, *fields]))
+        if "tombstone" in rows.fields:
+            data = data.append_column(_DELETED, rows.fields["tombstone"]).filter(rows.fields["key"].is_valid())
+        return data
+
+    def _refuse_rounding(self, scan: Scan, types: dict[str, pa.DataType]) -> None:
+        """Only a column that the caller made a double may be rounded to one."""
+        doubtful = [name for name, own in scan.columns.items() if own != "double" and types[name] == pa.float64()]
+        texts = {name: pa.string() for name in doubtful if name not in self.types}
+        for rows in scan.pages(self.feed, texts) if texts else ():
+            for name, cells in rows.columns.items():
+                for key, text in zip(rows.fields["key"].to_pylist(), cells.to_pylist(), strict=True):
+                    if key and text and _is_rounded(text):
+                        raise misfit(name, key, text, pa.float64())
+
+
+def _is_rounded(text: str) -> bool:
+    try:
+        number = Decimal(text)
+    except ArithmeticError:
+        return False  # It is no number, which the server will say.
+    return number.is_finite() and Decimal(repr(float(number))) != number
 
 
 def _quoted(name: str) -> str:

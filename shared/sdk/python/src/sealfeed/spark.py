@@ -6,35 +6,30 @@ spark.read.format("sealfeed").load("orders")
 
 from __future__ import annotations
 
-import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql.datasource import DataSource, DataSourceReader, DataSourceStreamReader, InputPartition
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
-from ._arrow.rows import Rows, read_rows, remembered_columns
+from ._arrow.convert import convert
+from ._arrow.scan import Scan, free_name, lasting_types
 from .client import Client
 from .feed import Feed
 
 _OPTIONS = {"path", "feed", "url", "token", "mode", "from", "at", "partitions"}
 _MODES = ("RAW", "DEDUP", "LATEST", "CHANGES")
-_OFFSETS_IN_A_PARTITION = 500_000
-_RECORD_COLUMNS = {"_offset": "offset", "_commit": "commit", "_version": "version"}
+_ROWS_IN_A_PARTITION = 500_000
+_RECORD_COLUMNS = {"_offset": pa.int64(), "_commit": pa.int64(), "_version": pa.int64(), "_tombstone": pa.bool_()}
 
 
 @dataclass(frozen=True)
-class _Range(InputPartition):
-    """The records of [start, end) whose offsets are below `stop`. A mode needs the true end to know which records win."""
-
-    start: str
-    end: str
-    stop: int | None = None
+class _Part(InputPartition):
+    scan: Scan
 
 
 @dataclass(frozen=True)
@@ -70,25 +65,25 @@ class _Source:
     def connect(self) -> Client:
         return Client(self.url, self.token)
 
-    def rows(self, part: _Range, mode: str) -> Iterator[Rows]:
-        with self.connect() as client:
-            for rows in read_rows(client.feed(self.feed), {"from": part.start, "to": part.end, "mode": mode, "since": 0}):
-                kept = rows if part.stop is None else rows.filter(pc.less(rows.numbers("offset"), part.stop))
-                yield kept
-                if len(kept) < len(rows):
-                    return
+    def split(self, feed: Feed, start: str, end: str, mode: str | None) -> list[_Part]:
+        scan = _plan(feed, start, end, mode)
+        return [_Part(part) for part in scan.split(feed, self.partitions or -(-scan.rows // _ROWS_IN_A_PARTITION))]
 
-    def split(self, feed: Feed, start: str, end: str) -> list[_Range]:
-        """Cuts a range at offsets. No read can start inside the compacted part of a feed, so that is all in the first."""
-        head = feed.head()
-        first_commit = max(feed.page(start, start).commit, head.floor)
-        last_commit = max(feed.page(end, end).commit, first_commit)
-        first, last = (next((c.first_offset for c in feed.log(commit)), head.next_offset) for commit in (first_commit, last_commit))
-        first = max([first, *(record.offset for record in feed.page(start, end, limit=1, payload=False).records)])
-        count = self.partitions or -(-(last - first) // _OFFSETS_IN_A_PARTITION)
-        cuts = sorted({first + (last - first) * i // count for i in range(1, count)} - {first}) if last > first else []
-        starts = [start, *(f"offset:{cut}" for cut in cuts)]
-        return [_Range(part_start, end, stop) for part_start, stop in itertools.zip_longest(starts, cuts)]
+    def read(self, part: _Part, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        key = "_key" if "_key" in schema.names else "key"
+        types = {column.name: column.type for column in schema if column.name not in (key, *_RECORD_COLUMNS)}
+        with self.connect() as client:
+            for rows in part.scan.pages(client.feed(self.feed), types):
+                fields = {key if name == "key" else "_" + name: cells for name, cells in rows.fields.items()}
+                cells = rows.columns | fields
+                columns = [convert(column.name, cells[column.name], column.type, fields[key]) for column in schema]
+                yield from (batch for batch in pa.table(columns, schema=schema).to_batches() if len(batch))
+
+
+def _plan(feed: Feed, start: str, end: str, mode: str | None) -> Scan:
+    """Plans a scan of the records in a mode, or with none, of the table."""
+    records = {"mode": mode, "from": start, "since": 0} if mode else {}
+    return Scan.plan(feed, {"at": end, "lasting": True, **records}, 1, [name.removeprefix("_") for name in _RECORD_COLUMNS])
 
 
 class SealfeedDataSource(DataSource):
@@ -99,21 +94,17 @@ class SealfeedDataSource(DataSource):
         return "sealfeed"
 
     def schema(self) -> StructType:
-        """Reads the feed to find its columns. Spark asks only if the read was given no schema."""
+        """Spark asks only if the read was given no schema."""
         source = _Source.of(self.options)
         with source.connect() as client:
             feed = client.feed(source.feed).pin()
-            mode = source.mode or ("LATEST" if feed.info().keyed else "RAW")
-            end = feed.head(source.at).cursor
-            order = remembered_columns(feed)
-        rows = Rows.concat(list(source.rows(_Range("earliest", end), mode)))
-        columns = rows.lasting_schema(rows.free_name("key", order), {}, order)
-        if len(columns) == 1 and not len(rows):
+            scan = _plan(feed, "earliest", feed.head(source.at).cursor, source.mode or (None if feed.info().keyed else "RAW"))
+        if not scan.columns and not scan.rows:
             raise ValueError(f"{source.feed} has no rows to take its columns from: give the read a schema")
-        own = [pa.field(name, pa.int64()) for name in _RECORD_COLUMNS] + [pa.field("_tombstone", pa.bool_())]
-        if taken := sorted(set(columns.names) & {column.name for column in own}):
+        if taken := sorted(scan.columns.keys() & _RECORD_COLUMNS.keys()):
             raise ValueError(f"the rows of {source.feed} have a member {taken[0]!r}, which is also the name of a column of the source")
-        return from_arrow_schema(pa.schema([*columns, *own]))
+        key = free_name("key", scan.columns)
+        return from_arrow_schema(pa.schema({key: pa.string()} | lasting_types(scan, key, {}) | _RECORD_COLUMNS), prefer_timestamp_ntz=True)
 
     def reader(self, schema: StructType) -> DataSourceReader:
         return _BatchReader(_Source.of(self.options), to_arrow_schema(schema))
@@ -132,12 +123,10 @@ class _BatchReader(DataSourceReader):
     def partitions(self) -> Sequence[InputPartition]:
         with self._source.connect() as client:
             feed = client.feed(self._source.feed).pin()
-            start = feed.page(self._source.start, self._source.start).end
-            return self._source.split(feed, start, feed.head(self._source.at).cursor)
+            return self._source.split(feed, self._source.start, feed.head(self._source.at).cursor, self._source.mode)
 
     def read(self, partition: Any) -> Iterator[pa.RecordBatch]:
-        for rows in self._source.rows(partition, self._source.mode or "LATEST"):
-            yield from _batches(rows if self._source.mode else rows.present(), self._schema)
+        return self._source.read(partition, self._schema)
 
 
 class _StreamReader(DataSourceStreamReader):
@@ -157,26 +146,11 @@ class _StreamReader(DataSourceStreamReader):
 
     def partitions(self, start: dict[str, str], end: dict[str, str]) -> Sequence[InputPartition]:
         with self._source.connect() as client:
-            return self._source.split(client.feed(self._source.feed).pin(), start["cursor"], end["cursor"])
+            return self._source.split(client.feed(self._source.feed).pin(), start["cursor"], end["cursor"], self._source.mode or "RAW")
 
     def read(self, partition: Any) -> Iterator[pa.RecordBatch]:
-        for rows in self._source.rows(partition, self._source.mode or "RAW"):
-            yield from _batches(rows, self._schema)
+        return self._source.read(partition, self._schema)
 
     def _offset(self, position: str) -> dict[str, str]:
         with self._source.connect() as client:
             return {"cursor": client.feed(self._source.feed).page(position, position).end}
-
-
-def _batches(rows: Rows, schema: pa.Schema) -> list[pa.RecordBatch]:
-    key = "_key" if "_key" in schema.names else "key"
-
-    def column(name: str, kind: pa.DataType) -> pa.ChunkedArray:
-        if name in _RECORD_COLUMNS:
-            return rows.numbers(_RECORD_COLUMNS[name])
-        if name == key:
-            return rows.keys_as(name, kind)
-        return rows.tombstones if name == "_tombstone" else rows.lasting_column(name, kind, rounding=True)
-
-    batches: list[pa.RecordBatch] = pa.table([column(f.name, f.type) for f in schema], schema=schema).to_batches()
-    return [batch for batch in batches if len(batch)]

@@ -37,7 +37,7 @@ class Table:
 
     def to_arrow(self, types: Mapping[str, pa.DataType] | None = None) -> pa.Table:
         """Returns the data's columns, with the types that `sealfeed table` gives them in Parquet. `types` overrides some."""
-        from ._arrow.rows import read_table  # It needs an extra.
+        from ._arrow.scan import read_table  # It needs an extra.
 
         if types:
             return read_table(self._feed, self._cursor, self._prefix, types)
