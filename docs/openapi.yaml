@@ -1714,8 +1714,8 @@ components:
       required: [key, columns]
       properties:
         version: {type: integer, format: int64, minimum: 0, description: "From 1. In a request it may be left out, and must otherwise be the next."}
-        key: {type: [array, "null"], items: {type: string}, description: "The key columns, which need not be among `columns`."}
-        columns: {type: [array, "null"], items: {$ref: "#/components/schemas/Column"}}
+        key: {type: array, nullable: true, items: {type: string}, description: "The key columns, which need not be among `columns`."}
+        columns: {type: array, nullable: true, items: {$ref: "#/components/schemas/Column"}}
         commit: {type: integer, format: int64, description: The commit that began this version.}
         ignores_index: {type: boolean, description: "Loads leave out a file's unnamed first column, as they did before the feed had a schema."}
         dropped: {type: boolean, description: "Only in a backup: this version, which has no columns, is where the schema was dropped."}
@@ -1744,7 +1744,7 @@ components:
       type: object
       required: [commit]
       properties:
-        commit: {type: [integer, "null"], format: int64}
+        commit: {type: integer, nullable: true, format: int64}
         stream: {type: integer, format: int64, description: Only with a 202.}
     SettingsPatch:
       type: object

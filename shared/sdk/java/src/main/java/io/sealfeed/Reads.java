@@ -1,5 +1,6 @@
 package io.sealfeed;
 
+import java.net.HttpURLConnection;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -19,6 +20,8 @@ public final class Reads {
   private record Fetched(ReadRequest request, BinaryPage page) { }
 
   private record RecordList(List<FeedRecord> records, String next) { }
+
+  private record ScanProgress(String next) { }
 
   private record StreamPart(List<FeedRecord> records, String end, boolean more, StreamInfo.State state) { }
 
@@ -141,6 +144,24 @@ public final class Reads {
     return list(request.query("limit", Batch.MAX_RECORDS));
   }
 
+  /** Streams a table as typed columns, in the order in which its rows are stored. Each page is a whole Arrow IPC stream. */
+  public Stream<byte[]> scan(CursorToken at) {
+    return scan(at, null, null);
+  }
+
+  /** Scans some columns of the rows whose keys start with a prefix. Either may be null, for all. */
+  public Stream<byte[]> scan(CursorToken at, String prefix, List<String> columns) {
+    Request request = Request.get(Feed.path(at.feed()) + "/scan")
+        .query("at", at.position())
+        .query("prefix", prefix)
+        .query("columns", columns == null ? null : Json.write(columns));
+    Reads work = pinned();
+    return Paging.stream(() -> work.scanPage(request), page -> {
+      String next = page.headers().firstValue("Sealfeed-Next").orElse(null);
+      return next == null ? null : () -> work.scanPage(request.query("after", next));
+    }).map(Transport.Answer::body);
+  }
+
   /** Streams the keys that differ between two positions, in key order. Their sides have no payloads. */
   public Stream<Change> diff(CursorToken from, CursorToken to) {
     return diff(from, to, null, false);
@@ -181,6 +202,16 @@ public final class Reads {
     FeedRecord before = entry.before.withPayloadOf(record(feed, entry.before.offset()));
     FeedRecord after = entry.after.withPayloadOf(record(feed, entry.after.offset()));
     return new Change(entry.key, kind, before, after, Json.changedFields(before, after), trimmed);
+  }
+
+  /** Repeats a request for as long as the server is picking the rows, or inferring their types. */
+  private Transport.Answer scanPage(Request request) {
+    Transport.Answer answer = transport.send(request);
+    while (answer.status() == HttpURLConnection.HTTP_ACCEPTED) {
+      String next = transport.decode(answer, body -> Json.parse(body, ScanProgress.class)).next;
+      answer = transport.send(request.query("after", next));
+    }
+    return answer;
   }
 
   private Stream<FeedRecord> list(Request request) {

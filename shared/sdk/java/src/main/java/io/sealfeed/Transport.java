@@ -11,6 +11,7 @@ import java.net.ConnectException;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpConnectTimeoutException;
+import java.net.http.HttpHeaders;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.security.cert.CertificateException;
@@ -38,7 +39,7 @@ final class Transport implements AutoCloseable {
   private static final int COMPRESS_ABOVE = 2 << 10;
 
   /** A response that has been read whole and unpacked. */
-  record Answer(int status, byte[] body) { }
+  record Answer(int status, HttpHeaders headers, byte[] body) { }
 
   /** Reads a body. */
   interface Decoder<T> {
@@ -121,7 +122,11 @@ final class Transport implements AutoCloseable {
   }
 
   <T> T decode(Request request, Decoder<T> decoder) {
-    byte[] body = send(request).body();
+    return decode(send(request), decoder);
+  }
+
+  <T> T decode(Answer answer, Decoder<T> decoder) {
+    byte[] body = answer.body();
     try {
       return decoder.decode(body);
     } catch (IOException e) {
@@ -166,7 +171,7 @@ final class Transport implements AutoCloseable {
         byte[] body = packed ? new GZIPInputStream(new ByteArrayInputStream(response.body())).readAllBytes() : response.body();
         if (response.statusCode() / 100 == 2) {
           learnId(request.about, response.headers().firstValue(Pins.HEADER).orElse(null));
-          return new Answer(response.statusCode(), body);
+          return new Answer(response.statusCode(), response.headers(), body);
         }
         error = problem(response, body).toException();
         repeat = error.mayPass() && !request.once; // Even a throttled request may have taken effect.

@@ -59,6 +59,16 @@ class ClientTest {
   }
 
   @Test
+  void aScanGivesEveryPage() {
+    for (char letter = 'a'; letter <= 'f'; letter++) {
+      feed.append(List.of(FeedRecord.of("k" + letter, Map.of("a,b", String.valueOf(letter).repeat(1_000_000)))), AppendOptions.SEALED);
+    }
+    List<byte[]> pages = client.reads().scan(CursorToken.head(name), "k", List.of("a,b")).toList();
+    assertTrue(pages.size() > 1);
+    assertEquals(6, pages.stream().mapToInt(page -> page.length).sum() / 1_000_000);
+  }
+
+  @Test
   void aFractionIsNotCutToFitAWholeNumber() {
     assertThrows(IllegalArgumentException.class, () -> FeedRecord.ofJson("a", "12.50").value(Long.class));
     assertThrows(IllegalArgumentException.class, () -> FeedRecord.ofJson("a", "[12.50]").value(int[].class));
