@@ -10,6 +10,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/radix"
 )
 
 // blockBytes trades compression against what a lookup of one record must fetch.
@@ -175,7 +176,7 @@ func (w *Writer) writeKeys(run *RunWriter) {
 		copy(prefix[:], w.key(&w.keys[i])[skip:])
 		w.keys[i].prefix = binary.BigEndian.Uint64(prefix[:])
 	}
-	sortRows(w.keys, func(row *keyRow) uint64 { return row.prefix }, func(a, b keyRow) int {
+	radix.Sort(w.keys, func(row *keyRow) uint64 { return row.prefix }, func(a, b keyRow) int {
 		if a.prefix != b.prefix {
 			return cmp.Compare(a.prefix, b.prefix)
 		}
@@ -206,7 +207,7 @@ func (w *Writer) sharedPrefix() int {
 }
 
 func (w *Writer) writeDigests(run *RunWriter) {
-	sortRows(w.digests, func(row *digestRow) uint64 { return row.high }, func(a, b digestRow) int {
+	radix.Sort(w.digests, func(row *digestRow) uint64 { return row.high }, func(a, b digestRow) int {
 		if a.high != b.high {
 			return cmp.Compare(a.high, b.high)
 		}

@@ -1,4 +1,4 @@
-package pack
+package radix
 
 import (
 	"cmp"
@@ -18,7 +18,7 @@ func TestRowsSortAsByComparingAlone(t *testing.T) {
 				rows[i] = row{random.Uint64() & mask, random.Uint64()}
 			}
 			want := slices.SortedFunc(slices.Values(rows), compare)
-			if sortRows(rows, func(r *row) uint64 { return r.word }, compare); !slices.Equal(rows, want) {
+			if Sort(rows, func(r *row) uint64 { return r.word }, compare); !slices.Equal(rows, want) {
 				t.Errorf("%d rows under mask %x are out of order", n, mask)
 			}
 		}
