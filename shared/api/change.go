@@ -13,8 +13,9 @@ import (
 
 // DiffQuery asks what differs between two commits.
 type DiffQuery struct {
-	From, To Position // by default earliest and the head
-	Prefix   string   // only the keys that start with this
+	From, To Position  // by default earliest and the head
+	Prefix   string    // only the keys that start with this
+	Stream   StreamNum // in place of From and To: what approving this held load would change
 }
 
 // KeyValue is a key's winning record at some commit, with its payload.
@@ -135,4 +136,24 @@ func (v *KeyValue) UnmarshalJSON(data []byte) (err error) {
 		v.Form, v.Value = JSON, fields.Value
 	}
 	return err
+}
+
+// WithoutValues returns the page with no payloads.
+func (d ValueDiff) WithoutValues() Diff {
+	state := func(side *KeyValue) *KeyState {
+		if side == nil {
+			return nil
+		}
+		return &side.KeyState
+	}
+	entries := func(changes []Change) []DiffEntry {
+		list := make([]DiffEntry, len(changes))
+		for i, c := range changes {
+			list[i] = DiffEntry{Key: c.Key, Before: state(c.Before), After: state(c.After)}
+		}
+		return list
+	}
+	return Diff{
+		From: d.From, To: d.To, Added: entries(d.Added), Updated: entries(d.Updated), Deleted: entries(d.Deleted), Next: d.Next, Trimmed: d.Trimmed,
+	}
 }

@@ -48,6 +48,7 @@ type Side string
 const (
 	Left  Side = "left"
 	Right Side = "right"
+	Both  Side = "both" // what is taken is a row with cells of each
 )
 
 // MergeChange is a key whose content differs between the tips. A state is nil where the key is absent.
@@ -58,6 +59,7 @@ type MergeChange struct {
 	Right    *KeyState `json:"right,omitempty"`
 	Take     Side      `json:"take"`
 	Conflict bool      `json:"conflict"`
+	Columns  []string  `json:"columns,omitempty"` // in a conflict between rows, the cells that both sides changed
 }
 
 // MergePreview is a page of what a merge would do, in key order. Its tips read "feed@commit".

@@ -15,6 +15,8 @@ type Settings struct {
 	Compaction           Compaction `json:"compaction,omitzero"`
 	HoldForSubscriptions bool       `json:"hold_for_subscriptions"`
 	Import               Import     `json:"import,omitzero"`
+	Review               bool       `json:"review,omitzero"`         // hold every load for approval; any other write needs the admin scope
+	ExpectEveryS         int64      `json:"expect_every_s,omitzero"` // the feed is late if nothing arrives for this many seconds
 }
 
 // SettingsPatch names the settings to give a new feed or to change. A nil field keeps the default
@@ -27,6 +29,8 @@ type SettingsPatch struct {
 	Compaction           *Compaction `json:"compaction,omitempty"`
 	HoldForSubscriptions *bool       `json:"hold_for_subscriptions,omitempty"`
 	Import               *Import     `json:"import,omitempty"`
+	Review               *bool       `json:"review,omitempty"`
+	ExpectEveryS         *int64      `json:"expect_every_s,omitempty"`
 }
 
 // Retention drops a feed's oldest commits. 0 means no limit.
@@ -58,6 +62,10 @@ type Feed struct {
 	Source         Source    `json:"source,omitzero"` // if a connector fills the feed
 
 	Schema SchemaSummary `json:"schema,omitzero"` // if it has ever had one
+
+	LastArrival time.Time    `json:"last_arrival,omitzero"`  // of a load or an append; only with ExpectEveryS
+	LastRefusal *LoadRefusal `json:"last_refusal,omitempty"` // if the last load was refused
+	EndsLine    bool         `json:"ends_line,omitzero"`     // the last file that it took was text, with a final line end
 
 	// Erasures counts those that have reached the feed. While it is 0, no key is suppressed.
 	Erasures int64 `json:"erasures,omitzero"`
@@ -98,6 +106,10 @@ type Commit struct {
 	Bytes       int64     `json:"bytes"`
 	Time        time.Time `json:"time"`
 	Message     string    `json:"message,omitzero"`
+
+	// Author is the name of the token that wrote it. Plain appends share a commit, so it may be several, with commas between.
+	Author     string `json:"author,omitzero"`
+	ApprovedBy string `json:"approved_by,omitzero"` // if it was held for review
 }
 
 // Log is a page of commits, oldest first.

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"math/big"
 	"regexp"
 	"strings"
@@ -20,7 +21,7 @@ type Import struct {
 	Columns    StringList `json:"columns,omitzero"`     // of the table, in order; a file with others is refused
 	Ignore     StringList `json:"ignore,omitzero"`      // columns to leave out
 	Rename     StringList `json:"rename,omitzero"`      // each is FILECOL=COL
-	MaxDeleted Threshold  `json:"max_deleted,omitzero"` // keys that a snapshot may delete; 50% if empty
+	MaxDeleted Threshold  `json:"max_deleted,omitzero"` // keys that a snapshot may delete; see [DefaultMaxDeleted] if empty
 	MaxChanged Threshold  `json:"max_changed,omitzero"` // keys that a snapshot may change; any number if empty
 	Reading    Readings   `json:"reading,omitzero"`
 }
@@ -70,10 +71,8 @@ func (im Import) Check() error {
 	case im.Key == "" && (im.Snapshot || im.Version != ""):
 		return ErrInvalidRequest.Withf("import needs a key column to go with version or snapshot")
 	}
-	for _, threshold := range []Threshold{im.MaxDeleted, im.MaxChanged} {
-		if threshold != "" && !thresholdPattern.MatchString(string(threshold)) {
-			return ErrInvalidRequest.Withf("the limit %.40q is neither a count, such as 500, nor a percentage up to 100, such as 2%%", threshold)
-		}
+	if err := cmp.Or(im.MaxDeleted.Check(), im.MaxChanged.Check()); err != nil {
+		return err
 	}
 	for _, rename := range im.Rename.Strings() {
 		if from, to := SplitRename(rename); from == "" || to == "" {
@@ -118,6 +117,17 @@ func (r Reading) Check() error {
 type Threshold string
 
 var thresholdPattern = regexp.MustCompile(`^([0-9]{1,18}|[0-9]{1,2}(\.[0-9]{1,9})?%|100%)$`)
+
+// DefaultMaxDeleted is how many of a table's keys a snapshot may delete: a tenth of them or 50, whichever is more, but at most half.
+func DefaultMaxDeleted(keys int64) int64 { return min(keys/2, max(50, keys/10)) }
+
+// Check returns an [*Error] unless the threshold is empty or well-formed.
+func (t Threshold) Check() error {
+	if t != "" && !thresholdPattern.MatchString(string(t)) {
+		return ErrInvalidRequest.Withf("the limit %.40q is neither a count, such as 500, nor a percentage up to 100, such as 2%%", t)
+	}
+	return nil
+}
 
 // Exceeded reports whether n keys, of total, are more than the threshold allows. An empty one allows any number.
 func (t Threshold) Exceeded(n, total int64) bool {

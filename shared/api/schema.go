@@ -27,6 +27,7 @@ type Schema struct {
 	Version int64     `json:"version"`
 	Key     []string  `json:"key"` // the key columns, which need not be among Columns
 	Columns []Column  `json:"columns"`
+	Checks  []Check   `json:"checks,omitempty"`
 	Commit  CommitNum `json:"commit,omitzero"` // that began this version
 
 	// IgnoresIndex has loads go on leaving out a file's unnamed first column, or a frame's index, unless it is among

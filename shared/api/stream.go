@@ -13,6 +13,9 @@ const (
 	StreamAborted StreamState = "aborted"
 )
 
+// StreamHeld is no state, but lists the open streams that are held for review.
+const StreamHeld StreamState = "held"
+
 // Stream is where records land before they are published.
 type Stream struct {
 	Stream  StreamNum   `json:"stream"`
@@ -24,6 +27,8 @@ type Stream struct {
 
 	Opened  time.Time `json:"opened,omitzero"`  // only until it is sealed or aborted
 	Expires time.Time `json:"expires,omitzero"` // only while an explicit stream with a TTL is open
+
+	Held *Hold `json:"held,omitempty"` // if it is a load that was held for review; it waits for that while it is open
 }
 
 // StreamList is a page of streams, by number.
@@ -35,6 +40,9 @@ type StreamList struct {
 // OpenRequest opens an explicit stream.
 type OpenRequest struct {
 	TTLS int64 `json:"ttl_s,omitzero"` // abort it if it is still open after this many seconds
+
+	// Snapshot opens a stream that takes rows, as the values of records with no key, for a [LoadRequest]. It cannot be sealed.
+	Snapshot bool `json:"snapshot,omitzero"`
 }
 
 // SealRequest seals an explicit stream.
@@ -49,6 +57,8 @@ type SealRequest struct {
 	// Source is stored atomically with the commit, or by itself if the stream has no records. Unless its
 	// revision is one more than the feed's, the stream is aborted with ErrPositionConflict.
 	Source Source `json:"source,omitzero"`
+
+	Load *LoadSeal `json:"load,omitempty"` // if the stream is that of a load
 }
 
 // Source is where a connector has got to in the system that it mirrors in a feed.

@@ -56,15 +56,19 @@ func (s *Stream) Append(ctx context.Context, records []api.Record, options ...Wr
 }
 
 // Seal publishes the stream as one commit, and waits until that is readable.
-// The result has no Commit if the stream had no records.
+// The result has no Commit if the stream had no records, or is a load that is held for review.
 func (s *Stream) Seal(ctx context.Context, req api.SealRequest) (api.Stream, error) {
-	stream, err := call[api.Stream](ctx, s.client, send(http.MethodPost, s.route.to("seal"), req))
-	if err != nil || stream.State == api.StreamSealed {
+	return s.publish(ctx, send(http.MethodPost, s.route.to("seal"), req))
+}
+
+func (s *Stream) publish(ctx context.Context, req request) (api.Stream, error) {
+	stream, err := call[api.Stream](ctx, s.client, req)
+	if err != nil || stream.State != api.StreamSealing {
 		return stream, err
 	}
 	if stream, err = s.wait(ctx); stream.State == api.StreamAborted {
 		// Only the seal's own answer says why, such as that the head has moved.
-		return call[api.Stream](ctx, s.client, send(http.MethodPost, s.route.to("seal"), req))
+		return call[api.Stream](ctx, s.client, req)
 	}
 	return stream, err
 }

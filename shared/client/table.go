@@ -38,7 +38,10 @@ func (f *Feed) DiffPages(ctx context.Context, q api.DiffQuery) iter.Seq2[api.Dif
 }
 
 func diffParams(q api.DiffQuery, values bool) params {
-	return params{"from": string(q.From), "to": string(q.To), "prefix": q.Prefix, "values": when(values, "true")}
+	return params{
+		"from": string(q.From), "to": string(q.To), "stream": when(q.Stream != 0, number(q.Stream)), "prefix": q.Prefix,
+		"values": when(values, "true"),
+	}
 }
 
 // Changes is [Feed.Diff] with the payloads before and after, and the names of the fields that differ.

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -107,7 +108,7 @@ func (c *Client) try(ctx context.Context, req request) (answer, error) {
 	defer resp.Body.Close()
 	a := answer{status: resp.StatusCode, header: resp.Header}
 	if a.body, err = readBody(resp); err != nil {
-		return answer{}, fmt.Errorf("%s %s: reading the answer: %w", req.method, c.base+req.path, err)
+		return answer{}, &url.Error{Op: req.method, URL: c.base + req.path, Err: fmt.Errorf("reading the answer: %w", err)}
 	}
 	if a.status/100 != 2 {
 		return answer{}, a.problem()

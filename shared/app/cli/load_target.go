@@ -48,6 +48,14 @@ func (f remoteFeed) Abort(ctx context.Context, stream api.StreamNum) error {
 	return f.feed.Stream(stream).Abort(ctx)
 }
 
+func (f remoteFeed) Latest(ctx context.Context, key string, at api.Position) (api.Record, error) {
+	return f.feed.Latest(ctx, key, at)
+}
+
+func (f remoteFeed) Report(ctx context.Context, report api.LoadReport) error {
+	return f.feed.ReportLoad(ctx, report)
+}
+
 func (f remoteFeed) CheckSaving(ctx context.Context) error {
 	_, err := f.feed.Update(ctx, api.SettingsPatch{})
 	if errors.Is(err, api.ErrForbidden) {
@@ -76,6 +84,14 @@ func (f newFeed) Open(ctx context.Context, request api.OpenRequest) (api.StreamN
 		return 0, err
 	}
 	return f.remoteFeed.Open(ctx, request)
+}
+
+// Report has nobody to tell, unless the load got as far as making the feed.
+func (f newFeed) Report(ctx context.Context, report api.LoadReport) error {
+	if err := f.remoteFeed.Report(ctx, report); !errors.Is(err, api.ErrFeedNotFound) {
+		return err
+	}
+	return nil
 }
 
 // CheckSaving makes the feed, which a file with no rows has not done yet.

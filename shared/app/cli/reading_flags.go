@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/load"
 	"github.com/sealfeed/sealfeed/shared/internal/table"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile/text"
@@ -136,27 +137,9 @@ func (f *readingFlags) over(saved api.Readings) func(tablefile.Format) api.Readi
 
 			DecimalComma:   old.DecimalComma,
 			ThousandsComma: old.ThousandsComma,
-			DateFormat:     withDateFormats(old.DateFormat, f.dateFormats),
+			DateFormat:     load.WithDateFormats(old.DateFormat, f.dateFormats),
 		}
 	}
-}
-
-// withDateFormats adds date formats to saved ones, in place of those for the same columns.
-func withDateFormats(saved api.StringList, given []string) api.StringList {
-	rules := saved.Strings()
-	for _, rule := range given {
-		column, _ := api.SplitRename(rule)
-		i := slices.IndexFunc(rules, func(other string) bool {
-			otherColumn, _ := api.SplitRename(other)
-			return table.SameName(column, otherColumn)
-		})
-		if i < 0 {
-			rules = append(rules, rule)
-		} else {
-			rules[i] = rule
-		}
-	}
-	return api.NewStringList(rules...)
 }
 
 // rulesAsFlags writes the rules that `load` has saved as the flags that gave them.

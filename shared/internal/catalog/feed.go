@@ -45,6 +45,7 @@ type Feed struct {
 	Swept     SweepProgress // where the next search for orphans starts
 	Alarm     record.Micros // when a policy next has work to do without a new commit
 	LastError string
+	Arrivals  Arrivals
 
 	Pushed  bool  // it may have push subscriptions
 	PushRev int64 // moves with each new one
@@ -198,7 +199,8 @@ func (c *Catalog) readFeed(ctx context.Context, name string) (*Feed, error) {
 		PushRev:     item.Attr(attrPushRev).Int,
 		LastError:   item.Attr(attrError).Text,
 	}
-	err = errors.Join(decode(item, attrSettings, &f.Settings), decode(item, attrHead, &f.Head), decode(item, attrFloor, &f.Floor),
+	f.Arrivals, err = readArrivals(item)
+	err = errors.Join(err, decode(item, attrSettings, &f.Settings), decode(item, attrHead, &f.Head), decode(item, attrFloor, &f.Floor),
 		decode(item, attrSource, &f.Source), decode(item, attrSchema, &f.Schema))
 	if err != nil {
 		return nil, err
@@ -212,9 +214,13 @@ func (c *Catalog) FeedNames(ctx context.Context, after string, limit int) ([]str
 		func(item storage.Item) (string, error) { return item.Sort, nil })
 }
 
-// CreateFeed stores a new feed, and is refused if the name is taken or the id is that of a deleted feed.
-func (c *Catalog) CreateFeed(ctx context.Context, f *Feed) error {
-	return c.transact(ctx, append(f.create(), check(deletedKey(f.ID), storage.Absent()))...)
+// CreateFeed stores a new feed with its first tasks, and is refused if the name is taken or the id is that of a deleted feed.
+func (c *Catalog) CreateFeed(ctx context.Context, f *Feed, tasks ...Task) error {
+	writes := append(f.create(), check(deletedKey(f.ID), storage.Absent()))
+	for _, task := range tasks {
+		writes = append(writes, task.put())
+	}
+	return c.transact(ctx, writes...)
 }
 
 func (f *Feed) create() []storage.Write {
@@ -229,13 +235,19 @@ func (f *Feed) create() []storage.Write {
 	if f.Schema.Version != 0 {
 		item.Set = append(item.Set, encode(attrSchema, f.Schema))
 	}
+	if f.Arrivals.Last != 0 {
+		item.Set = append(item.Set, arrived(f.Arrivals.Last.Time()))
+	}
 	return []storage.Write{item, {Op: storage.Put, Key: directoryKey(f.Name)}}
 }
 
 // SetSettings replaces the settings that f has, and stores the task that applies the policies.
-func (c *Catalog) SetSettings(ctx context.Context, f *Feed, settings api.Settings, maintain Task) error {
+func (c *Catalog) SetSettings(ctx context.Context, f *Feed, settings api.Settings, maintain Task, now time.Time) error {
 	w := f.update(storage.Is(storage.Int(attrSettingsRev, f.SettingsRev)))
 	w.Set = []storage.Attr{encode(attrSettings, settings)}
+	if settings.ExpectEveryS > 0 && f.Arrivals.Last == 0 && f.Head.Commit == 0 { // The wait for its first arrival starts now.
+		w.Set = append(w.Set, arrived(now))
+	}
 	w.Add = []storage.Attr{storage.Int(attrSettingsRev, 1), storage.Int(attrHoldRev, 1)}
 	return c.transact(ctx, w, maintain.put())
 }

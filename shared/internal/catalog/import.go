@@ -12,12 +12,11 @@ import (
 // importWindow is how long an inbox file is remembered: twice as long as SQS can keep its event.
 const importWindow = 28 * 24 * time.Hour
 
-// Import names the one stream that may publish an upload to the inbox.
+// Import names the one stream that may publish an upload: a file of the inbox, or the rows of an [Upload].
 type Import struct {
-	Stream     api.StreamNum  `json:"stream"` // 0 if the file changed nothing
-	IfHead     *api.CommitNum `json:"if_head,omitempty"`
-	Schema     *api.Schema    `json:"schema,omitempty"`
-	IfErasures *int64         `json:"if_erasures,omitempty"`
+	Stream api.StreamNum `json:"stream"` // 0 if it changed nothing
+	api.SealRequest
+	Result *api.LoadResult `json:"result,omitempty"` // of rows that were not refused, less what is in the seal or follows from it
 }
 
 // The slash keeps it apart from the idempotency records, with which it is cleared.

@@ -105,7 +105,7 @@ func (c *Catalog) CommitAtOnce(ctx context.Context, f *Feed, commit AtOnce, now 
 
 	feed := &writes[0]
 	feed.If = append(feed.If, storage.Is(storage.Int(attrStreams, int64(f.Streams))), storage.Is(storage.Int(attrSettingsRev, f.SettingsRev)))
-	feed.Set = append(feed.Set,
+	feed.Set = append(feed.Set, arrived(now),
 		storage.Int(attrStreams, int64(s.Number)), storage.Int(attrAuto, int64(s.Number)), storage.Int(attrLightFirst, int64(s.Number+1)))
 
 	stream := s.put()

@@ -37,6 +37,9 @@ type Stream struct {
 	First     api.Offset    // of that commit
 	HeadMoved bool          // it was aborted because the head was not IfHead, or Source was not the next revision
 	Refusal   *Refusal      // it was aborted because the gate refused it
+
+	Held   *Held
+	Upload *Upload
 }
 
 // Opening is what is fixed when a stream is opened.
@@ -46,15 +49,19 @@ type Opening struct {
 	Opened   record.Micros `json:"opened"`
 	Deadline record.Micros `json:"deadline,omitzero"` // when an auto stream seals, or an explicit one expires
 	Merge    *MergePlan    `json:"merge,omitempty"`
-	Inbox    bool          `json:"inbox,omitzero"`     // it is for a file of the inbox
+	Inbox    bool          `json:"inbox,omitzero"`     // the server fills it with a load: a file of the inbox, or an [Upload]
 	Light    bool          `json:"light,omitzero"`     // see [LightStreams]
 	Spread   bool          `json:"spread,omitzero"`    // see [Task]
 	Erasure  bool          `json:"erasure,omitzero"`   // it is for an erasure's tombstones
 	OfSchema bool          `json:"of_schema,omitzero"` // it is for a change of the schema, and takes no records
+	Snapshot bool          `json:"snapshot,omitzero"`  // it takes the rows of an [Upload]
+	Author   string        `json:"author,omitzero"`    // who opened it, unless it is an auto stream
 }
 
 // ServerOwned reports whether the server fills and seals the stream itself, so that no client may.
-func (o Opening) ServerOwned() bool { return o.Merge != nil || o.Inbox || o.Erasure || o.OfSchema }
+func (s *Stream) ServerOwned() bool {
+	return s.Merge != nil || s.Inbox || s.Erasure || s.OfSchema || s.Held != nil || s.Upload != nil
+}
 
 // Closing is what is fixed when an explicit stream is closed, or any stream aborted while open.
 type Closing struct {
@@ -63,6 +70,9 @@ type Closing struct {
 	IfHead  *api.CommitNum `json:"if_head,omitempty"`
 	Source  api.Source     `json:"source,omitzero"`
 	Schema  *api.Schema    `json:"schema,omitempty"` // with no columns, it ends the feed's
+
+	Load       *api.LoadSeal `json:"load,omitempty"`
+	ApprovedBy string        `json:"approved_by,omitzero"`
 }
 
 // Batch is one append in its stream.
@@ -71,6 +81,7 @@ type Batch struct {
 	BaseName string // the last part of its WAL object's name
 	Records  int64
 	Bytes    int64
+	Author   string // in an auto stream; see [JoinAuthors]
 }
 
 const (
@@ -134,6 +145,9 @@ func (s *Stream) API() api.Stream {
 	if s.State == api.StreamOpen && !s.Auto && s.Deadline != 0 {
 		out.Expires = s.Deadline.Time()
 	}
+	if held := s.Held; held != nil {
+		out.Held = &api.Hold{Since: held.Since.Time(), Head: *held.Seal.IfHead, Author: s.Author, Message: held.Seal.Message}
+	}
 	return out
 }
 
@@ -164,8 +178,11 @@ func readStream(feed Identity, item storage.Item) (*Stream, error) {
 		HeadMoved:   item.Attr(attrHeadMoved).Int != 0,
 	}
 	if err := errors.Join(decode(item, attrDoc, &s.Opening), decode(item, attrClosing, &s.Closing),
-		decode(item, attrRefusal, &s.Refusal)); err != nil {
+		decode(item, attrRefusal, &s.Refusal), decode(item, attrHeld, &s.Held), decode(item, attrUpload, &s.Upload)); err != nil {
 		return nil, err
+	}
+	if s.Held != nil {
+		s.Deadline = s.Held.expires()
 	}
 	var err error
 	if s.Number, err = unsortable[api.StreamNum](item.Sort); err == nil {
@@ -269,6 +286,20 @@ func (c *Catalog) Unfinished(ctx context.Context, f *Feed, after api.StreamNum, 
 	return all, nil
 }
 
+// UnfinishedExplicit returns the first limit of a feed's explicit streams that are open or sealing.
+func (c *Catalog) UnfinishedExplicit(ctx context.Context, f *Feed, limit int) (streams []*Stream, err error) {
+	unfinished, err := c.unfinished(ctx, f.ID, false, 1, f.Streams, limit)
+	for _, entry := range unfinished {
+		s, err := c.Stream(ctx, f.Identity, entry.Stream)
+		if err == nil {
+			streams = append(streams, s)
+		} else if !errors.Is(err, storage.ErrNotFound) {
+			return nil, err
+		}
+	}
+	return streams, err
+}
+
 // EachUnfinished calls each with every stream that was open or sealing when it was called, unless
 // that has finished since.
 func (c *Catalog) EachUnfinished(ctx context.Context, feed Identity, each func(*Stream) error) error {
@@ -304,7 +335,7 @@ func (b Batch) String() string {
 	if b.InTable() {
 		b.BaseName = strings.Replace(b.BaseName, "-"+b.ID+tableSuffix, sameAsID, 1)
 	}
-	return fmt.Sprintf("%s %d %d", b.BaseName, b.Records, b.Bytes)
+	return strings.TrimSuffix(fmt.Sprintf("%s %d %d %s", b.BaseName, b.Records, b.Bytes, b.Author), " ")
 }
 
 func readBatches(ids, references []string) ([]Batch, error) {
@@ -315,10 +346,11 @@ func readBatches(ids, references []string) ([]Batch, error) {
 	for i, reference := range references {
 		baseName, counts, _ := strings.Cut(reference, " ")
 		records, size, _ := strings.Cut(counts, " ")
+		size, author, _ := strings.Cut(size, " ")
 		if epoch, short := strings.CutSuffix(baseName, sameAsID); short {
 			baseName = epoch + "-" + ids[i] + tableSuffix
 		}
-		b := Batch{ID: ids[i], BaseName: baseName}
+		b := Batch{ID: ids[i], BaseName: baseName, Author: author}
 		var errRecords, errBytes error
 		b.Records, errRecords = strconv.ParseInt(records, 10, 64)
 		b.Bytes, errBytes = strconv.ParseInt(size, 10, 64)

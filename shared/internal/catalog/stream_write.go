@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -175,16 +176,24 @@ func (c *Catalog) CloseAuto(ctx context.Context, feed Identity, n api.StreamNum)
 	})
 }
 
-// CloseExplicit freezes an explicit stream's batch list if it is open, and returns the stream.
+// CloseExplicit freezes an explicit stream's batch list if it is open and not held, and returns the stream.
 // From here on the schedule seals it if the caller does not.
 func (c *Catalog) CloseExplicit(ctx context.Context, s *Stream, request api.SealRequest, now time.Time) (*Stream, error) {
-	closing := Closing{
+	return c.close(ctx, s, newClosing(request, now), storage.Lacks(attrOwner, ownerHeld))
+}
+
+func newClosing(request api.SealRequest, now time.Time) Closing {
+	return Closing{
 		Closed: record.MicrosOf(now), Message: request.Message, IfHead: request.IfHead, Source: request.Source, Schema: request.Schema,
+		Load: request.Load,
 	}
+}
+
+func (c *Catalog) close(ctx context.Context, s *Stream, closing Closing, also storage.Cond, set ...storage.Attr) (*Stream, error) {
 	err := c.transact(ctx, storage.Write{
 		Op: storage.Update, Key: s.key(),
-		Set: []storage.Attr{setState(api.StreamSealing), encode(attrClosing, closing)},
-		If:  []storage.Cond{inState(api.StreamOpen)},
+		Set: append(set, setState(api.StreamSealing), encode(attrClosing, closing)),
+		If:  []storage.Cond{inState(api.StreamOpen), also},
 	}, s.TaskAt(closing.Closed).put())
 	if err := ignoreConditionFailure(err); err != nil {
 		return nil, err
@@ -219,6 +228,9 @@ func (c *Catalog) Refuse(ctx context.Context, s *Stream, refusal *Refusal, now t
 
 func (c *Catalog) abort(ctx context.Context, s *Stream, cause storage.Attr, now time.Time) (*Stream, error) {
 	writes := finish(s, api.StreamAborted, now, cause)
+	if s.Snapshot { // A refusal may have quoted its rows.
+		writes[0].Set = append(writes[0].Set, encode(attrUpload, (*Upload)(nil)))
+	}
 	if !s.Auto && s.State == api.StreamOpen {
 		closing := Closing{Closed: record.MicrosOf(now)}
 		writes[0].Set = append(writes[0].Set, encode(attrClosing, closing))
@@ -255,8 +267,11 @@ func (c *Catalog) Commit(
 	if s.Light { // Auto streams commit in order, so all before it are finished.
 		writes[0].Op, writes[0].Set = storage.Update, append(writes[0].Set, storage.Int(attrLightFirst, int64(s.Number+1)))
 	}
-	writes[0] = withSource(writes[0], s.Source)
+	writes[0] = withArrival(withSource(writes[0], s.Source), s, now)
 	writes = f.withSchema(writes, schema, head.Commit)
+	if s.Load != nil && s.Load.Rules != nil {
+		writes[0] = f.withRules(writes[0], *s.Load.Rules)
+	}
 	if s.Merge != nil && s.Merge.Right.ID != f.ID {
 		merged := Merged{Other: s.Merge.Right, Own: head.Commit}
 		writes = append(writes, put(merged.key(f.ID), merged))
@@ -264,6 +279,17 @@ func (c *Catalog) Commit(
 	commit, first := storage.Int(attrCommit, int64(sealed.Commit)), storage.Int(attrFirst, int64(sealed.First))
 	writes = append(writes, finish(s, api.StreamSealed, now, commit, first)...)
 	return &sealed, c.transact(ctx, writes...)
+}
+
+// withRules adds a load's rules to the write of the feed's item that commits it.
+func (f *Feed) withRules(w storage.Write, rules api.Import) storage.Write {
+	settings := f.Settings
+	settings.Import = rules
+	w.Op, w.Set = storage.Update, append(w.Set, encode(attrSettings, settings))
+	w.If = append(w.If, storage.Is(storage.Int(attrSettingsRev, f.SettingsRev)))
+	w.Add = slices.DeleteFunc(w.Add, func(a storage.Attr) bool { return a.Name == attrSettingsRev }) // A new schema moves it too.
+	w.Add = append(w.Add, storage.Int(attrSettingsRev, 1), storage.Int(attrHoldRev, 1))
+	return w
 }
 
 // moveHead returns the writes that make a commit of some packs, and the head after them. The first is that of

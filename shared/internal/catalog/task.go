@@ -25,6 +25,7 @@ const (
 	TaskCollect  TaskKind = "collect" // delete packs unless a feed references them
 	TaskPurge    TaskKind = "purge"   // remove what a deleted feed or an abandoned fork left
 	TaskMerge    TaskKind = "merge"   // finish filling a large merge's stream
+	TaskLoad     TaskKind = "load"    // load the rows that a client has uploaded
 	TaskErase    TaskKind = "erase"   // go on with an erasure
 	TaskWipe     TaskKind = "wipe"    // delete every copy that an erasure has left without a reference
 	TaskQueue    TaskKind = "queue"   // delete a wake-up queue that its process has abandoned

@@ -25,9 +25,11 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine/scan"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/schema"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/seal"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/status"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/transaction"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/upload"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
@@ -76,6 +78,8 @@ type Engine struct {
 	Backups   *backup.Manager
 	Eraser    *erase.Eraser
 	Ledgers   *ledger.Reader
+	Status    *status.Monitor
+	Uploads   *upload.Loader
 	Tasks     *tasks.Runner
 
 	Hub           *notify.Hub
@@ -118,6 +122,17 @@ func New(ports storage.Ports, options Options) *Engine {
 	e.Transactions = transaction.New(e.Catalog, ports, e.Writer, e.Subscriptions, tracker)
 	e.Feeds = feed.New(e.Catalog, e.Store, ports)
 	options.Compact.Hold = e.Subscriptions.Hold
+	options.Compact.Watch = func(ctx context.Context, f *catalog.Feed) time.Time {
+		isTroubled, next := status.Watch(f, ports.Clock.Now())
+		if isTroubled {
+			observer.FeedTroubled(ctx, f.Name)
+		}
+		return next
+	}
+	e.Status = status.New(e.Catalog, e.Store, ports, e.Reader, e.Subscriptions)
+	e.Uploads = upload.New(e.Catalog, e.Store, ports, upload.Options{
+		Writer: e.Writer, Reader: e.Reader, Schemas: e.Schemas, Feeds: e.Feeds, Ledgers: e.Ledgers, Status: e.Status,
+	})
 	e.Compactor = compact.New(e.Catalog, e.Store, ports, options.Compact)
 	grace := cmp.Or(options.Compact.Grace, compact.DefaultGrace)
 	e.Collector = gc.New(e.Catalog, e.Store, ports, gc.Options{
@@ -143,6 +158,7 @@ func New(ports storage.Ports, options Options) *Engine {
 		catalog.TaskCollect:  e.Collector.Collect,
 		catalog.TaskPurge:    e.Collector.Purge,
 		catalog.TaskMerge:    e.Merger.Handle,
+		catalog.TaskLoad:     e.Uploads.Handle,
 		catalog.TaskErase:    e.Eraser.Handle,
 		catalog.TaskWipe:     e.Eraser.HandleWipe,
 		catalog.TaskQueue:    e.Hub.DeleteQueue,

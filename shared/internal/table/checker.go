@@ -17,6 +17,9 @@ type Checker struct {
 	profiles []Profile // of the columns that are undecided
 	fixed    bool
 
+	savedTypes    []Type
+	savedProfiles []Profile
+
 	value Value
 	parts [][]byte
 }
@@ -39,6 +42,7 @@ func (s *Schema) NewFixedChecker() *Checker {
 // Record checks a record. If its key is another spelling of the right one, that is put in its place.
 func (c *Checker) Record(r *api.Record) *Misfit {
 	if r.Form == api.Tombstone {
+		clear(c.splitter.cells)
 		r.Key = c.respellKey(r.Key)
 		return nil
 	}
@@ -63,6 +67,16 @@ func (c *Checker) Stored(r api.Record) *Misfit {
 
 // Cell checks one cell. It is judged by the type that the column began with, so the order of the rows plays no part.
 func (c *Checker) Cell(column int, cell jsontext.Value) *Misfit {
+	if misfit := c.fit(column, cell); misfit != nil || c.schema.cellChecks[column] == nil {
+		return misfit
+	}
+	return c.schema.checkValue(column, cell, &c.value)
+}
+
+// Cells returns those of the last record that was checked.
+func (c *Checker) Cells() []jsontext.Value { return c.splitter.cells }
+
+func (c *Checker) fit(column int, cell jsontext.Value) *Misfit {
 	t := c.schema.Types[column]
 	err := t.parse(cell, &c.value)
 	switch {
@@ -79,6 +93,17 @@ func (c *Checker) Cell(column int, cell jsontext.Value) *Misfit {
 		}
 	}
 	return &Misfit{Column: c.schema.Columns[column].Name, cell: slices.Clone(cell), within: t, cause: err}
+}
+
+// Checkpoint notes how far the types have widened, for [Checker.Undo].
+func (c *Checker) Checkpoint() {
+	c.savedTypes, c.savedProfiles = append(c.savedTypes[:0], c.types...), append(c.savedProfiles[:0], c.profiles...)
+}
+
+// Undo forgets the cells since the last checkpoint, if there was one, so that a row which is left out widens nothing.
+func (c *Checker) Undo() {
+	copy(c.types, c.savedTypes)
+	copy(c.profiles, c.savedProfiles)
 }
 
 // Widened returns the schema that takes every row so far, and whether that is not the checker's own.

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sealfeed/sealfeed/shared/api"
 )
 
 // The reasons for which a row does not fit, beside those of its cells.
@@ -21,16 +23,23 @@ var (
 
 // Misfit is a cell, or a whole row, that a schema does not take.
 type Misfit struct {
-	Column string // empty if the fault is the whole row's
+	Column string        // empty if the fault is the whole row's
+	Check  api.CheckKind // that it fails; empty if it is the type or the shape that is wrong
 
 	cell   jsontext.Value // nil unless the fault is in its value
+	was    jsontext.Value // the cell that it would replace, if that matters
 	within Type
 	cause  error
 }
 
 func (m *Misfit) Error() string {
-	if m.cell == nil {
+	switch {
+	case m.cell == nil, m.Check == api.CheckRequired:
 		return m.Private()
+	case m.was != nil:
+		return fmt.Sprintf("in the column %.80q, %.40q %v, from %.40q", m.Column, Text(m.cell), m.cause, Text(m.was))
+	case m.Check != "":
+		return fmt.Sprintf("in the column %.80q, %.40q %v", m.Column, Text(m.cell), m.cause)
 	}
 	return fmt.Sprintf("in the column %.80q, %v", m.Column, m.within.explain(m.cell, m.cause))
 }
@@ -38,6 +47,8 @@ func (m *Misfit) Error() string {
 // Private is the message without the cell's value, for where that must not be stored or shown.
 func (m *Misfit) Private() string {
 	switch {
+	case m.Check != "" && m.Check != api.CheckUnique:
+		return fmt.Sprintf("in the column %.80q, the cell %v", m.Column, m.cause)
 	case m.cell != nil:
 		return fmt.Sprintf("in the column %.80q, the cell %v %s", m.Column, m.cause, m.within)
 	case errors.Is(m.cause, errNotARow):
@@ -50,7 +61,7 @@ func (m *Misfit) Private() string {
 func (m *Misfit) Cure() string {
 	declare := func(name string) string { return "--type " + ShellWord(m.Column+"="+name) }
 	switch {
-	case m.cell == nil:
+	case m.cell == nil, m.Check != "":
 		return ""
 	case errors.Is(m.cause, errComma):
 		return "give --decimal-comma, or --thousands-comma"

@@ -14,11 +14,16 @@ import (
 // Schema is an [api.Schema] that has been checked and made ready for use. It never changes.
 type Schema struct {
 	api.Schema
-	Types []Type // of each column
+	Types   []Type // of each column
+	MinRows int64  // of its check of that; 0 without one
 
 	labels [][]byte // each column's name as a payload spells it
 	byName map[string]int
 	key    []keyPart
+
+	cellChecks   [][]cellCheck // of each column
+	changeChecks []changeCheck
+	uniques      [][]int // the columns of each
 }
 
 // keyPart is one of the key columns.
@@ -53,7 +58,10 @@ func NewSchema(given api.Schema) (*Schema, error) {
 			return nil, err
 		}
 	}
-	return s, nil
+	if len(s.Checks) == 0 {
+		s.Checks = nil
+	}
+	return s, s.compileChecks()
 }
 
 func (s *Schema) addColumn(i int) error {
@@ -151,7 +159,7 @@ func (s *Schema) NewSplitter() *Splitter {
 // It returns the cells that it has found even if the row has a member that the schema lacks, or one twice.
 func (s *Splitter) Split(r *api.Record) (cells []jsontext.Value, misfit *Misfit) {
 	clear(s.cells)
-	if r.Form != api.JSON || r.Value[0] != '{' {
+	if !IsRow(r) {
 		return s.cells, &Misfit{cause: errNotARow}
 	}
 	place := 0

@@ -12,9 +12,11 @@ import (
 
 // Error is a fault in a file, or a reason not to load it. Trying again will not help.
 type Error struct {
-	Line  int // from 1, or the row of a sheet or a Parquet file; 0 if the fault is the whole file's
-	Cause string
-	Cells []BadCell // the first of those that Cause counts
+	Line   int // from 1, or the row of a sheet or a Parquet file; 0 if the fault is the whole file's
+	Cause  string
+	Kind   api.RefusalCause // empty if the file cannot be read
+	Counts []api.CheckCount
+	Cells  []BadCell // the first of those that Cause counts
 }
 
 func (e *Error) Error() string {
@@ -30,11 +32,12 @@ func (e *Error) Error() string {
 
 // BadCell is a cell that does not fit a schema. It has a line if it is in a file, and a key if it is in a feed.
 type BadCell struct {
-	Line   int    `json:"line,omitzero"`
-	Key    string `json:"key,omitzero"`
-	Column string `json:"column,omitzero"`
-	Cause  string `json:"cause"`
-	Cure   string `json:"cure,omitzero"` // the options that would settle it
+	Line   int           `json:"line,omitzero"`
+	Key    string        `json:"key,omitzero"`
+	Column string        `json:"column,omitzero"`
+	Check  api.CheckKind `json:"check,omitzero"`
+	Cause  string        `json:"cause"`
+	Cure   string        `json:"cure,omitzero"` // the options that would settle it
 }
 
 func (c BadCell) String() string {
@@ -51,6 +54,11 @@ func (c BadCell) String() string {
 // Errorf makes an [Error].
 func Errorf(line int, format string, args ...any) *Error {
 	return &Error{Line: line, Cause: fmt.Sprintf(format, args...)}
+}
+
+// Refuse makes an [Error] for a file that can be read, but must not be loaded.
+func Refuse(kind api.RefusalCause, line int, format string, args ...any) *Error {
+	return &Error{Kind: kind, Line: line, Cause: fmt.Sprintf(format, args...)}
 }
 
 // OnLine lays an API error about one record on that record's line.

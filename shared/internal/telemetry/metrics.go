@@ -18,6 +18,7 @@ type Metrics struct {
 	Errors       int64               // the server's own failures, not refusals
 	Ignored      [FailureKinds]int64 // failures that the work went on from
 	PushFailures int64               // one a minute for each push that is paused or keeps failing
+	FeedAlarms   int64               // at least one each half hour for each feed that is late, or whose last load was refused
 	StorageCalls int64
 	ParkedPolls  int64 // at this moment; only a server that is scraped fills it in
 }
@@ -44,6 +45,12 @@ func (o *Observer) PushFailing(ctx context.Context, subscription, lastError stri
 	o.add(Metrics{PushFailures: 1})
 }
 
+// FeedTroubled logs and counts a feed that is late, or whose last load was refused.
+func (o *Observer) FeedTroubled(ctx context.Context, feed string) {
+	o.options.Log.LogAttrs(ctx, slog.LevelWarn, "feed late or refused", slog.String("feed", feed))
+	o.add(Metrics{FeedAlarms: 1})
+}
+
 func (o *Observer) add(more Metrics) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -54,6 +61,7 @@ func (o *Observer) add(more Metrics) {
 	o.totals.Wakeups += more.Wakeups
 	o.totals.Errors += more.Errors
 	o.totals.PushFailures += more.PushFailures
+	o.totals.FeedAlarms += more.FeedAlarms
 	o.totals.StorageCalls += more.StorageCalls
 	o.worstLag = max(o.worstLag, more.SealLag)
 }
@@ -78,6 +86,7 @@ type (
 		Errors       *float64 `json:",omitzero"`
 		Ignored      *float64 `json:",omitzero"`
 		PushFailures *float64 `json:",omitzero"`
+		FeedAlarms   *float64 `json:",omitzero"`
 		StorageCalls *float64 `json:",omitzero"`
 	}
 	lineHeader struct {
@@ -123,6 +132,7 @@ func (o *Observer) report() {
 		Wakeups:      growth("Wakeups", "Count", now.Wakeups-then.Wakeups),
 		Errors:       growth("Errors", "Count", now.Errors-then.Errors+pushFailures),
 		PushFailures: growth("PushFailures", "Count", pushFailures),
+		FeedAlarms:   growth("FeedAlarms", "Count", now.FeedAlarms-then.FeedAlarms),
 		Ignored:      growth("Ignored", "Count", now.allIgnored()-then.allIgnored()),
 		StorageCalls: growth("StorageCalls", "Count", now.StorageCalls-then.StorageCalls),
 	}

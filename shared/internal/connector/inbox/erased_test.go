@@ -33,7 +33,7 @@ func TestAFileDoesNotBringAnErasedKeyBack(t *testing.T) {
 		w := newWorld(t, settings)
 		w.erase("a")
 		eraseOnce := sync.OnceFunc(func() { w.erase("b") })
-		file := upload("1", "")
+		file := uploaded("1", "")
 		file.Open = func(context.Context) (io.ReadCloser, error) {
 			// The load has read the feed before it comes to the end of so long a file.
 			long := strings.NewReader("id,text\na,1\nb,2\nc," + strings.Repeat("x", 900_000) + "\n")

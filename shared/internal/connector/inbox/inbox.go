@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
 	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
@@ -62,7 +63,7 @@ func (im *Importer) Messages(ctx context.Context, messages []Message) []error {
 			batches, indexes = append(batches, batch), append(indexes, i)
 		}
 	}
-	for i, outcome := range im.engine.Writer.AppendAll(ctx, batches) {
+	for i, outcome := range im.engine.Writer.AppendAll(catalog.WithCaller(ctx, catalog.Caller{Name: "queue"}), batches) {
 		errs[indexes[i]] = outcome.Err
 	}
 	return errs

@@ -16,8 +16,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/load"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/testing/memstore"
 )
@@ -50,7 +52,7 @@ func (w world) must(err error) {
 	}
 }
 
-func upload(id, text string) File {
+func uploaded(id, text string) File {
 	return File{Key: "inbox/Orders/Drop 1.csv", ID: id, Open: func(context.Context) (io.ReadCloser, error) {
 		return io.NopCloser(strings.NewReader(text)), nil
 	}}
@@ -128,7 +130,7 @@ func TestDeliveriesAtOnceMakeOneCommit(t *testing.T) {
 		var arrived, finished sync.WaitGroup
 		arrived.Add(deliveries)
 		for range deliveries {
-			file := upload("1", "id\na\nb\n")
+			file := uploaded("1", "id\na\nb\n")
 			open, arrive := file.Open, sync.OnceFunc(arrived.Done)
 			file.Open = func(ctx context.Context) (io.ReadCloser, error) {
 				arrive()
@@ -149,7 +151,7 @@ func TestDeliveriesAtOnceMakeOneCommit(t *testing.T) {
 
 func TestALateEventDoesNotUndoANewerSnapshot(t *testing.T) {
 	w := newWorld(t, bySnapshot)
-	monday, tuesday, wednesday := upload("1", "id\na\nb\n"), upload("2", "id\r\nb\r\na"), upload("3", "id\na\nc\n")
+	monday, tuesday, wednesday := uploaded("1", "id\na\nb\n"), uploaded("2", "id\r\nb\r\na"), uploaded("3", "id\na\nc\n")
 	for _, file := range []File{monday, tuesday, wednesday, monday, tuesday} {
 		w.must(w.File(t.Context(), file))
 	}
@@ -193,7 +195,7 @@ func TestACrashAtAnyWriteStillGivesOneCommit(t *testing.T) {
 				table := &dying{Table: ports.Table, lands: lands}
 				table.left.Store(writes)
 				ports.Table = table
-				file := upload("1", "id\na\nb\n")
+				file := uploaded("1", "id\na\nb\n")
 				_ = New(engine.New(ports, engine.Options{})).File(t.Context(), file)
 				died = table.left.Load() < 0
 
@@ -220,16 +222,16 @@ func (i interfering) Write(ctx context.Context, w storage.Write) (storage.Item, 
 
 func TestASnapshotStartsAgainWhenTheHeadMoves(t *testing.T) {
 	w := newWorld(t, bySnapshot)
-	w.must(w.File(t.Context(), upload("1", "id\na\n")))
+	w.must(w.File(t.Context(), uploaded("1", "id\na\n")))
 	ports := w.backend.Ports()
 	ports.Table = interfering{ports.Table, sync.OnceFunc(func() { w.commit("x") })}
-	w.must(New(engine.New(ports, engine.Options{})).File(t.Context(), upload("2", "id\na\nb\n")))
+	w.must(New(engine.New(ports, engine.Options{})).File(t.Context(), uploaded("2", "id\na\nb\n")))
 	w.expect("1 a", "2 x", "3 b", "3 x-")
 }
 
 func TestARefusedFileLeavesAReport(t *testing.T) {
 	w := newWorld(t, bySnapshot)
-	file := upload("1", "id,n\n1,x\n,y\n2,z\n")
+	file := uploaded("1", "id,n\n1,x\n,y\n2,z\n")
 	w.must(w.File(t.Context(), file))
 	w.must(w.File(t.Context(), file))
 	w.expect()
@@ -243,7 +245,7 @@ func TestARefusedFileLeavesAReport(t *testing.T) {
 		t.Errorf("the report (-want +got):\n%s", diff)
 	}
 	feed, err := w.engine.Reader.Feed(t.Context(), "Orders")
-	if err != nil || !strings.Contains(feed.LastError, objects[0].Name) || !strings.Contains(feed.LastError, "line 3: "+want.Cause) {
+	if err != nil || !strings.Contains(feed.LastError, objects[0].Name) || feed.LastRefusal.Line != 3 {
 		t.Errorf("last_error is %q, %v", feed.LastError, err)
 	}
 }
@@ -277,14 +279,14 @@ func TestFilesThatCannotBeLoaded(t *testing.T) {
 
 func TestABrokenDownloadIsTriedAgain(t *testing.T) {
 	w := newWorld(t, bySnapshot)
-	broken := upload("1", "")
+	broken := uploaded("1", "")
 	broken.Open = func(context.Context) (io.ReadCloser, error) {
 		return io.NopCloser(io.MultiReader(strings.NewReader("id\na\n"), iotest.ErrReader(io.ErrUnexpectedEOF))), nil
 	}
 	if err := w.File(t.Context(), broken); err == nil || !reflect.DeepEqual(w.lastReport(), Report{}) {
 		t.Fatalf("got %v, and the report %+v", err, w.lastReport())
 	}
-	w.must(w.File(t.Context(), upload("1", "id\na\nb\n")))
+	w.must(w.File(t.Context(), uploaded("1", "id\na\nb\n")))
 	w.expect("1 a", "1 b")
 }
 
@@ -319,7 +321,7 @@ func (w world) expectTheStrangersStreamUntouched() {
 func TestALoadNeverTouchesANewFeedOfTheSameName(t *testing.T) {
 	t.Run("replaced while the file is read", func(t *testing.T) {
 		w := newWorld(t, api.Import{Key: "id"})
-		file := upload("1", "")
+		file := uploaded("1", "")
 		file.Open = func(context.Context) (io.ReadCloser, error) {
 			return io.NopCloser(io.MultiReader(strings.NewReader("id\na\n"), beforeEOF(w.replaceFeed))), nil
 		}
@@ -330,7 +332,7 @@ func TestALoadNeverTouchesANewFeedOfTheSameName(t *testing.T) {
 		w := newWorld(t, bySnapshot)
 		ports := w.backend.Ports()
 		ports.Table = interfering{ports.Table, sync.OnceFunc(w.replaceFeed)}
-		w.must(New(engine.New(ports, engine.Options{})).File(t.Context(), upload("1", "id\na\n")))
+		w.must(New(engine.New(ports, engine.Options{})).File(t.Context(), uploaded("1", "id\na\n")))
 		w.expectTheStrangersStreamUntouched()
 		if cause := w.lastReport().Cause; !strings.HasPrefix(cause, `feed "Orders" was replaced`) {
 			t.Errorf("the report says %q", cause)
@@ -340,8 +342,13 @@ func TestALoadNeverTouchesANewFeedOfTheSameName(t *testing.T) {
 		w, ctx := newWorld(t, bySnapshot), t.Context()
 		old, err := w.engine.Catalog.Feed(ctx, "Orders")
 		w.must(err)
+		var target load.RuleKeeper
+		_, _, err = w.engine.Uploads.Once(ctx, old.Identity, "a file", func(given load.RuleKeeper) (catalog.Import, error) {
+			target = given
+			return catalog.Import{}, nil
+		})
+		w.must(err)
 		w.replaceFeed()
-		target := localFeed{w.engine, old.Identity}
 		_, feedErr := target.Feed(ctx)
 		_, pageErr := target.Page(ctx, api.PageQuery{})
 		_, openErr := target.Open(ctx, api.OpenRequest{})
@@ -364,7 +371,7 @@ func TestAClientCannotAppendToAFilesStreamOrSealIt(t *testing.T) {
 		_, appendErr = w.engine.Writer.Append(ctx, ingest.Batch{Feed: "Orders", Stream: 1, Records: []api.Record{{Key: "x"}}})
 		_, sealErr = w.engine.Writer.Seal(ctx, "Orders", 1, api.SealRequest{})
 	})}
-	w.must(New(engine.New(ports, engine.Options{})).File(ctx, upload("1", "id\na\n")))
+	w.must(New(engine.New(ports, engine.Options{})).File(ctx, uploaded("1", "id\na\n")))
 	if !errors.Is(appendErr, api.ErrStreamClosed) || !errors.Is(sealErr, api.ErrStreamClosed) {
 		t.Errorf("the append gives %v, and the seal %v", appendErr, sealErr)
 	}
@@ -376,10 +383,10 @@ func TestTheInboxUsesTheSavedRules(t *testing.T) {
 	rules.Columns, rules.Ignore, rules.Rename = api.NewStringList("id"), api.NewStringList("at"), api.NewStringList("no=id")
 	rules.MaxDeleted, rules.Reading.CSV.SkipFooter, rules.Reading.XLSX.Sheet = "0", 1, "Orders"
 	w := newWorld(t, rules)
-	w.must(w.File(t.Context(), upload("1", "no,at\na,1\nb,1\nend\n")))
-	w.must(w.File(t.Context(), upload("2", "no,at\na,2\nb,2\nend\n")))
+	w.must(w.File(t.Context(), uploaded("1", "no,at\na,1\nb,1\nend\n")))
+	w.must(w.File(t.Context(), uploaded("2", "no,at\na,2\nb,2\nend\n")))
 	for file, cause := range map[string]string{"id,v\na,1\nb,1\nend\n": `it adds "v"`, "id\na\nend\n": "--max-deleted"} {
-		w.must(w.File(t.Context(), upload(file, file)))
+		w.must(w.File(t.Context(), uploaded(file, file)))
 		if feed, err := w.engine.Reader.Feed(t.Context(), "Orders"); err != nil || !strings.Contains(feed.LastError, cause) {
 			t.Errorf("%q: the last error is %q, %v", file, feed.LastError, err)
 		}

@@ -14,7 +14,7 @@ func TestQueueAndInboxAppendsAreCountedOnce(t *testing.T) {
 	w.Importer = New(engine.New(w.backend.Ports(), engine.Options{Observer: observer}))
 	for range 2 {
 		w.must(w.message("m1", `{"feed": "Orders", "records": [{"key": "a", "value": "1"}]}`))
-		w.must(w.File(t.Context(), upload("1", "id\nb\n")))
+		w.must(w.File(t.Context(), uploaded("1", "id\nb\n")))
 	}
 	const bytes = int64(len("a1") + len(`b{"id":"b"}`))
 	if m := observer.Metrics(); m.Appends != 2 || m.AppendBytes != bytes {

@@ -44,7 +44,8 @@ func (im *Importer) report(ctx context.Context, file File, feedName string, feed
 	if err := im.engine.Ports.Blobs.Put(ctx, name, append(text, '\n')); err != nil || feed == nil {
 		return err
 	}
-	return im.engine.Catalog.SetLastError(ctx, feed.Identity, fmt.Sprintf("%.120q was refused (see %s): %v", file.Key, name, refusal))
+	// The cause may quote a key or a value, which no erasure would find there.
+	return im.engine.Catalog.SetLastError(ctx, feed.Identity, fmt.Sprintf("%.120q was refused: see %s", file.Key, name))
 }
 
 var notInNames = regexp.MustCompile(`[^a-z0-9._-]+`)

@@ -30,6 +30,9 @@ type Options struct {
 
 	// Thrifty waits for more of the smallest packs before it merges them, where every merge is billed.
 	Thrifty bool
+
+	// Watch is shown each feed that has no more work, and returns when it must see that again, or the zero time. It may be nil.
+	Watch func(context.Context, *catalog.Feed) time.Time
 }
 
 // DefaultGrace is the longest that a function can run, and so go on reading a pack.

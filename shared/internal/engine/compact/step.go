@@ -48,6 +48,11 @@ func (s *step) next(ctx context.Context, trying *kind) error {
 	if len(s.failed) > 0 {
 		return nil // The failed kind has not said when it next has work.
 	}
+	if s.options.Watch != nil {
+		if next := s.options.Watch(ctx, s.Feed); !next.IsZero() {
+			s.wakeAt(next)
+		}
+	}
 	return s.catalog.SetAlarm(ctx, s.Feed, s.alarm)
 }
 

@@ -16,7 +16,8 @@ import (
 // eraseFromStream takes the keys' records out of a stream that was open. If that has been closed meanwhile,
 // it sees it sealed instead, which puts the records before the cut.
 func (x *Eraser) eraseFromStream(ctx context.Context, e *catalog.Erasure, s *catalog.Stream, keys keySet) (err error) {
-	if s.Merge != nil { // What it takes was worked out from records that are about to go.
+	// What a merge takes was worked out from records that are about to go. The rows of a snapshot have no keys yet.
+	if s.Merge != nil || s.Snapshot {
 		if err := x.Writer.AbortStream(ctx, s, false); !errors.Is(err, api.ErrStreamClosed) {
 			return err
 		}

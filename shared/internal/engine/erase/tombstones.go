@@ -67,7 +67,7 @@ func (x *Eraser) tombstoneStream(ctx context.Context, e *catalog.Erasure, f *cat
 			return s, err
 		}
 	}
-	s, err := x.Writer.OpenIn(ctx, f, streamTTL, "", catalog.Opening{Erasure: true})
+	s, err := x.Writer.OpenIn(ctx, f, streamTTL, "", catalog.Opening{Erasure: true, Author: e.Token})
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
 )
 
@@ -29,6 +30,8 @@ func patched(s api.Settings, p api.SettingsPatch) (api.Settings, error) {
 	override(&s.Compaction, p.Compaction)
 	override(&s.HoldForSubscriptions, p.HoldForSubscriptions)
 	override(&s.Import, p.Import)
+	override(&s.Review, p.Review)
+	override(&s.ExpectEveryS, p.ExpectEveryS)
 	return s, CheckSettings(s)
 }
 
@@ -45,6 +48,10 @@ func CheckSettings(s api.Settings) error {
 		return api.ErrInvalidRequest.Withf("a retention or compaction figure cannot be negative; 0 means no limit")
 	case max(r.MaxAgeS, c.AfterS) > longestAgeSeconds:
 		return api.ErrInvalidRequest.Withf("max_age_s and after_s are at most %d (100 years)", longestAgeSeconds)
+	case s.ExpectEveryS < 0 || s.ExpectEveryS > longestAgeSeconds:
+		return api.ErrInvalidRequest.Withf("expect_every_s must be from 0, for no expectation, to %d (100 years)", longestAgeSeconds)
+	case !s.Keyed && s.Review:
+		return api.ErrFeedNotKeyed.Withf("a review shows a load as a diff, which needs a keyed feed")
 	case !s.Keyed && (c != api.Compaction{} || s.Import.Snapshot):
 		return api.ErrFeedNotKeyed.Withf("compaction and snapshot imports need a keyed feed; use retention to bound this one")
 	}
@@ -68,7 +75,7 @@ func (m *Manager) Create(ctx context.Context, name string, patch api.SettingsPat
 			return err
 		case existing == nil:
 			id, created = catalog.FeedID(catalog.NewID(m.rand)), true
-			return m.catalog.CreateFeed(ctx, &catalog.Feed{Identity: catalog.Identity{Name: name, ID: id, Family: id}, Settings: settings})
+			return m.createFeed(ctx, &catalog.Feed{Identity: catalog.Identity{Name: name, ID: id, Family: id}, Settings: settings})
 		}
 		created = existing.ID == id
 		wanted, _ := patched(existing.Settings, patch)
@@ -81,6 +88,15 @@ func (m *Manager) Create(ctx context.Context, name string, patch api.SettingsPat
 		return nil
 	})
 	return created, err
+}
+
+// createFeed stores a new feed. One that expects arrivals is watched from now on.
+func (m *Manager) createFeed(ctx context.Context, f *catalog.Feed) error {
+	if f.Settings.ExpectEveryS == 0 {
+		return m.catalog.CreateFeed(ctx, f)
+	}
+	f.Arrivals.Last = record.MicrosOf(m.clock.Now())
+	return m.catalog.CreateFeed(ctx, f, m.scheduler.NextMaintenance(f.Identity))
 }
 
 // Holder returns the feed that has a name, or nil. If one is half deleted, it finishes that first.
@@ -109,7 +125,7 @@ func (m *Manager) Update(ctx context.Context, name string, patch api.SettingsPat
 		if err != nil || settings == f.Settings {
 			return err
 		}
-		if err := m.catalog.SetSettings(ctx, f, settings, m.scheduler.NextMaintenance(f.Identity)); err != nil {
+		if err := m.catalog.SetSettings(ctx, f, settings, m.scheduler.NextMaintenance(f.Identity), m.clock.Now()); err != nil {
 			return err
 		}
 		return retry.ErrRetry // Go round again to read it back.

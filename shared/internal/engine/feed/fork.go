@@ -91,6 +91,7 @@ func forkOf(parent *catalog.Feed, ancestors []catalog.Ancestor, id catalog.Ident
 		Streams: parent.Streams, Floor: parent.Floor, ManifestRev: parent.ManifestRev, Restored: parent.Restored,
 		Lineage: []catalog.Ancestor{{ID: parent.ID, Name: parent.Name, Commit: head.Commit, Offset: head.Offset}},
 	}
+	fork.Settings.ExpectEveryS = 0 // Files go on arriving at the parent.
 	if parent.IsTable() && !fork.IsTable() {
 		fork.Settings.Retention = api.Retention{} // A mirror's fork has no source, so the limits would drop its rows.
 	}

@@ -15,9 +15,6 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
-// mostNamed is how many rows a refusal names.
-const mostNamed = 20
-
 // Inspection is the gate's look at one stream, under one version of its feed's schema.
 // Its methods return a [*catalog.Refusal] if the stream must be aborted.
 type Inspection struct {
@@ -28,11 +25,16 @@ type Inspection struct {
 	next    api.Schema     // before the stream's records widen it
 	checker *table.Checker // nil if that has no columns
 	checked api.Offset     // the feed's rows before here fit the new schema
+
+	schema   *table.Schema // next, made ready
+	head     api.CommitNum // that the audit is of
+	audit    *table.Audit  // nil without checks of the whole table, and once it is done
+	breaches []string
 }
 
 // Begin starts on a closed stream.
 func Begin(ctx context.Context, store *view.Store, f *catalog.Feed, s *catalog.Stream) (*Inspection, error) {
-	i := &Inspection{store: store, stream: s, base: f.Schema, current: api.Schema{Dropped: f.Schema.Dropped}}
+	i := &Inspection{store: store, stream: s, base: f.Schema, head: f.Head.Commit, current: api.Schema{Dropped: f.Schema.Dropped}}
 	if s.Auto || s.Erasure {
 		i.next = i.current
 		return i, nil
@@ -50,7 +52,10 @@ func Begin(ctx context.Context, store *view.Store, f *catalog.Feed, s *catalog.S
 		}
 	}
 	if schema != nil {
-		i.checker = schema.NewChecker()
+		i.schema, i.checker = schema, schema.NewChecker()
+	}
+	if schema != nil && schema.HasTableChecks() {
+		i.beginAudit(schema)
 	}
 	return i, nil
 }
@@ -80,7 +85,11 @@ func refuse(code api.Code, format string, args ...any) error {
 
 // Holds reports whether the inspection is still good for a feed that has been read again.
 func (i *Inspection) Holds(f *catalog.Feed) bool {
-	return i.stream.Auto || i.stream.Erasure || i.base == f.Schema
+	if i.stream.Auto || i.stream.Erasure {
+		return true
+	}
+	needsHead := i.schema != nil && i.schema.HasTableChecks()
+	return i.base == f.Schema && (!needsHead || i.head == f.Head.Commit)
 }
 
 // Record checks one of the stream's records, and may correct the spelling of its key.
@@ -92,7 +101,10 @@ func (i *Inspection) Record(r *api.Record) error {
 		return refuse(api.ErrInvalidRecord, "record %d of stream %d does not fit the schema of feed %q: %s",
 			r.Seq, i.stream.Number, i.stream.Feed.Name, misfit.Private())
 	}
-	return nil
+	if i.audit == nil {
+		return nil
+	}
+	return asRefusal(i.audit.WriteCells(r, i.checker.Cells(), int64(r.Seq)))
 }
 
 // NewSchema returns the version that the commit begins, or nil. It is known once all the records have been checked.
@@ -128,7 +140,7 @@ func (i *Inspection) Table(ctx context.Context, f *catalog.Feed, packs []catalog
 			if misfit := checker.Stored(*r); misfit != nil {
 				misfits = append(misfits, fmt.Sprintf("at offset %d, %s", r.Offset, misfit.Private()))
 			}
-			return len(misfits) < mostNamed
+			return len(misfits) < api.MaxNamedCells
 		})
 		if err != nil {
 			return err

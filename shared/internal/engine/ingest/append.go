@@ -25,6 +25,8 @@ type Batch struct {
 	ByServer  bool           // only with Stream: the server is filling a stream of its own
 	Deferred  bool           // only with Stream: hold the records to the schema only when it is sealed, since that may bring another
 	Seal      bool           // only without Stream: answer once the batch is readable
+
+	caller catalog.Caller // of the context that it came with
 }
 
 // Outcome is the answer to one of several appends.
@@ -49,7 +51,8 @@ type member struct {
 	abandoned  catalog.IdempotencyRecord // one that names a shared batch which will never be attached
 }
 
-func newMember(b Batch) *member {
+func newMember(ctx context.Context, b Batch) *member {
+	b.caller = catalog.CallerOf(ctx)
 	err := cmp.Or(wire.CheckCount(len(b.Records)), CheckIdempotencyKey(b.Key), errUnstored)
 	return &member{Batch: b, outcome: Outcome{Err: err}}
 }
@@ -59,7 +62,7 @@ func (m *member) unstored() bool { return errors.Is(m.outcome.Err, errUnstored) 
 // Append stores a batch, whole or not at all. With Seal, a receipt with no Commit means that the
 // batch is durable but not readable yet.
 func (w *Writer) Append(ctx context.Context, b Batch) (api.Receipt, error) {
-	m := newMember(b)
+	m := newMember(ctx, b)
 	if w.options.GroupCommit && m.mayShare() {
 		w.appendInGroup(ctx, m)
 	}
@@ -72,7 +75,7 @@ func (w *Writer) Append(ctx context.Context, b Batch) (api.Receipt, error) {
 func (w *Writer) AppendAll(ctx context.Context, batches []Batch) []Outcome {
 	members, byFeed := make([]*member, len(batches)), map[string][]*member{}
 	for i, b := range batches {
-		members[i] = newMember(b)
+		members[i] = newMember(ctx, b)
 		byFeed[b.Feed] = append(byFeed[b.Feed], members[i])
 	}
 	group := workgroup.New()

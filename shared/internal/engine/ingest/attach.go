@@ -163,6 +163,13 @@ func errClosed(s *catalog.Stream) error {
 }
 
 func errServerOwned(s *catalog.Stream) error {
+	switch {
+	case s.Held != nil:
+		return api.ErrStreamClosed.Withf("stream %d of feed %q is a load that is held for review: it can only be approved or rejected",
+			s.Number, s.Feed.Name)
+	case s.Upload != nil:
+		return api.ErrStreamClosed.Withf("the rows of stream %d of feed %q are being loaded, so it takes no more", s.Number, s.Feed.Name)
+	}
 	return api.ErrStreamClosed.Withf("the server is filling stream %d of feed %q, and will seal it: open a stream of your own",
 		s.Number, s.Feed.Name)
 }

@@ -52,6 +52,11 @@ func (w *Writer) newBatch(f *catalog.Feed, members []*member) *walBatch {
 	b.ref = catalog.Batch{
 		ID: b.ownID, BaseName: catalog.NewBaseName(w.rand, b.epoch), Records: int64(len(records)), Bytes: recordBytes(records),
 	}
+	for _, m := range members {
+		if m.Stream == 0 && m.caller.Name != b.ref.Author {
+			b.ref.Author = catalog.JoinAuthors(b.ref.Author, m.caller.Name)
+		}
+	}
 	if w.options.InTable && b.ref.Bytes <= smallBytes {
 		b.object = b.encoded.Object()
 		if len(b.object) <= catalog.MaxTableWAL {

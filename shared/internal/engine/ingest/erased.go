@@ -8,9 +8,9 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 )
 
-// CheckErasures goes before a seal. It aborts the open stream of a load that an erasure has overtaken, since that
+// checkErasures goes before a seal. It aborts the open stream of a load that an erasure has overtaken, since that
 // may hold the erased keys. The feed must have been read after the stream's last append.
-func (w *Writer) CheckErasures(ctx context.Context, f *catalog.Feed, s *catalog.Stream, request api.SealRequest) error {
+func (w *Writer) checkErasures(ctx context.Context, f *catalog.Feed, s *catalog.Stream, request api.SealRequest) error {
 	if request.IfErasures == nil || *request.IfErasures == f.Floor.Erased.Count || s.Auto {
 		return nil
 	}

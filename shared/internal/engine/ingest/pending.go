@@ -22,7 +22,7 @@ func (w *Writer) SealPending(ctx context.Context, feed catalog.Identity) (done b
 			return nil
 		}
 		sealed, err := w.SealStream(ctx, s, api.SealRequest{})
-		if errors.Is(err, api.ErrInvalidRecord) {
+		if errors.Is(err, api.ErrInvalidRecord) || errors.Is(err, api.ErrTooLarge) {
 			return nil // The gate has refused it.
 		}
 		if errors.Is(err, api.ErrStreamAborted) || errors.Is(err, api.ErrHeadMoved) || errors.Is(err, api.ErrPositionConflict) {

@@ -16,7 +16,10 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
-const maxTTLSeconds = 10 * 365 * 24 * 3600
+const (
+	maxTTLSeconds      = 10 * 365 * 24 * 3600
+	snapshotTTLSeconds = 24 * 3600
+)
 
 // Open opens an explicit stream. A repeat under the same idempotency key gives the same stream.
 func (w *Writer) Open(ctx context.Context, feed string, request api.OpenRequest, key string) (api.Stream, error) {
@@ -31,7 +34,10 @@ func (w *Writer) Open(ctx context.Context, feed string, request api.OpenRequest,
 	if err != nil {
 		return api.Stream{}, err
 	}
-	s, err := w.OpenIn(ctx, f, time.Duration(request.TTLS)*time.Second, key, catalog.Opening{})
+	if request.Snapshot {
+		request.TTLS = cmp.Or(request.TTLS, snapshotTTLSeconds)
+	}
+	s, err := w.OpenIn(ctx, f, time.Duration(request.TTLS)*time.Second, key, catalog.Opening{Snapshot: request.Snapshot})
 	if err != nil {
 		return api.Stream{}, err
 	}
@@ -48,6 +54,7 @@ func (w *Writer) OpenIn(
 ) (s *catalog.Stream, err error) {
 	now := w.clock.Now()
 	opening.Nonce, opening.Opened = catalog.NewID(w.rand), record.MicrosOf(now)
+	opening.Author = cmp.Or(opening.Author, catalog.CallerOf(ctx).Name)
 	if ttl > 0 {
 		opening.Deadline = record.MicrosOf(now.Add(ttl))
 	}
@@ -118,6 +125,10 @@ func CheckSealRequest(request api.SealRequest) error {
 		return api.ErrInvalidRequest.Withf("a seal takes if_head or source, not both")
 	case request.Source != api.Source{} && (request.Source.Name == "" || request.Source.Revision < 1):
 		return api.ErrInvalidRequest.Withf("a source needs a name, and a revision: 1 for the feed's first, and then one more each time")
+	case request.Load != nil && request.Source != api.Source{}:
+		return api.ErrInvalidRequest.Withf("a seal takes load or source, not both")
+	case request.Load != nil && request.Load.Rules != nil:
+		return request.Load.Rules.Check()
 	}
 	return nil
 }
@@ -134,15 +145,15 @@ func (w *Writer) Seal(ctx context.Context, feed string, n api.StreamNum, request
 	}
 	if s.Auto && request != (api.SealRequest{}) {
 		return api.Stream{}, api.ErrInvalidRequest.Withf(
-			"stream %d is an auto stream, which producers share, so it takes no message, if_head, schema or source", n)
+			"stream %d is an auto stream, which producers share, so it takes no message, if_head, schema, source or load", n)
 	}
-	if s.ServerOwned() && s.State == api.StreamOpen {
+	if s.Snapshot {
+		return api.Stream{}, api.ErrInvalidRequest.Withf("stream %d was opened as a snapshot, so it has rows to load, and cannot be sealed", n)
+	}
+	if s.ServerOwned() && s.Held == nil && s.State == api.StreamOpen {
 		return api.Stream{}, errServerOwned(s)
 	}
-	if err := w.CheckErasures(ctx, f, s, request); err != nil {
-		return api.Stream{}, err
-	}
-	return w.SealStream(ctx, s, request)
+	return w.Submit(ctx, f, s, request)
 }
 
 // SealStream is Seal for a stream that the caller has read, which may be the server's own.
@@ -154,6 +165,9 @@ func (w *Writer) SealStream(ctx context.Context, s *catalog.Stream, request api.
 	}
 	if err != nil {
 		return api.Stream{}, err
+	}
+	if s.State == api.StreamOpen { // It has just been held.
+		return api.Stream{}, errServerOwned(s)
 	}
 	if !s.Finished() && s.Bytes <= w.options.InlineBytes {
 		s = w.sealNow(ctx, s)
@@ -168,13 +182,16 @@ func (w *Writer) SealStream(ctx context.Context, s *catalog.Stream, request api.
 			"the source of feed %q was not at revision %d, so stream %d was aborted: read the feed again, and resume from its source",
 			s.Feed.Name, s.Source.Revision-1, s.Number)
 	case s.HeadMoved:
-		return api.Stream{}, api.ErrHeadMoved.Withf(
-			"the head of feed %q was not commit %d, so stream %d was aborted: read the feed again, and start over",
-			s.Feed.Name, *s.IfHead, s.Number)
+		return api.Stream{}, errHeadMoved(s, *s.IfHead)
 	case s.State == api.StreamAborted:
 		return api.Stream{}, errAborted(s)
 	}
 	return s.API(), nil
+}
+
+func errHeadMoved(s *catalog.Stream, wanted api.CommitNum) error {
+	return api.ErrHeadMoved.Withf("the head of feed %q was not commit %d, so stream %d was aborted: read the feed again, and start over",
+		s.Feed.Name, wanted, s.Number)
 }
 
 // sealNow seals a stream within the request if it can, and else leaves it to the sealer.
@@ -213,6 +230,9 @@ func (w *Writer) Abort(ctx context.Context, feed string, n api.StreamNum, force 
 	_, s, err := w.Stream(ctx, catalog.Identity{Name: feed}, n)
 	if err != nil {
 		return err
+	}
+	if s.Held != nil && s.State == api.StreamOpen && !catalog.CallerOf(ctx).MayAdmin(feed) {
+		return errServerOwned(s)
 	}
 	return w.AbortStream(ctx, s, force)
 }

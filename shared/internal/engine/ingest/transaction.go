@@ -27,6 +27,7 @@ func (w *Writer) Stage(ctx context.Context, appends []Batch, id string) (*Staged
 			if err != nil {
 				return err
 			}
+			appends[i].caller = catalog.CallerOf(ctx)
 			refusals[i] = wire.InAppend(i, w.check(ctx, f, &appends[i]))
 			b := w.newBatch(f, []*member{{Batch: appends[i]}})
 			b.joint, b.ref.ID = true, id

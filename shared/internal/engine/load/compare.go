@@ -67,6 +67,8 @@ type comparison struct {
 	atLargest   int64 // deleted keys whose tombstones could not go above their winners
 	repeats     int64 // rows whose key an earlier row has
 	firstRepeat string
+	duplicates  map[int]*table.Misfit // by line
+	signs       signs
 }
 
 func (l *loader) compare(ctx context.Context) error {
@@ -74,7 +76,7 @@ func (l *loader) compare(ctx context.Context) error {
 	c.rows.readAhead, c.olds.readAhead = 256<<10, 1<<10
 	defer c.rows.close()
 	defer c.olds.close()
-	steps := []func(context.Context) error{c.readFile, c.chooseSchema, c.suppress, c.readTable, c.settleRows, c.finish}
+	steps := []func(context.Context) error{c.readFile, c.chooseSchema, c.suppress, c.readTable, c.findDuplicates, c.settleRows, c.finish}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return err
@@ -230,6 +232,7 @@ func (c *comparison) match(old *api.Record) (err error) {
 	case e == nil, e.state == suppressed, !isLive && old.Version == 0:
 	case isLive && !c.recheck && e.digest == c.digest(old):
 		e.state = identical
+		c.changes.Unchanged++
 	default:
 		e.old, err = c.olds.add(&row{Record: *old})
 	}

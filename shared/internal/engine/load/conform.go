@@ -12,22 +12,24 @@ import (
 
 // conformer makes a file's rows into rows of a schema, and tells whether they differ from those that the feed has.
 type conformer struct {
-	schema   *table.Schema
-	checker  *table.Checker
-	dialect  dialects
-	dialects []table.Dialect // of each column
-	partial  bool            // a member that a row lacks keeps its cell
-	checkKey bool            // the rows' keys were not made from the schema's key columns
-	bad      *badCells
+	schema    *table.Schema
+	checker   *table.Checker
+	dialect   dialects
+	dialects  []table.Dialect // of each column
+	partial   bool            // a member that a row lacks keeps its cell
+	checkKey  bool            // the rows' keys were not made from the schema's key columns
+	mayReject bool            // a bad row may be left out, and must then widen no type
+
+	misfits []*table.Misfit // of the last row
 
 	given, stored *table.Splitter
 	encoder       *table.Encoder
 	cells         []table.Cell
 }
 
-func newConformer(schema *table.Schema, dialect dialects, bad *badCells) *conformer {
+func newConformer(schema *table.Schema, dialect dialects) *conformer {
 	c := &conformer{
-		schema: schema, checker: schema.NewChecker(), dialect: dialect, bad: bad,
+		schema: schema, checker: schema.NewChecker(), dialect: dialect,
 		given: schema.NewSplitter(), stored: schema.NewSplitter(),
 		encoder: table.NewEncoder(schema.Names(), table.ByName, nil), cells: make([]table.Cell, len(schema.Columns)),
 	}
@@ -38,11 +40,14 @@ func newConformer(schema *table.Schema, dialect dialects, bad *badCells) *confor
 }
 
 // conform gives a row the cells to store, and reports whether any differs from the old row's. Each cell that is equal
-// keeps its stored spelling. Old is nil if the key has no row.
+// keeps its stored spelling. Old is nil if the key has no row. A row that has misfits is left as it was.
 func (c *conformer) conform(r *row, old *api.Record) (differs bool) {
+	if c.misfits = c.misfits[:0]; c.mayReject {
+		c.checker.Checkpoint()
+	}
 	given, misfit := c.given.Split(&r.Record)
 	if misfit != nil {
-		c.bad.addMisfit(r.line, misfit)
+		c.misfits = append(c.misfits, misfit)
 		return true
 	}
 	var stored []jsontext.Value
@@ -50,21 +55,27 @@ func (c *conformer) conform(r *row, old *api.Record) (differs bool) {
 		stored, misfit = c.stored.Split(old)
 		differs = misfit != nil
 	}
-	fits, rewritten := true, false
+	rewritten := false
 	for i, cell := range given {
 		if stored != nil && c.repeats(i, cell, stored[i]) {
 			cell = stored[i]
 		} else if cell, misfit = c.plain(i, cell); misfit != nil {
-			c.bad.addMisfit(r.line, misfit)
-			fits = false
+			c.misfits = append(c.misfits, misfit)
 		} else if stored != nil && c.schema.Types[i].Equal(cell, stored[i]) {
 			cell = stored[i]
 		} else {
 			differs = true
 		}
 		c.cells[i], rewritten = table.Cell{Data: cell, IsJSON: true}, rewritten || !bytes.Equal(cell, given[i])
+		given[i] = cell
 	}
-	if !fits {
+	if stored != nil && differs {
+		if misfit := c.schema.CheckChange(stored, given); misfit != nil {
+			c.misfits = append(c.misfits, misfit)
+		}
+	}
+	if len(c.misfits) > 0 {
+		c.checker.Undo()
 		return true
 	}
 	if differs && rewritten {
@@ -72,10 +83,24 @@ func (c *conformer) conform(r *row, old *api.Record) (differs bool) {
 	}
 	if c.checkKey {
 		if misfit := c.checker.Record(&r.Record); misfit != nil {
-			c.bad.addMisfit(r.line, misfit)
+			c.misfits = append(c.misfits, misfit)
 		}
 	}
 	return differs
+}
+
+// cellsOf returns the cells that a row would have, without checking them. They are good until the next call.
+func (c *conformer) cellsOf(r *row, old *api.Record, partial bool) []jsontext.Value {
+	given, _ := c.given.Split(&r.Record)
+	stored, _ := c.stored.Split(old)
+	for i, cell := range given {
+		if cell == nil && partial {
+			given[i] = stored[i]
+		} else if plain, misfit := c.dialects[i].Plain(c.schema.Columns[i].Name, c.schema.Types[i], cell); misfit == nil {
+			given[i] = plain
+		}
+	}
+	return given
 }
 
 // repeats reports whether the file says nothing new of a cell: it leaves it out, or has it as `sealfeed table` writes it.

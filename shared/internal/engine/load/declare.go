@@ -105,7 +105,7 @@ func checkPresent(rows eachRow, schema *table.Schema) error {
 	checker := schema.NewFixedChecker()
 	err := rows(func(r *api.Record) error {
 		if misfit := checker.Stored(*r); misfit != nil {
-			bad.add(tablefile.BadCell{Key: r.Key, Column: misfit.Column, Cause: misfit.Error()})
+			bad.add(tablefile.BadCell{Key: r.Key}, misfit)
 		}
 		return nil
 	})

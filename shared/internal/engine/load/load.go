@@ -5,6 +5,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,15 +25,18 @@ type Target interface {
 	Feed(ctx context.Context) (api.Feed, error)
 	Schema(ctx context.Context, at api.Position) (api.Schema, error)
 	Pager
+	Latest(ctx context.Context, key string, at api.Position) (api.Record, error)
 	// Suppressed returns those of the keys that have been erased. It is called only if the feed has had an erasure.
 	Suppressed(ctx context.Context, keys []string) ([]string, error)
 
 	Open(ctx context.Context, request api.OpenRequest) (api.StreamNum, error)
 	// Append adds records at exactly that seq of the stream. They are held to the schema when it is sealed.
 	Append(ctx context.Context, stream api.StreamNum, at api.Seq, records []api.Record) error
-	// Seal waits until the stream is sealed.
+	// Seal waits until the stream is sealed, or held for review.
 	Seal(ctx context.Context, stream api.StreamNum, request api.SealRequest) (api.Stream, error)
 	Abort(ctx context.Context, stream api.StreamNum) error
+	// Report tells of a load that seals no stream.
+	Report(ctx context.Context, report api.LoadReport) error
 }
 
 // Job says how to load a file.
@@ -43,12 +47,17 @@ type Job struct {
 	SetsSchema bool // infer the feed's schema if it has none, and change it as the options say
 	Types      []Declaration
 	Suppress   bool          // leave out the keys that have been erased, as a snapshot always does
-	MaxDeleted api.Threshold // keys that a snapshot may delete; half if empty
+	MaxDeleted api.Threshold // keys that a snapshot may delete; [api.DefaultMaxDeleted] if empty
 	MaxChanged api.Threshold // keys that a snapshot may change; any number if empty
-	Force      bool          // override both
+	Force      bool          // take the file though it is suspicious
 	DryRun     bool          // check and count, but write nothing
 	Message    string        // of the commit
 	TTL        time.Duration // after which the server aborts the stream, should this process die
+
+	Hold          bool          // keep the load for a review
+	LastRowIsData bool          // though it may look like a total
+	Rejects       RejectWriter  // if not nil, bad rows go there, and the others are loaded; only for a comparison
+	MaxRejected   api.Threshold // of the file's rows; 1% if empty
 
 	forgetsColumns bool // the feed's columns play no part
 }
@@ -56,12 +65,18 @@ type Job struct {
 // appends reports whether every row is written as it is.
 func (j Job) appends() bool { return !j.Snapshot && !j.Changes }
 
+// isLoad reports whether the server is to know the job for a load, which a review holds and the status shows.
+// A file that a user appends as it is counts as any other write.
+func (j Job) isLoad() bool { return !j.appends() || j.Suppress }
+
 // Result is what a load did, or in a dry run would do.
 type Result struct {
-	Rows    int64          `json:"rows"`    // in the file
-	Records int64          `json:"records"` // written
-	Stream  api.StreamNum  `json:"stream,omitzero"`
-	Commit  *api.CommitNum `json:"commit"` // nil if there was nothing to write
+	Rows     int64          `json:"rows"`    // in the file
+	Records  int64          `json:"records"` // written
+	Stream   api.StreamNum  `json:"stream,omitzero"`
+	Commit   *api.CommitNum `json:"commit"`            // nil if there was nothing to write, or the load is held
+	Held     bool           `json:"held,omitzero"`     // Stream waits for a review
+	Rejected int64          `json:"rejected,omitzero"` // bad rows that were left out
 	// Suppressed counts the rows and the deletes that were left out, because their keys have been erased.
 	Suppressed int64 `json:"suppressed,omitzero"`
 	// Changes is not known for a plain append, unless it is a dry run.
@@ -91,17 +106,13 @@ func Publish(ctx context.Context, target Target, result Result, seal api.SealReq
 	sealed, err := target.Seal(ctx, result.Stream, seal)
 	switch {
 	case err == nil:
-		result.Commit = sealed.Commit
+		result.Commit, result.Held = sealed.Commit, sealed.Held != nil && sealed.Commit == nil
 		return result, nil
 	case errors.Is(err, api.ErrHeadMoved):
 		return result, fmt.Errorf("the feed changed while the file was compared with it, so nothing was stored; load it again: %w", err)
-	case errors.Is(err, api.ErrInvalidRecord): // The server has aborted the stream.
-		refusal, _ := errors.AsType[*api.Error](err)
-		if seal.IfHead == nil {
-			return result, tablefile.Errorf(0, "%s; %s", refusal.Detail, changesCure)
-		}
-		return result, tablefile.OnLine(0, err)
-	case Abort(ctx, target, result.Stream) != nil:
+	case errors.Is(err, api.ErrInvalidRecord):
+		return result, GateRefusal(ctx, target, seal, err)
+	case Abort(ctx, target, result.Stream) != nil && seal.IfHead == nil: // A comparison is safe to repeat.
 		// The seal may have arrived though its answer did not. That matters more than why, so the cause is not wrapped.
 		return result, fmt.Errorf("the file may yet be committed; look at the state of stream %d before loading it again (%s)",
 			result.Stream, err.Error())
@@ -114,6 +125,9 @@ func Publish(ctx context.Context, target Target, result Result, seal api.SealReq
 // stream. If it fails, it aborts the one that it opened.
 func Stage(ctx context.Context, target Target, file Source, job Job) (Result, api.SealRequest, error) {
 	l := loader{target: target, job: job, seal: api.SealRequest{Message: job.Message}}
+	if job.isLoad() {
+		l.seal.Load = &api.LoadSeal{Hold: job.Hold}
+	}
 	if !job.DryRun {
 		if err := target.SealPending(ctx); err != nil {
 			return Result{}, l.seal, err
@@ -146,7 +160,7 @@ func Stage(ctx context.Context, target Target, file Source, job Job) (Result, ap
 	} else if stream != 0 {
 		_ = Abort(ctx, target, stream) // Failing that, its TTL ends it.
 	}
-	return l.result, l.seal, err
+	return l.result, l.seal, cmp.Or(l.report(ctx, err), err)
 }
 
 // Abort aborts a stream even if ctx has ended.

@@ -73,6 +73,17 @@ func (s *script) Seal(_ context.Context, _ api.StreamNum, request api.SealReques
 	return api.Stream{Commit: new(s.feed.Head + 1)}, s.sealErr
 }
 
+func (s *script) Latest(_ context.Context, key string, _ api.Position) (api.Record, error) {
+	for _, text := range s.winners {
+		if r, err := api.ParseRecord([]byte(text)); err != nil || r.Key == key {
+			return r, err
+		}
+	}
+	return api.Record{}, api.ErrKeyNotFound
+}
+
+func (s *script) Report(context.Context, api.LoadReport) error { return nil }
+
 func (s *script) SealPending(context.Context) error { return nil }
 
 func (s *script) Abort(ctx context.Context, _ api.StreamNum) error {
@@ -172,7 +183,7 @@ func TestASnapshotWritesTheDifferenceSoThatItWins(t *testing.T) {
 	}
 	const file = "id,v\nsame,1\nnewer,2\nolder,2\nback,2\nnew,2\n"
 	job := snapshotJob
-	job.Version = "v"
+	job.Version, job.Force = "v", true
 	s := holding(winners...)
 	result, err := loadFile(t.Context(), s, strings.NewReader(file), job)
 	want := []string{`newer@2 {"id":"newer","v":"2"}`, `older@9 {"id":"older","v":"2"}`, `back@8 {"id":"back","v":"2"}`,
@@ -260,7 +271,6 @@ func TestRemarksOnTheComparison(t *testing.T) {
 		file, note string
 		job        load.Job
 	}{
-		{"id\na", "the file lacks 1 key and has no final line end", snapshotJob},
 		{"id\na\n", "", snapshotJob},
 		{"id\na\nb", "", snapshotJob},
 		{"id\na\nc\na\n", `a key is repeated in 1 row ("a" is on lines 2 and 4)`, dryRun},

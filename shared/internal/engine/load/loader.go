@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,7 @@ type loader struct {
 	draft   *draft // nil if the rows are stored with no schema
 
 	bad         badCells
+	lacksKeys   bool // some row of a snapshot has a key that cannot be read
 	unversioned bool // some row has a key but no version
 }
 
@@ -56,6 +58,9 @@ func (l *loader) read(ctx context.Context, file Source) (err error) {
 	}
 	if err != nil {
 		return l.withChangesCure(err)
+	}
+	if l.seal.Load != nil {
+		l.seal.Load.EndsLine = l.reader.hasLines() && l.reader.file.Text.EndsLine()
 	}
 	l.result.Records = l.out.records
 	return l.out.flush(ctx)
@@ -111,7 +116,7 @@ func withoutIgnored(columns []string, options Options) []string {
 	return columns
 }
 
-// next returns the file's next row, and then io.EOF. It passes over one whose key is bad, which refuses the file later.
+// next returns the file's next row, and then io.EOF. It passes over one whose key is bad.
 func (l *loader) next(ctx context.Context) (r row, err error) {
 	for ctx.Err() == nil { // A workbook is read from a temporary file, which nothing interrupts.
 		r.Record, r.line, err = l.reader.Next()
@@ -120,12 +125,15 @@ func (l *loader) next(ctx context.Context) (r row, err error) {
 			return r, nil
 		}
 		if bad, ok := errors.AsType[keyMisfit](err); ok {
-			l.bad.addMisfit(r.line, bad.Misfit)
+			if err := l.rejectKey(r.line, bad.Misfit); err != nil {
+				return r, err
+			}
 			continue
 		}
 		if errors.Is(err, io.EOF) {
 			l.result.Rows, l.result.Notes = l.reader.rows, l.reader.Notes()
 			l.result.Format, l.result.Columns = l.reader.file.Format, l.reader.mapper.columns
+			err = cmp.Or(l.checkLastRow(ctx), err)
 		}
 		return r, err
 	}
@@ -133,14 +141,14 @@ func (l *loader) next(ctx context.Context) (r row, err error) {
 }
 
 func (l *loader) newConformer(schema *table.Schema) *conformer {
-	c := newConformer(schema, l.draft.dialect, &l.bad)
-	c.checkKey = !l.draft.job.SetsSchema
+	c := newConformer(schema, l.draft.dialect)
+	c.checkKey, c.mayReject = !l.draft.job.SetsSchema, l.job.Rejects != nil
 	return c
 }
 
 // write sends a row on, unless the file is already certain to be refused.
 func (l *loader) write(ctx context.Context, r row) error {
-	if l.bad.count > 0 {
+	if l.isDoomed() {
 		return nil
 	}
 	return l.out.add(ctx, r.Record, r.line)
@@ -191,6 +199,9 @@ func (l *loader) someRows(ctx context.Context, conformer *conformer) (rows []row
 		}
 		if conformer != nil && r.Form != api.Tombstone {
 			conformer.conform(&r, nil)
+			for _, misfit := range conformer.misfits {
+				l.bad.addMisfit(r.line, misfit)
+			}
 		}
 		rows, size = append(rows, r), size+record.Bytes(&r.Record)
 	}

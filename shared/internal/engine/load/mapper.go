@@ -193,6 +193,6 @@ func (m *mapper) checkColumns(line int) error {
 	case len(added) > 0 && len(missing) > 0:
 		cure = "if a column was renamed, give --rename FILECOL=COL"
 	}
-	return tablefile.Errorf(line, "the file's columns are not the feed's: it %s; %s; to take the file's columns, which changes every row, "+
+	return tablefile.Refuse(api.RefusedColumns, line, "the file's columns are not the feed's: it %s; %s; to take the file's columns, which changes every row, "+
 		"give --accept-columns", strings.Join(faults, " and "), cure)
 }

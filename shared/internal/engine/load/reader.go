@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"regexp"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
@@ -64,8 +62,8 @@ type Reader struct {
 	file    *File
 	mapper  *mapper
 
-	rows    int64
-	lastKey string
+	rows int64
+	last lastRow
 
 	// A file with no header may lack a column only because no row has a value in it. With mayLack that is
 	// left to the caller, who refuses it with lacking if it would store any of the rows.
@@ -109,9 +107,9 @@ func (r *Reader) start() error {
 // Close removes the reader's temporary files.
 func (r *Reader) Close() { r.file.Close() }
 
-// mayBeCutShort reports whether a table's last line lacks its end. The other formats show when they are cut.
-func (r *Reader) mayBeCutShort() bool {
-	return (r.file.Format == tablefile.CSV || r.file.Format == tablefile.TSV) && !r.file.Text.EndsLine()
+// hasLines reports whether the file is text in which only a missing line end can show that a row is cut short.
+func (r *Reader) hasLines() bool {
+	return r.file.Format == tablefile.CSV || r.file.Format == tablefile.TSV
 }
 
 // keyed reports whether the file's records can have keys.
@@ -121,9 +119,9 @@ func (r *Reader) keyed() bool { return r.file.Records != nil || len(r.mapper.key
 // last it returns io.EOF, unless the file had no rows at all: that is what a failed export leaves.
 func (r *Reader) Next() (api.Record, int, error) {
 	record, line, err := r.read()
-	switch {
-	case err == nil:
-		r.rows, r.lastKey = r.rows+1, record.Key
+	switch _, hasBadKey := errors.AsType[keyMisfit](err); {
+	case err == nil, hasBadKey:
+		r.rows++
 	case !errors.Is(err, io.EOF):
 	case r.rows == 0 && !r.options.AllowEmpty:
 		err = tablefile.Errorf(0, "the file has no rows")
@@ -163,6 +161,7 @@ func (r *Reader) read() (api.Record, int, error) {
 		return api.Record{}, row.Line, err
 	}
 	record, err := r.mapper.record(row)
+	r.last.note(row, record.Key)
 	if fault, ok := errors.AsType[*tablefile.Error](err); ok && r.isLastOfTable() {
 		fault.Cause += grid.FooterCure
 	}
@@ -185,10 +184,5 @@ func (r *Reader) Notes() []string {
 	if r.file.Rows != nil {
 		notes = r.file.Rows.Notes()
 	}
-	if totalKey.MatchString(r.lastKey) {
-		notes = append(notes, fmt.Sprintf("the last row has the key %q: if it is a row of totals, leave it out with --skip-footer", r.lastKey))
-	}
 	return notes
 }
-
-var totalKey = regexp.MustCompile(`(?i)^\s*(grand )?(totals?|sum):?\s*$`)

@@ -89,3 +89,21 @@ func storedName(renames []string, name string) string {
 	}
 	return stored
 }
+
+// WithDateFormats adds date formats to saved ones, in place of those for the same columns.
+func WithDateFormats(saved api.StringList, given []string) api.StringList {
+	rules := saved.Strings()
+	for _, rule := range given {
+		column, _ := api.SplitRename(rule)
+		i := slices.IndexFunc(rules, func(other string) bool {
+			otherColumn, _ := api.SplitRename(other)
+			return table.SameName(column, otherColumn)
+		})
+		if i < 0 {
+			rules = append(rules, rule)
+		} else {
+			rules[i] = rule
+		}
+	}
+	return api.NewStringList(rules...)
+}

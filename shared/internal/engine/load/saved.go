@@ -65,28 +65,32 @@ func Prepare(feed api.Feed, schema api.Schema, given Given) (*Plan, error) {
 // Readings returns the saved reading options that still hold.
 func (p *Plan) Readings() api.Readings { return p.rules.Reading }
 
-// Load commits the file and then saves the rules. It learns beforehand whether it may save them, so only a
-// failure between the two leaves the commit without its rules, and the same command then saves them.
+// Load commits the file, and with that saves the rules.
 func (p *Plan) Load(ctx context.Context, target RuleKeeper, file Source, job Job) (Result, error) {
+	result, seal, err := p.Stage(ctx, target, file, job)
+	if err != nil {
+		return result, err
+	}
+	return Publish(ctx, target, result, seal)
+}
+
+// Stage is [Stage] under the plan. The seal carries the rules, if they have changed. With nothing to seal it saves them itself.
+func (p *Plan) Stage(ctx context.Context, target RuleKeeper, file Source, job Job) (Result, api.SealRequest, error) {
 	result, seal, err := Stage(ctx, target, file, job)
 	if err != nil {
-		return result, err
+		return result, seal, err
 	}
-	save, err := p.learn(ctx, target, job, &result)
-	if err != nil {
-		if result.Stream != 0 {
-			_ = Abort(ctx, target, result.Stream) // Failing that, its TTL ends it.
-		}
-		return result, err
+	switch save, err := p.learn(ctx, target, job, &result); {
+	case err != nil && result.Stream != 0:
+		_ = Abort(ctx, target, result.Stream) // Failing that, its TTL ends it.
+		return result, seal, err
+	case err != nil || !save:
+		return result, seal, err
+	case result.Stream == 0:
+		return result, seal, target.SaveRules(ctx, p.rules)
 	}
-	if result, err = Publish(ctx, target, result, seal); err != nil || !save {
-		return result, err
-	}
-	if err := target.SaveRules(ctx, p.rules); err != nil {
-		// The cause is not wrapped, so that an interrupt does not hide this message.
-		return result, fmt.Errorf("the file was loaded, but its rules were not saved: run the same command again (%s)", err.Error())
-	}
-	return result, nil
+	seal.Load.Rules = &p.rules
+	return result, seal, nil
 }
 
 // learn completes the rules from the file, and reports whether they are to be saved.

@@ -13,11 +13,9 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
-func (c *comparison) settleRows(ctx context.Context) error {
+// eachUnsettled visits the rows whose bytes the feed lacks, in the file's order, each with its key's winner or a tombstone.
+func (c *comparison) eachUnsettled(ctx context.Context, visit func(r *row, old *api.Record) error) error {
 	for _, e := range c.index.all() {
-		if e.state == identical {
-			c.changes.Unchanged++
-		}
 		if e.state != unsettled {
 			continue
 		}
@@ -32,26 +30,55 @@ func (c *comparison) settleRows(ctx context.Context) error {
 			}
 			r.Key = old.Key
 		}
-		if c.settle(&r, &old.Record) && !c.job.appends() {
-			if err := c.write(ctx, r); err != nil {
-				return err
-			}
-		}
-		if err := ctx.Err(); err != nil {
+		if err := cmp.Or(visit(&r, &old.Record), ctx.Err()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// settle counts a row, and reports whether to write it. It may change the row's cells and raise its version.
-func (c *comparison) settle(r *row, old *api.Record) (write bool) {
-	isLive, wasLive := r.Form != api.Tombstone, old.Form != api.Tombstone
-	keepsVersion := c.job.appends() || (c.job.Changes && r.HasVersion)
-	differs := isLive != wasLive
-	if isLive {
+func (c *comparison) settleRows(ctx context.Context) error {
+	return c.eachUnsettled(ctx, func(r *row, old *api.Record) error {
+		given := r.Value
+		differs, misfits := c.judge(r, old)
+		if len(misfits) > 0 {
+			return c.reject(Reject{Line: r.line, Row: given, Misfits: misfits})
+		}
+		if c.settle(r, old, differs) && !c.job.appends() {
+			return c.write(ctx, *r)
+		}
+		return nil
+	})
+}
+
+// judge tells whether a row differs from its key's winner, and what is wrong with it. It may change the row's cells.
+func (c *comparison) judge(r *row, old *api.Record) (differs bool, misfits []*table.Misfit) {
+	differs = old.Form != api.Tombstone
+	if r.Form != api.Tombstone {
 		differs = c.differs(r, old)
 	}
+	if r.Form != api.Tombstone && c.conformer != nil {
+		misfits = c.conformer.misfits
+	}
+	if duplicate := c.duplicates[r.line]; duplicate != nil {
+		misfits = append(misfits, duplicate)
+	}
+	if r.line == c.reader.last.line {
+		c.signs.lastDiffers = differs
+	}
+	if c.keepsVersion(r) && r.Version < old.Version { // It is stale, and so moves no value.
+		misfits = slices.DeleteFunc(misfits, func(m *table.Misfit) bool { return m.Check == api.CheckMaxChange })
+	}
+	return differs, misfits
+}
+
+func (c *comparison) keepsVersion(r *row) bool {
+	return c.job.appends() || (c.job.Changes && r.HasVersion)
+}
+
+// settle counts a row, and reports whether to write it. It may raise its version.
+func (c *comparison) settle(r *row, old *api.Record, differs bool) (write bool) {
+	isLive, wasLive, keepsVersion := r.Form != api.Tombstone, old.Form != api.Tombstone, c.keepsVersion(r)
 	switch {
 	case !differs:
 		if isLive || !c.job.Snapshot {
@@ -73,6 +100,9 @@ func (c *comparison) settle(r *row, old *api.Record) (write bool) {
 	}
 	if r.Version < old.Version {
 		c.changes.Raised++
+	}
+	if wasLive && isOlder(&r.Record, old, c.job.Version) {
+		c.signs.older, c.signs.firstOlder = c.signs.older+1, cmp.Or(c.signs.firstOlder, r.line)
 	}
 	least := old.Version // An equal version is enough, since the later offset wins a tie.
 	if !isLive {
@@ -112,7 +142,7 @@ func (c *comparison) tombstoneVersion(old int64) int64 {
 
 // finish refuses a load that looks wrong, and otherwise adds its deletes.
 func (c *comparison) finish(ctx context.Context) error {
-	if err := c.bad.refusal("cell"); err != nil {
+	if err := c.judgeBadRows(); err != nil {
 		return err
 	}
 	slices.SortFunc(c.deletions, func(a, b deletion) int { return strings.Compare(a.key, b.key) })
@@ -128,7 +158,9 @@ func (c *comparison) finish(ctx context.Context) error {
 	if c.job.appends() {
 		return nil
 	}
-	if err := c.job.guard(c.changes, c.held); err != nil {
+	c.signs.Changes, c.signs.held, c.signs.rejected = c.changes, c.held, c.result.Rejected
+	c.signs.lostLineEnd = c.feed.EndsLine && c.reader.hasLines() && !c.reader.file.Text.EndsLine()
+	if err := cmp.Or(c.checkRows(), c.job.guard(c.signs)); err != nil {
 		return err
 	}
 	for _, d := range c.deletions {
@@ -137,6 +169,18 @@ func (c *comparison) finish(ctx context.Context) error {
 		}
 	}
 	c.proposeSchema()
+	return nil
+}
+
+// checkRows refuses a load that would leave too few rows. The keys that erasures keep a load away from are not counted, so with
+// any of those it is left to the server.
+func (c *comparison) checkRows() error {
+	if c.conformer == nil || c.result.Suppressed > 0 || c.changes.Added+c.changes.Changed+c.changes.Deleted == 0 {
+		return nil
+	}
+	if err := c.conformer.schema.CheckRows(c.held + c.changes.Added - c.changes.Deleted); err != nil {
+		return &tablefile.Error{Kind: api.RefusedChecks, Cause: err.Error(), Counts: []api.CheckCount{{Check: api.CheckMinRows, Cells: 1}}}
+	}
 	return nil
 }
 
@@ -160,9 +204,6 @@ func (c *comparison) notes() []string {
 	if c.repeats > 0 {
 		notes = append(notes, fmt.Sprintf("a key is repeated in %s (%s): the highest version wins, and among equals the last row",
 			tablefile.Counted(c.repeats, "row"), c.firstRepeat))
-	}
-	if c.job.Snapshot {
-		notes = append(notes, snapshotNotes(c.changes, c.reader)...)
 	}
 	return notes
 }

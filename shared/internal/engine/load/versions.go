@@ -37,10 +37,7 @@ func (c Changes) notes(fileHasVersions bool) []string {
 	case c.Stale > 0:
 		notes = append(notes, tablefile.Counted(c.Stale, "stale row")+" would change nothing, because the feed has a higher version of the key; "+
 			"a row with no version counts as 0, so name the version column with --version")
-	case c.Raised > 0 && fileHasVersions:
-		notes = append(notes, fmt.Sprintf("the snapshot raises the version of %s to win over a higher one in the feed: "+
-			"check that the file is not an older dump", tablefile.Counted(c.Raised, "row")))
-	case c.Raised > 0:
+	case c.Raised > 0 && !fileHasVersions:
 		notes = append(notes, fmt.Sprintf("the snapshot raises the version of %s to that of the key in the feed: "+
 			"if the file has a version column, name it with --version", tablefile.Counted(c.Raised, "row")))
 	}

@@ -23,9 +23,27 @@ const (
 
 // mergedRecord is one record that a merge writes.
 type mergedRecord struct {
-	offset  api.Offset // on the right; -1 for a key that has no record there
-	version int64      // high enough to win on the left
-	key     string     // only without an offset
+	offset  api.Offset   // on the right; -1 for a key that has no record there
+	version int64        // high enough to win on the left
+	key     string       // only without an offset
+	cells   *cellSources // if it has cells of both sides
+}
+
+// cellSources is all that is needed to merge a key's rows again.
+type cellSources struct {
+	rowOffsets
+	prefer api.Side
+}
+
+// order puts what has no record on the right first, and then what has cells of both sides, so that a batch has few kinds.
+func (t mergedRecord) order() int {
+	switch {
+	case t.offset < 0:
+		return 0
+	case t.cells != nil:
+		return 1
+	}
+	return 2
 }
 
 // recordsToMerge returns what a merge writes, always in the same order, so that any worker can go on where another stopped.
@@ -35,24 +53,24 @@ func (m *Merger) recordsToMerge(ctx context.Context, c *comparison, plan *catalo
 	var taken []mergedRecord
 	var conflicts int
 	var firstConflict string
-	err := m.changes(ctx, c, nil, func(ch *change) bool {
+	err := m.changesByCell(ctx, c, nil, policy, func(ch *change) bool {
 		if ch.conflict {
 			if conflicts++; conflicts == 1 {
-				firstConflict = string(ch.key)
-			}
-			if policy == api.ConflictLeft || policy == api.ConflictRight {
-				ch.take = api.Side(policy)
+				firstConflict = ch.name()
 			}
 		}
-		if ch.take == api.Right {
+		if ch.take != api.Left {
 			t := mergedRecord{offset: -1, version: max(version(ch.left), version(ch.right), 0)}
 			if ch.right != nil {
 				t.offset = ch.right.Offset
 			} else {
 				t.key = string(ch.key)
 			}
+			if ch.take == api.Both {
+				t.cells = &cellSources{ch.offsets(), ch.prefer}
+			}
 			// On a tie, a source could send the replaced version again and win.
-			if c.left.Settings.RequireVersion && (plan.Revert || ch.right == nil) {
+			if c.left.Settings.RequireVersion && (plan.Revert || ch.right == nil || ch.take == api.Both) {
 				if t.version < math.MaxInt64 {
 					t.version++
 				} else if plan.Revert {
@@ -67,19 +85,21 @@ func (m *Merger) recordsToMerge(ctx context.Context, c *comparison, plan *catalo
 	case err != nil:
 		return nil, err
 	case conflicts > 0 && plan.Revert:
-		return nil, api.ErrMergeConflict.Withf("%d keys of commit %d have changed again since, the first being %.200q, so nothing was written",
+		return nil, api.ErrMergeConflict.Withf("%d keys of commit %d have changed again since, the first being %s, so nothing was written",
 			conflicts, plan.Base.Commit, firstConflict)
 	case atLargest != nil:
 		return nil, atLargest
 	case conflicts > 0 && policy == api.ConflictFail:
-		return nil, api.ErrMergeConflict.Withf("both sides changed %d keys, the first being %.200q, so nothing was written: "+
+		return nil, api.ErrMergeConflict.Withf("both sides changed %d keys, the first being %s, so nothing was written: "+
 			"preview the merge, or set on_conflict to left, right or version",
 			conflicts, firstConflict)
 	case len(taken) > api.MaxStreamRecords:
 		return nil, api.ErrTooLarge.Withf("the merge takes %d keys, and a commit holds at most %d: merge an earlier commit of the right first",
 			len(taken), api.MaxStreamRecords)
 	}
-	slices.SortStableFunc(taken, func(a, b mergedRecord) int { return cmp.Compare(a.offset, b.offset) })
+	slices.SortStableFunc(taken, func(a, b mergedRecord) int {
+		return cmp.Or(cmp.Compare(a.order(), b.order()), cmp.Compare(a.offset, b.offset))
+	})
 	return taken, nil
 }
 
@@ -196,7 +216,7 @@ func (m *Merger) finish(ctx context.Context, stream *catalog.Stream) (api.Stream
 			if err != nil {
 				return err
 			}
-			return m.fill(ctx, c.right, stream, taken, &next)
+			return m.fill(ctx, c, stream, taken, &next)
 		})
 	}
 	if isFinal(err) {
@@ -212,33 +232,19 @@ func (m *Merger) finish(ctx context.Context, stream *catalog.Stream) (api.Stream
 }
 
 // fill appends what is taken, from seq next on, and keeps that up to date.
-func (m *Merger) fill(ctx context.Context, right side, stream *catalog.Stream, taken []mergedRecord, next *api.Seq) error {
+func (m *Merger) fill(ctx context.Context, c *comparison, stream *catalog.Stream, taken []mergedRecord, next *api.Seq) error {
 	for int(*next) < len(taken) {
 		rest := taken[*next:min(int(*next)+api.MaxAppendRecords, len(taken))]
-		var records []api.Record
-		var offsets []api.Offset
-		for _, t := range rest {
-			if t.offset < 0 {
-				records = append(records, api.Record{Key: t.key, Version: t.version, HasVersion: true, Form: api.Tombstone})
-			} else {
-				offsets = append(offsets, t.offset)
-			}
+		read := c.rightRecords
+		if rest[0].cells != nil {
+			read = c.mergedRows
 		}
-		var size int64
-		err := right.Records(ctx, offsets, func(r *api.Record, _ *record.Commit) bool {
-			t := rest[len(records)]
-			if r.Offset != t.offset {
-				return false
-			}
-			r.Version = t.version
-			records, size = append(records, *r), size+record.Bytes(r)
-			return size < batchBytes
-		})
+		if end := slices.IndexFunc(rest, func(t mergedRecord) bool { return (t.cells != nil) != (rest[0].cells != nil) }); end >= 0 {
+			rest = rest[:end]
+		}
+		records, err := read(ctx, rest)
 		if err != nil {
 			return err
-		}
-		if len(records) == 0 {
-			return right.ErrNoPackHas(rest[0].offset)
 		}
 		_, err = m.writer.Append(ctx, ingest.Batch{
 			Feed: stream.Feed.Name, FeedID: stream.Feed.ID, Stream: stream.Number, ExpectSeq: next, ByServer: true, Records: records,
@@ -249,4 +255,30 @@ func (m *Merger) fill(ctx context.Context, right side, stream *catalog.Stream, t
 		*next += api.Seq(len(records))
 	}
 	return nil
+}
+
+// rightRecords returns the records for the first of what is taken whole from the right, as many as fit in a batch.
+func (c *comparison) rightRecords(ctx context.Context, taken []mergedRecord) (records []api.Record, err error) {
+	var offsets []api.Offset
+	for _, t := range taken {
+		if t.offset < 0 {
+			records = append(records, api.Record{Key: t.key, Version: t.version, HasVersion: true, Form: api.Tombstone})
+		} else {
+			offsets = append(offsets, t.offset)
+		}
+	}
+	var size int64
+	err = c.right.Records(ctx, offsets, func(r *api.Record, _ *record.Commit) bool {
+		t := taken[len(records)]
+		if r.Offset != t.offset {
+			return false
+		}
+		r.Version = t.version
+		records, size = append(records, *r), size+record.Bytes(r)
+		return size < batchBytes
+	})
+	if err == nil && len(records) == 0 {
+		err = c.right.ErrNoPackHas(taken[0].offset)
+	}
+	return records, err
 }

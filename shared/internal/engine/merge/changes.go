@@ -18,6 +18,10 @@ type change struct {
 	base, left, right *pack.Entry
 	take              api.Side
 	conflict          bool
+
+	// These are for rows that both sides have changed.
+	columns []string // in conflict
+	prefer  api.Side // whose cells those are to be
 }
 
 func version(e *pack.Entry) int64 {

@@ -175,12 +175,14 @@ func (m *Merger) Preview(ctx context.Context, request api.MergeRequest, q api.Li
 			return api.ErrInvalidCursor.Withf("a feed of the merge has been trimmed, merged or replaced since the first page: start again")
 		}
 		budget := wire.NewPageBudget(q.Limit, 0, wire.ListEnvelope)
-		return m.changes(ctx, c, position.Key, func(ch *change) bool {
+		return m.changesByCell(ctx, c, position.Key, api.ConflictFail, func(ch *change) bool {
 			entry := api.MergeChange{
 				Key: string(ch.key), Base: view.State(ch.base), Left: view.State(ch.left), Right: view.State(ch.right),
-				Take: ch.take, Conflict: ch.conflict,
+				Take: ch.take, Conflict: ch.conflict, Columns: ch.columns,
 			}
-			if !budget.Take(wire.KeyEntrySize(entry.Key, entry.Base, entry.Left, entry.Right)) {
+			const escaped = len(`\u0000`) // the most that a byte of a name becomes
+			size := wire.KeyEntrySize(entry.Key, entry.Base, entry.Left, entry.Right) + escaped*len(strings.Join(ch.columns, ","))
+			if !budget.Take(size) {
 				numbers := []int64{int64(c.left.at.Commit), int64(c.right.at.Commit), int64(c.base.at.Commit), identity}
 				preview.Next = cursor.ListPosition{
 					Numbers: numbers, Key: []byte(preview.Changes[len(preview.Changes)-1].Key),

@@ -21,12 +21,15 @@ func (r *revert) schemaToTakeBack(ctx context.Context, c *comparison, taken []me
 		return nil, err
 	case r.request.To == "" && present.Commit != c.base.at.Commit:
 		return nil, nil // The one commit to undo did not make the present schema.
+	case earlier == nil && len(present.Checks) > 0:
+		return nil, nil // The old rows must pass them.
 	case earlier == nil:
 		return noneUnlessFit(ctx, c.right, present, taken)
-	case table.Same(earlier.Schema, present.Schema), r.request.To == "" && table.Widens(earlier.Schema, present.Schema):
+	}
+	schema := table.KeepChecks(earlier.Schema, present.Checks) // Only a change of the schema takes a check away.
+	if table.Same(schema, present.Schema) || (r.request.To == "" && table.Widens(schema, present.Schema)) {
 		return nil, nil // Later commits may have needed the wider types too.
 	}
-	schema := earlier.Schema
 	schema.Version = 0
 	return &schema, nil
 }

@@ -35,6 +35,10 @@ func (r *Reader) Feed(ctx context.Context, name string) (api.Feed, error) {
 		TrimmedThrough:    f.Floor.Trimmed.Commit,
 		RetentionCompacts: f.IsTable() && f.Settings.Retention != api.Retention{},
 	}
+	out.LastRefusal, out.EndsLine = f.Arrivals.Refusal, f.Arrivals.EndsLine
+	if f.Settings.ExpectEveryS > 0 {
+		out.LastArrival = f.LastArrival()
+	}
 	if len(f.Lineage) > 0 {
 		out.ForkedFrom = api.ForkPoint{Feed: f.Lineage[0].Name, Commit: f.Lineage[0].Commit}
 	}
@@ -51,7 +55,7 @@ func (r *Reader) Feeds(ctx context.Context, q api.ListQuery, visible func(name s
 	if q.Limit > 0 {
 		limit = min(q.Limit, mostFeeds)
 	}
-	names, err := r.visibleNames(ctx, q.After, limit+1, visible)
+	names, err := r.VisibleNames(ctx, q.After, limit+1, visible)
 	if err != nil {
 		return api.FeedList{}, err
 	}
@@ -87,7 +91,8 @@ func fitFeeds(list api.FeedList) api.FeedList {
 	return list
 }
 
-func (r *Reader) visibleNames(ctx context.Context, after string, n int, visible func(string) bool) ([]string, error) {
+// VisibleNames returns at least n of the visible names that sort after after, or all if there are fewer.
+func (r *Reader) VisibleNames(ctx context.Context, after string, n int, visible func(string) bool) ([]string, error) {
 	if after != "" && api.CheckName("feed", after) != nil {
 		return nil, errAfter(after)
 	}

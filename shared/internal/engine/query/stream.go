@@ -22,7 +22,11 @@ func (r *Reader) Stream(ctx context.Context, feed string, n api.StreamNum) (api.
 		if err != nil {
 			return api.Stream{}, err
 		}
-		return s.API(), nil
+		stream := s.API()
+		if s.Held != nil {
+			stream.Held.Schema = s.Held.Seal.Schema
+		}
+		return stream, nil
 	})
 }
 
@@ -34,11 +38,11 @@ const mostStreamSteps = 10
 func (r *Reader) Streams(ctx context.Context, feed string, state api.StreamState, q api.ListQuery) (api.StreamList, error) {
 	step := r.anyStreams
 	switch state {
-	case api.StreamOpen, api.StreamSealing:
+	case api.StreamOpen, api.StreamSealing, api.StreamHeld:
 		step = r.unfinishedStreams
 	case "", api.StreamSealed, api.StreamAborted:
 	default:
-		return api.StreamList{}, api.ErrInvalidRequest.Withf("unknown state %.40q: use open, sealing, sealed or aborted", state)
+		return api.StreamList{}, api.ErrInvalidRequest.Withf("unknown state %.40q: use open, held, sealing, sealed or aborted", state)
 	}
 	start, err := strconv.ParseUint(cmp.Or(q.After, "0"), 10, 62)
 	if err != nil {
@@ -53,7 +57,8 @@ func (r *Reader) Streams(ctx context.Context, feed string, state api.StreamState
 				return list, err
 			}
 			for _, s := range streams {
-				if state != "" && s.State != state {
+				isHeld := s.Held != nil && s.State == api.StreamOpen
+				if state != "" && s.State != state && (state != api.StreamHeld || !isHeld) {
 					continue
 				}
 				if len(list.Streams) == limit {

@@ -15,23 +15,25 @@ import (
 
 // StreamPage reads one page of a stream, from its pack if it is sealed and else from its WAL objects.
 func (r *Reader) StreamPage(ctx context.Context, feed string, n api.StreamNum, q api.PageQuery) (api.StreamPage, error) {
+	return view.Query(ctx, r.store, feed, func(v *view.View) (api.StreamPage, error) { return r.streamPage(ctx, v, n, q) })
+}
+
+func (r *Reader) streamPage(ctx context.Context, v *view.View, n api.StreamNum, q api.PageQuery) (api.StreamPage, error) {
 	mode, err := api.ParseMode(string(q.Mode))
 	if err != nil {
 		return api.StreamPage{}, err
 	}
-	return view.Query(ctx, r.store, feed, func(v *view.View) (api.StreamPage, error) {
-		p := streamPager{Reader: r, view: v, mode: mode, builder: newPageBuilder(q, wire.StreamEnvelope)}
-		if err := p.start(ctx, n, q.From); err != nil {
+	p := streamPager{Reader: r, view: v, mode: mode, builder: newPageBuilder(q, wire.StreamEnvelope)}
+	if err := p.start(ctx, n, q.From); err != nil {
+		return api.StreamPage{}, err
+	}
+	end := api.Seq(p.stream.Records)
+	for p.at.Seq < end && len(p.builder.records) == 0 {
+		if err := p.readRange(ctx); err != nil {
 			return api.StreamPage{}, err
 		}
-		end := api.Seq(p.stream.Records)
-		for p.at.Seq < end && len(p.builder.records) == 0 {
-			if err := p.readRange(ctx); err != nil {
-				return api.StreamPage{}, err
-			}
-		}
-		return api.StreamPage{Records: p.builder.records, End: p.at.Position(), More: p.at.Seq < end, State: p.stream.State}, nil
-	})
+	}
+	return api.StreamPage{Records: p.builder.records, End: p.at.Position(), More: p.at.Seq < end, State: p.stream.State}, nil
 }
 
 // streamPager fills one page of a stream.

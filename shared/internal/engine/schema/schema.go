@@ -110,12 +110,13 @@ func (m *Manager) Propose(ctx context.Context, feed string, given api.Schema, ma
 		if err != nil {
 			return nil, err
 		}
-		isInferred := !v.Feed.Schema.Dropped && !slices.ContainsFunc(next.Columns, func(c api.Column) bool { return c.Declared })
+		isDeclared := func(c api.Column) bool { return c.Declared }
+		isInferred := !v.Feed.Schema.Dropped && len(next.Checks) == 0 && !slices.ContainsFunc(next.Columns, isDeclared)
 		if current != nil {
 			isInferred = table.Widens(current.Schema, next)
 		}
 		if !isInferred || next.Version != v.Feed.Schema.Version+1 {
-			return nil, api.ErrForbidden.Withf("this changes the columns or the declared types of feed %q, which needs the admin scope", v.Name)
+			return nil, api.ErrForbidden.Withf("this changes the columns, the declared types or the checks of feed %q, which needs the admin scope", v.Name)
 		}
 		return &next, nil
 	})
@@ -129,6 +130,9 @@ func (m *Manager) Check(ctx context.Context, f *catalog.Feed, b *ingest.Batch) e
 	}
 	return m.retry.Do(ctx, func() error {
 		widened, err := m.checkBatch(ctx, f, b)
+		if errors.Is(err, api.ErrInvalidRecord) && b.Stream != 0 && m.isSnapshot(ctx, f, b.Stream) {
+			return nil
+		}
 		if err != nil || widened == nil || b.Stream != 0 {
 			return err
 		}
@@ -149,11 +153,21 @@ func (m *Manager) Check(ctx context.Context, f *catalog.Feed, b *ingest.Batch) e
 	})
 }
 
+// isSnapshot reports whether a stream takes rows, which are not records of the feed yet.
+func (m *Manager) isSnapshot(ctx context.Context, f *catalog.Feed, n api.StreamNum) bool {
+	s, err := m.catalog.Stream(ctx, f.Identity, n)
+	return err == nil && s.Snapshot
+}
+
 // checkBatch returns the schema that the records need, if that is wider than the feed's.
 func (m *Manager) checkBatch(ctx context.Context, f *catalog.Feed, b *ingest.Batch) (*api.Schema, error) {
 	schema, err := m.store.View(f).Schema(ctx)
 	if err != nil || schema == nil {
 		return nil, err
+	}
+	if b.Stream == 0 && schema.HasTableChecks() {
+		return nil, api.ErrInvalidRequest.Withf("feed %q has a check that is unique, max-change or min-rows. Those are judged against the "+
+			"table when a stream is sealed, so it takes no plain appends: use a load, or open a stream and seal it", f.Name)
 	}
 	checker := schema.NewChecker()
 	for i := range b.Records {

@@ -54,7 +54,9 @@ func (s *Sealer) Watch(ctx context.Context, task catalog.Task) error {
 // no stream and no error if the commit was not made and never will be.
 func (s *Sealer) CommitAtOnce(ctx context.Context, f *catalog.Feed, commit catalog.AtOnce, records []api.Record) (*catalog.Stream, error) {
 	number, batch := f.Streams+1, commit.Batch
-	first := firstCommit(&catalog.Stream{Number: number, Opening: commit.Opening, Records: batch.Records, Bytes: batch.Bytes})
+	first := firstCommit(&catalog.Stream{
+		Number: number, Opening: commit.Opening, Batches: []catalog.Batch{batch}, Records: batch.Records, Bytes: batch.Bytes,
+	})
 	writer := pack.NewWriter(f.Settings.Keyed)
 	for i := range records {
 		records[i].Offset = api.Offset(i)

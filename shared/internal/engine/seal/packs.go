@@ -37,6 +37,9 @@ func (j *sealAttempt) inspectAndPack(ctx context.Context) error {
 		j.packs, err = j.writePacks(ctx, inspection)
 	}
 	if err == nil {
+		err = inspection.Audit(ctx, j.feed)
+	}
+	if err == nil {
 		j.inspection = inspection
 	}
 	return err
@@ -95,6 +98,6 @@ func (j *sealAttempt) writePacks(ctx context.Context, inspection *gate.Inspectio
 func firstCommit(s *catalog.Stream) record.Commit {
 	return record.Commit{
 		End:    record.CommitBoundary{Commit: 1, Offset: api.Offset(s.Records), Bytes: s.Bytes},
-		Stream: s.Number, Auto: s.Auto, Records: s.Records, Bytes: s.Bytes, Message: s.Message,
+		Stream: s.Number, Auto: s.Auto, Records: s.Records, Bytes: s.Bytes, Message: s.Message, Author: s.Authors(), ApprovedBy: s.ApprovedBy,
 	}
 }

@@ -35,6 +35,8 @@ type Commit struct {
 	Bytes   int64
 	Message string
 
+	Author, ApprovedBy string
+
 	// Blank says that the commit has no records, and was made for what else it changes. It has one placeholder instead,
 	// so that every commit ends at an offset of its own.
 	Blank bool
@@ -53,14 +55,19 @@ const (
 	commitIsAuto = 1 << iota
 	commitIsBlank
 	commitHasBlanks // the boundary's count follows
+	commitHasAuthor // it follows, and then who approved the commit
 )
 
 // AppendFlags appends the commit's flags, and those of its fields that most commits lack.
 func (c *Commit) AppendFlags(b []byte) []byte {
 	flags := bitIf(c.Auto, commitIsAuto) | bitIf(c.Blank, commitIsBlank) | bitIf(c.End.Blanks != 0, commitHasBlanks)
+	flags |= bitIf(c.Author+c.ApprovedBy != "", commitHasAuthor)
 	b = frame.AppendInt(b, flags)
 	if flags&commitHasBlanks != 0 {
 		b = frame.AppendInt(b, c.End.Blanks)
+	}
+	if flags&commitHasAuthor != 0 {
+		b = frame.AppendBytes(frame.AppendBytes(b, c.Author), c.ApprovedBy)
 	}
 	return b
 }
@@ -79,6 +86,10 @@ func (c *Commit) ReadFlags(in *frame.Reader, base CommitBoundary) {
 	if flags&commitHasBlanks != 0 {
 		c.End.Blanks += in.Int()
 	}
+	c.Author, c.ApprovedBy = "", ""
+	if flags&commitHasAuthor != 0 {
+		c.Author, c.ApprovedBy = string(in.Bytes()), string(in.Bytes())
+	}
 }
 
 // First is the offset of the commit's first record.
@@ -88,7 +99,7 @@ func (c Commit) First() api.Offset { return c.End.Offset - api.Offset(c.Records)
 func (c Commit) API() api.Commit {
 	return api.Commit{
 		Commit: c.End.Commit, Stream: c.Stream, FirstOffset: c.First(),
-		Records: c.Written(), Bytes: c.Bytes, Time: c.End.Time.Time(), Message: c.Message,
+		Records: c.Written(), Bytes: c.Bytes, Time: c.End.Time.Time(), Message: c.Message, Author: c.Author, ApprovedBy: c.ApprovedBy,
 	}
 }
 

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
@@ -40,6 +41,9 @@ func (c *call) authorize() (err error) {
 	if c.grant, err = c.authenticate(); err != nil {
 		return err
 	}
+	if c.route.Method != http.MethodGet {
+		c.ctx = catalog.WithCaller(c.ctx, c.caller())
+	}
 	switch {
 	case c.route.access == anyToken:
 		return nil
@@ -63,6 +67,16 @@ func (c *call) authenticate() (auth.Grant, error) {
 		return auth.Grant{}, api.ErrUnauthorized.Withf("this server needs a token: send the header Authorization: Bearer <token>")
 	}
 	return c.Authority.Check(c.ctx, token)
+}
+
+// caller is whom the call's commits name as their author. That is nobody on a server with no tokens.
+func (c *call) caller() catalog.Caller {
+	grant := c.grant
+	caller := catalog.Caller{IsAdmin: func(feed string) bool { return grant.Allows(api.ScopeAdmin, feed) }}
+	if !c.Open {
+		caller.Name = cmp.Or(grant.TokenName(), "root")
+	}
+	return caller
 }
 
 // require refuses the call unless its token has the route's scope on each of the feeds.

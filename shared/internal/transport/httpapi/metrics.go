@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
@@ -29,7 +30,7 @@ func getMetrics(c *call) (reply, error) {
 
 	var text bytes.Buffer
 	c.Metrics(&text)
-	writeGauges(&text, feeds, feedGauges, func(f api.Feed) string { return fmt.Sprintf("feed=%q", f.Name) })
+	writeGauges(&text, feeds, feedGauges(c.Engine.Ports.Clock.Now()), func(f api.Feed) string { return fmt.Sprintf("feed=%q", f.Name) })
 	writeGauges(&text, subscriptions, subscriptionGauges, func(s api.Subscription) string {
 		return fmt.Sprintf("feed=%q,subscription=%q", s.Feed, s.Name)
 	})
@@ -63,9 +64,16 @@ type gauge[T any] struct {
 	value func(T) int64
 }
 
-var feedGauges = []gauge[api.Feed]{
-	{"sealfeed_feed_head", func(f api.Feed) int64 { return int64(f.Head) }},
-	{"sealfeed_feed_records", func(f api.Feed) int64 { return f.Records }},
+func feedGauges(now time.Time) []gauge[api.Feed] {
+	isLate := func(f api.Feed) bool {
+		return f.ExpectEveryS > 0 && now.Sub(f.LastArrival).Seconds() > float64(f.ExpectEveryS)
+	}
+	return []gauge[api.Feed]{
+		{"sealfeed_feed_head", func(f api.Feed) int64 { return int64(f.Head) }},
+		{"sealfeed_feed_records", func(f api.Feed) int64 { return f.Records }},
+		{"sealfeed_feed_late", func(f api.Feed) int64 { return oneIf(isLate(f)) }},
+		{"sealfeed_feed_refused", func(f api.Feed) int64 { return oneIf(f.LastRefusal != nil) }},
+	}
 }
 
 var subscriptionGauges = []gauge[api.Subscription]{

@@ -61,6 +61,7 @@ var (
 	listParams = []string{"after", "limit"}
 	pageParams = []string{"from", "to", "since", "mode", "limit", "max_bytes", "payload"}
 
+	diffParams         = with(listParams, "from", "to", "stream", "prefix", "values")
 	streamParams       = []string{"from", "mode", "limit", "max_bytes", "payload"}
 	streamAppendParams = []string{"expect_seq", "defer_checks"}
 	subscriptionParams = with(pageParams, "segments", "member")
@@ -89,6 +90,10 @@ func routes() []route {
 		{Route{"POST", stream + "/records", Ingest}, mayAppend, streamAppendParams, recordsBody, smallMemory, appendToStream},
 		{Route{"POST", stream + "/seal", Ingest}, mayAppend, nil, jsonBody, bulkMemory, sealStream},
 		{Route{"DELETE", stream, Ingest}, mayAppend, with(nil, "force"), noBody, smallMemory, abortStream},
+		{Route{"POST", stream + "/load", Ingest}, mayAppend, nil, jsonBody, recordMemory, loadStream},
+		{Route{"POST", feed + "/loads", Ingest}, mayAppend, nil, jsonBody, smallMemory, reportLoad},
+		{Route{"POST", stream + "/approve", Admin}, mayAdmin, nil, noBody, bulkMemory, approveLoad},
+		{Route{"POST", stream + "/reject", Admin}, mayAdmin, nil, noBody, smallMemory, rejectLoad},
 		{Route{"POST", "/v1/transactions", Ingest}, anyToken, with(nil, "seal"), recordsBody, recordMemory, transact},
 
 		{Route{"GET", feed + "/head", Read}, mayRead, with(nil, "at"), noBody, smallMemory, getHead},
@@ -97,7 +102,7 @@ func routes() []route {
 		{Route{"GET", feed + "/records/{offset}", Read}, mayRead, with(nil, "payload"), noBody, recordMemory, getRecord},
 		{Route{"GET", feed + "/latest", Read}, mayRead, with(nil, "key", "at"), noBody, recordMemory, getLatest},
 		{Route{"GET", feed + "/history", Read}, mayRead, with(listParams, "key"), noBody, pageMemory, getHistory},
-		{Route{"GET", feed + "/diff", Read}, mayRead, with(listParams, "from", "to", "prefix", "values"), noBody, bulkMemory, getDiff},
+		{Route{"GET", feed + "/diff", Read}, mayRead, diffParams, noBody, bulkMemory, getDiff},
 		{Route{"GET", feed + "/table", Read}, mayRead, with(listParams, "at", "prefix", "payload"), noBody, bulkMemory, getTable},
 		{Route{"GET", feed + "/scan", Read}, mayRead, scanParams, noBody, bulkMemory, getScan},
 		{Route{"GET", feed + "/streams", Read}, mayRead, with(listParams, "state"), noBody, pageMemory, listStreams},
@@ -155,6 +160,7 @@ func routes() []route {
 		{Route{"GET", "/v1/tokens", Admin}, rootOnly, listParams, noBody, pageMemory, listTokens},
 		{Route{"DELETE", "/v1/tokens/{name}", Admin}, rootOnly, nil, noBody, smallMemory, deleteToken},
 
+		{Route{"GET", "/v1/status", Read}, anyToken, with(nil, "after"), noBody, pageMemory, getStatus},
 		{Route{"GET", "/v1/info", Read}, anyToken, nil, noBody, 0, getInfo},
 		{Route{"GET", "/healthz", Read}, public, nil, noBody, 0, getHealth},
 		{Route{"GET", "/", Read}, public, nil, noBody, 0, getConsolePage},

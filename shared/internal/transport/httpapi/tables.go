@@ -27,8 +27,14 @@ func getTable(c *call) (reply, error) {
 func getDiff(c *call) (reply, error) {
 	q := api.DiffQuery{From: c.query.position("from"), To: c.query.position("to"), Prefix: c.query.text("prefix")}
 	list, values := c.query.list(), c.query.flag("values", false)
+	if c.query.values.Has("stream") {
+		q.Stream = api.StreamNum(c.query.number("stream", c.query.text("stream"), 1))
+	}
 	if c.query.err != nil {
 		return reply{}, c.query.err
+	}
+	if q.Stream != 0 {
+		return getHeldDiff(c, q, list, values)
 	}
 	if !values {
 		return ok(c.Engine.Reader.Diff(c.ctx, c.feed(), q, list))

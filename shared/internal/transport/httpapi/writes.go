@@ -91,7 +91,10 @@ func sealStream(c *call) (reply, error) {
 			return reply{}, err
 		}
 	}
-	stream, err := c.Engine.Writer.Seal(c.ctx, c.feed(), n, req)
+	return sealReply(c.Engine.Writer.Seal(c.ctx, c.feed(), n, req))
+}
+
+func sealReply(stream api.Stream, err error) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}

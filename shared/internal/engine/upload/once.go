@@ -1,0 +1,85 @@
+package upload
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/load"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
+)
+
+const (
+	// StreamTTL ends the stream of a worker that died. No function runs that long.
+	StreamTTL = time.Hour
+	// maxLoads bounds how often one worker starts again because the feed's head has moved.
+	maxLoads = 3
+)
+
+// Once publishes an upload, by whatever name its workers share, at most once. It returns what was staged, and that stream.
+//
+// Each worker fills a stream of its own. The one that is first to name its stream in the catalog has the upload, and every
+// worker then seals that stream. Only an aborted one is ever replaced, so at most one is committed. A crash before the naming
+// leaves a stream for its TTL to end; a crash after it leaves one that the next worker seals.
+func (l *Loader) Once(
+	ctx context.Context, feed catalog.Identity, name string, stage func(load.RuleKeeper) (catalog.Import, error),
+) (catalog.Import, api.Stream, error) {
+	target := target{l, feed}
+	var mine api.StreamNum
+	for loads := 0; ; loads++ {
+		chosen, err := l.catalog.Import(ctx, feed.ID, name)
+		if err != nil {
+			return catalog.Import{}, api.Stream{}, err
+		}
+		if mine != 0 && (chosen == nil || chosen.Stream != mine) {
+			telemetry.Ignore(ctx, telemetry.Cleanup, load.Abort(ctx, target, mine)) // Failing that, its TTL ends it.
+		}
+		if chosen != nil {
+			if sealed, done, err := target.publish(ctx, *chosen); done {
+				return *chosen, sealed, err
+			}
+		}
+		if loads == maxLoads {
+			return catalog.Import{}, api.Stream{}, api.ErrHeadMoved.Withf("feed %q changed each time that it was compared with the rows", feed.Name)
+		}
+		if mine, err = l.offer(ctx, target, name, chosen, stage); err != nil {
+			return catalog.Import{}, api.Stream{}, err
+		}
+	}
+}
+
+// offer stages the upload, and names that stream in the catalog unless another has taken the place of the one before.
+func (l *Loader) offer(
+	ctx context.Context, target target, name string, before *catalog.Import, stage func(load.RuleKeeper) (catalog.Import, error),
+) (api.StreamNum, error) {
+	staged, err := stage(target)
+	if err != nil {
+		return 0, err
+	}
+	// A deleted feed's purge may be over, and would miss what is written under its id now.
+	if _, err := l.catalog.FeedByID(ctx, target.id); err != nil {
+		return 0, err
+	}
+	if err := l.catalog.SetImport(ctx, target.id.ID, name, before, staged, l.clock.Now()); !errors.Is(err, catalog.ErrConditionFailed) {
+		return staged.Stream, err
+	}
+	return staged.Stream, nil
+}
+
+// publish seals the chosen stream. It is not done if that has been aborted, and may be staged again.
+func (t target) publish(ctx context.Context, chosen catalog.Import) (sealed api.Stream, done bool, err error) {
+	if chosen.Stream == 0 {
+		return sealed, true, nil
+	}
+	switch sealed, err = t.Seal(ctx, chosen.Stream, chosen.SealRequest); {
+	case errors.Is(err, api.ErrHeadMoved), errors.Is(err, api.ErrStreamAborted):
+		return sealed, false, nil
+	case errors.Is(err, api.ErrStreamTruncated): // It was committed, and retention has dropped it since.
+		return sealed, true, nil
+	case errors.Is(err, api.ErrInvalidRecord):
+		return sealed, true, load.GateRefusal(ctx, t, chosen.SealRequest, err)
+	}
+	return sealed, true, err
+}

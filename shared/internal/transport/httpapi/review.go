@@ -1,0 +1,27 @@
+package httpapi
+
+import "github.com/sealfeed/sealfeed/shared/api"
+
+func approveLoad(c *call) (reply, error) {
+	n := c.stream()
+	if c.query.err != nil {
+		return reply{}, c.query.err
+	}
+	return sealReply(c.Engine.Writer.Approve(c.ctx, c.feed(), n))
+}
+
+func rejectLoad(c *call) (reply, error) {
+	n := c.stream()
+	if c.query.err != nil {
+		return reply{}, c.query.err
+	}
+	return noContent(c.Engine.Writer.Reject(c.ctx, c.feed(), n))
+}
+
+func getHeldDiff(c *call, q api.DiffQuery, list api.ListQuery, values bool) (reply, error) {
+	diff, err := c.Engine.Reader.HeldDiff(c.ctx, c.feed(), q, list)
+	if err != nil || !values {
+		return ok(diff.WithoutValues(), err)
+	}
+	return valueDiffReply(diff)
+}
