@@ -81,7 +81,7 @@ func (c *copier) reusable(ctx context.Context, earlier []Segment, unchanged []ap
 func (c *copier) copySegment(ctx context.Context, from *capture, lo, to api.Offset, erased *ledger.Index) (Segment, error) {
 	data, hi, err := from.feed.Segment(ctx, from.snapshot.ID, lo, to)
 	if err == nil && erased != nil {
-		data, err = redact(data, erased)
+		data, err = redact(data, erased, from.snapshot.Feed.Head.Time)
 	}
 	if err != nil {
 		return Segment{}, err

@@ -133,6 +133,21 @@ func TestAnErasureHoldsForTheBackupOfAnEarlierRelease(t *testing.T) {
 	}
 }
 
+func TestAnErasureHoldsForRecordsFromAClockThatWasAhead(t *testing.T) {
+	clock := memstore.NewClock()
+	w := serve(t, memstore.New(clock, storage.SystemRand{}).Ports())
+	w.commit("f", "k", 2)
+	clock.Advance(time.Minute)
+	must(w.Feed("f").Append(t.Context(), []api.Record{{Key: "k0"}}))(w)
+	clock.Advance(-30 * time.Second)
+	w.backUp() // It commits that record, by a clock that is behind the record's.
+	clock.Advance(-30 * time.Second)
+	w.erase("f", api.EraseRequest{Keys: []string{"k0"}})
+	w.ok(w.Feed("f").Delete(t.Context()))
+	must(w.restore(1))(w)
+	equal(w, "the restored feed", w.keys("f"), []string{"k1", "-k0"})
+}
+
 func TestARestoredFeedAgesFromItsRestore(t *testing.T) {
 	clock := memstore.NewClock()
 	w := serve(t, memstore.New(clock, storage.SystemRand{}).Ports())

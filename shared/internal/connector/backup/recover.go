@@ -41,14 +41,14 @@ func (c *copier) laterErasures(ctx context.Context, feed *Feed) ([]api.LedgerEnt
 
 // redact returns a segment without what some erasures take. A record whose key is to have a tombstone keeps its key and
 // its version, from which the restore makes that.
-func redact(data []byte, erasures *ledger.Index) ([]byte, error) {
+func redact(data []byte, erasures *ledger.Index, head time.Time) ([]byte, error) {
 	s, err := segment.Open(data)
 	if err != nil {
 		return nil, err
 	}
 	writer, matcher := segment.NewWriter(s.Lo), erasures.Matcher()
 	err = s.Records(func(r *api.Record, commit *record.Commit) error {
-		switch matcher.Fate(r) {
+		switch matcher.Fate(r, head) {
 		case ledger.Erased:
 			if r.Form != api.Tombstone || !record.IsErasureFingerprint(r.Fingerprint) {
 				r.Form, r.Value, r.Headers, r.Fingerprint = api.Tombstone, nil, nil, nil

@@ -105,8 +105,8 @@ func (k matchedKeys) sorted() []catalog.MatchedKey {
 }
 
 // apply replaces a record by a placeholder if an erasure takes it, and notes what the key's tombstone depends on.
-func (k matchedKeys) apply(pending *ledger.Matcher, settings api.Settings, r *api.Record) {
-	switch pending.Fate(r) {
+func (k matchedKeys) apply(pending *ledger.Matcher, image *api.FeedImage, r *api.Record) {
+	switch pending.Fate(r, image.Head.Time) {
 	case ledger.Untouched:
 		return
 	case ledger.Rewritten:
@@ -115,7 +115,7 @@ func (k matchedKeys) apply(pending *ledger.Matcher, settings api.Settings, r *ap
 	case ledger.Erased:
 		version := r.Version
 		if r.Form != api.Tombstone || !record.IsErasureFingerprint(r.Fingerprint) {
-			version = record.Outranking(version, settings.RequireVersion)
+			version = record.Outranking(version, image.Settings.RequireVersion)
 		}
 		k.add(catalog.MatchedKey{Key: r.Key, Version: version, Erased: true})
 	case ledger.ErasedWithKey:

@@ -122,7 +122,7 @@ func (m *Manager) AddSegment(ctx context.Context, ref Ref, data []byte) error {
 	}
 	pending, matched, sources := ledger.NewIndex(known.pending).Matcher(), matchedKeys{}, derived.Sources{}
 	s, object, err := packOf(r.Image, data, func(rec *api.Record) {
-		matched.apply(pending, r.Image.Settings, rec)
+		matched.apply(pending, &r.Image, rec)
 		sources.Add(rec)
 	})
 	if err != nil {

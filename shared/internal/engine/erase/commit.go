@@ -6,33 +6,35 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ledger"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 )
 
 // commit stores an erasure or an allowance together with its entry in the ledger. The family was read before the
 // ledger is, so it is refused if another entry has come between.
-func (x *Eraser) commit(ctx context.Context, e *catalog.Erasure, family catalog.Family, keys []string) error {
-	entry, err := x.entryFor(ctx, e, keys)
+func (x *Eraser) commit(ctx context.Context, e *catalog.Erasure, family family, keys []string) error {
+	// A restore tells by the entry's time which records came before it, and another process's clock may be ahead of this one.
+	entry, err := x.entryFor(ctx, e, max(e.Requested, family.lastCommit), keys)
 	if err != nil {
 		return err
 	}
 	if !e.Allow {
-		return x.catalog.BeginErasure(ctx, e, family, keys, entry)
+		return x.catalog.BeginErasure(ctx, e, family.Family, keys, entry)
 	}
 	e.Finished = e.Requested
-	return x.catalog.Allow(ctx, e, family, entry)
+	return x.catalog.Allow(ctx, e, family.Family, entry)
 }
 
 // noteInLedger stores only the entry of an erasure of dead letters.
 func (x *Eraser) noteInLedger(ctx context.Context, e *catalog.Erasure, keys []string) error {
-	entry, err := x.entryFor(ctx, e, keys)
+	entry, err := x.entryFor(ctx, e, e.Requested, keys)
 	if err != nil {
 		return err
 	}
 	return x.catalog.AddLedgerEntry(ctx, e.Ledger(), entry)
 }
 
-func (x *Eraser) entryFor(ctx context.Context, e *catalog.Erasure, keys []string) (api.LedgerEntry, error) {
+func (x *Eraser) entryFor(ctx context.Context, e *catalog.Erasure, at record.Micros, keys []string) (api.LedgerEntry, error) {
 	earlier, err := x.catalog.LedgerEntries(ctx, e.Ledger(), "", 0)
-	entry := api.LedgerEntry{ID: e.ID, Time: e.Requested.Time(), Allow: e.Allow, KeyToo: e.KeyToo, LettersOf: e.LettersOf}
+	entry := api.LedgerEntry{ID: e.ID, Time: at.Time(), Allow: e.Allow, KeyToo: e.KeyToo, LettersOf: e.LettersOf}
 	return ledger.NewIndex(earlier).Next(entry, keys, x.rand), err
 }

@@ -185,7 +185,7 @@ func (x *Eraser) begin(
 	}
 	e.Feeds = family.feeds
 	e.Others = slices.DeleteFunc(slices.Clone(family.Members), e.Covers)
-	return x.commit(ctx, e, family.Family, keys)
+	return x.commit(ctx, e, family, keys)
 }
 
 func (x *Eraser) dryRun(

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
@@ -15,11 +16,14 @@ type family struct {
 	catalog.Family
 	feeds   []catalog.Identity // that are live; the one that was asked about first
 	forking []catalog.FeedID   // forks and snapshots that are being made
+
+	lastCommit record.Micros // the time of the newest commit of any of those feeds
 }
 
 // readFamily finds the feeds that are related to one by forks, and refuses a token that lacks admin on any.
 func (x *Eraser) readFamily(ctx context.Context, feed catalog.Identity, allow func(string) bool) (f family, err error) {
-	if _, err := x.catalog.FeedByID(ctx, feed); err != nil {
+	asked, err := x.catalog.FeedByID(ctx, feed)
+	if err != nil {
 		return f, err
 	}
 	if f.Family, err = x.catalog.Family(ctx, feed.Family); err != nil {
@@ -40,17 +44,20 @@ func (x *Eraser) readFamily(ctx context.Context, feed catalog.Identity, allow fu
 		}
 	}
 	relatives, err := x.findFeeds(ctx, unnamed)
-	if slices.ContainsFunc(relatives, func(relative catalog.Identity) bool { return !allow(relative.Name) }) {
+	if slices.ContainsFunc(relatives, func(relative *catalog.Feed) bool { return !allow(relative.Name) }) {
 		// It goes unnamed, since the token has no right to know of it.
 		return f, api.ErrForbidden.Withf("an erasure reaches every feed that is related to %q by forks, and the token lacks admin on some",
 			feed.Name)
 	}
-	f.feeds = append([]catalog.Identity{feed}, relatives...)
+	for _, member := range append([]*catalog.Feed{asked}, relatives...) {
+		f.feeds = append(f.feeds, member.Identity)
+		f.lastCommit = max(f.lastCommit, member.Head.Time)
+	}
 	return f, err
 }
 
 // findFeeds returns the live feeds that have those ids. A family lists no names, so it reads through all feeds.
-func (x *Eraser) findFeeds(ctx context.Context, ids map[catalog.FeedID]bool) (found []catalog.Identity, err error) {
+func (x *Eraser) findFeeds(ctx context.Context, ids map[catalog.FeedID]bool) (found []*catalog.Feed, err error) {
 	const atOnce = 64
 	for after := ""; len(found) < len(ids); {
 		names, err := x.catalog.FeedNames(ctx, after, atOnce)
@@ -71,7 +78,7 @@ func (x *Eraser) findFeeds(ctx context.Context, ids map[catalog.FeedID]bool) (fo
 		}
 		for _, f := range feeds {
 			if f != nil && ids[f.ID] {
-				found = append(found, f.Identity)
+				found = append(found, f)
 			}
 		}
 		after = names[len(names)-1]

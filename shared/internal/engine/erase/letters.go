@@ -155,7 +155,7 @@ func (x *Eraser) anyMember(ctx context.Context, id catalog.FeedID) (catalog.Iden
 	if len(live) == 0 {
 		return catalog.Identity{}, err
 	}
-	return live[0], err
+	return live[0].Identity, err
 }
 
 // forLetters returns the erasure that takes another's dead letters out of a family. It has the same id, so it is begun once.

@@ -184,7 +184,7 @@ func (x *Eraser) wipeOthers(ctx context.Context, e *catalog.Erasure) error {
 		return err
 	}
 	for _, id := range e.Others {
-		if slices.ContainsFunc(live, func(feed catalog.Identity) bool { return feed.ID == id }) {
+		if slices.ContainsFunc(live, func(feed *catalog.Feed) bool { return feed.ID == id }) {
 			continue
 		}
 		if err := x.Collector.WipeGone(ctx, catalog.Identity{ID: id, Family: e.Family}); err != nil {

@@ -3,6 +3,7 @@ package ledger
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 )
@@ -19,20 +20,21 @@ const (
 )
 
 // Fate says what the index's erasures do to a record. Each takes the records that were appended before it.
-func (m *Matcher) Fate(r *api.Record) Fate {
+// Those are all the records of a backup whose head is no later than it, whatever their writers' clocks said.
+func (m *Matcher) Fate(r *api.Record, head time.Time) Fate {
 	fate := Untouched
 	for i := range m.places(r.Key) {
-		fate = max(fate, fateUnder(&m.entries[i], r))
+		fate = max(fate, fateUnder(&m.entries[i], r, head))
 	}
 	return fate
 }
 
-func fateUnder(entry *api.LedgerEntry, r *api.Record) Fate {
+func fateUnder(entry *api.LedgerEntry, r *api.Record, head time.Time) Fate {
 	onlyLetters := len(entry.LettersOf) > 0
 	switch {
 	case entry.Allow, onlyLetters && !IsLetterOf(r, entry.LettersOf):
 		return Untouched
-	case r.Time.After(entry.Time):
+	case r.Time.After(entry.Time) && head.After(entry.Time):
 		return Rewritten
 	case entry.KeyToo, onlyLetters:
 		return ErasedWithKey
