@@ -40,7 +40,7 @@ func idOnEveryRoute(s *session) {
 
 	bodies := map[string]string{
 		"records": oneRecord, "trim": `{"through": 1}`, "compact": `{"through": 1}`, "erase": `{"keys": ["k"]}`,
-		"push": `{"url": "http://127.0.0.1:9/"}`,
+		"push": `{"url": "http://127.0.0.1:9/"}`, "schema": `{"key": ["id"], "columns": [{"name": "id", "type": "text"}]}`,
 	}
 	for _, route := range slices.Sorted(maps.Keys(s.spec.operations)) {
 		code, id := api.ErrFeedNotFound, old.FeedID

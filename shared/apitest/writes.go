@@ -195,7 +195,7 @@ func explicitStreams(s *session) {
 	}
 	equal(s, "the aborted streams", aborted, []api.StreamNum{2, 3, 5})
 	log := collect(s, f.Log(s.Context(), ""))
-	equal(s, "the log", log, []api.Commit{{Commit: 1, Stream: 1, Records: 2, Bytes: 4, Time: log[0].Time, Message: "first"}})
+	equal(s, "the log", log, []api.Commit{{Commit: 1, Stream: 1, Records: 2, Bytes: 4, Time: log[0].Time, Message: "first", Author: "root"}})
 }
 
 func idempotency(s *session) {

@@ -31,7 +31,8 @@ func TestDataOfANewerReleaseAsksForAnUpgrade(t *testing.T) {
 			name := w.objects(folder)[0].Name
 			object, err := w.backend.Blobs.Get(t.Context(), name, 0, storage.ToEnd)
 			w.ok(err)
-			w.ok(w.backend.Blobs.Put(t.Context(), name, bytes.Replace(object, []byte(letters+"\x01"), []byte(letters+"\x02"), 1)))
+			object[bytes.LastIndex(object, []byte(letters))+len(letters)] = 7 // a later version, and not one flipped bit
+			w.ok(w.backend.Blobs.Put(t.Context(), name, object))
 		}
 	}
 	for what, change := range map[string]func(*world){

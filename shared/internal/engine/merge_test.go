@@ -127,7 +127,7 @@ func TestMergeBases(t *testing.T) {
 	w.wantPreview("main", "main@1", "main@1 a:left")
 	w.ok(w.Feeds.Delete(t.Context(), "main"))
 	w.settle()
-	w.wantPreview("fix", "sibling", "main@1 a:right")
+	w.wantPreview("fix", "sibling", "sibling@1 a:right") // An ancestor's commit goes by a side that shares it.
 	_, err := w.Merger.Preview(t.Context(), api.MergeRequest{Left: "fix", Right: "stranger"}, api.ListQuery{})
 	w.refused(err, api.ErrNoCommonBase)
 }
@@ -276,5 +276,5 @@ func TestDeeplyNestedForksKeepTheirBase(t *testing.T) {
 	}
 	w.commit("x39", put("a", 2, "R"))
 	w.wantPreview("main", "x39", "main@1 a:right")
-	w.wantPreview("y39", "x39", "fix@1 a:right")
+	w.wantPreview("y39", "x39", "x39@1 a:right")
 }

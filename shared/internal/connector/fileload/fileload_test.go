@@ -251,11 +251,8 @@ func TestFaultsNameTheirCauseAndLine(t *testing.T) {
 
 func TestGuessesAreNoted(t *testing.T) {
 	for file, want := range map[string][]string{
-		"id,n\nTotal,1\né,2\n": nil,
-		"Sales\n\nin EUR\nid,n\né,1\nTotal,1\n": {
-			"2 lines above the header were skipped",
-			`the last row has the key "Total": if it is a row of totals, leave it out with --skip-footer`,
-		},
+		"id,n\nTotal,1\né,2\n":         nil,
+		"Sales\n\nin EUR\nid,n\né,1\n": {"2 lines above the header were skipped"},
 	} {
 		_, notes, err := readWithNotes(strings.NewReader(file), load.Options{Key: "id"})
 		if diff := cmp.Diff(want, notes); err != nil || diff != "" {

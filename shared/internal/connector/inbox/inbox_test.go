@@ -387,8 +387,13 @@ func TestTheInboxUsesTheSavedRules(t *testing.T) {
 	w.must(w.File(t.Context(), uploaded("2", "no,at\na,2\nb,2\nend\n")))
 	for file, cause := range map[string]string{"id,v\na,1\nb,1\nend\n": `it adds "v"`, "id\na\nend\n": "--max-deleted"} {
 		w.must(w.File(t.Context(), uploaded(file, file)))
-		if feed, err := w.engine.Reader.Feed(t.Context(), "Orders"); err != nil || !strings.Contains(feed.LastError, cause) {
-			t.Errorf("%q: the last error is %q, %v", file, feed.LastError, err)
+		feed, err := w.engine.Reader.Feed(t.Context(), "Orders")
+		w.must(err)
+		_, name, _ := strings.Cut(feed.LastError, " was refused: see ")
+		text, err := w.backend.Blobs.Get(t.Context(), name, 0, storage.ToEnd)
+		var report Report
+		if err = errors.Join(err, json.Unmarshal(text, &report)); err != nil || !strings.Contains(report.Cause, cause) {
+			t.Errorf("%q: the last error is %q, and its report %+v, %v", file, feed.LastError, report, err)
 		}
 	}
 	w.expect("1 a", "1 b")

@@ -15,7 +15,10 @@ func (w *Writer) Submit(ctx context.Context, f *catalog.Feed, s *catalog.Stream,
 	switch {
 	case s.Held != nil && isLoad:
 		return s.API(), nil // This is a repeat.
-	case !isOpen:
+	case !isOpen: // This is a repeat too, and gets the same answer.
+		if err := w.checkErasures(ctx, f, s, request); err != nil {
+			return api.Stream{}, err
+		}
 		return w.SealStream(ctx, s, request)
 	case s.Held != nil:
 		return api.Stream{}, errServerOwned(s)
