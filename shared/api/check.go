@@ -32,3 +32,8 @@ func (c Check) Name() string {
 	}
 	return string(c.Kind) + ":" + strings.Join(c.Columns, ",")
 }
+
+// IsOfTable reports whether the check needs more than the row that is written.
+func (c Check) IsOfTable() bool {
+	return c.Kind == CheckUnique || c.Kind == CheckMaxChange || c.Kind == CheckMinRows
+}

@@ -36,7 +36,8 @@ func (c *cli) appendCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return show(c, receiptView)(server.Feed(args[0]).Append(ctx, records, client.Sealed(), client.IdempotencyKey(inline.idempotencyKey)))
+		receipt, err := server.Feed(args[0]).Append(ctx, records, client.Sealed(), client.IdempotencyKey(inline.idempotencyKey))
+		return show(c, receiptView)(receipt, mayHaveAppended(err, inline.idempotencyKey))
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/sealfeed/sealfeed/shared/client"
+	"github.com/sealfeed/sealfeed/shared/internal/connector/fetch"
 )
 
 // refusalsBeforeGivingUp spans a few tenths of a second: enough for a server that was started on the line before.
@@ -42,9 +43,15 @@ func (c *cli) connect(ctx context.Context, work func(context.Context, *client.Cl
 
 	err = work(ctx, server.Pin())
 	if err != nil && errors.Is(context.Cause(ctx), errNoServer) {
-		return c.unreachable(errNoServer)
+		return c.unreachable(tryAgain{errNoServer})
 	}
-	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" && ctx.Err() == nil {
+	dial, ok := errors.AsType[*net.OpError](err)
+	_, isUnknown := errors.AsType[unknownOutcome](err)
+	switch {
+	case !ok || dial.Op != "dial" || ctx.Err() != nil || errors.Is(err, fetch.ErrPassing):
+	case !reached.Load(): // So nothing can have happened.
+		return c.unreachable(dial)
+	case !isUnknown:
 		return c.unreachable(err)
 	}
 	return err

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -49,9 +51,34 @@ func (c *cli) deleteKeys(ctx context.Context, feed *client.Feed, keys []string) 
 		}
 		tombstones = append(tombstones, api.Record{Key: key, Version: version, HasVersion: true, Form: api.Tombstone})
 	}
-	receipt, err := feed.Append(ctx, tombstones, client.Sealed())
+	receipt, err := appendTombstones(ctx, feed, settings, tombstones)
 	if err == nil && atLargest > 0 {
 		c.notef("%s", load.NoteAtLargestVersion(atLargest))
 	}
 	return show(c, receiptView)(receipt, err)
+}
+
+// appendTombstones uses an explicit stream where the feed's checks need one.
+func appendTombstones(ctx context.Context, feed *client.Feed, described api.Feed, tombstones []api.Record) (api.Receipt, error) {
+	schema, err := load.SchemaOf(ctx, remoteFeed{feed}, described)
+	if err != nil {
+		return api.Receipt{}, err
+	}
+	if !slices.ContainsFunc(schema.Checks, api.Check.IsOfTable) {
+		return feed.Append(ctx, tombstones, client.Sealed())
+	}
+	stream, err := feed.Open(ctx, api.OpenRequest{TTLS: int64(loadTTL / time.Second)})
+	if err != nil {
+		return api.Receipt{}, err
+	}
+	receipt, err := stream.Append(ctx, tombstones)
+	if err != nil {
+		_ = load.Abort(ctx, remoteFeed{feed}, stream.Number()) // Failing that, its TTL ends it.
+		return receipt, err
+	}
+	sealed, err := stream.Seal(ctx, api.SealRequest{})
+	if sealed.Commit != nil {
+		receipt.Commit = *sealed.Commit
+	}
+	return receipt, err
 }

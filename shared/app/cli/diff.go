@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"iter"
 
 	"github.com/spf13/cobra"
@@ -10,9 +9,6 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/client"
 )
-
-// errDiffers ends `diff --exit-code` when it has found a difference.
-var errDiffers = errors.New("the commits differ")
 
 func (c *cli) diffCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -26,20 +22,11 @@ keys, versions and fingerprints, and with --values the payloads too.
   sealfeed diff prices 1 3 --summary
   sealfeed diff prices yesterday today --out changes.csv`,
 	}
-	flags := cmd.Flags()
-	prefix := flags.String("prefix", "", "only the keys that start with this `text`")
-	values := flags.Bool("values", false, "in a pipe, print the payloads and the names of the fields that differ")
-	summary := flags.Bool("summary", false, "count the changed keys, and for updates the changes of each field")
-	out := flags.StringP("out", "o", "", "write a .csv or .csv.gz `file` with one row for each changed cell")
-	exitCode := flags.Bool("exit-code", false, "exit with 3 if anything differs")
-	cmd.MarkFlagsMutuallyExclusive("summary", "out", "values")
-
-	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) (err error) {
-		if err := refuseEmpty(cmd, "out"); err != nil {
-			return err
-		}
+	var f diffFlags
+	f.add(cmd)
+	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
 		d := diff{feed: server.Feed(args[0])}
-		d.query = api.DiffQuery{From: api.Position(optional(args, 1)), To: api.Position(optional(args, 2)), Prefix: *prefix}
+		d.query = api.DiffQuery{From: api.Position(optional(args, 1)), To: api.Position(optional(args, 2))}
 		if len(args) == 1 {
 			head, err := d.feed.Head(ctx)
 			if err != nil {
@@ -47,27 +34,51 @@ keys, versions and fingerprints, and with --values the payloads too.
 			}
 			d.query.From, d.query.To = api.AtCommit(max(head.Commit-1, 0)), api.AtCommit(head.Commit)
 		}
-		switch {
-		case *summary:
-			err = c.printSummary(d.changes(ctx))
-		case *out != "":
-			err = c.writeCells(ctx, *out, d.changes(ctx))
-		case c.tables():
-			err = printAll(c, cellView, cellLines(d.changes(ctx)))
-		case *values:
-			err = printAll(c, changeView, d.changes(ctx))
-		default:
-			err = printAll(c, diffView, d.entries(ctx))
-		}
-		if d.trimmed {
-			c.notef("%s has been trimmed, and a key with no record left counts as absent: "+
-				"a key shown as added may have had a value before.", args[0])
-		}
-		if err == nil && *exitCode && d.differs {
-			return errDiffers
-		}
-		return err
+		return c.printDiff(ctx, cmd, f, d)
 	})
+}
+
+// diffFlags say how to show a diff.
+type diffFlags struct {
+	prefix, out               string
+	values, summary, exitCode bool
+}
+
+func (f *diffFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.prefix, "prefix", "", "only the keys that start with this `text`")
+	flags.BoolVar(&f.values, "values", false, "in a pipe, print the payloads and the names of the fields that differ")
+	flags.BoolVar(&f.summary, "summary", false, "count the changed keys, and for updates the changes of each field")
+	flags.StringVarP(&f.out, "out", "o", "", "write a .csv or .csv.gz `file` with one row for each changed cell")
+	flags.BoolVar(&f.exitCode, "exit-code", false, "exit with 3 if anything differs")
+	cmd.MarkFlagsMutuallyExclusive("summary", "out", "values")
+}
+
+func (c *cli) printDiff(ctx context.Context, cmd *cobra.Command, f diffFlags, d diff) (err error) {
+	if err := refuseEmpty(cmd, "out"); err != nil {
+		return err
+	}
+	d.query.Prefix = f.prefix
+	switch {
+	case f.summary:
+		err = c.printSummary(d.changes(ctx))
+	case f.out != "":
+		err = c.writeCells(ctx, f.out, d.changes(ctx))
+	case c.tables():
+		err = printAll(c, cellView, cellLines(d.changes(ctx)))
+	case f.values:
+		err = printAll(c, changeView, d.changes(ctx))
+	default:
+		err = printAll(c, diffView, d.entries(ctx))
+	}
+	if d.trimmed {
+		c.notef("%s has been trimmed, and a key with no record left counts as absent: "+
+			"a key shown as added may have had a value before.", d.feed.Name())
+	}
+	if err == nil && f.exitCode && d.differs {
+		return errLook
+	}
+	return err
 }
 
 // diff reads one diff, and notes what its pages have said.

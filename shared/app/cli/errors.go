@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 	"syscall"
 
@@ -18,8 +17,12 @@ const (
 	exitOK      = 0
 	exitFailure = 1
 	exitUsage   = 2
-	exitDiffers = 3
+	exitLook    = 3  // the command has worked, and found something for a person to look at
+	exitPassing = 75 // EX_TEMPFAIL of sysexits.h
 )
+
+// errLook ends a command with [exitLook], once it has printed what it found.
+var errLook = errors.New("there is something to look at")
 
 // usageError is a command line that makes no sense, whatever the server would say.
 type usageError struct{ error }
@@ -63,8 +66,8 @@ func (c *cli) report(cmd *cobra.Command, err error) int {
 	if err == nil {
 		return exitOK
 	}
-	if errors.Is(err, errDiffers) {
-		return exitDiffers
+	if errors.Is(err, errLook) {
+		return exitLook
 	}
 	if _, started := errors.AsType[failure](err); !started {
 		for line := range strings.Lines("sealfeed: " + err.Error()) {
@@ -81,6 +84,9 @@ func (c *cli) report(cmd *cobra.Command, err error) int {
 		c.notef("sealfeed: %v", err)
 		if hint := hintFor(cmd, err); hint != "" {
 			c.notef("%s", hint)
+		}
+		if passing(err) {
+			return exitPassing
 		}
 	}
 	return exitFailure
@@ -125,13 +131,4 @@ func resumeHint(cmd *cobra.Command, floor api.CommitNum) string {
 		return fmt.Sprintf("Resume with --from earliest for all that is kept, or --from %d for only the commits after the floor.", floor)
 	}
 	return fmt.Sprintf("The feed's log now starts after commit %d: use that position or a later one.", floor)
-}
-
-// withOutcomeHint warns against simply repeating a commit of a feed, unless the server's answer shows that it was refused.
-// A position such as head~1 would mean something else the second time.
-func withOutcomeHint(err error, feed string) error {
-	if e, answered := errors.AsType[*api.Error](err); err == nil || (answered && e.Status < http.StatusInternalServerError) {
-		return err
-	}
-	return withHint(err, "The commit may have been made all the same: look at `sealfeed log %s` before you run this again.", feed)
 }

@@ -31,7 +31,7 @@ func (c *cli) feedCommand() *cobra.Command {
 		Short:   "Delete a feed, its records and its subscriptions, for good",
 		Example: "  sealfeed feed delete orders",
 	}, func(ctx context.Context, server *client.Client, args []string) error {
-		return server.Feed(args[0]).Delete(ctx)
+		return mayHaveHappened(server.Feed(args[0]).Delete(ctx), "look at `sealfeed feed list` first")
 	})
 	return parent(&cobra.Command{Use: "feed", Short: "Create, list, change and delete feeds"},
 		c.feedCreateCommand(), list, describe, c.feedUpdateCommand(), remove)
@@ -88,6 +88,8 @@ func settingFlags(cmd *cobra.Command, s *api.Settings) {
 	flags.Var((*seconds)(&s.Compaction.AfterS), "compact-after", "compact commits older than this, such as 7d")
 	flags.Int64Var(&s.Compaction.KeepCommits, "keep-commits", 0, "compact all but this many of the newest commits")
 	flags.BoolVar(&s.HoldForSubscriptions, "hold-for-subscriptions", false, "never drop or compact what a subscription has yet to read")
+	flags.BoolVar(&s.Review, "review", false, "hold every load for a review, and let only the admin scope write in other ways")
+	flags.Var((*seconds)(&s.ExpectEveryS), "expect-every", "report the feed as late if nothing arrives for this long, such as 26h")
 	flags.Var(&columnList{joined: &s.Import.Key}, "import-key", "the key `column` of files in the S3 inbox; may be repeated")
 	flags.StringVar(&s.Import.Version, "import-version", "", "the version `column` of those files")
 	flags.BoolVar(&s.Import.Snapshot, "import-snapshot", false, "take each of those files as the whole table")
@@ -101,6 +103,8 @@ func patchOf(cmd *cobra.Command, given, now api.Settings) api.SettingsPatch {
 		RequireVersion:       ifGiven(cmd, "require-version", given.RequireVersion),
 		SealAfterMS:          ifGiven(cmd, "seal-after-ms", given.SealAfterMS),
 		HoldForSubscriptions: ifGiven(cmd, "hold-for-subscriptions", given.HoldForSubscriptions),
+		Review:               ifGiven(cmd, "review", given.Review),
+		ExpectEveryS:         ifGiven(cmd, "expect-every", given.ExpectEveryS),
 	}
 	changed := cmd.Flags().Changed
 	if changed("max-age") {
@@ -147,15 +151,22 @@ var feedListView = view[api.Feed]{
 var feedView = view[api.Feed]{
 	columns: []string{
 		"NAME", "ID", "HEAD", "FLOOR", "RECORDS", "SIZE", "KEYED", "SETTINGS", "RETENTION", "COLUMNS", "LOAD RULES", "SOURCE", "FORKED FROM",
-		"OLDEST UNSEALED", "LAST ERROR",
+		"OLDEST UNSEALED", "LAST ARRIVAL", "LAST REFUSAL", "LAST ERROR",
 	},
 	cells: func(f api.Feed) []string {
 		return []string{f.Name, f.ID, number(f.Head), number(f.Floor), number(f.Records), byteSize(f.Bytes),
 			strconv.FormatBool(f.Keyed), settingsAsFlags(f.Settings),
 			when(f.RetentionCompacts, "limits only the history: old commits are compacted, and no row is dropped"),
 			strings.Join(f.Import.Columns.Strings(), ", "), rulesAsFlags(f.Import), f.Source.Name,
-			forkPointCell(f.ForkedFrom), timestamp(f.OldestUnsealed), f.LastError}
+			forkPointCell(f.ForkedFrom), timestamp(f.OldestUnsealed), timestamp(f.LastArrival), refusalCell(f.LastRefusal), f.LastError}
 	},
+}
+
+func refusalCell(refusal *api.LoadRefusal) string {
+	if refusal == nil {
+		return ""
+	}
+	return timestamp(refusal.Time) + ": " + refusal.Cause.Text()
 }
 
 func forkPointCell(p api.ForkPoint) string {
@@ -179,6 +190,8 @@ func settingsAsFlags(s api.Settings) string {
 		limit("--compact-after", s.Compaction.AfterS),
 		limit("--keep-commits", s.Compaction.KeepCommits),
 		when(s.HoldForSubscriptions, " --hold-for-subscriptions"),
+		when(s.Review, " --review"),
+		limit("--expect-every", s.ExpectEveryS),
 		column("--import-key", s.Import.Key),
 		column("--import-version", s.Import.Version),
 		when(s.Import.Snapshot, " --import-snapshot"),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/client"
+	"github.com/sealfeed/sealfeed/shared/internal/connector/export"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/load"
 )
 
@@ -19,20 +21,23 @@ func (c *cli) loadCommand() *cobra.Command {
 		Use:   "load FEED FILE",
 		Short: "Load a whole table from a file, storing only what changed",
 		Long: `Make a feed equal to a file, in one commit: write the rows that differ, and delete the keys that the file
-lacks. The feed is made if there is none. A FILE of - is standard input.
+lacks. The feed is made if there is none. A FILE of - is standard input, and one that starts with
+https://, http:// or s3:// is fetched.
 
 The file is CSV, TSV, NDJSON, a JSON array, an .xlsx workbook or Parquet, perhaps in gzip, zstd or zip.
 
 The first load infers each column's type, and shows the types. From then on a cell that does not fit refuses the file,
-and cells that are equal by type, such as 12 and 12.0, are no change.
+and cells that are equal by type, such as 12 and 12.0, are no change. So does a cell that fails a check, and a file
+that looks cut short or ends in a total. A load that is held for review exits with 3.
 
 The rules that you give, and the file's columns, are saved in the feed when the load succeeds, so later
 loads and the S3 inbox need no flags. Changing them needs the admin scope. --force, --accept-columns,
---changes, --deleted-when, --message and --format are never saved.`,
+--changes, --deleted-when, --hold, --rejects, --max-rejected, --message and --format are never saved.`,
 		Example: `  sealfeed load prices monday.csv --key sku --ignore exported_at
   sealfeed load prices tuesday.xlsx
   sealfeed load prices wednesday.csv --rename unit_price=price --dry-run
-  sealfeed load prices changes.csv --changes --deleted-when op=D`,
+  sealfeed load prices changes.csv --changes --deleted-when op=D
+  sealfeed load prices https://vendor.example/prices.csv --rejects bad.csv --hold`,
 	}
 	var f loadFlags
 	f.add(cmd)
@@ -67,18 +72,37 @@ loads and the S3 inbox need no flags. Changing them needs the admin scope. --for
 		job.AcceptColumns, job.Force, job.AllowEmpty = f.acceptColumns || f.resetRules, f.force, f.force || f.changes
 		job.Types, job.DeletedWhen = f.declarations, f.deletedWhen
 		job.DryRun, job.Message = f.dryRun, f.message
-		return c.loadFile(args[1], job, func(file load.Source, job load.Job) (load.Result, error) { return plan.Load(ctx, target, file, job) })
+		job.Hold, job.MaxRejected, job.LastRowIsData = f.hold, f.maxRejected, f.reading.lastRowIsData()
+		if f.rejects != "" {
+			rejects, err := newRejects(ctx, f.rejects, args[1])
+			if err != nil {
+				return err
+			}
+			defer rejects.Close()
+			job.Rejects = rejects
+		}
+		return c.loadFile(ctx, args[1], job, func(file load.Source, job load.Job) (load.Result, error) { return plan.Load(ctx, target, file, job) })
 	})
+}
+
+func newRejects(ctx context.Context, path, loaded string) (*export.Rejects, error) {
+	old, oldErr := os.Stat(path)
+	input, inputErr := os.Stat(loaded)
+	if oldErr == nil && inputErr == nil && os.SameFile(old, input) {
+		return nil, usagef("--rejects would replace the file that is being loaded")
+	}
+	return export.NewRejects(ctx, path)
 }
 
 type loadFlags struct {
 	rules                       api.Import // as given; whole after check
-	ignore, message             string
+	ignore, message, rejects    string
+	maxRejected                 api.Threshold
 	renames, types, deletedWhen []string
 	declarations                []load.Declaration // after check
 	reading                     readingFlags
 
-	force, acceptColumns, resetRules, dryRun, changes bool
+	force, acceptColumns, resetRules, dryRun, changes, hold bool
 }
 
 func (f *loadFlags) add(cmd *cobra.Command) {
@@ -92,10 +116,14 @@ func (f *loadFlags) add(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.deletedWhen, "deleted-when", nil,
 		"with --changes, delete the rows that have this, as `COL=VALUE`, and leave that column out; may be repeated")
 	flags.BoolVar(&f.acceptColumns, "accept-columns", false, "take the file's columns though the feed has others")
-	flags.StringVar((*string)(&f.rules.MaxDeleted), "max-deleted", "", "refuse to delete more keys than this `limit`: 500 or 2% (default 50%)")
+	flags.StringVar((*string)(&f.rules.MaxDeleted), "max-deleted", "",
+		"refuse to delete more keys than this `limit`: 500 or 2% (default: a tenth of them or 50, but at most half)")
 	flags.StringVar((*string)(&f.rules.MaxChanged), "max-changed", "", "refuse to change more keys than this `limit` (default none)")
 	flags.BoolVar(&f.force, "force", false,
-		"this once, override both limits, let a file with no rows empty the table, and load a mirrored feed")
+		"this once, take a suspicious or an empty file, override both limits, and load a mirrored feed; it overrides no check")
+	flags.StringVar(&f.rejects, "rejects", "", "write the bad rows to this .csv or .ndjson `file`, with line and cause, and load the rest")
+	flags.StringVar((*string)(&f.maxRejected), "max-rejected", "", "with --rejects, refuse more bad rows than this `limit` (default 1%)")
+	flags.BoolVar(&f.hold, "hold", false, "store the load for a review, and publish nothing")
 	flags.BoolVar(&f.resetRules, "reset-rules", false, "forget the saved rules and columns; the key stays unless you give another")
 	flags.StringVarP(&f.message, "message", "m", "", "the commit's `text` (default: the file's name)")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "check the file and count the keys that it would add, change and delete, but write nothing")
@@ -124,8 +152,11 @@ func (f *loadFlags) check(cmd *cobra.Command) (err error) {
 	f.rules.Ignore, f.rules.Rename = api.NewStringList(ignored...), api.NewStringList(f.renames...)
 	given := f.rules
 	given.Key = cmp.Or(given.Key, "the saved key")
-	if err := given.Check(); err != nil {
+	if err := cmp.Or(given.Check(), f.maxRejected.Check()); err != nil {
 		return usagef("%w", err)
+	}
+	if f.maxRejected != "" && f.rejects == "" {
+		return usagef("--max-rejected goes with --rejects")
 	}
 	return f.reading.check()
 }

@@ -31,6 +31,7 @@ func (c *cli) mergeCommand() *cobra.Command {
 		Use:   "merge LEFT RIGHT",
 		Short: "Preview or apply a three-way merge",
 		Long: `List the keys that differ between two tips, and the side that a merge takes for each.
+Where the two have changed different cells of a row, it takes both.
 With --apply, publish what is taken from RIGHT as one commit on LEFT. A tip is FEED or FEED@COMMIT.`,
 		Example: `  sealfeed merge orders orders-fix
   sealfeed merge orders orders-fix --apply --on-conflict right`,
@@ -39,7 +40,7 @@ With --apply, publish what is taken from RIGHT as one commit on LEFT. A tip is F
 	cmd.Flags().StringVar(&req.Base, "base", "", "the `tip` to compare both with (default the last point that they share)")
 	apply := cmd.Flags().Bool("apply", false, "write the merge")
 	cmd.Flags().StringVar((*string)(&req.OnConflict), "on-conflict", "",
-		"with --apply, the `policy` where both changed a key: fail (the default), left, right or version")
+		"with --apply, the `policy` where both changed a cell: fail (the default), left, right or version")
 	cmd.Flags().BoolVar(&req.Force, "force", false, "with --apply, write even if a connector fills LEFT")
 	completeFlag(cmd, "on-conflict", "fail", "left", "right", "version")
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
@@ -61,7 +62,7 @@ With --apply, publish what is taken from RIGHT as one commit on LEFT. A tip is F
 				c.notef(trimmedMergeNote)
 			}
 			left, _, _ := strings.Cut(req.Left, "@")
-			return show(c, mergeResultView)(result, withOutcomeHint(err, left))
+			return show(c, mergeResultView)(result, mayHaveCommitted(err, left))
 		case req.OnConflict != "":
 			return usagef("--on-conflict needs --apply: a preview marks the conflicts and settles none")
 		}
@@ -96,7 +97,8 @@ func (c *cli) previewMerge(ctx context.Context, server *client.Client, req api.M
 var mergeChangeView = view[api.MergeChange]{
 	columns: []string{"KEY", "BASE", "LEFT", "RIGHT", "TAKE"},
 	cells: func(m api.MergeChange) []string {
-		return []string{m.Key, stateCell(m.Base), stateCell(m.Left), stateCell(m.Right), string(m.Take) + when(m.Conflict, " (conflict)")}
+		conflict := when(m.Conflict, " (conflict"+when(len(m.Columns) > 0, " in "+strings.Join(m.Columns, ", "))+")")
+		return []string{m.Key, stateCell(m.Base), stateCell(m.Left), stateCell(m.Right), string(m.Take) + conflict}
 	},
 	none: "No differences.",
 }

@@ -69,7 +69,8 @@ With no flags it shows the push. A flag changes that setting alone, and resumes 
 		setIf(flags.Changed("max-attempts"), &req.MaxAttempts, given.MaxAttempts)
 		setIf(flags.Changed("retry-ms"), &req.RetryMS, given.RetryMS)
 		setIf(flags.Changed("dead-letter"), &req.DeadLetter, given.DeadLetter)
-		return show(c, pushView)(sub.SetPush(ctx, req))
+		push, err := sub.SetPush(ctx, req)
+		return show(c, pushView)(push, mayHaveHappened(err, "look at `sealfeed subscription show` first"))
 	})
 }
 
@@ -87,7 +88,8 @@ func (c *cli) subscriptionRedriveCommand() *cobra.Command {
 			"In LATEST and CHANGES, a letter whose key has a newer record is left out, and counted as superseded.",
 		Example: "  sealfeed subscription redrive hooks",
 	}, func(ctx context.Context, sub *client.Subscription, _ []string) error {
-		return show(c, redriveView)(sub.Redrive(ctx))
+		redrive, err := sub.Redrive(ctx)
+		return show(c, redriveView)(redrive, mayHaveHappened(err, "look at `sealfeed subscription show` first"))
 	})
 }
 

@@ -150,10 +150,11 @@ var headView = view[api.FeedHead]{
 }
 
 var commitView = view[api.Commit]{
-	columns: []string{"COMMIT", "TIME", "STREAM", "FIRST OFFSET", "RECORDS", "SIZE", "MESSAGE"},
+	columns: []string{"COMMIT", "TIME", "STREAM", "FIRST OFFSET", "RECORDS", "SIZE", "AUTHOR", "MESSAGE"},
 	cells: func(c api.Commit) []string {
 		return []string{
-			number(c.Commit), timestamp(c.Time), number(c.Stream), number(c.FirstOffset), number(c.Records), byteSize(c.Bytes), c.Message,
+			number(c.Commit), timestamp(c.Time), number(c.Stream), number(c.FirstOffset), number(c.Records), byteSize(c.Bytes),
+			c.Author + when(c.ApprovedBy != "", ", approved by "+c.ApprovedBy), c.Message,
 		}
 	},
 	none: "No commits.",

@@ -42,7 +42,8 @@ func (f *readingFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.given.Quote, "quote", "", "none if quotes are plain text; double to trust a quoted cell that looks like several rows")
 	flags.StringVar(&f.given.Encoding, "encoding", "", "the text's encoding, by a `name` such as shift_jis or windows-1251")
 	flags.IntVar(&f.skip, "skip", 0, "the table starts after this many `lines` (default: detected)")
-	flags.IntVar(&f.given.SkipFooter, "skip-footer", 0, "leave out this many `lines` at the end, not counting blank ones")
+	flags.IntVar(&f.given.SkipFooter, "skip-footer", 0,
+		"leave out this many `lines` at the end, not counting blank ones; 0 says that a last row that looks like a total is data")
 	flags.Var(&columnList{joined: &f.columns}, "columns", "the `names` of the columns of a file that has no header, with commas between")
 	flags.StringVar(&f.given.Sheet, "sheet", "", "the `name` of the workbook's sheet to read")
 	flags.StringArrayVar(&f.nulls, "null", nil, "store the cells that have this `text` as JSON null; may be repeated")
@@ -92,6 +93,10 @@ func (f *readingFlags) check() (err error) {
 		return usagef("%w", err)
 	}
 	return nil
+}
+
+func (f *readingFlags) lastRowIsData() bool {
+	return f.changed("skip-footer") && f.given.SkipFooter == 0
 }
 
 // splitNames reads names with commas between. One that has a comma itself is quoted, as in CSV.

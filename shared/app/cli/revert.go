@@ -42,7 +42,7 @@ The history is kept, so a revert can itself be reverted.
 		case err != nil && req.DryRun:
 			return err
 		case err != nil:
-			return withOutcomeHint(err, args[0])
+			return mayHaveCommitted(err, args[0])
 		case req.DryRun:
 			c.notef("A dry run: %d keys would change, and nothing was written.", result.Applied)
 		case result.Commit == nil:

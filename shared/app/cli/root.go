@@ -44,7 +44,8 @@ func (c *cli) root() *cobra.Command {
 		Long: `Sealfeed keeps feeds of records as ordered commits, on a local disk or on S3.
 
 Commands print tables on a terminal, and one JSON object a line in a pipe or with --json.
-They exit with 0, with 1 on failure, and with 2 on wrong usage.`,
+They exit with 0, with 1 on failure, and with 2 on wrong usage. They exit with 75 if the failure is passing
+and repeating the command is harmless.`,
 		Example: `  sealfeed serve --dir ./data &
   sealfeed feed create orders
   sealfeed append orders --record k1=hello
@@ -67,7 +68,7 @@ They exit with 0, with 1 on failure, and with 2 on wrong usage.`,
 		return checkRepeatedFlags(cmd)
 	}
 
-	section(root, "Write", c.feedCommand(), c.loadCommand(), c.schemaCommand(), c.appendCommand(), c.deleteCommand(),
+	section(root, "Write", c.feedCommand(), c.loadCommand(), c.schemaCommand(), c.reviewCommand(), c.appendCommand(), c.deleteCommand(),
 		c.streamCommand(), c.transactCommand(), c.cdcCommand())
 	section(root, "Read", c.tableCommand(), c.readCommand(), c.latestCommand(), c.historyCommand(), c.diffCommand(),
 		c.recordCommand(), c.headCommand(), c.logCommand(), c.exportCommand())
@@ -75,7 +76,7 @@ They exit with 0, with 1 on failure, and with 2 on wrong usage.`,
 	section(root, "Manage history", c.revertCommand(), c.forkCommand(), c.mergeCommand(),
 		c.trimCommand(), c.compactCommand(), c.maintainCommand(), c.verifyCommand())
 	section(root, "Back up and erase", c.backupCommand(), c.restoreCommand(), c.recoverCommand(), c.eraseCommand(), c.erasuresCommand())
-	section(root, "Operate", c.serveCommand(), c.shrinkCommand(), c.tokenCommand(),
+	section(root, "Operate", c.serveCommand(), c.statusCommand(), c.shrinkCommand(), c.tokenCommand(),
 		c.costCommand(), c.infoCommand(), c.pingCommand(), c.versionCommand())
 	addHelpAndCompletion(root)
 	markFailures(root)

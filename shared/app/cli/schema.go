@@ -5,13 +5,14 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/client"
+	"github.com/sealfeed/sealfeed/shared/internal/connector/odcs"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/load"
-	"github.com/sealfeed/sealfeed/shared/internal/table"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
@@ -25,31 +26,64 @@ func (c *cli) schemaCommand() *cobra.Command {
 	}, func(ctx context.Context, server *client.Client, args []string) error {
 		return show(c, schemaChangeView)(server.Feed(args[0]).DropSchema(ctx))
 	})
-	return parent(&cobra.Command{Use: "schema", Short: "Show and change a table's columns and their types"},
+	return parent(&cobra.Command{Use: "schema", Short: "Show and change a table's columns, their types and its checks"},
 		c.schemaShowCommand(), c.schemaSetCommand(), drop)
 }
 
 func (c *cli) schemaShowCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "show FEED",
-		Short:   "Show a feed's columns, their types and its key",
-		Example: "  sealfeed schema show prices\n  sealfeed schema show prices --at 1",
+		Short:   "Show a feed's columns, their types, its key and its checks",
+		Example: "  sealfeed schema show prices\n  sealfeed schema show prices --at 1\n  sealfeed schema show prices --format odcs > contract.yaml",
 	}
 	var at api.Position
 	positionFlag(cmd, &at, "at", "the schema as it was at this `position` (default head)")
+	format := cmd.Flags().String("format", "", "odcs, for a contract of the Open Data Contract Standard")
+	completeFlag(cmd, "format", "odcs")
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
+		if cmd.Flags().Changed("format") && *format != "odcs" {
+			return usagef("--format takes only odcs; for JSON, give --json")
+		}
 		schema, err := server.Feed(args[0]).Schema(ctx, at)
 		if errors.Is(err, api.ErrSchemaNotFound) {
 			return withHint(err, "A feed gets one from its first `sealfeed load`, or from `sealfeed schema set`.")
 		} else if err != nil {
 			return err
 		}
-		if !c.tables() {
+		switch {
+		case *format != "":
+			return c.printContract(ctx, server.Feed(args[0]), schema)
+		case !c.tables():
 			return printOne(c, view[api.Schema]{}, schema)
 		}
 		c.notef("Version %d, since commit %d.", schema.Version, schema.Commit)
-		return c.printColumns(schema)
+		if err := c.printColumns(schema); err != nil || len(schema.Checks) == 0 {
+			return err
+		}
+		if err := c.write([]byte("\n")); err != nil {
+			return err
+		}
+		return newPrinter(c, checkView).print(schema.Checks...)
 	})
+}
+
+func (c *cli) printContract(ctx context.Context, feed *client.Feed, schema api.Schema) error {
+	described, err := feed.Describe(ctx)
+	if err != nil {
+		return err
+	}
+	contract, err := odcs.Write(described, schema)
+	if err != nil {
+		return err
+	}
+	return c.write(contract)
+}
+
+var checkView = view[api.Check]{
+	columns: []string{"CHECK", "VALUE"},
+	cells: func(check api.Check) []string {
+		return []string{check.Name(), check.Value + strings.Join(check.Values, ",")}
+	},
 }
 
 // printColumns prints a schema for a person.
@@ -65,52 +99,6 @@ func (c *cli) printColumns(schema api.Schema) error {
 		},
 	}
 	return newPrinter(c, columns).print(schema.Columns...)
-}
-
-func (c *cli) schemaSetCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "set FEED",
-		Short: "Declare the types of columns, after checking the present rows",
-		Long: `Give columns other types, in a commit with no records. No row is rewritten, so each must fit already.
-A feed with no schema gets one, whose other types are inferred from its rows. An empty feed gets the columns that you name.`,
-		Example: `  sealfeed schema set prices --type 'price=decimal(10,2)'
-  sealfeed schema set orders --key id --type id=integer --type placed=timestamptz`,
-	}
-	var key string
-	cmd.Flags().Var(&columnList{joined: &key}, "key", "the key `column`, for a feed that does not name one yet")
-	types := cmd.Flags().StringArray("type", nil, "a column's type, as `COL=TYPE`: "+typeNames+"; may be repeated")
-	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
-		declarations, err := parseDeclarations(*types)
-		if err != nil {
-			return err
-		}
-		keyColumns, err := splitNames("key", key)
-		if err != nil {
-			return err
-		}
-		feed := server.Feed(args[0])
-		if err := feed.SealPending(ctx); err != nil {
-			return err
-		}
-		described, err := feed.Describe(ctx)
-		if err != nil {
-			return err
-		}
-		current, err := load.SchemaOf(ctx, remoteFeed{feed}, described)
-		if err != nil {
-			return err
-		}
-		schema, err := load.Redeclare(ctx, feed, described, current, keyColumns, declarations)
-		switch {
-		case errors.Is(err, load.ErrNeedsKey):
-			return usagef("feed %q does not name its key columns, so give --key", described.Name)
-		case err != nil:
-			return c.listBadCells(err)
-		case table.Same(schema, current):
-			return printOne(c, schemaChangeView, api.SchemaChange{})
-		}
-		return show(c, schemaChangeView)(feed.SetSchema(ctx, schema))
-	})
 }
 
 func parseDeclarations(types []string) (declarations []load.Declaration, err error) {

@@ -70,9 +70,10 @@ func (c *cli) streamAppendCommand() *cobra.Command {
 		}
 		options := []client.WriteOption{client.IdempotencyKey(inline.idempotencyKey)}
 		if cmd.Flags().Changed("expect-seq") {
-			options = append(options, client.ExpectSeq(api.Seq(*expectSeq)))
+			return show(c, receiptView)(stream.Append(ctx, records, append(options, client.ExpectSeq(api.Seq(*expectSeq)))...))
 		}
-		return show(c, receiptView)(stream.Append(ctx, records, options...))
+		receipt, err := stream.Append(ctx, records, options...)
+		return show(c, receiptView)(receipt, mayHaveAppended(err, inline.idempotencyKey))
 	})
 }
 
@@ -110,8 +111,8 @@ func (c *cli) streamListCommand() *cobra.Command {
 		Short:   "List a feed's streams",
 		Example: "  sealfeed stream list orders --state open",
 	}
-	state := cmd.Flags().String("state", "", "only streams that are open, sealing, sealed or aborted")
-	completeFlag(cmd, "state", "open", "sealing", "sealed", "aborted")
+	state := cmd.Flags().String("state", "", "only streams that are open, held, sealing, sealed or aborted")
+	completeFlag(cmd, "state", "open", "held", "sealing", "sealed", "aborted")
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
 		return printAll(c, streamView, server.Feed(args[0]).Streams(ctx, api.StreamState(*state)))
 	})

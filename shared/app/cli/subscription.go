@@ -50,7 +50,7 @@ func (c *cli) subscriptionCommand() *cobra.Command {
 		Short:   "Delete a subscription",
 		Example: "  sealfeed subscription delete etl",
 	}, func(ctx context.Context, sub *client.Subscription, _ []string) error {
-		return sub.Delete(ctx)
+		return mayHaveHappened(sub.Delete(ctx), "look at `sealfeed subscription list` first")
 	})
 	return parent(&cobra.Command{Use: "subscription", Short: "Inspect, move and push subscriptions"},
 		c.subscriptionCreateCommand(), c.subscriptionListCommand(), describe, seek,

@@ -47,7 +47,8 @@ func (c *cli) tokenCreateCommand() *cobra.Command {
 		for _, scope := range *scopes {
 			req.Scopes = append(req.Scopes, api.Scope(scope))
 		}
-		return show(c, newTokenView)(server.CreateToken(ctx, req))
+		token, err := server.CreateToken(ctx, req)
+		return show(c, newTokenView)(token, mayHaveHappened(err, "if `sealfeed token list` has the token, delete it first"))
 	})
 }
 

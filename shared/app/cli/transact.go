@@ -49,7 +49,11 @@ that page began. ` + "`sealfeed subscribe --exec`" + ` does this for each page.`
 		case len(tx.Appends) == 0:
 			return usagef("there is nothing to do: give --record FEED:KEY=VALUE, or --advance and --end")
 		}
-		return show(c, transactionView(tx))(server.Transact(ctx, tx, client.Sealed(), client.IdempotencyKey(*key)))
+		result, err := server.Transact(ctx, tx, client.Sealed(), client.IdempotencyKey(*key))
+		if tx.Advance == nil { // A page is committed only once.
+			err = mayHaveAppended(err, *key)
+		}
+		return show(c, transactionView(tx))(result, err)
 	})
 }
 

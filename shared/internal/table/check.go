@@ -181,7 +181,7 @@ func (t Type) isEmpty(v *Value) bool { return v.Null || (t.Kind == KindText && B
 
 // HasTableChecks reports whether some check needs more than the row that is written.
 func (s *Schema) HasTableChecks() bool {
-	return len(s.uniques)+len(s.changeChecks) > 0 || s.MinRows > 0
+	return slices.ContainsFunc(s.Checks, api.Check.IsOfTable)
 }
 
 // HasUnique reports whether the schema has a check that compares rows with one another.

@@ -12,9 +12,10 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
-	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"github.com/sealfeed/sealfeed/shared/internal/connector/s3client"
 )
 
 // bucket is a [Place] under a prefix of an S3 bucket.
@@ -24,7 +25,6 @@ type bucket struct {
 	prefix string // empty, or ending in a slash
 }
 
-// openBucket finds the credentials and the region as the AWS command line does.
 func openBucket(ctx context.Context, location string) (Place, error) {
 	name, prefix, _ := strings.Cut(location, "/")
 	if name == "" {
@@ -33,16 +33,10 @@ func openBucket(ctx context.Context, location string) (Place, error) {
 	if prefix = strings.Trim(prefix, "/"); prefix != "" {
 		prefix += "/"
 	}
-	cfg, err := config.LoadDefaultConfig(ctx)
+	client, err := s3client.New(ctx, s3client.Silence)
 	if err != nil {
-		return nil, fmt.Errorf("reading the AWS configuration: %w", err)
+		return nil, err
 	}
-	if cfg.Region == "" {
-		return nil, errors.New("no AWS region is set: set AWS_REGION to the bucket's")
-	}
-	client := s3.NewFromConfig(cfg, func(o *s3.Options) {
-		o.UsePathStyle, o.DisableLogOutputChecksumValidationSkipped = o.BaseEndpoint != nil, true
-	})
 	return bucket{client, name, prefix}, nil
 }
 

@@ -138,7 +138,7 @@ func (d *draft) build(feed api.Feed, fileColumns []string) (*table.Schema, error
 	if !schema.Exists() {
 		schema = api.Schema{IgnoresIndex: d.job.IgnoreIndex}
 	}
-	schema.Version, schema.Key, schema.Columns = feed.Schema.Version+1, storedKey(d.key, names), nil
+	schema.Version, schema.Key, schema.Columns = feed.Schema.Version+1, storedNames(d.key, names), nil
 	for _, name := range names {
 		schema.Columns = append(schema.Columns, d.column(name))
 	}

@@ -25,7 +25,7 @@ func (d *draft) spellKeys(m *mapper) {
 		return // Its rows will not fit.
 	}
 	d.keyParts = make([]*keyPart, len(d.key))
-	for i, name := range storedKey(d.key, d.job.Columns) {
+	for i, name := range storedNames(d.key, d.job.Columns) {
 		column, ok := d.decided(name)
 		t, _ := table.ParseType(column.Type)
 		if !ok || t.Kind == table.KindText || len(table.Matches(d.job.Ignore, name)) > 0 {
