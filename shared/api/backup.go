@@ -64,6 +64,7 @@ type Boundary struct {
 	Bytes  int64     `json:"bytes"`  // of all the commits so far
 	Time   time.Time `json:"time"`
 	Blanks int64     `json:"blanks,omitzero"` // how many of the commits so far had no records
+	AsOf   Date      `json:"as_of,omitzero"`
 }
 
 // Lineage is the rest of a feed's past: what it has taken from others, and the schemas that it has had.

@@ -62,6 +62,7 @@ type Feed struct {
 	Source         Source    `json:"source,omitzero"` // if a connector fills the feed
 
 	Schema SchemaSummary `json:"schema,omitzero"` // if it has ever had one
+	AsOf   Date          `json:"as_of,omitzero"`  // the head's business date
 
 	LastArrival time.Time    `json:"last_arrival,omitzero"`  // of a load or an append; only with ExpectEveryS
 	LastRefusal *LoadRefusal `json:"last_refusal,omitempty"` // if the last load was refused
@@ -106,6 +107,7 @@ type Commit struct {
 	Bytes       int64     `json:"bytes"`
 	Time        time.Time `json:"time"`
 	Message     string    `json:"message,omitzero"`
+	AsOf        Date      `json:"as_of,omitzero"` // its business date, or else the one before it
 
 	// Author is the name of the token that wrote it. Plain appends share a commit, so it may be several, with commas between.
 	Author     string `json:"author,omitzero"`

@@ -179,5 +179,6 @@ type Hold struct {
 	Head    CommitNum `json:"head"` // that it follows; once the feed has another, it cannot be approved
 	Author  string    `json:"author,omitzero"`
 	Message string    `json:"message,omitzero"`
+	AsOf    Date      `json:"as_of,omitzero"`
 	Schema  *Schema   `json:"schema,omitempty"` // that approving it gives the feed; only in the answer about one stream
 }

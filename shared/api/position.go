@@ -9,7 +9,7 @@ import (
 )
 
 // Position is a point in a feed: a commit number, "earliest", "head", "head~N", an RFC 3339 time,
-// "offset:N", or a cursor, which is an opaque position that the server gave out.
+// "asof:DATE", "offset:N", or a cursor, which is an opaque position that the server gave out.
 // The zero value stands for the default of whatever takes it.
 type Position string
 

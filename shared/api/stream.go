@@ -49,6 +49,9 @@ type OpenRequest struct {
 type SealRequest struct {
 	Message string     `json:"message,omitzero"`
 	IfHead  *CommitNum `json:"if_head,omitempty"` // abort instead, unless this is the feed's head
+	// AsOf is the commit's business date, which may not be before the feed's. With a later one, the commit is made even if
+	// the stream has no records. Without one it keeps the feed's, but a load is then refused.
+	AsOf Date `json:"as_of,omitzero"`
 	// IfErasures aborts the stream with ErrHeadMoved, unless it is still the feed's count of erasures.
 	IfErasures *int64 `json:"if_erasures,omitempty"`
 	// Schema becomes the feed's with the commit, which is made even if the stream has no records. That needs the admin

@@ -51,6 +51,7 @@ func (c *Catalog) Approve(ctx context.Context, s *Stream, by string, now time.Ti
 	closing := newClosing(s.Held.Seal, now)
 	closing.ApprovedBy = by
 	rest := *s.Held
-	rest.Seal = api.SealRequest{IfHead: rest.Seal.IfHead, Message: rest.Seal.Message} // The item has no room for two schemas.
+	// The item has no room for two schemas.
+	rest.Seal = api.SealRequest{IfHead: rest.Seal.IfHead, Message: rest.Seal.Message, AsOf: rest.Seal.AsOf}
 	return c.close(ctx, s, closing, storage.Exists(), encode(attrHeld, rest))
 }

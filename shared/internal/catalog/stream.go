@@ -68,6 +68,7 @@ type Closing struct {
 	Closed  record.Micros  `json:"closed"`
 	Message string         `json:"message,omitzero"`
 	IfHead  *api.CommitNum `json:"if_head,omitempty"`
+	AsOf    api.Date       `json:"as_of,omitzero"`
 	Source  api.Source     `json:"source,omitzero"`
 	Schema  *api.Schema    `json:"schema,omitempty"` // with no columns, it ends the feed's
 
@@ -146,7 +147,7 @@ func (s *Stream) API() api.Stream {
 		out.Expires = s.Deadline.Time()
 	}
 	if held := s.Held; held != nil {
-		out.Held = &api.Hold{Since: held.Since.Time(), Head: *held.Seal.IfHead, Author: s.Author, Message: held.Seal.Message}
+		out.Held = &api.Hold{Since: held.Since.Time(), Head: *held.Seal.IfHead, Author: s.Author, Message: held.Seal.Message, AsOf: held.Seal.AsOf}
 	}
 	return out
 }

@@ -185,7 +185,7 @@ func (c *Catalog) CloseExplicit(ctx context.Context, s *Stream, request api.Seal
 func newClosing(request api.SealRequest, now time.Time) Closing {
 	return Closing{
 		Closed: record.MicrosOf(now), Message: request.Message, IfHead: request.IfHead, Source: request.Source, Schema: request.Schema,
-		Load: request.Load,
+		Load: request.Load, AsOf: request.AsOf,
 	}
 }
 

@@ -10,11 +10,11 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 )
 
-// AsOf is for a position that names one state of the feed, and is no end of a range. It replaces a time by the last commit
+// byTime is for a position that names one state of the feed, and is no end of a range. It replaces a time by the last commit
 // made by then, where whole seconds mean the end of that second. It returns any other position as it is.
 //
 // A time before the first commit is refused: it is more likely a slip than a wish for an empty table.
-func (v *View) AsOf(ctx context.Context, position api.Position) (api.Position, error) {
+func (v *View) byTime(ctx context.Context, position api.Position) (api.Position, error) {
 	text := string(position)
 	if !timePattern().MatchString(text) {
 		return position, nil
@@ -34,6 +34,10 @@ func (v *View) AsOf(ctx context.Context, position api.Position) (api.Position, e
 	if err != nil {
 		return "", err
 	}
+	if last.Commit == 0 && v.Head.AsOf != 0 {
+		return "", api.ErrInvalidRequest.Withf("%s is before feed %q had its first commit: for the table on that business date, give %s",
+			text, v.Name, api.AsOf(api.Date(text[:len(time.DateOnly)])))
+	}
 	if last.Commit == 0 {
 		return "", api.ErrInvalidRequest.Withf("%s is before the first commit of feed %q: give a later time, or 0 for the empty feed",
 			text, v.Name)
@@ -49,18 +53,18 @@ func parseTime(text string) (time.Time, error) {
 	return t, nil
 }
 
-// StateAt is [View.ResolveState] of [View.AsOf], by default at the head.
+// StateAt is [View.ResolveState] of [View.byTime], by default at the head.
 func (v *View) StateAt(ctx context.Context, position api.Position) (cursor.Cursor, error) {
-	position, err := v.AsOf(ctx, position)
+	position, err := v.byTime(ctx, position)
 	if err != nil {
 		return cursor.Cursor{}, err
 	}
 	return v.ResolveState(ctx, position, api.Head)
 }
 
-// CommitAt is [View.ResolveCommit] of [View.AsOf], by default at the head.
+// CommitAt is [View.ResolveCommit] of [View.byTime], by default at the head.
 func (v *View) CommitAt(ctx context.Context, position api.Position) (record.CommitBoundary, error) {
-	position, err := v.AsOf(ctx, position)
+	position, err := v.byTime(ctx, position)
 	if err != nil {
 		return record.CommitBoundary{}, err
 	}

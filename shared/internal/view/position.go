@@ -97,7 +97,10 @@ func (v *View) Resolve(ctx context.Context, position, fallback api.Position) (cu
 		position = fallback
 	}
 	text := string(position)
+	date, isDate := position.Date()
 	switch {
+	case isDate:
+		return v.resolveDate(ctx, date)
 	case strings.EqualFold(text, string(api.Earliest)):
 		return v.At(v.Floor.Trimmed), nil
 	case strings.EqualFold(text, string(api.Head)):
@@ -118,7 +121,7 @@ func (v *View) Resolve(ctx context.Context, position, fallback api.Position) (cu
 	if err != nil && len(text) < shortestCursor {
 		// It was never a cursor, but programs may rely on this code.
 		err = api.ErrInvalidCursor.Withf(
-			"%q is not a position: use a commit number, earliest, head, head~N, an RFC 3339 time, offset:N or a page's end", text)
+			"%q is not a position: use a commit number, earliest, head, head~N, an RFC 3339 time, asof:DATE, offset:N or a page's end", text)
 	}
 	if err == nil && max(c.Offset, c.Range.Hi) > v.Head.Offset {
 		err = api.ErrPositionAhead.Withf("the cursor is past the head of feed %q, which is commit %d", v.Name, v.Head.Commit)

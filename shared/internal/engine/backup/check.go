@@ -25,7 +25,8 @@ func errImage(format string, args ...any) error {
 
 // follows reports whether b is a or a later boundary.
 func follows(b, a record.CommitBoundary) bool {
-	return b == a || b.Commit > a.Commit && b.Offset > a.Offset && b.Bytes >= a.Bytes && b.Time >= a.Time && b.Blanks >= a.Blanks
+	rises := b.Commit > a.Commit && b.Offset > a.Offset
+	return b == a || (rises && b.Bytes >= a.Bytes && b.Time >= a.Time && b.Blanks >= a.Blanks && b.AsOf >= a.AsOf)
 }
 
 func checkImage(image api.FeedImage) error {
@@ -120,11 +121,11 @@ func checkCommit(image api.FeedImage, c record.Commit, before record.CommitBound
 
 // comesNext reports whether a commit is the one after a boundary, or with gaps, any later one.
 func comesNext(c record.Commit, before record.CommitBoundary, gaps bool) bool {
-	start := record.CommitBoundary{Commit: c.End.Commit - 1, Offset: c.First(), Bytes: c.End.Bytes - c.Bytes, Time: before.Time}
+	start := record.CommitBoundary{Commit: c.End.Commit - 1, Offset: c.First(), Bytes: c.End.Bytes - c.Bytes, Time: before.Time, AsOf: before.AsOf}
 	if start.Blanks = c.End.Blanks; c.Blank {
 		start.Blanks--
 	}
-	return c.End.Time >= before.Time && (start == before || gaps && follows(start, before))
+	return c.End.Time >= before.Time && c.End.AsOf >= before.AsOf && (start == before || gaps && follows(start, before))
 }
 
 // checkHistory makes sure that the packs, each of which is sound by itself, are the whole of the feed.

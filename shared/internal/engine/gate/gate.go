@@ -11,6 +11,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/table"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
@@ -21,6 +22,7 @@ type Inspection struct {
 	store   *view.Store
 	stream  *catalog.Stream
 	base    api.SchemaSummary
+	date    record.Date // the feed's
 	current api.Schema
 	next    api.Schema     // before the stream's records widen it
 	checker *table.Checker // nil if that has no columns
@@ -38,6 +40,10 @@ func Begin(ctx context.Context, store *view.Store, f *catalog.Feed, s *catalog.S
 	if s.Auto || s.Erasure {
 		i.next = i.current
 		return i, nil
+	}
+	i.date = f.Head.AsOf
+	if err := CheckDate(f, s.AsOf, s.Load != nil); err != nil {
+		return nil, asRefusal(err)
 	}
 	schema, err := store.View(f).Schema(ctx)
 	if err != nil {
@@ -87,6 +93,9 @@ func refuse(code api.Code, format string, args ...any) error {
 func (i *Inspection) Holds(f *catalog.Feed) bool {
 	if i.stream.Auto || i.stream.Erasure {
 		return true
+	}
+	if needsDate(i.stream) && i.date != f.Head.AsOf {
+		return false
 	}
 	needsHead := i.schema != nil && i.schema.HasTableChecks()
 	return i.base == f.Schema && (!needsHead || i.head == f.Head.Commit)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/gate"
 )
 
 // Submit is the seal of an explicit stream by whoever filled it. It holds a load that is to be reviewed, and publishes anything else.
@@ -41,6 +42,9 @@ func (w *Writer) Submit(ctx context.Context, f *catalog.Feed, s *catalog.Stream,
 func (w *Writer) hold(ctx context.Context, f *catalog.Feed, s *catalog.Stream, request api.SealRequest) (api.Stream, error) {
 	if request.IfHead != nil && *request.IfHead != f.Head.Commit { // It could never be approved.
 		return api.Stream{}, cmp.Or(w.AbortStream(ctx, s, false), errHeadMoved(s, *request.IfHead))
+	}
+	if err := gate.CheckDate(f, request.AsOf, true); err != nil { // Nor could this. The sealer checks it again.
+		return api.Stream{}, cmp.Or(w.AbortStream(ctx, s, false), err)
 	}
 	s, err := w.catalog.Hold(ctx, f, s, request, w.clock.Now())
 	switch {

@@ -110,8 +110,11 @@ func (w *Writer) Stream(ctx context.Context, feed catalog.Identity, n api.Stream
 	return f, s, err
 }
 
-// CheckSealRequest refuses a message, a head or a source that no commit can have.
+// CheckSealRequest refuses a message, a date, a head or a source that no commit can have.
 func CheckSealRequest(request api.SealRequest) error {
+	if err := request.AsOf.Check(); err != nil {
+		return err
+	}
 	switch {
 	case len(request.Message) > api.MaxMessageBytes:
 		return api.ErrTooLarge.Withf("the message has %d bytes; the limit is %d", len(request.Message), api.MaxMessageBytes)
@@ -145,7 +148,7 @@ func (w *Writer) Seal(ctx context.Context, feed string, n api.StreamNum, request
 	}
 	if s.Auto && request != (api.SealRequest{}) {
 		return api.Stream{}, api.ErrInvalidRequest.Withf(
-			"stream %d is an auto stream, which producers share, so it takes no message, if_head, schema, source or load", n)
+			"stream %d is an auto stream, which producers share, so it takes no message, as_of, if_head, schema, source or load", n)
 	}
 	if s.Snapshot {
 		return api.Stream{}, api.ErrInvalidRequest.Withf("stream %d was opened as a snapshot, so it has rows to load, and cannot be sealed", n)

@@ -28,7 +28,7 @@ func (r *Reader) Feed(ctx context.Context, name string) (api.Feed, error) {
 	out := api.Feed{
 		Name: f.Name, ID: string(f.ID), Settings: f.Settings,
 		Head: f.Head.Commit, Floor: f.Floor.Log.Commit, LastError: f.LastError, Source: f.Source,
-		Records: f.RecordCount(), Schema: f.Schema,
+		Records: f.RecordCount(), Schema: f.Schema, AsOf: f.Head.AsOf.API(),
 		Bytes: f.Head.Bytes - f.Floor.Log.Bytes + f.Floor.Kept.Bytes,
 
 		Erasures:          f.Floor.Erased.Count,

@@ -31,7 +31,7 @@ func (j *sealAttempt) inspectAndPack(ctx context.Context) error {
 		return err
 	}
 	j.inspection, j.epoch = nil, j.feed.WriteEpoch(j.clock.Now())
-	if j.stream.Records == 0 && inspection.NewSchema() != nil {
+	if j.stream.Records == 0 && inspection.NeedsCommit() {
 		j.packs, err = j.writeBlank(ctx)
 	} else {
 		j.packs, err = j.writePacks(ctx, inspection)
@@ -97,7 +97,7 @@ func (j *sealAttempt) writePacks(ctx context.Context, inspection *gate.Inspectio
 // firstCommit returns a stream as the first commit of a feed.
 func firstCommit(s *catalog.Stream) record.Commit {
 	return record.Commit{
-		End:    record.CommitBoundary{Commit: 1, Offset: api.Offset(s.Records), Bytes: s.Bytes},
+		End:    record.CommitBoundary{Commit: 1, Offset: api.Offset(s.Records), Bytes: s.Bytes, AsOf: record.DateOf(s.AsOf)},
 		Stream: s.Number, Auto: s.Auto, Records: s.Records, Bytes: s.Bytes, Message: s.Message, Author: s.Authors(), ApprovedBy: s.ApprovedBy,
 	}
 }

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -24,6 +25,7 @@ type CommitBoundary struct {
 	Bytes  int64         `json:"bytes,omitzero"`  // of all the commits so far
 	Time   Micros        `json:"time,omitzero"`
 	Blanks int64         `json:"blanks,omitzero"` // how many of the commits so far were blank
+	AsOf   Date          `json:"as_of,omitzero"`  // the newest business date so far
 }
 
 // Commit is a sealed stream's place in its feed.
@@ -56,18 +58,22 @@ const (
 	commitIsBlank
 	commitHasBlanks // the boundary's count follows
 	commitHasAuthor // it follows, and then who approved the commit
+	commitHasDate   // the boundary's follows
 )
 
 // AppendFlags appends the commit's flags, and those of its fields that most commits lack.
 func (c *Commit) AppendFlags(b []byte) []byte {
 	flags := bitIf(c.Auto, commitIsAuto) | bitIf(c.Blank, commitIsBlank) | bitIf(c.End.Blanks != 0, commitHasBlanks)
-	flags |= bitIf(c.Author+c.ApprovedBy != "", commitHasAuthor)
+	flags |= bitIf(c.Author+c.ApprovedBy != "", commitHasAuthor) | bitIf(c.End.AsOf != 0, commitHasDate)
 	b = frame.AppendInt(b, flags)
 	if flags&commitHasBlanks != 0 {
 		b = frame.AppendInt(b, c.End.Blanks)
 	}
 	if flags&commitHasAuthor != 0 {
 		b = frame.AppendBytes(frame.AppendBytes(b, c.Author), c.ApprovedBy)
+	}
+	if flags&commitHasDate != 0 {
+		b = frame.AppendInt(b, int64(c.End.AsOf))
 	}
 	return b
 }
@@ -90,6 +96,10 @@ func (c *Commit) ReadFlags(in *frame.Reader, base CommitBoundary) {
 	if flags&commitHasAuthor != 0 {
 		c.Author, c.ApprovedBy = string(in.Bytes()), string(in.Bytes())
 	}
+	c.End.AsOf = base.AsOf
+	if flags&commitHasDate != 0 {
+		c.End.AsOf = Date(in.Int())
+	}
 }
 
 // First is the offset of the commit's first record.
@@ -100,6 +110,7 @@ func (c Commit) API() api.Commit {
 	return api.Commit{
 		Commit: c.End.Commit, Stream: c.Stream, FirstOffset: c.First(),
 		Records: c.Written(), Bytes: c.Bytes, Time: c.End.Time.Time(), Message: c.Message, Author: c.Author, ApprovedBy: c.ApprovedBy,
+		AsOf: c.End.AsOf.API(),
 	}
 }
 
@@ -107,16 +118,16 @@ func (c Commit) API() api.Commit {
 func (m CommitBoundary) Plus(base CommitBoundary) CommitBoundary {
 	return CommitBoundary{
 		Commit: m.Commit + base.Commit, Offset: m.Offset + base.Offset, Bytes: m.Bytes + base.Bytes, Time: m.Time + base.Time,
-		Blanks: m.Blanks + base.Blanks,
+		Blanks: m.Blanks + base.Blanks, AsOf: cmp.Or(m.AsOf, base.AsOf),
 	}
 }
 
 // API returns the boundary as a backup has it.
 func (m CommitBoundary) API() api.Boundary {
-	return api.Boundary{Commit: m.Commit, Offset: m.Offset, Bytes: m.Bytes, Time: m.Time.Time(), Blanks: m.Blanks}
+	return api.Boundary{Commit: m.Commit, Offset: m.Offset, Bytes: m.Bytes, Time: m.Time.Time(), Blanks: m.Blanks, AsOf: m.AsOf.API()}
 }
 
 // BoundaryOf is the inverse of [CommitBoundary.API].
 func BoundaryOf(b api.Boundary) CommitBoundary {
-	return CommitBoundary{Commit: b.Commit, Offset: b.Offset, Bytes: b.Bytes, Time: MicrosOf(b.Time), Blanks: b.Blanks}
+	return CommitBoundary{Commit: b.Commit, Offset: b.Offset, Bytes: b.Bytes, Time: MicrosOf(b.Time), Blanks: b.Blanks, AsOf: DateOf(b.AsOf)}
 }
