@@ -1589,11 +1589,16 @@ components:
     Next: {type: string, minLength: 1, description: "Pass it as `after` for the next page. The last page has none."}
     Cursor: {type: string, pattern: "^[A-Za-z0-9._~-]+$", description: "An opaque position, bound to its feed."}
     Segments: {type: string, example: "0-15,64-79", description: Inclusive ranges of the segments 0 to 127.}
+    Date:
+      type: string
+      example: "2025-03-03"
+      description: A business date, which is the day in UTC or the RFC 3339 instant that a commit's data is true for.
     PositionText:
       type: string
       description: >-
-        A commit number, `earliest`, `head`, `head~N`, an RFC 3339 time, `offset:N` or a cursor. A time is the last commit before it, so it
-        excludes a commit made at that instant. `head` is resolved on each request: to retry a trim, seek or advance, send a cursor.
+        A commit number, `earliest`, `head`, `head~N`, an RFC 3339 time, `asof:DATE`, `offset:N` or a cursor. A time is the last commit before it, so it
+        excludes a commit made at that instant. `asof:DATE` is the last commit whose business date is not after DATE, where a day means all of it.
+        `head` is resolved on each request: to retry a trim, seek or advance, send a cursor.
     Position:
       oneOf: [{$ref: "#/components/schemas/Count"}, {$ref: "#/components/schemas/PositionText"}]
 
@@ -1761,6 +1766,7 @@ components:
       required: [name, id, keyed, require_version, seal_after_ms, hold_for_subscriptions, head, floor, records, bytes]
       properties:
         name: {$ref: "#/components/schemas/Name"}
+        as_of: {$ref: "#/components/schemas/Date", description: The head's.}
         id: {$ref: "#/components/schemas/ID"}
         keyed: {type: boolean}
         require_version: {type: boolean}
@@ -1811,6 +1817,7 @@ components:
       required: [commit, stream, first_offset, records, bytes, time]
       properties:
         commit: {$ref: "#/components/schemas/Count"}
+        as_of: {$ref: "#/components/schemas/Date", description: "Its own, or else that of the commit before."}
         stream: {$ref: "#/components/schemas/StreamNumber"}
         first_offset: {$ref: "#/components/schemas/Count"}
         records: {$ref: "#/components/schemas/Count"}
@@ -1891,6 +1898,11 @@ components:
       type: object
       properties:
         message: {type: string, description: At most 4096 bytes.}
+        as_of:
+          $ref: "#/components/schemas/Date"
+          description: >-
+            It may not be before the feed's. With a later one, the commit is made even with no records. Without one the commit
+            keeps the feed's, but a load is then refused.
         if_head: {$ref: "#/components/schemas/Count"}
         if_erasures: {type: integer, format: int64, description: "Unless this is still the feed's `erasures`, the answer is `head_moved`."}
         schema:
@@ -2316,6 +2328,7 @@ components:
       required: [commit, offset, bytes, time]
       properties:
         commit: {$ref: "#/components/schemas/Count"}
+        as_of: {$ref: "#/components/schemas/Date"}
         offset: {$ref: "#/components/schemas/Count"}
         bytes: {$ref: "#/components/schemas/Count"}
         time: {$ref: "#/components/schemas/Time"}

@@ -15,7 +15,7 @@ type pageReader func(context.Context, api.PageQuery) (api.Page, error)
 // resolve replaces a position that moves on with each commit by a cursor at the present head. A request
 // that is repeated after a lost reply would otherwise also cover the commits that came in between.
 //
-// Those positions are "head", "head~N" and any time after the last commit. Only the server's clock can tell which times
+// Those positions are "head", "head~N" and any time or date from the last commit's on. Only the server can tell which
 // those are, so resolve asks for the range from the head to the position, which is refused for an earlier one.
 func resolve(ctx context.Context, position api.Position, read pageReader) (api.Position, error) {
 	if back, _ := position.BeforeHead(); back > 0 {
@@ -25,12 +25,13 @@ func resolve(ctx context.Context, position api.Position, read pageReader) (api.P
 		}
 		return api.AtCommit(page.Head - back), err
 	}
-	if _, isTime := parseTime(position); !isTime && !isHead(position) {
+	_, isTime := parseTime(position)
+	if _, isDate := position.Date(); !isTime && !isDate && !isHead(position) {
 		return position, nil
 	}
 	page, err := read(ctx, api.PageQuery{From: api.Head, To: position})
 	if !isHead(position) && (errors.Is(err, api.ErrInvalidRequest) || errors.Is(err, api.ErrCommitTruncated)) {
-		return position, nil // Commit times never go backwards, so no later commit can fall before this time.
+		return position, nil // Times and dates never go back, so no later commit can fall before this one.
 	}
 	return page.End, err
 }

@@ -20,6 +20,13 @@ func (f *Feed) Records(ctx context.Context, q api.PageQuery) iter.Seq2[api.Recor
 func (f *Feed) Pages(ctx context.Context, q api.PageQuery) iter.Seq2[api.Page, error] {
 	f = f.Pin()
 	pages := paged(ctx, q, func(ctx context.Context, q *api.PageQuery) (wire.StartedPage, bool, error) {
+		if _, isDate := q.To.Date(); isDate { // More commits may come under that date.
+			end, err := f.HeadAt(ctx, q.To)
+			if err != nil {
+				return wire.StartedPage{}, false, err
+			}
+			q.To = end.Cursor
+		}
 		started, err := f.client.startPage(ctx, f.route.to("records").get(pageParams(*q)))
 		q.From, q.To = started.Page.End, fixEnd(q.To, started.Page.Head)
 		return started, started.Page.More, err

@@ -11,10 +11,11 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 )
 
-const positionHelp = "A position is a commit number, earliest, head, head~N, an RFC 3339 time, offset:N or a cursor,\n" +
+const positionHelp = "A position is a commit number, earliest, head, head~N, an RFC 3339 time, asof:DATE, offset:N or a cursor,\n" +
 	"or in your own time zone 2026-12-24, '2026-12-24 17:30', today or yesterday. A day means its start.\n" +
 	"For --at, a revert and a merge, a time includes a commit made at that instant, or in that second if it has\n" +
-	"no fraction. In a range, a seek or a trim it means the last commit before it."
+	"no fraction. In a range, a seek or a trim it means the last commit before it.\n" +
+	"asof:2025-03-03 is the last commit whose business date is not after that day, in UTC."
 
 // timeUsage ends the usage of a flag that ends a range and includes its position, where a time's meaning could surprise.
 const timeUsage = "; a time excludes a commit made at that instant"

@@ -150,11 +150,11 @@ var feedListView = view[api.Feed]{
 
 var feedView = view[api.Feed]{
 	columns: []string{
-		"NAME", "ID", "HEAD", "FLOOR", "RECORDS", "SIZE", "KEYED", "SETTINGS", "RETENTION", "COLUMNS", "LOAD RULES", "SOURCE", "FORKED FROM",
-		"OLDEST UNSEALED", "LAST ARRIVAL", "LAST REFUSAL", "LAST ERROR",
+		"NAME", "ID", "HEAD", "AS OF", "FLOOR", "RECORDS", "SIZE", "KEYED", "SETTINGS", "RETENTION", "COLUMNS", "LOAD RULES", "SOURCE",
+		"FORKED FROM", "OLDEST UNSEALED", "LAST ARRIVAL", "LAST REFUSAL", "LAST ERROR",
 	},
 	cells: func(f api.Feed) []string {
-		return []string{f.Name, f.ID, number(f.Head), number(f.Floor), number(f.Records), byteSize(f.Bytes),
+		return []string{f.Name, f.ID, number(f.Head), string(f.AsOf), number(f.Floor), number(f.Records), byteSize(f.Bytes),
 			strconv.FormatBool(f.Keyed), settingsAsFlags(f.Settings),
 			when(f.RetentionCompacts, "limits only the history: old commits are compacted, and no row is dropped"),
 			strings.Join(f.Import.Columns.Strings(), ", "), rulesAsFlags(f.Import), f.Source.Name,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -110,7 +111,17 @@ func (c *cli) logCommand() *cobra.Command {
 	positionFlag(cmd, &from, "from", "list the commits after this `position` (default earliest)")
 	limit := limitFlag(cmd)
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
-		return printAll(c, commitView, first(*limit, server.Feed(args[0]).Log(ctx, from)))
+		feed, shown := server.Feed(args[0]), commitView
+		if c.tables() {
+			described, err := feed.Describe(ctx)
+			if err != nil {
+				return err
+			}
+			if described.AsOf != "" {
+				shown = datedCommitView
+			}
+		}
+		return printAll(c, shown, first(*limit, feed.Log(ctx, from)))
 	})
 }
 
@@ -158,4 +169,10 @@ var commitView = view[api.Commit]{
 		}
 	},
 	none: "No commits.",
+}
+
+var datedCommitView = view[api.Commit]{
+	columns: slices.Insert(slices.Clone(commitView.columns), 1, "AS OF"),
+	cells:   func(c api.Commit) []string { return slices.Insert(commitView.cells(c), 1, string(c.AsOf)) },
+	none:    commitView.none,
 }

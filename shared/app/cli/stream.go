@@ -85,8 +85,10 @@ func (c *cli) streamSealCommand() *cobra.Command {
 	}
 	message := cmd.Flags().StringP("message", "m", "", "the commit's message")
 	ifHead := cmd.Flags().Int64("if-head", 0, "abort the stream instead, unless the feed's head is this `commit`")
+	asOf := cmd.Flags().String("as-of", "", "the commit's business `date`: a day such as 2025-03-03, or an RFC 3339 time")
 	return c.onStream(cmd, func(ctx context.Context, stream *client.Stream) error {
-		return show(c, streamView)(stream.Seal(ctx, api.SealRequest{Message: *message, IfHead: ifGiven(cmd, "if-head", api.CommitNum(*ifHead))}))
+		request := api.SealRequest{Message: *message, IfHead: ifGiven(cmd, "if-head", api.CommitNum(*ifHead)), AsOf: api.Date(*asOf)}
+		return show(c, streamView)(stream.Seal(ctx, request))
 	})
 }
 

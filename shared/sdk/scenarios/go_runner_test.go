@@ -36,6 +36,7 @@ type step struct {
 	WaitMS     int                `json:"wait_ms"`
 	IfHead     *api.CommitNum     `json:"if_head"`
 	IfErasures *int64             `json:"if_erasures"`
+	AsOf       api.Date           `json:"as_of"`
 	DeadLetter string             `json:"dead_letter"`
 	OnConflict api.ConflictPolicy `json:"on_conflict"`
 }
@@ -129,7 +130,7 @@ func (g *goRunner) do(ctx context.Context, s step) (_ any, err error) {
 		}
 		return nil, produce(ctx, feed.Stream(s.Stream).Producer(ctx, client.ProducerOptions{}), s.Records)
 	case "seal":
-		return feed.Stream(s.Stream).Seal(ctx, api.SealRequest{IfHead: s.IfHead, IfErasures: s.IfErasures, Source: s.Source})
+		return feed.Stream(s.Stream).Seal(ctx, api.SealRequest{IfHead: s.IfHead, IfErasures: s.IfErasures, Source: s.Source, AsOf: s.AsOf})
 	case "abort":
 		if s.Force {
 			return nil, feed.Stream(s.Stream).ForceAbort(ctx)

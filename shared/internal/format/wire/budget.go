@@ -95,8 +95,8 @@ func ChangeSize(c *api.Change) int {
 
 // CommitSize returns the most bytes of an entry of the log.
 func CommitSize(message string) int {
-	const numbersAndTime = 200
-	return numbersAndTime + TextSize(message)
+	const numbersAndTimes = 240
+	return numbersAndTimes + TextSize(message)
 }
 
 // TextSize returns the most bytes of a JSON string, by an encoder that may also escape for HTML.

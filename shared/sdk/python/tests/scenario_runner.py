@@ -75,7 +75,7 @@ def on_feed(client, step):
             return {"stream": feed.open_stream().number}
         case "seal":
             source = get("source") and sealfeed.Source(**step["source"])
-            return {"commit": stream.seal(if_head=get("if_head"), if_erasures=get("if_erasures"), source=source)}
+            return {"commit": stream.seal(if_head=get("if_head"), if_erasures=get("if_erasures"), source=source, as_of=get("as_of"))}
         case "abort":
             return stream.abort(force=get("force", False))
         case "read" if "stream" in step:

@@ -5,7 +5,7 @@
 import { get } from "./api.js";
 
 export const POSITION_HINT =
-  "A position is a commit number, a UTC date or time such as 2026-01-31 09:00:00, earliest, head, head~N or offset:N.";
+  "A position is a commit number, a UTC date or time such as 2026-01-31 09:00:00, earliest, head, head~N, asof:DATE or offset:N.";
 
 /**
  * Rewrites a date, or a UTC time with no zone, as the API takes it.
@@ -39,7 +39,7 @@ export async function fixPosition(route, feed, text) {
   const head = pinnedHead(route, feed);
   const [fromHead, back = "0"] = /^head(?:~(\d+))?$/i.exec(text) ?? [];
   if (fromHead && BigInt(back) <= head) return String(head - BigInt(back));
-  if (!/^\d{4}-\d\d-\d\d/.test(text)) return text;
+  if (!/^(asof:)?\d{4}-\d\d-\d\d/i.test(text)) return text;
   const commit = await commitAt(route, feed, withZone(text));
   return String(commit < head ? commit : head);
 }

@@ -83,6 +83,8 @@ class FeedInfo:
     """How many have reached the feed. Without any, no key is suppressed."""
     retention_compacts: bool = False
     """It is a loaded or mirrored table, so `retention` compacts old commits and drops no row."""
+    as_of: str | None = None
+    """The head's business date."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,8 @@ class Commit:
     bytes: int
     time: datetime
     message: str | None = None
+    as_of: str | None = None
+    """Its business date, or else the one before it: a day such as "2025-03-03", or an RFC 3339 time."""
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,10 @@ import contextlib
 import dataclasses
 import uuid
 from collections.abc import Iterable, Iterator
+from datetime import date
 from types import TracebackType
 
+from ._positions import date_text
 from ._transport import Request, Transport, watching
 from .errors import InvalidRequestError, SealfeedError, StreamAbortedError
 from .models import Mode, Receipt, Source, StreamInfo, StreamPage
@@ -50,14 +52,21 @@ class Stream:
         return append(self._transport, self._path, encode_all(records), idempotency_key, expect_seq=expect_seq)
 
     def seal(
-        self, *, message: str | None = None, if_head: int | None = None, if_erasures: int | None = None, source: Source | None = None
+        self,
+        *,
+        message: str | None = None,
+        as_of: date | str | None = None,
+        if_head: int | None = None,
+        if_erasures: int | None = None,
+        source: Source | None = None,
     ) -> int | None:
         """Publishes the stream, and returns its commit once that is readable. An empty stream makes no commit.
 
         A connector's `source` is stored in the same write. `if_erasures` is the feed's count when a loader began.
+        `as_of` is the commit's business date, a day or an instant. A new one makes a commit even of an empty stream.
         """
         body = {"message": message, "if_head": if_head, "if_erasures": if_erasures, "source": source and dataclasses.asdict(source)}
-        request = Request("POST", f"{self._path}/seal", body=body)
+        request = Request("POST", f"{self._path}/seal", body={**body, "as_of": date_text(as_of)})
         state = self._transport.call(StreamInfo, request)
         try:
             self.commit = state.commit if state.state == "sealed" else self.wait()

@@ -1,6 +1,7 @@
 package io.sealfeed;
 
 import java.time.Instant;
+import java.time.LocalDate;
 import java.util.Objects;
 import java.util.function.Function;
 import java.util.regex.Matcher;
@@ -9,7 +10,7 @@ import java.util.regex.Pattern;
 /** A point in a feed. To resume in another process, store both parts and make a new token of them. */
 public record CursorToken(String feed, String position) {
   private static final Pattern RELATIVE = Pattern.compile("head(?:~(\\d{1,18}))?", Pattern.CASE_INSENSITIVE);
-  private static final Pattern TIME = Pattern.compile("\\d{4}-\\d\\d-\\d\\d[Tt]\\d\\d:.*");
+  private static final Pattern TIME = Pattern.compile("(asof:|\\d{4}-\\d\\d-\\d\\dT\\d\\d:).*", Pattern.CASE_INSENSITIVE);
 
   /** Checks the feed's name. The position is anything that the API takes, such as {@code head~2}. */
   public CursorToken {
@@ -46,6 +47,16 @@ public record CursorToken(String feed, String position) {
     return new CursorToken(feed, time.toString());
   }
 
+  /** Returns the point after the last commit whose business date is not after a day in UTC. */
+  public static CursorToken asOf(String feed, LocalDate day) {
+    return new CursorToken(feed, "asof:" + day);
+  }
+
+  /** Returns the point after the last commit whose business date is not after an instant. */
+  public static CursorToken asOf(String feed, Instant instant) {
+    return new CursorToken(feed, "asof:" + instant);
+  }
+
   /** Returns a token's position, or null for none. A commit number would pass on any feed, so the feed is checked here. */
   static String positionIn(String feed, CursorToken token) {
     if (token != null && !token.feed.equals(feed)) {
@@ -56,7 +67,7 @@ public record CursorToken(String feed, String position) {
 
   /**
    * Replaces a position that moves with each commit by a fixed one, so that a retry means what the first try meant.
-   * Those are head, head~N and any time after the last commit. Only the server's clock can tell which times those are,
+   * Those are head, head~N and any time or date from the last commit's on. Only the server can tell which those are,
    * so this asks for the range from the head to the time, which is refused for an earlier one.
    */
   CursorToken resolve(Function<ReadRequest, ReadPage> read) {
@@ -73,7 +84,7 @@ public record CursorToken(String feed, String position) {
     try {
       return TIME.matcher(position).matches() ? read.apply(fromHead.to(this)).end() : this;
     } catch (InvalidRequestException | CommitTruncatedException earlier) {
-      return this; // Commit times never go backwards, so no later commit can fall before this time.
+      return this; // Times and dates never go back, so no later commit can fall before this one.
     }
   }
 }

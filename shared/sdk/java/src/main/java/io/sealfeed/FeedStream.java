@@ -7,7 +7,7 @@ import java.time.Duration;
  * Closing the handle without having called {@link #seal()} aborts the stream.
  */
 public final class FeedStream implements AutoCloseable {
-  private record Seal(String message, Long ifHead, Source source, Long ifErasures) { }
+  private record Seal(String message, Long ifHead, Source source, Long ifErasures, String asOf) { }
 
   private final Transport transport;
   private final String path;
@@ -58,7 +58,15 @@ public final class FeedStream implements AutoCloseable {
 
   /** Also aborts the stream unless {@code ifErasures} is still the feed's count of erasures, as when a loader began. */
   public StreamInfo seal(String message, Long ifHead, Source source, Long ifErasures) {
-    Request request = Request.post(path + "/seal").json(new Seal(message, ifHead, source, ifErasures));
+    return seal(message, ifHead, source, ifErasures, null);
+  }
+
+  /**
+   * Also gives the commit a business date: the text of a {@link java.time.LocalDate} or an {@link java.time.Instant}.
+   * A new date makes a commit even of an empty stream.
+   */
+  public StreamInfo seal(String message, Long ifHead, Source source, Long ifErasures, String asOf) {
+    Request request = Request.post(path + "/seal").json(new Seal(message, ifHead, source, ifErasures, asOf));
     StreamInfo state = transport.call(request, StreamInfo.class);
     finished = true;
     try {

@@ -70,7 +70,7 @@ final class ScenarioRunner {
       });
       case "seal" -> stream.seal(null, step.has("if_head") ? step.get("if_head").asLong() : null,
           Json.MAPPER.convertValue(step.get("source"), Source.class),
-          Json.MAPPER.convertValue(step.get("if_erasures"), Long.class));
+          Json.MAPPER.convertValue(step.get("if_erasures"), Long.class), text("as_of"));
       case "abort" -> done(step.has("force") ? stream::forceAbort : stream::abort);
       case "read" -> show(step.has("stream") ? reads.readStream(stream.number(), request()).records() : reads.read(request()).records());
       case "copy" -> client.feed(text("into")).append(reads.records(request()).toList(), AppendOptions.SEALED);
