@@ -1,14 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -75,27 +73,13 @@ func (r commandRun) print(step, remark string) {
 }
 
 func (b *backupBench) command(ctx context.Context, server *process, args ...string) (run commandRun, err error) {
-	var stdout, stderr bytes.Buffer
-	child := process{command: exec.CommandContext(ctx, b.program, append(args, "--url", "http://"+server.address())...)}
-	child.command.Stdout, child.command.Stderr = &stdout, &stderr
-	start, done := time.Now(), make(chan error)
-	if err := child.command.Start(); err != nil {
+	output, used, err := runTimed(ctx, "", nil, b.program, append(args, "--url", "http://"+server.address())...)
+	if err != nil {
 		return run, err
 	}
-	go func() { done <- child.command.Wait() }()
-	for run.took == 0 {
-		select {
-		case err = <-done:
-			run.took = time.Since(start)
-		case <-time.After(20 * time.Millisecond):
-			run.peak = max(run.peak, child.peakMemory())
-		}
-	}
-	if err != nil {
-		return run, fmt.Errorf("%s: %w: %s", args[0], err, &stderr)
-	}
+	run.took, run.peak = time.Duration(used.seconds*float64(time.Second)), used.memory
 	b.want(run.peak < mostCommandBytes, args[0]+" took 500 MB or more")
-	return run, json.Unmarshal(stdout.Bytes(), &run)
+	return run, json.Unmarshal(output, &run)
 }
 
 func (b *backupBench) backUp(ctx context.Context, p *process, place string) error {

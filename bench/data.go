@@ -13,7 +13,7 @@ const (
 	batchRecords  = 1000
 	recordsPerKey = 5
 	producers     = 4
-	singleClients = 64
+	singleWriters = 64
 )
 
 // event is one record. Its slices share the memory of a dataset.

@@ -1,5 +1,6 @@
 // Command bench runs Sealfeed's embedded server, Valkey streams and NATS JetStream on the same
-// data, one after another, and compares them. `make bench` builds what it needs and runs it.
+// data, one after another, and compares them. With -tables it compares the command with DuckDB.
+// `make bench` and `make bench-tables` build what it needs and run it.
 package main
 
 import (
@@ -18,10 +19,11 @@ import (
 const pageRecords = 10_000
 
 type options struct {
-	records                int
-	alone, backup          bool
-	dir, chart             string
-	sealfeed, valkey, nats string
+	records                        int
+	alone, backup, tables          bool
+	runs                           int
+	dir, chart, shape              string
+	sealfeed, valkey, nats, duckdb string
 }
 
 func main() {
@@ -29,11 +31,15 @@ func main() {
 	flag.IntVar(&o.records, "records", 1_000_000, "how many records to write")
 	flag.BoolVar(&o.alone, "alone", false, "run Sealfeed without its peers")
 	flag.BoolVar(&o.backup, "backup", false, "measure backup, restore and erasure instead")
+	flag.BoolVar(&o.tables, "tables", false, "measure a table's nightly jobs beside DuckDB instead")
+	flag.StringVar(&o.shape, "shape", "", "with -tables, run only the narrow or the wide table")
+	flag.IntVar(&o.runs, "runs", 3, "with -tables, how many runs to take the median of")
 	flag.StringVar(&o.dir, "dir", os.TempDir(), "the `folder` under which the servers keep their data; it should be on a disk")
 	flag.StringVar(&o.chart, "chart", "", "draw the results in this SVG `file`")
 	flag.StringVar(&o.sealfeed, "sealfeed", "sealfeed", "Sealfeed's `program`")
 	flag.StringVar(&o.valkey, "valkey", "valkey-server", "Valkey's `program`")
 	flag.StringVar(&o.nats, "nats", "nats-server", "NATS's `program`")
+	flag.StringVar(&o.duckdb, "duckdb", "duckdb", "DuckDB's `program`")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -47,9 +53,9 @@ func main() {
 
 // entrant is a store with its settings, and what it scored.
 type entrant struct {
-	name, settings string
-	store          store
-	bulk, singles  bool // what it is run for
+	name, settings        string
+	store                 store
+	bulk, singles, shares bool // what it is run for
 	figures
 }
 
@@ -60,9 +66,9 @@ type field struct {
 
 func newField(o options) *field {
 	return &field{
-		sealfeed: entrant{name: "Sealfeed", store: sealfeedStore{o.sealfeed}, bulk: true, singles: true,
+		sealfeed: entrant{name: "Sealfeed", store: sealfeedStore{o.sealfeed}, bulk: true, singles: true, shares: true,
 			settings: "serve --dir with its defaults: every append synced, under an idempotency key"},
-		valkey: entrant{name: "Valkey", store: valkeyStore{o.valkey}, bulk: true, singles: true,
+		valkey: entrant{name: "Valkey", store: valkeyStore{o.valkey}, bulk: true, singles: true, shares: true,
 			settings: "appendfsync always, no snapshots, no log rewrites; pipelined XADD; XRANGE a page ahead"},
 		nats: entrant{name: "NATS", store: natsStore{program: o.nats}, bulk: true,
 			settings: "files, 1 replica, not synced; async publishes; a pull consumer in memory, with no acks"},
@@ -87,6 +93,8 @@ func run(ctx context.Context, o options) error {
 		return errors.New("a chart needs the peers: leave out -alone or -chart")
 	case o.backup:
 		return runBackup(ctx, o)
+	case o.tables:
+		return runTables(ctx, o)
 	}
 	f := newField(o)
 	entrants := f.all()
@@ -111,7 +119,8 @@ func run(ctx context.Context, o options) error {
 			return err
 		}
 	}
-	fmt.Print("\nSealfeed's figure over that of Valkey (append), the fastest peer (read), NATS (latest, disk) and NATS synced (single):\n")
+	fmt.Print("\nSealfeed's figure over that of Valkey (append, shared), the fastest peer (read), NATS (latest), " +
+		"NATS S2 (disk) and NATS synced (single):\n")
 	return writeRatios(os.Stdout, f)
 }
 
@@ -120,7 +129,10 @@ func (e *entrant) measure(ctx context.Context, dir string, data *dataset) (err e
 		err = e.measureBulk(ctx, e.store, dir, data)
 	}
 	if e.singles && err == nil {
-		err = e.measureSingle(ctx, e.store, dir, data)
+		e.single, err = e.measureSingle(ctx, e.store, dir, data, singleWriters)
+	}
+	if e.shares && err == nil {
+		e.shared, err = e.measureSingle(ctx, e.store, dir, data, 1)
 	}
 	return err
 }

@@ -23,6 +23,8 @@ type store interface {
 type conn interface {
 	// append returns once the store has acknowledged every record.
 	append(context.Context, []event) error
+	// appendOne is append for one record. Many goroutines may call it at once.
+	appendOne(context.Context, event) error
 	// flush returns once all that was acknowledged can be read.
 	flush(context.Context) error
 	// upkeep has the store tidy its files, and returns when they are at their final size.
@@ -35,9 +37,10 @@ type conn interface {
 
 // figures is what was measured of one store. Whatever was not is 0.
 type figures struct {
-	append, read, latest, single float64 // records a second
-	disk                         float64 // bytes a record
-	memory                       float64 // the server's peak, in MiB
+	append, read, latest float64 // records a second
+	single, shared       float64 // appends a second
+	disk                 float64 // bytes a record
+	memory               float64 // the server's peak, in MiB
 }
 
 // withServer calls work with a new server, and so many clients of it.
@@ -66,7 +69,7 @@ func (f *figures) measureBulk(ctx context.Context, s store, dir string, data *da
 		if err := conns[0].upkeep(ctx); err != nil {
 			return fmt.Errorf("upkeep: %w", err)
 		}
-		bytes, err := p.diskBytes()
+		bytes, err := p.diskBytes(".")
 		if err != nil {
 			return err
 		}
@@ -103,27 +106,27 @@ func appendAll(ctx context.Context, conns []conn, data *dataset) error {
 // The one-record appends end at whichever of these comes first.
 const (
 	singleTime    = 10 * time.Second
-	singleRecords = 100_000
+	singleRecords = 300_000
 )
 
-// measureSingle has many clients each append one record, and wait for it, again and again.
-func (f *figures) measureSingle(ctx context.Context, s store, dir string, data *dataset) error {
+// measureSingle has many goroutines each append one record, and wait for it, again and again. They share so many clients.
+func (f *figures) measureSingle(ctx context.Context, s store, dir string, data *dataset, clients int) (perSecond float64, _ error) {
 	var events []event
 	for batch := range min(len(data.batches), singleRecords/batchRecords) {
 		events = data.events(events, batch)
 	}
-	return withServer(ctx, s, dir, singleClients, func(p *process, conns []conn) error {
+	err := withServer(ctx, s, dir, clients, func(p *process, conns []conn) error {
 		var taken atomic.Int64
 		start := time.Now()
 		group, appending := errgroup.WithContext(ctx)
-		for _, c := range conns {
+		for i := range singleWriters {
 			group.Go(func() (err error) {
 				for err == nil && time.Since(start) < singleTime {
 					n := int(taken.Add(1))
 					if n > len(events) {
 						break
 					}
-					err = c.append(appending, events[n-1:n])
+					err = conns[i%clients].appendOne(appending, events[n-1])
 				}
 				return err
 			})
@@ -132,7 +135,7 @@ func (f *figures) measureSingle(ctx context.Context, s store, dir string, data *
 			return fmt.Errorf("single: %w", err)
 		}
 		sent := events[:min(int(taken.Load()), len(events))]
-		f.single = float64(len(sent)) / time.Since(start).Seconds()
+		perSecond = float64(len(sent)) / time.Since(start).Seconds()
 
 		var want tally
 		for _, e := range sent {
@@ -144,6 +147,7 @@ func (f *figures) measureSingle(ctx context.Context, s store, dir string, data *
 		f.memory = max(f.memory, float64(p.peakMemory())/(1<<20))
 		return nil
 	})
+	return perSecond, err
 }
 
 // readRate times a read, which must give just the records in want.

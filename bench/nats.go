@@ -82,6 +82,11 @@ func (c *natsConn) append(ctx context.Context, events []event) error {
 	return nil
 }
 
+func (c *natsConn) appendOne(ctx context.Context, e event) error {
+	_, err := c.jetstream.Publish(ctx, subjectPrefix+string(e.key), e.value)
+	return err
+}
+
 func (*natsConn) flush(context.Context) error { return nil }
 
 // upkeep leaves time for the last full block to be compressed.

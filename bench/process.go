@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -106,9 +107,9 @@ func (p *process) peakMemory() int64 {
 	return kibibytes << 10
 }
 
-// diskBytes is the size of all the files in the server's data folder.
-func (p *process) diskBytes() (total int64, err error) {
-	err = filepath.WalkDir(p.dataDir(), func(_ string, entry fs.DirEntry, err error) error {
+// diskBytes is the size of all the files in a part of the server's data folder, or with "." in all of it.
+func (p *process) diskBytes(folder string) (total int64, err error) {
+	err = filepath.WalkDir(filepath.Join(p.dataDir(), folder), func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			var info fs.FileInfo
 			if info, err = entry.Info(); err == nil {
@@ -121,4 +122,35 @@ func (p *process) diskBytes() (total int64, err error) {
 		return err
 	})
 	return total, err
+}
+
+// usage is what one command took.
+type usage struct {
+	seconds float64
+	memory  int64 // its peak, as [process.peakMemory] gives it
+}
+
+// runTimed runs a command in a folder, with some more variables, and returns its output.
+func runTimed(ctx context.Context, dir string, env []string, program string, args ...string) (_ []byte, used usage, _ error) {
+	var stdout, stderr bytes.Buffer
+	child := process{command: exec.CommandContext(ctx, program, args...)}
+	child.command.Dir, child.command.Env = dir, append(os.Environ(), env...)
+	child.command.Stdout, child.command.Stderr = &stdout, &stderr
+	start, done := time.Now(), make(chan error)
+	if err := child.command.Start(); err != nil {
+		return nil, used, err
+	}
+	go func() { done <- child.command.Wait() }()
+	for {
+		select {
+		case <-time.After(20 * time.Millisecond):
+			used.memory = max(used.memory, child.peakMemory())
+		case err := <-done:
+			if err != nil {
+				return nil, used, fmt.Errorf("%s: %w: %s", filepath.Base(program), err, &stderr)
+			}
+			used.seconds = time.Since(start).Seconds()
+			return stdout.Bytes(), used, nil
+		}
+	}
 }

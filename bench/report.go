@@ -25,8 +25,9 @@ var rows = []row{
 		},
 	},
 	{"latest", "keys/s", func(f figures) float64 { return f.latest }, func(f *field) float64 { return f.nats.latest }},
-	{"disk", "bytes/record", func(f figures) float64 { return f.disk }, func(f *field) float64 { return f.nats.disk }},
+	{"disk", "bytes/record", func(f figures) float64 { return f.disk }, func(f *field) float64 { return f.natsS2.disk }},
 	{"single", "appends/s", func(f figures) float64 { return f.single }, func(f *field) float64 { return f.natsSynced.single }},
+	{"shared", "appends/s", func(f figures) float64 { return f.shared }, func(f *field) float64 { return f.valkey.shared }},
 }
 
 func writeTable(w io.Writer, entrants []*entrant) error {
@@ -52,8 +53,7 @@ func writeRatios(w io.Writer, f *field) error {
 			return err
 		}
 	}
-	_, err := fmt.Fprintf(w, "single, over Valkey's %.2f\n", f.sealfeed.single/f.valkey.single)
-	return err
+	return nil
 }
 
 // grouped writes a figure with commas between its thousands, and a dash for one that was not measured.

@@ -42,6 +42,11 @@ func (c *sealfeedConn) append(ctx context.Context, events []event) error {
 	return err
 }
 
+func (c *sealfeedConn) appendOne(ctx context.Context, e event) error {
+	_, err := c.feed.Append(ctx, []api.Record{{Key: string(e.key), Form: api.JSON, Value: e.value}})
+	return err
+}
+
 // flush seals the last stream, as a producer that has finished would, and waits for any before it.
 func (c *sealfeedConn) flush(ctx context.Context) error {
 	for stream, err := range c.feed.Streams(ctx, api.StreamOpen) {

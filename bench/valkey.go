@@ -39,8 +39,7 @@ type valkeyConn struct {
 func (c *valkeyConn) append(ctx context.Context, events []event) error {
 	c.commands = c.commands[:0]
 	for _, e := range events {
-		c.commands = append(c.commands, c.client.B().Xadd().Key(valkeyStream).Id("*").FieldValue().
-			FieldValue("k", valkey.BinaryString(e.key)).FieldValue("v", valkey.BinaryString(e.value)).Build())
+		c.commands = append(c.commands, c.add(e))
 	}
 	for _, result := range c.client.DoMulti(ctx, c.commands...) {
 		if err := result.Error(); err != nil {
@@ -48,6 +47,16 @@ func (c *valkeyConn) append(ctx context.Context, events []event) error {
 		}
 	}
 	return nil
+}
+
+// appendOne leaves it to the client to put the commands that wait at the same time in one pipeline.
+func (c *valkeyConn) appendOne(ctx context.Context, e event) error {
+	return c.client.Do(ctx, c.add(e)).Error()
+}
+
+func (c *valkeyConn) add(e event) valkey.Completed {
+	return c.client.B().Xadd().Key(valkeyStream).Id("*").FieldValue().
+		FieldValue("k", valkey.BinaryString(e.key)).FieldValue("v", valkey.BinaryString(e.value)).Build()
 }
 
 func (*valkeyConn) flush(context.Context) error { return nil }
