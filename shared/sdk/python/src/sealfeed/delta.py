@@ -15,7 +15,7 @@ from deltalake.exceptions import DeltaError, TableNotFoundError
 
 from ._arrow.convert import misfit
 from ._arrow.scan import PARTS_AT_ONCE, Scan, free_name, lasting_types
-from ._transport import backoff
+from ._transport import Query, backoff
 from .errors import CommitTruncatedError, InvalidCursorError, InvalidRequestError
 from .feed import Feed
 from .models import Head
@@ -108,7 +108,7 @@ class _Target:
         if synced == head.commit:
             return SyncResult(synced)
         # With `since`, a late record of a lower version does not pass for a change.
-        query = {"from": synced, "at": head.cursor, "mode": "LATEST", "since": 0, "lasting": True}
+        query: Query = {"from": synced, "at": head.cursor, "mode": "LATEST", "since": 0, "lasting": True}
         changes = Scan.plan(self.feed, query, PARTS_AT_ONCE, ["tombstone"])
         following = {field.name: field.type for field in existing if _FOLLOWS in (field.metadata or {})}
         types = lasting_types(changes, key.name, kept if changes.has_schema else following | kept)

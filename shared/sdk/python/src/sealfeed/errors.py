@@ -105,6 +105,12 @@ class SubscriptionNotFoundError(SealfeedError):
     code = "subscription_not_found"
 
 
+class SchemaNotFoundError(SealfeedError):
+    """The feed has no schema, or had none at that position."""
+
+    code = "schema_not_found"
+
+
 class PushNotFoundError(SealfeedError):
     """The subscription is not pushed to a webhook."""
 

@@ -18,6 +18,7 @@ from pyspark.sql.types import StructType
 
 from ._arrow.convert import convert
 from ._arrow.scan import Scan, free_name, lasting_types
+from ._transport import Query
 from .client import Client
 from .feed import Feed
 
@@ -82,7 +83,7 @@ class _Source:
 
 def _plan(feed: Feed, start: str, end: str, mode: str | None) -> Scan:
     """Plans a scan of the records in a mode, or with none, of the table."""
-    records = {"mode": mode, "from": start, "since": 0} if mode else {}
+    records: Query = {"mode": mode, "from": start, "since": 0} if mode else {}
     return Scan.plan(feed, {"at": end, "lasting": True, **records}, 1, [name.removeprefix("_") for name in _RECORD_COLUMNS])
 
 

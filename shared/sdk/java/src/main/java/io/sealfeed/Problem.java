@@ -27,6 +27,7 @@ record Problem(String code, String detail, int status, Integer index, long floor
       case "key_not_found" -> new KeyNotFoundException(this);
       case "record_not_found" -> new RecordNotFoundException(this);
       case "subscription_not_found" -> new SubscriptionNotFoundException(this);
+      case "schema_not_found" -> new SchemaNotFoundException(this);
       case "push_not_found" -> new PushNotFoundException(this);
       case "snapshot_not_found" -> new SnapshotNotFoundException(this);
       case "restore_not_found" -> new RestoreNotFoundException(this);
