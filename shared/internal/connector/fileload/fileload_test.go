@@ -203,6 +203,7 @@ func TestFaultsNameTheirCauseAndLine(t *testing.T) {
 		{"one column with a comma", "id\nSmith, J\nDoe, K\n", id, "line 2: the row has 2 cells"},
 		{"joined files", "id,a\n1,2\n\ufeffid,a\n3,4\n", id, "line 3: the row repeats the header"},
 		{"empty key", "id,a\n1,2\n ,3\n", id, `line 3: the key "id" is empty`},
+		{"units below the header", "id,a\n,kg\n1,2\n", id, `line 2: the key "id" is empty; if the row belongs to the header, as units do, give --skip 2`},
 		{"every part of a key empty", "id,a,b\n,,1\n", load.Options{Key: "id,a"}, `line 2: the key "id,a" is empty`},
 		{"long key", "id\n" + strings.Repeat("k", 1025), id, "line 2: the key has 1025 bytes"},
 		{"bad version", "id,v\n1,1.0\n", load.Options{Key: "id", Version: "v"}, `line 2: the version "v" is "1.0", not an integer`},

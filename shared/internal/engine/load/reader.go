@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -164,6 +165,8 @@ func (r *Reader) read() (api.Record, int, error) {
 	r.last.note(row, record.Key)
 	if fault, ok := errors.AsType[*tablefile.Error](err); ok && r.isLastOfTable() {
 		fault.Cause += grid.FooterCure
+	} else if _, isGrid := r.file.Rows.(*grid.Reader); ok && isGrid && r.rows == 0 && record.Key == "" {
+		fault.Cause += fmt.Sprintf("; if the row belongs to the header, as units do, give --skip %d and the names with --columns", row.Line)
 	}
 	return record, row.Line, err
 }
