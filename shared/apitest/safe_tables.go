@@ -52,6 +52,9 @@ func retentionKeepsATable(s *session) {
 		must(f.ForceTrim(ctx, "2"))(s)
 		equal(s, "the table after a forced trim", f.table(), map[string]string{"new": "3"})
 	}
+	s.do("PATCH "+loaded.path, `{"import": {"key": "id"}}`).refused(api.ErrInvalidRequest, "retention would delete")
+	s.do("PATCH "+loaded.path, `{"import": {"key": "id"}, "retention": {"max_records": 1}}`).is(http.StatusOK)
+	equal(s, "retention compacts a feed that is no longer loaded", loaded.describe().RetentionCompacts, false)
 }
 
 func timesThatNameAState(s *session) {

@@ -125,6 +125,10 @@ func (m *Manager) Update(ctx context.Context, name string, patch api.SettingsPat
 		if err != nil || settings == f.Settings {
 			return err
 		}
+		if patch.Retention == nil && startsDroppingRows(*f, settings) {
+			return api.ErrInvalidRequest.Withf("feed %q would no longer be a loaded table, so its retention would delete each row "+
+				"that has not changed lately: in the same change, remove the retention, or give it again if that is right", name)
+		}
 		if err := m.catalog.SetSettings(ctx, f, settings, m.scheduler.NextMaintenance(f.Identity), m.clock.Now()); err != nil {
 			return err
 		}
@@ -140,6 +144,13 @@ func (m *Manager) Update(ctx context.Context, name string, patch api.SettingsPat
 		_, err := m.catalog.Fence(ctx, f, s)
 		return err
 	})
+}
+
+// startsDroppingRows reports whether a retention that has only compacted a feed would trim it under other settings.
+func startsDroppingRows(f catalog.Feed, settings api.Settings) bool {
+	wasTable := f.IsTable()
+	f.Settings = settings
+	return wasTable && !f.IsTable() && settings.Retention != api.Retention{}
 }
 
 // Delete removes a feed at once. Its objects and items go in the background.
