@@ -276,6 +276,8 @@ Resources:
         AppendToStream: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/streams/{stream}/records"}}
         SealStream: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/streams/{stream}/seal"}}
         AbortStream: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: DELETE, Path: "/v1/feeds/{feed}/streams/{stream}"}}
+        Load: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/streams/{stream}/load"}}
+        ReportLoad: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/loads"}}
         Transact: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/transactions"}}
 
   # The function checks tokens itself, as it does behind the gateway.
@@ -375,6 +377,7 @@ Resources:
         Subscription: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/subscriptions/{name}"}}
         Acks: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/subscriptions/{name}/acks"}}
         SubscriptionRecords: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/subscriptions/{name}/records"}}
+        Status: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/status"}}
         Info: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/info"}}
         Health: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/healthz"}}
         Console: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/"}}
@@ -468,6 +471,8 @@ Resources:
         Fork: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/fork"}}
         SetSchema: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: PUT, Path: "/v1/feeds/{feed}/schema"}}
         DropSchema: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: DELETE, Path: "/v1/feeds/{feed}/schema"}}
+        Approve: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/streams/{stream}/approve"}}
+        Reject: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/streams/{stream}/reject"}}
         Revert: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/revert"}}
         Erase: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/erase"}}
         Erasures: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/erasures"}}
@@ -609,8 +614,9 @@ Resources:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: makefile}
     Properties:
-      Description: Merges packs, applies retention and compaction, and collects garbage
+      Description: Merges packs, applies retention and compaction, collects garbage, and runs the clients' loads
       Role: !GetAtt JanitorRole.Arn
+      EphemeralStorage: {Size: 4096} # A load's rows wait there while the table is read.
       MemorySize: !Ref MaxMemoryMB
       Timeout: 300
       RecursiveLoop: Allow # a long job queues its own next step, and Lambda would cut that chain
@@ -886,6 +892,22 @@ Resources:
       Statistic: Sum
       Period: 300
       EvaluationPeriods: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+
+  FeedsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A feed is late, or its last load was refused. `sealfeed status` names it.
+      Namespace: Sealfeed
+      MetricName: FeedAlarms
+      Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
       TreatMissingData: notBreaching

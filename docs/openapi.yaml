@@ -306,6 +306,10 @@ paths:
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/prefix"
+        - name: stream
+          in: query
+          description: In place of `from` and `to`, a held load. The pages show what approving it would change, in the order of its records.
+          schema: {$ref: "#/components/schemas/StreamNumber"}
         - name: values
           in: query
           description: If true, each side has its payload, and an update between two JSON objects has `fields`.
@@ -813,8 +817,8 @@ paths:
         - $ref: "#/components/parameters/limit"
         - name: state
           in: query
-          description: Only the streams in this state.
-          schema: {$ref: "#/components/schemas/StreamState"}
+          description: Only the streams in this state. `held` gives the open ones that wait for a review.
+          schema: {type: string, enum: [open, held, sealing, sealed, aborted]}
       responses:
         "200":
           description: A page of streams.
@@ -911,17 +915,97 @@ paths:
       summary: Publish an explicit stream as one commit
       description: >-
         Safe to repeat. If the head is not `if_head`, the stream is aborted and the answer is `head_moved`.
+        If the table would fail a check, it is aborted with `invalid_record`.
       x-scope: append
       x-repeat: safe
       requestBody:
         content: {application/json: {schema: {$ref: "#/components/schemas/SealRequest"}}}
       responses:
         "200":
-          description: Sealed.
+          description: Sealed, or held for review.
           content: {application/json: {schema: {$ref: "#/components/schemas/Stream"}}}
         "202":
           description: Still sealing. Repeat the request, or watch the stream.
           content: {application/json: {schema: {$ref: "#/components/schemas/Stream"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/streams/{stream}/load:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
+      - $ref: "#/components/parameters/stream"
+    post:
+      operationId: loadStream
+      tags: [writing]
+      summary: Load the rows of a stream that was opened as a snapshot
+      description: >-
+        The server compares the rows with the table and commits the difference, as `sealfeed load` does for a file. It needs `read` too,
+        and `admin` to change the saved rules. Rows that are refused give `invalid_record`. A repeat gets the first request's outcome,
+        whatever its own body says. Abort the stream afterwards.
+      x-scope: append
+      x-repeat: safe
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/LoadRequest"}}}
+      responses:
+        "200":
+          description: What the load did.
+          content: {application/json: {schema: {$ref: "#/components/schemas/LoadResult"}}}
+        "202":
+          description: It is still running. Repeat the request.
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/loads:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
+    post:
+      operationId: reportLoad
+      tags: [writing]
+      summary: Report a load that sealed no stream
+      description: >-
+        For a program that compares rows with the table itself. A load that changed nothing counts as an arrival, and a refusal shows in
+        the status.
+      x-scope: append
+      x-repeat: safe
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/LoadReport"}}}
+      responses:
+        "204":
+          description: Noted.
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/streams/{stream}/approve:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
+      - $ref: "#/components/parameters/stream"
+    post:
+      operationId: approveLoad
+      tags: [writing]
+      summary: Publish a held load
+      description: >-
+        If the feed has had a commit since the load was compared with it, the load is dropped and the answer is `head_moved`.
+      x-scope: admin
+      x-repeat: safe
+      responses:
+        "200":
+          description: Published.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Stream"}}}
+        "202":
+          description: Still sealing. Repeat the request, or watch the stream.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Stream"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/streams/{stream}/reject:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
+      - $ref: "#/components/parameters/stream"
+    post:
+      operationId: rejectLoad
+      tags: [writing]
+      summary: Drop a held load
+      x-scope: admin
+      x-repeat: safe
+      responses:
+        "204":
+          description: Dropped.
         default: {$ref: "#/components/responses/Problem"}
   /v1/transactions:
     post:
@@ -1446,6 +1530,22 @@ paths:
         "204":
           description: Revoked.
         default: {$ref: "#/components/responses/Problem"}
+  /v1/status:
+    get:
+      operationId: getStatus
+      tags: [server]
+      summary: List what needs attention
+      description: >-
+        Shows only the feeds that the token may read, and the subscriptions that it may consume. A page may be empty and still have a `next`.
+      x-scope: any
+      x-repeat: safe
+      parameters:
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: A page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/info:
     get:
       operationId: getInfo
@@ -1686,7 +1786,7 @@ components:
         columns: {type: array, items: {type: string}, description: "The table's columns, in order. A file with others is refused."}
         ignore: {type: array, items: {type: string}, description: Columns to leave out.}
         rename: {type: array, items: {type: string}, description: "Each is `FILECOL=COL`."}
-        max_deleted: {type: string, description: "The keys that a snapshot may delete, such as `500` or `2%`. By default `50%`."}
+        max_deleted: {type: string, description: "The keys that a snapshot may delete, such as `500` or `2%`. By default a tenth of them or 50, but at most half."}
         max_changed: {type: string, description: The keys that a snapshot may change. By default any number.}
         reading:
           type: object
@@ -1721,6 +1821,7 @@ components:
         version: {type: integer, format: int64, minimum: 0, description: "From 1. In a request it may be left out, and must otherwise be the next."}
         key: {type: array, nullable: true, items: {type: string}, description: "The key columns, which need not be among `columns`."}
         columns: {type: array, nullable: true, items: {$ref: "#/components/schemas/Column"}}
+        checks: {type: array, items: {$ref: "#/components/schemas/Check"}}
         commit: {type: integer, format: int64, description: The commit that began this version.}
         ignores_index: {type: boolean, description: "Loads leave out a file's unnamed first column, as they did before the feed had a schema."}
         dropped: {type: boolean, description: "Only in a backup: this version, which has no columns, is where the schema was dropped."}
@@ -1736,6 +1837,139 @@ components:
             or `undecided` for a column that has had no value.
         declared: {type: boolean, description: "A user chose the type, so it never widens by itself."}
         key_format: {type: string, description: "How a key column's values are spelt in keys, such as `YYYY-MM-DD hh:mm:ss`."}
+    Check:
+      type: object
+      description: A rule of a schema. guides/gate.md has their meanings.
+      required: [kind]
+      properties:
+        kind: {type: string, enum: [required, min, max, one-of, pattern, unique, max-change, min-rows]}
+        columns: {type: array, items: {type: string}, description: "One, but any number for `unique` and none for `min-rows`."}
+        value: {type: string}
+        values: {type: array, items: {type: string}, description: For `one-of`.}
+    LoadRequest:
+      type: object
+      description: The options of `sealfeed load`, which are saved in the feed as those are.
+      properties:
+        columns:
+          type: array
+          description: In order, if the rows come from something that has columns.
+          items:
+            type: object
+            required: [name]
+            properties:
+              name: {type: string}
+              type: {type: string, description: "If it brings one. A first load takes that, as long as every cell fits it."}
+              index: {type: boolean, description: It is a frame's index.}
+        key: {type: array, items: {type: string}}
+        version: {type: string}
+        ignore: {type: array, items: {type: string}}
+        rename: {type: array, items: {type: string}, description: Each is `FILECOL=COL`.}
+        types: {type: array, items: {type: string}, description: Each is `COL=TYPE`.}
+        date_format: {type: array, items: {type: string}, description: Each is `COL=FORMAT`.}
+        deleted_when: {type: array, items: {type: string}, description: Each is `COL=VALUE`.}
+        decimal_comma: {type: boolean}
+        thousands_comma: {type: boolean}
+        last_row_is_data: {type: boolean, description: Though it may look like a total.}
+        max_deleted: {type: string}
+        max_changed: {type: string}
+        rejects: {type: boolean, description: "Leave bad rows out, and list them in the result. At most 10,000."}
+        max_rejected: {type: string}
+        changes: {type: boolean}
+        accept_columns: {type: boolean}
+        force: {type: boolean}
+        reset_rules: {type: boolean}
+        dry_run: {type: boolean}
+        hold: {type: boolean}
+        message: {type: string}
+    LoadResult:
+      type: object
+      required: [rows, records, commit, added, changed, deleted, unchanged, stale, raised]
+      properties:
+        rows: {$ref: "#/components/schemas/Count"}
+        records: {$ref: "#/components/schemas/Count"}
+        stream: {$ref: "#/components/schemas/StreamNumber"}
+        commit: {type: integer, format: int64, nullable: true, description: "Null if there was nothing to write, or the load is held."}
+        held: {type: boolean, description: "`stream` waits for a review."}
+        suppressed: {$ref: "#/components/schemas/Count"}
+        rejected: {$ref: "#/components/schemas/Count"}
+        added: {$ref: "#/components/schemas/Count"}
+        changed: {$ref: "#/components/schemas/Count"}
+        deleted: {$ref: "#/components/schemas/Count"}
+        unchanged: {$ref: "#/components/schemas/Count"}
+        stale: {$ref: "#/components/schemas/Count"}
+        raised: {$ref: "#/components/schemas/Count"}
+        schema: {$ref: "#/components/schemas/Schema"}
+        rejects:
+          type: array
+          items:
+            type: object
+            required: [cause, lines]
+            properties:
+              cause: {type: string}
+              lines: {type: array, items: {type: integer}, description: "The rows' numbers, from 1."}
+    LoadReport:
+      type: object
+      properties:
+        ends_line: {type: boolean, description: "The file was text, and had a final line end."}
+        refusal: {$ref: "#/components/schemas/LoadRefusal"}
+    LoadRefusal:
+      type: object
+      description: What is kept of a refused load. It has no key or value.
+      required: [cause]
+      properties:
+        time: {$ref: "#/components/schemas/Time"}
+        cause: {type: string, enum: [file, columns, checks, total, cut_short, all_changed, older, max_deleted, max_changed]}
+        line: {type: integer}
+        counts:
+          type: array
+          items:
+            type: object
+            required: [check, cells]
+            properties:
+              check: {type: string, description: "A kind of check, or `type`."}
+              column: {type: string}
+              cells: {$ref: "#/components/schemas/Count"}
+        cells:
+          type: array
+          description: The first 20.
+          items:
+            type: object
+            required: [line, check]
+            properties:
+              line: {type: integer}
+              column: {type: string}
+              check: {type: string}
+    Hold:
+      type: object
+      description: A load that was stored for a review. It waits for that while its stream is open.
+      required: [since, head]
+      properties:
+        since: {$ref: "#/components/schemas/Time"}
+        head: {type: integer, format: int64, description: "The commit that it follows. Once the feed has another, it cannot be approved."}
+        author: {type: string}
+        message: {type: string}
+        schema: {$ref: "#/components/schemas/Schema"}
+    Status:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required: [feed, kind, since, detail]
+            properties:
+              feed: {$ref: "#/components/schemas/Name"}
+              kind:
+                type: string
+                description: >-
+                  `late`, `refused`, `held`, `feed_failing` or `open_load`; or, of a subscription, `truncated`, `webhook_failing`,
+                  `lagging` or `dead_letters`. More may be added.
+              since: {$ref: "#/components/schemas/Time"}
+              detail: {type: string}
+              stream: {$ref: "#/components/schemas/StreamNumber"}
+              subscription: {$ref: "#/components/schemas/Name"}
+        next: {$ref: "#/components/schemas/Next"}
     SchemaSummary:
       type: object
       description: The newest version of a feed's schema, if it has ever had one.
@@ -1760,6 +1994,8 @@ components:
         retention: {$ref: "#/components/schemas/Retention"}
         compaction: {$ref: "#/components/schemas/Compaction"}
         hold_for_subscriptions: {type: boolean, description: The floor never passes a subscription.}
+        review: {type: boolean, description: Hold every load for approval. Any other write needs `admin`.}
+        expect_every_s: {type: integer, format: int64, minimum: 0, description: The feed is late if nothing arrives for this long.}
         import: {$ref: "#/components/schemas/Import"}
     Feed:
       type: object
@@ -1780,6 +2016,11 @@ components:
         floor: {type: integer, format: int64, minimum: 0, description: The last commit that has left the log.}
         records: {$ref: "#/components/schemas/Count"}
         bytes: {$ref: "#/components/schemas/Count"}
+        review: {type: boolean}
+        expect_every_s: {$ref: "#/components/schemas/Count"}
+        last_arrival: {type: string, format: date-time, description: Of a load or an append. Only with `expect_every_s`.}
+        last_refusal: {$ref: "#/components/schemas/LoadRefusal"}
+        ends_line: {type: boolean, description: "The last file that it took was text, with a final line end."}
         oldest_unsealed: {$ref: "#/components/schemas/Time"}
         last_error: {type: string, description: Why background work on the feed last failed.}
         erasures: {type: integer, format: int64, description: "How many have reached the feed. Without any, no key is suppressed."}
@@ -1824,6 +2065,8 @@ components:
         bytes: {$ref: "#/components/schemas/Count"}
         time: {$ref: "#/components/schemas/Time"}
         message: {type: string}
+        author: {type: string, description: "The name of the token that wrote it. Plain appends share a commit, so it may be several, with commas between."}
+        approved_by: {type: string, description: If it was held for review.}
     Log:
       type: object
       required: [commits]
@@ -1884,6 +2127,7 @@ components:
         commit: {type: integer, format: int64, nullable: true, description: "Null until sealed, and for good if it had no records."}
         opened: {type: string, format: date-time, description: Only until it is sealed or aborted.}
         expires: {type: string, format: date-time, description: When an open explicit stream will be aborted. Absent if it has no TTL.}
+        held: {$ref: "#/components/schemas/Hold"}
     StreamList:
       type: object
       required: [streams]
@@ -1894,6 +2138,7 @@ components:
       type: object
       properties:
         ttl_s: {type: integer, format: int64, minimum: 0, description: Abort the stream if it is still open after this long. Absent or 0 for never.}
+        snapshot: {type: boolean, description: "It takes rows, as the values of records with no key, for `loadStream`. It cannot be sealed."}
     SealRequest:
       type: object
       properties:
@@ -1910,6 +2155,13 @@ components:
           description: >-
             It becomes the feed's with the commit, which is made even with no records. That needs `admin`, unless it only widens
             inferred types, or is the feed's first and declares none.
+        load:
+          type: object
+          description: Marks the stream as that of a load, which a review holds. To be held it needs `if_head`, or takes the present head.
+          properties:
+            hold: {type: boolean, description: Keep it for a review even if the feed does not ask for one.}
+            rules: {$ref: "#/components/schemas/Import"}
+            ends_line: {type: boolean}
         source: {$ref: "#/components/schemas/Source"}
     Source:
       type: object
@@ -2021,8 +2273,12 @@ components:
         base: {$ref: "#/components/schemas/KeyState"}
         left: {$ref: "#/components/schemas/KeyState"}
         right: {$ref: "#/components/schemas/KeyState"}
-        take: {type: string, enum: [left, right], description: "The side that changed; in a conflict the higher version, and `right` on a tie."}
+        take:
+          type: string
+          enum: [left, right, both]
+          description: The side that changed, or `both` for a row with cells of each. In a conflict, the higher version, and `right` on a tie.
         conflict: {type: boolean}
+        columns: {type: array, items: {type: string}, description: "In a conflict between rows, the cells that both sides changed."}
     MergePreview:
       type: object
       required: [base, left, right, changes]
