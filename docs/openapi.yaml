@@ -1859,7 +1859,6 @@ components:
             properties:
               name: {type: string}
               type: {type: string, description: "If it brings one. A first load takes that, as long as every cell fits it."}
-              index: {type: boolean, description: It is a frame's index.}
         key: {type: array, items: {type: string}}
         version: {type: string}
         ignore: {type: array, items: {type: string}}

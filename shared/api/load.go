@@ -48,9 +48,8 @@ type LoadRequest struct {
 
 // LoadColumn is a column of the rows that are loaded.
 type LoadColumn struct {
-	Name  string     `json:"name"`
-	Type  ColumnType `json:"type,omitzero"`  // if it brings one; a first load takes that, as long as every cell fits it
-	Index bool       `json:"index,omitzero"` // it is a frame's index
+	Name string     `json:"name"`
+	Type ColumnType `json:"type,omitzero"` // if it brings one; a first load takes that, as long as every cell fits it
 }
 
 // LoadResult is what a load did, or in a dry run would do.

@@ -69,9 +69,6 @@ func (r *request) parseTypes() error {
 			return err
 		}
 		r.header.Names, r.header.Types = append(r.header.Names, column.Name), append(r.header.Types, t)
-		if column.Index {
-			r.header.Index = append(r.header.Index, column.Name)
-		}
 	}
 	return nil
 }

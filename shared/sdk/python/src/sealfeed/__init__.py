@@ -50,7 +50,12 @@ from .errors import (
     UpgradeRequiredError,
 )
 from .feed import Feed
+from .load import LoadOptions, LoadResult, RejectedRows
 from .models import (
+    Attention,
+    CheckCount,
+    Hold,
+    Refusal,
     Change,
     Commit,
     Compaction,
@@ -82,11 +87,23 @@ from .models import (
     TransactionResult,
 )
 from .record import KeyState, Record, RecordLike
+from .schema import Check, Column, Schema, SchemaSummary
 from .stream import Stream
 from .subscription import Subscription
 from .table import Table
 
 __all__ = [
+    "Attention",
+    "CheckCount",
+    "Hold",
+    "Refusal",
+    "LoadOptions",
+    "LoadResult",
+    "RejectedRows",
+    "Check",
+    "Column",
+    "Schema",
+    "SchemaSummary",
     "Change",
     "Client",
     "ColumnTypeError",
@@ -139,6 +156,7 @@ __all__ = [
     "RestoreNotFoundError",
     "Retention",
     "RouteNotFoundError",
+    "SchemaNotFoundError",
     "Scope",
     "SchemaNotFoundError",
     "SealfeedError",

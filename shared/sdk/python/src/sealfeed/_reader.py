@@ -11,9 +11,10 @@ from ._decode import decode
 from ._pins import Pins
 from ._positions import Position, resolve, text
 from ._transport import MAX_WAIT, POLL_WAIT, Query, Request, Transport, checked_name, milliseconds
-from .errors import InvalidRequestError, KeyNotFoundError
+from .errors import InvalidRequestError, KeyNotFoundError, SchemaNotFoundError
 from .models import Change, Commit, FeedInfo, Head, Mode, Page
 from .record import MAX_BATCH_RECORDS, Record, changed_fields, with_payload
+from .schema import Schema
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -43,6 +44,13 @@ class FeedReader:
     def head(self, at: Position | None = None) -> Head:
         """Returns the end of the feed, now or as it was `at` a position. A time means what it does for a table."""
         return self._transport.call(Head, Request("GET", f"{self._path}/head", {"at": text(at)}))
+
+    def schema(self, at: Position | None = None) -> Schema | None:
+        """Returns the schema that the feed had at a position (by default the head), or None if it had none."""
+        try:
+            return self._transport.call(Schema, Request("GET", f"{self._path}/schema", {"at": text(at)}))
+        except SchemaNotFoundError:
+            return None
 
     def log(self, start: Position | None = None) -> Iterator[Commit]:
         """Yields the commits after `start`, oldest first."""
@@ -147,6 +155,13 @@ class FeedReader:
     ) -> Iterator[Change]:
         """Yields the keys that differ between two positions (by default the earliest and the head), in key order."""
         query = {"from": text(start), "to": text(to), "values": values or None, "prefix": prefix, "limit": page_size}
+        return self._diff(query)
+
+    def held_diff(self, stream: int, *, values: bool = False, prefix: str | None = None) -> Iterator[Change]:
+        """Yields what approving a held load would change."""
+        return self._diff({"stream": stream, "values": values or None, "prefix": prefix})
+
+    def _diff(self, query: Query) -> Iterator[Change]:
         feed = self.pin()
         for page in feed._transport.pages(f"{self._path}/diff", query, _changes):
             for change, omitted in page:

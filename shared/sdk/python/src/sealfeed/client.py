@@ -13,7 +13,7 @@ from ._transaction import transact
 from ._transport import Request, Transport, checked_name
 from .errors import InvalidRequestError
 from .feed import Feed, settings_body
-from .models import FeedInfo, MergeChange, MergeResult, Scope, ServerInfo, Settings, SubscriptionInfo, Token, TransactionResult
+from .models import Attention, FeedInfo, MergeChange, MergeResult, Scope, ServerInfo, Settings, SubscriptionInfo, Token, TransactionResult
 from .record import RecordLike, encode_all
 from .subscription import Subscription
 
@@ -46,6 +46,10 @@ class Client:
 
     def info(self) -> ServerInfo:
         return self._transport.call(ServerInfo, Request("GET", "/v1/info"))
+
+    def status(self) -> Iterator[Attention]:
+        """Yields what needs attention among the feeds and the subscriptions that the token may see."""
+        return self._transport.items(Attention, "items", "/v1/status", {})
 
     def feed(self, name: str) -> Feed:
         """Returns a handle on a feed that exists. It makes no request."""

@@ -99,6 +99,12 @@ class RecordNotFoundError(SealfeedError):
     code = "record_not_found"
 
 
+class SchemaNotFoundError(SealfeedError):
+    """The feed had no schema at that position."""
+
+    code = "schema_not_found"
+
+
 class SubscriptionNotFoundError(SealfeedError):
     """There is no such subscription."""
 
@@ -214,7 +220,7 @@ class LeaseLostError(SealfeedError):
 
 
 class MergeConflictError(SealfeedError):
-    """Both sides changed a key, so nothing was written."""
+    """Both sides changed the same cell, so nothing was written."""
 
     code = "merge_conflict"
 

@@ -12,9 +12,11 @@ from ._positions import Position, text
 from ._reader import FeedReader
 from ._transport import Request, checked_name, watching
 from .backup import Restore, Snapshot
-from .errors import HeadMovedError, InvalidRequestError, StreamAbortedError
-from .models import Erasure, FeedInfo, MergeResult, Receipt, Settings, StreamInfo, StreamState, SuppressedKeys
+from .errors import FeedNotFoundError, ForbiddenError, HeadMovedError, InvalidRequestError, StreamAbortedError
+from .load import LoadOptions, LoadResult, encode_rows, request_body, run_load
+from .models import Erasure, FeedInfo, MergeResult, Receipt, SchemaChange, Settings, StreamInfo, StreamState, SuppressedKeys
 from .record import RecordLike, encode_all
+from .schema import Schema
 from .stream import Stream, append
 from .table import Table
 
@@ -52,17 +54,63 @@ class Feed(FeedReader):
         """Appends the rows of a DataFrame, an Arrow table or any other Arrow stream, as one commit.
 
         `key` and `version` name columns. Keys that the frame lacks are left as they are. A frame with no rows makes no commit.
+        The first commit of a keyed feed also gives it the frame's columns as its schema.
         """
-        from ._arrow.encode import encode_frame  # It needs an extra.
+        from ._arrow.encode import Frame  # It needs an extra.
 
-        lines = encode_frame(frame, key, version)
+        rows = Frame(frame)
+        key_names = [key] if isinstance(key, str) else list(key or ())
+        lines = rows.records(key_names, version)
         feed = self.pin()
         feed.seal_pending()
         with feed.open_stream() as stream:
             receipt = Receipt(stream.number, first_seq=0, count=0, duplicate=False, feed_id=feed._transport.known_id(self._path))
+            schema = None
             if first := next(lines, None):
                 receipt = append(feed._transport, stream._path, itertools.chain([first], lines), None, expect_seq=0)
-            return dataclasses.replace(receipt, commit=stream.seal(message=message, if_head=if_head))
+                if key_names and if_head in (None, 0) and feed._is_new_table():
+                    schema, if_head = rows.schema(key_names), 0
+            return dataclasses.replace(receipt, commit=stream.seal(message=message, if_head=if_head, schema=schema))
+
+    def _is_new_table(self) -> bool:
+        try:
+            info = self.info()
+        except ForbiddenError:  # The token may only append.
+            return False
+        return info.keyed and info.head == 0
+
+    def load(self, rows: object, **options: Unpack[LoadOptions]) -> LoadResult:
+        """Makes the feed equal to a frame, or to rows that are dicts, in one commit, as `sealfeed load` does for a file.
+
+        A feed that does not exist is made. Rows that are refused raise InvalidRecordError, whose lines count them from 1.
+        """
+        body = request_body(options)
+        body["columns"], records = encode_rows(rows)
+        feed = self.pin()
+        try:
+            snapshot = feed._open({"snapshot": True})
+        except FeedNotFoundError:
+            if not options.get("key") or options.get("dry_run"):
+                raise
+            feed._transport.send(Request("PUT", self._path, body={"keyed": True}))
+            snapshot = feed._open({"snapshot": True})
+        return run_load(snapshot, records, body)
+
+    def held_loads(self) -> Iterator[StreamInfo]:
+        """Yields the loads that wait for a review, oldest first. `held_diff` shows one, and its `stream` approves or rejects it."""
+        return self._transport.items(StreamInfo, "streams", f"{self._path}/streams", {"state": "held"})
+
+    def set_schema(self, schema: Schema) -> int | None:
+        """Gives the feed a schema and its checks, once the present rows fit. Returns the commit, or None if nothing changed."""
+        return self.pin()._change_schema(Request("PUT", f"{self._path}/schema", body=schema._successor()))
+
+    def drop_schema(self) -> int | None:
+        """Lets the feed take any record. No load gives it a schema again, unless it declares a type."""
+        return self.pin()._change_schema(Request("DELETE", f"{self._path}/schema"))
+
+    def _change_schema(self, request: Request) -> int | None:
+        change = self._transport.call(SchemaChange, request)
+        return change.commit if change.stream is None else self.stream(change.stream).seal()  # It is closed, so this only waits.
 
     def table(self, at: Position | None = None, *, prefix: str | None = None) -> Table:
         """Returns the keys that are present at a position (by default the head), each with its winning record."""
@@ -79,10 +127,11 @@ class Feed(FeedReader):
 
     def open_stream(self, *, ttl_s: int | None = None, idempotency_key: str | None = None) -> Stream:
         """Opens an explicit stream, which the server aborts if it is still open after `ttl_s` seconds."""
+        return self.pin()._open({"ttl_s": ttl_s}, idempotency_key)
+
+    def _open(self, body: Mapping[str, object], idempotency_key: str | None = None) -> Stream:
         key = uuid.uuid4().hex if idempotency_key is None else idempotency_key
-        feed = self.pin()
-        opened = feed._transport.call(StreamInfo, Request("POST", f"{self._path}/streams", body={"ttl_s": ttl_s}, key=key))
-        return feed.stream(opened.stream)
+        return self.stream(self._transport.call(StreamInfo, Request("POST", f"{self._path}/streams", body=body, key=key)).stream)
 
     def stream(self, number: int) -> Stream:
         return Stream(self._transport, self._path, number)

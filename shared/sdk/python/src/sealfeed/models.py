@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, Literal, TypeAlias, TypedDict
 
 from .record import KeyState, Record
+from .schema import Schema, SchemaSummary
 
 Mode: TypeAlias = Literal["RAW", "DEDUP", "LATEST", "CHANGES"]
 StreamState: TypeAlias = Literal["open", "sealing", "sealed", "aborted"]
@@ -35,6 +36,8 @@ class Settings(TypedDict, total=False):
     compaction: Compaction
     hold_for_subscriptions: bool
     import_: dict[str, Any]
+    review: bool
+    expect_every_s: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +57,38 @@ class ForkPoint:
     commit: int
     feed: str | None = None
     """None unless the token covers it."""
+
+
+@dataclass(frozen=True)
+class CheckCount:
+    """How many cells of a column failed one kind of check, or their "type"."""
+
+    check: str
+    cells: int
+    column: str | None = None
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """What is kept of a refused load."""
+
+    time: datetime
+    cause: str
+    line: int | None = None
+    counts: list[CheckCount] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Attention:
+    """Something that a person should look at."""
+
+    feed: str
+    kind: str
+    """Such as "late", "refused" or "held"."""
+    since: datetime
+    detail: str
+    stream: int | None = None
+    subscription: str | None = None
 
 
 @dataclass(frozen=True)
@@ -85,6 +120,18 @@ class FeedInfo:
     """It is a loaded or mirrored table, so `retention` compacts old commits and drops no row."""
     as_of: str | None = None
     """The head's business date."""
+    schema: SchemaSummary | None = None
+    review: bool = False
+    expect_every_s: int = 0
+    last_arrival: datetime | None = None
+    """Only with `expect_every_s`."""
+    last_refusal: Refusal | None = None
+
+
+@dataclass(frozen=True)
+class SchemaChange:
+    commit: int | None = None
+    stream: int | None = None
 
 
 @dataclass(frozen=True)
@@ -106,6 +153,8 @@ class Commit:
     message: str | None = None
     as_of: str | None = None
     """Its business date, or else the one before it: a day such as "2025-03-03", or an RFC 3339 time."""
+    author: str | None = None
+    approved_by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -123,6 +172,18 @@ class Receipt:
 
 
 @dataclass(frozen=True)
+class Hold:
+    """A load that was stored for a review."""
+
+    since: datetime
+    head: int
+    """The commit that it follows. Once the feed has another, it cannot be approved."""
+    author: str | None = None
+    message: str | None = None
+    schema: Schema | None = None
+
+
+@dataclass(frozen=True)
 class StreamInfo:
     stream: int
     state: StreamState
@@ -132,6 +193,7 @@ class StreamInfo:
     commit: int | None = None
     opened: datetime | None = None
     expires: datetime | None = None
+    held: Hold | None = None
 
 
 @dataclass(frozen=True)
@@ -171,11 +233,13 @@ class Change:
 @dataclass(frozen=True)
 class MergeChange:
     key: str
-    take: Literal["left", "right"]
+    take: Literal["left", "right", "both"]
     conflict: bool
     base: KeyState | None = None
     left: KeyState | None = None
     right: KeyState | None = None
+    columns: list[str] = field(default_factory=list)
+    """In a conflict between rows, the cells that both sides changed."""
 
 
 @dataclass(frozen=True)

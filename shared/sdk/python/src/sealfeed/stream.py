@@ -14,6 +14,7 @@ from ._transport import Request, Transport, watching
 from .errors import InvalidRequestError, SealfeedError, StreamAbortedError
 from .models import Mode, Receipt, Source, StreamInfo, StreamPage
 from .record import Record, RecordLike, batches, encode_all
+from .schema import Schema
 
 
 class Stream:
@@ -59,14 +60,33 @@ class Stream:
         if_head: int | None = None,
         if_erasures: int | None = None,
         source: Source | None = None,
+        schema: Schema | None = None,
     ) -> int | None:
         """Publishes the stream, and returns its commit once that is readable. An empty stream makes no commit.
 
-        A connector's `source` is stored in the same write. `if_erasures` is the feed's count when a loader began.
+        A connector's `source` and a new `schema` are stored in the same write. `if_erasures` is the feed's count when a loader began.
         `as_of` is the commit's business date, a day or an instant. A new one makes a commit even of an empty stream.
         """
-        body = {"message": message, "if_head": if_head, "if_erasures": if_erasures, "source": source and dataclasses.asdict(source)}
-        request = Request("POST", f"{self._path}/seal", body={**body, "as_of": date_text(as_of)})
+        body = {
+            "message": message,
+            "as_of": date_text(as_of),
+            "if_head": if_head,
+            "if_erasures": if_erasures,
+            "source": source and dataclasses.asdict(source),
+            "schema": schema and schema._successor(),
+        }
+        return self._publish(Request("POST", f"{self._path}/seal", body=body))
+
+    def approve(self) -> int | None:
+        """Publishes a held load, and returns its commit. If the feed has had another since, it raises HeadMovedError."""
+        return self._publish(Request("POST", f"{self._path}/approve"))
+
+    def reject(self) -> None:
+        """Drops a held load."""
+        self._transport.send(Request("POST", f"{self._path}/reject"))
+        self._finished = True
+
+    def _publish(self, request: Request) -> int | None:
         state = self._transport.call(StreamInfo, request)
         try:
             self.commit = state.commit if state.state == "sealed" else self.wait()
@@ -111,6 +131,7 @@ def append(
     *,
     seal: bool = False,
     expect_seq: int | None = None,
+    defer_checks: bool = False,
 ) -> Receipt:
     """Appends to a feed or a stream, one batch at a time, and returns the last receipt with the count of all."""
     key = uuid.uuid4().hex if key is None else key
@@ -123,7 +144,11 @@ def append(
     try:
         while batch is not None:
             following = next(pending, None)
-            query = {"seal": (seal and following is None) or None, "expect_seq": None if expect_seq is None else expect_seq + stored}
+            query = {
+                "seal": (seal and following is None) or None,
+                "expect_seq": None if expect_seq is None else expect_seq + stored,
+                "defer_checks": defer_checks or None,
+            }
             batch_key = f"{key}/{len(receipts)}" if receipts else key
             request = Request("POST", f"{path}/records", query, b"\n".join(batch), "application/x-ndjson", batch_key)
             receipts.append(transport.call(Receipt, request))

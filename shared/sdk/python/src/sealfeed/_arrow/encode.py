@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -13,24 +13,69 @@ import pyarrow.compute as pc
 from .. import _json
 from ..errors import InvalidRecordError, InvalidRequestError
 from ..record import MAX_BATCH_RECORDS
+from ..schema import Column, Schema
 
 
-def encode_frame(frame: Any, key: str | Sequence[str] | None, version: str | None) -> Iterator[bytes]:
-    """Yields each row as a record in JSON, whose value is an object of all its columns."""
-    reader = _open(frame)
-    names = reader.schema.names
-    key_names = [key] if isinstance(key, str) else list(key or ())
-    if not names or len(set(names)) < len(names):
-        raise InvalidRequestError(f"the frame needs columns, each with a name of its own; it has {names}")
-    for name in key_names if version is None else [*key_names, version]:
-        if name not in names:
-            raise InvalidRequestError(f"the frame has no column {name!r}; it has {names}")
-    first_row = 0
-    for batch in reader:
-        for start in range(0, len(batch), MAX_BATCH_RECORDS):
-            rows = batch.slice(start, MAX_BATCH_RECORDS)
-            yield from _encode_rows(rows, key_names, version, first_row).view(pa.binary()).to_pylist()
-            first_row += len(rows)
+class Frame:
+    """A DataFrame, an Arrow table or any other Arrow stream, which can be read once."""
+
+    def __init__(self, frame: Any) -> None:
+        self._reader = _open(frame)
+        self._names: list[str] = self._reader.schema.names
+        if not self._names or len(set(self._names)) < len(self._names):
+            raise InvalidRequestError(f"the frame needs columns, each with a name of its own; it has {self._names}")
+
+    def types(self) -> dict[str, str]:
+        """Returns each column's type, as a schema names it."""
+        return {column.name: _type_name(column.type) for column in self._reader.schema}
+
+    def schema(self, key: list[str]) -> Schema:
+        """Returns the schema that the frame brings. The server learns from the keys how those are spelt."""
+        types = self.types() | {name: "undecided" for name, kind in self.types().items() if name in key and kind not in ("text", "integer")}
+        return Schema(key, [Column(name, kind, declared=False) for name, kind in types.items()])
+
+    def records(self, key: list[str], version: str | None) -> Iterator[bytes]:
+        """Yields each row as a record in JSON, whose value is an object of all its columns."""
+        for name in key if version is None else [*key, version]:
+            if name not in self._names:
+                raise InvalidRequestError(f"the frame has no column {name!r}; it has {self._names}")
+        first_row = 0
+        for batch in self._reader:
+            for start in range(0, len(batch), MAX_BATCH_RECORDS):
+                rows = batch.slice(start, MAX_BATCH_RECORDS)
+                yield from _encode_rows(rows, key, version, first_row).view(pa.binary()).to_pylist()
+                first_row += len(rows)
+
+
+def _type_name(kind: pa.DataType) -> str:
+    """Is "undecided" where only the cells can tell, as whether nanoseconds fit a timestamp."""
+    if pa.types.is_dictionary(kind):
+        return _type_name(kind.value_type)
+    if pa.types.is_null(kind) or kind == pa.uint64() or getattr(kind, "unit", None) == "ns":
+        return "undecided"
+    if pa.types.is_decimal(kind):
+        return f"decimal({kind.precision},{kind.scale})" if 0 <= kind.scale <= kind.precision <= 38 else "undecided"
+    if pa.types.is_timestamp(kind):
+        return "timestamptz" if kind.tz else "timestamp"
+    for name, matches in _KINDS.items():
+        if matches(kind):
+            return name
+    return "undecided" if isinstance(kind, pa.BaseExtensionType) else "text"
+
+
+def _is_binary(kind: pa.DataType) -> bool:
+    return kind in (pa.binary(), pa.large_binary(), pa.binary_view()) or pa.types.is_fixed_size_binary(kind)
+
+
+_KINDS: dict[str, Callable[[pa.DataType], bool]] = {
+    "integer": pa.types.is_integer,
+    "double": pa.types.is_floating,
+    "boolean": pa.types.is_boolean,
+    "date": pa.types.is_date,
+    "time": pa.types.is_time,
+    "binary": _is_binary,
+    "json": lambda kind: pa.types.is_nested(kind) or isinstance(kind, pa.JsonType),
+}
 
 
 def _open(frame: Any) -> pa.RecordBatchReader:
@@ -83,6 +128,8 @@ def _to_json(column: pa.Array) -> pa.Array:
         return column.cast(pa.string())
     if pa.types.is_decimal(kind) or pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
         values = column.to_pylist(maps_as_pydicts="strict")
+        if isinstance(kind, pa.JsonType):
+            values = [None if value is None else _json.loads(value) for value in values]
         return pa.array([None if value is None else _json.dumps(value) for value in values], pa.string())
     return _quote(_to_text(column))
 
@@ -97,7 +144,7 @@ def _to_text(column: pa.Array) -> pa.Array:
         return _join(text, "Z") if kind.tz else text
     if pa.types.is_duration(kind):
         raise TypeError("JSON has no durations: make it a number of some unit")
-    if kind in (pa.binary(), pa.large_binary(), pa.binary_view()) or pa.types.is_fixed_size_binary(kind):
+    if _is_binary(kind):
         return pa.array([None if value is None else base64.b64encode(value).decode() for value in column.to_pylist()], pa.string())
     if isinstance(kind, pa.BaseExtensionType):
         return pa.array([str(value) for value in column.to_pylist()], pa.string())

@@ -5,6 +5,7 @@ import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** A handle on a feed, for writing and managing it. It costs nothing to make, and threads may share it. {@link Reads} reads it. */
@@ -20,6 +21,8 @@ public final class Feed {
   private record Keys(List<String> keys) { }
 
   private record Ledger(List<JsonNode> entries, String next) { }
+
+  private record SchemaChange(Long commit, Long stream) { }
 
   private record Fork(String name, String at) { }
 
@@ -93,6 +96,39 @@ public final class Feed {
     Feed feed = pin();
     Receipt receipt = Batch.append(feed.transport, path, records, options);
     return options.seal() ? feed.awaitCommit(receipt) : receipt;
+  }
+
+  /**
+   * Makes the feed equal to some rows, in one commit, as {@code sealfeed load} does for a file. Each row is what Jackson writes as a
+   * JSON object. A feed that does not exist is made. Rows that are refused throw {@link InvalidRecordException}.
+   */
+  public LoadResult load(Iterable<?> rows, LoadOptions options) {
+    return Loader.load(transport.pinned(), path, rows, options);
+  }
+
+  /** Streams the loads that wait for a review, oldest first. {@link Reads#heldDiff} shows one, and {@link #stream} approves it. */
+  public Stream<StreamInfo> heldLoads() {
+    Request request = Request.get(path + "/streams").query("state", "held");
+    return transport.pages(request, StreamList.class, StreamList::next).flatMap(page -> page.streams.stream());
+  }
+
+  /** Returns the schema that the feed had at a position, if it had one. */
+  public Optional<Schema> schema(CursorToken at) {
+    try {
+      return Optional.of(transport.call(Request.get(path + "/schema").query("at", CursorToken.positionIn(name, at)), Schema.class));
+    } catch (SchemaNotFoundException none) {
+      return Optional.empty();
+    }
+  }
+
+  /** Gives the feed a schema and its checks, once the present rows fit. Returns the commit, or null if nothing changed. */
+  public Long setSchema(Schema schema) {
+    return pin().changeSchema(new Request("PUT", path + "/schema").json(schema.successor()));
+  }
+
+  /** Lets the feed take any record. Returns the commit, or null if nothing changed. */
+  public Long dropSchema() {
+    return pin().changeSchema(Request.delete(path + "/schema"));
   }
 
   /** Publishes every write that the feed has acknowledged, so that none can commit after what you write next, and win. */
@@ -238,6 +274,11 @@ public final class Feed {
     } catch (StreamAbortedException aborted) {
       throw Problem.of("head_moved", name + " changed before the commit was ready, so nothing was written: try again");
     }
+  }
+
+  private Long changeSchema(Request request) {
+    SchemaChange change = transport.call(request, SchemaChange.class);
+    return change.stream == null ? change.commit : stream(change.stream).seal().commit(); // It is closed, so this only waits.
   }
 
   private FeedInfo sendTrim(CursorToken through, boolean force) {

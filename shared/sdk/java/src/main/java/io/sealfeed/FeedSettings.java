@@ -43,6 +43,16 @@ public final class FeedSettings {
     return set("hold_for_subscriptions", hold);
   }
 
+  /** Holds every load for approval. Any other write then needs the admin scope. */
+  public FeedSettings review(boolean review) {
+    return set("review", review);
+  }
+
+  /** Has the status report the feed as late if nothing arrives for this long. Zero ends that. */
+  public FeedSettings expectEvery(Duration interval) {
+    return set("expect_every_s", interval.toSeconds());
+  }
+
   /** Sets the rules by which files are loaded, in the form of the API's {@code import} setting. */
   public FeedSettings importRules(JsonNode rules) {
     return set("import", rules);

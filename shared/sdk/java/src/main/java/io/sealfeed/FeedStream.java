@@ -66,7 +66,21 @@ public final class FeedStream implements AutoCloseable {
    * A new date makes a commit even of an empty stream.
    */
   public StreamInfo seal(String message, Long ifHead, Source source, Long ifErasures, String asOf) {
-    Request request = Request.post(path + "/seal").json(new Seal(message, ifHead, source, ifErasures, asOf));
+    return publish(Request.post(path + "/seal").json(new Seal(message, ifHead, source, ifErasures, asOf)));
+  }
+
+  /** Publishes a held load. If the feed has had a commit since, it is dropped, with a {@link HeadMovedException}. */
+  public StreamInfo approve() {
+    return publish(Request.post(path + "/approve"));
+  }
+
+  /** Drops a held load. */
+  public void reject() {
+    transport.send(Request.post(path + "/reject"));
+    finished = true;
+  }
+
+  private StreamInfo publish(Request request) {
     StreamInfo state = transport.call(request, StreamInfo.class);
     finished = true;
     try {

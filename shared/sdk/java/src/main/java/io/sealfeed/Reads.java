@@ -174,12 +174,21 @@ public final class Reads {
         .query("to", CursorToken.positionIn(from.feed(), to))
         .query("prefix", prefix)
         .query("values", values ? true : null);
+    return changes(from.feed(), request);
+  }
+
+  /** Streams what approving a held load would change. With values, the sides have their payloads. */
+  public Stream<Change> heldDiff(String feed, long stream, boolean values) {
+    return changes(feed, Request.get(Feed.path(feed) + "/diff").query("stream", stream).query("values", values ? true : null));
+  }
+
+  private Stream<Change> changes(String feed, Request request) {
     Reads work = pinned();
     return work.transport.pages(request, DiffPage.class, DiffPage::next).flatMap(page -> {
       List<Change> changes = new ArrayList<>();
-      page.added.forEach(entry -> changes.add(work.change(from.feed(), entry, Change.Kind.ADDED, page.trimmed)));
-      page.updated.forEach(entry -> changes.add(work.change(from.feed(), entry, Change.Kind.UPDATED, page.trimmed)));
-      page.deleted.forEach(entry -> changes.add(work.change(from.feed(), entry, Change.Kind.DELETED, page.trimmed)));
+      page.added.forEach(entry -> changes.add(work.change(feed, entry, Change.Kind.ADDED, page.trimmed)));
+      page.updated.forEach(entry -> changes.add(work.change(feed, entry, Change.Kind.UPDATED, page.trimmed)));
+      page.deleted.forEach(entry -> changes.add(work.change(feed, entry, Change.Kind.DELETED, page.trimmed)));
       return changes.stream().sorted(Comparator.comparing(Change::key, Json::compareAsBytes));
     });
   }

@@ -16,6 +16,8 @@ public final class SealfeedClient implements AutoCloseable {
 
   private record SubscriptionList(List<SubscriptionInfo> subscriptions, String next) { }
 
+  private record Status(List<Attention> items, String next) { }
+
   private record MergePreview(List<Merge.Entry> changes, String next) { }
 
   private final Transport transport;
@@ -67,6 +69,11 @@ public final class SealfeedClient implements AutoCloseable {
   public Stream<SubscriptionInfo> subscriptions() {
     return transport.pages(Request.get("/v1/subscriptions"), SubscriptionList.class, SubscriptionList::next)
         .flatMap(page -> page.subscriptions.stream());
+  }
+
+  /** Streams what needs attention among the feeds and the subscriptions that the token may see. */
+  public Stream<Attention> status() {
+    return transport.pages(Request.get("/v1/status"), Status.class, Status::next).flatMap(page -> page.items.stream());
   }
 
   /** Starts a transaction. Nothing is sent until it is committed. */
