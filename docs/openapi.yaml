@@ -10,7 +10,7 @@ info:
     which counts the storage calls made for it. Bodies may be `gzip` or `zstd` in both directions.
 
     `x-scope` is what an operation asks of the token: a scope on every feed that the request touches,
-    `root` for the root token, `any` for any valid token, or `none`.
+    `root` for the root token, `any` for any valid token, or `none`. `x-also-scope` is a second scope that it needs.
 
     `x-repeat` says whether a client may send a request again after a lost reply, a 429 or a 5xx:
 
@@ -942,6 +942,7 @@ paths:
         and `admin` to change the saved rules. Rows that are refused give `invalid_record`. A repeat gets the first request's outcome,
         whatever its own body says. Abort the stream afterwards.
       x-scope: append
+      x-also-scope: read
       x-repeat: safe
       requestBody:
         content: {application/json: {schema: {$ref: "#/components/schemas/LoadRequest"}}}
@@ -2156,7 +2157,7 @@ components:
             inferred types, or is the feed's first and declares none.
         load:
           type: object
-          description: Marks the stream as that of a load, which a review holds. To be held it needs `if_head`, or takes the present head.
+          description: Marks the stream as that of a load, which a review holds. A held load is tied to `if_head`, or else to the present head.
           properties:
             hold: {type: boolean, description: Keep it for a review even if the feed does not ask for one.}
             rules: {$ref: "#/components/schemas/Import"}

@@ -81,6 +81,9 @@ func accessToEveryRoute(s *session) {
 	// In reverse order the deletions come last, and the subscription's before the feed's.
 	for _, route := range slices.Backward(slices.Sorted(maps.Keys(s.spec.operations))) {
 		needs := fmt.Sprint(s.spec.operations[route].Extensions["x-scope"])
+		if s.spec.operations[route].Extensions["x-also-scope"] != nil {
+			needs = string(api.ScopeAdmin) // No other of these tokens has two scopes.
+		}
 		request, body := sample(route, f.Name(), subscription)
 		if needs == "none" {
 			s.as("").do(request, body).is(http.StatusOK)

@@ -98,7 +98,7 @@ func TestARuleThatCannotBeEnforcedIsRefusedByName(t *testing.T) {
 		`logicalType: vector`:                                                             "logicalType vector",
 	} {
 		_, err := Read([]byte(head+"  properties:\n  - {name: x, "+column+"}\n"), "prices")
-		if err == nil || !strings.Contains(err.Error(), `"`+name+`" of "x"`) {
+		if err == nil || !strings.Contains(err.Error(), name+` of "x"`) {
 			t.Errorf("%s gives %v", column, err)
 		}
 	}
