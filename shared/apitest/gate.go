@@ -133,7 +133,9 @@ func reviews(s *session) {
 	must(f.Update(ctx, api.SettingsPatch{Review: new(true)}))(s)
 	vendor, reviewer := s.token([]string{f.Name()}, api.ScopeRead, api.ScopeAppend), s.token([]string{f.Name()}, api.ScopeAdmin)
 	loader, admin := s.as(vendor.Token), s.as(reviewer.Token)
-	path := func(stream api.StreamNum, action string) string { return fmt.Sprint("POST ", f.path, "/streams/", stream, "/", action) }
+	path := func(stream api.StreamNum, action string) string {
+		return fmt.Sprint("POST ", f.path, "/streams/", stream, "/", action)
+	}
 
 	loader.do("POST "+f.path+"/records", `{"records": [{"key": "a", "tombstone": true}]}`).refused(api.ErrForbidden, "review")
 	own := must(loader.client.Feed(f.Name()).Open(ctx, api.OpenRequest{}))(s)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/status"
+	"github.com/sealfeed/sealfeed/shared/internal/testing/memstore"
 )
 
 func (w world) expectAttention(want ...api.AttentionKind) []api.Attention {
@@ -68,6 +69,6 @@ func TestAVendorsWeek(t *testing.T) {
 	w.expectAttention()
 	w.expect("1 a", "1 b", "1 c", "3 a")
 
-	w.backend.Clock.Advance(27 * time.Hour)
+	w.engine.Ports.Clock.(*memstore.Clock).Advance(27 * time.Hour)
 	w.expectAttention(api.AttentionLate)
 }

@@ -156,7 +156,6 @@ __all__ = [
     "RestoreNotFoundError",
     "Retention",
     "RouteNotFoundError",
-    "SchemaNotFoundError",
     "Scope",
     "SchemaNotFoundError",
     "SealfeedError",

@@ -99,12 +99,6 @@ class RecordNotFoundError(SealfeedError):
     code = "record_not_found"
 
 
-class SchemaNotFoundError(SealfeedError):
-    """The feed had no schema at that position."""
-
-    code = "schema_not_found"
-
-
 class SubscriptionNotFoundError(SealfeedError):
     """There is no such subscription."""
 

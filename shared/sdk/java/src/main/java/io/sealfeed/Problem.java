@@ -26,7 +26,6 @@ record Problem(String code, String detail, int status, Integer index, long floor
       case "stream_not_found" -> new StreamNotFoundException(this);
       case "key_not_found" -> new KeyNotFoundException(this);
       case "record_not_found" -> new RecordNotFoundException(this);
-      case "schema_not_found" -> new SchemaNotFoundException(this);
       case "subscription_not_found" -> new SubscriptionNotFoundException(this);
       case "schema_not_found" -> new SchemaNotFoundException(this);
       case "push_not_found" -> new PushNotFoundException(this);
