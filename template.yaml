@@ -279,6 +279,7 @@ Resources:
         Load: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/streams/{stream}/load"}}
         ReportLoad: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/loads"}}
         Transact: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/transactions"}}
+        ReportSource: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: PUT, Path: "/v1/sources/{id}"}}
 
   # The function checks tokens itself, as it does behind the gateway.
   AppendFunctionUrl:
@@ -377,6 +378,7 @@ Resources:
         Subscription: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/subscriptions/{name}"}}
         Acks: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/subscriptions/{name}/acks"}}
         SubscriptionRecords: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/subscriptions/{name}/records"}}
+        Source: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/sources/{id}"}}
         Status: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/status"}}
         Info: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/info"}}
         Health: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/healthz"}}

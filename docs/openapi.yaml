@@ -1531,6 +1531,40 @@ paths:
         "204":
           description: Revoked.
         default: {$ref: "#/components/responses/Problem"}
+  /v1/sources/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}, description: "The `id` of its feeds' `source`."}
+    get:
+      operationId: getSource
+      tags: [feeds]
+      summary: Get what a connector last said of all its feeds
+      description: >-
+        The token must be able to read one of those feeds. Unless it may read them all, it sees only those that it may, and no
+        `position` or `config`. A source that has never reported has revision 0.
+      x-scope: any
+      x-repeat: safe
+      responses:
+        "200":
+          description: The last report.
+          content: {application/json: {schema: {$ref: "#/components/schemas/SourceState"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: reportSource
+      tags: [feeds]
+      summary: Report how far a connector's feeds have come
+      description: >-
+        Needs the scope on every feed of this report and of the last. Unless its revision is the next, it gets `position_conflict`.
+        Seal all of a point's commits before you report it.
+      x-scope: append
+      x-repeat: safe
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/SourceState"}}}
+      responses:
+        "200":
+          description: The report, as it is stored.
+          content: {application/json: {schema: {$ref: "#/components/schemas/SourceState"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/status:
     get:
       operationId: getStatus
@@ -1838,6 +1872,7 @@ components:
             or `undecided` for a column that has had no value.
         declared: {type: boolean, description: "A user chose the type, so it never widens by itself."}
         key_format: {type: string, description: "How a key column's values are spelt in keys, such as `YYYY-MM-DD hh:mm:ss`."}
+        non_finite: {type: boolean, description: "A decimal may also be `NaN`, `Infinity` or `-Infinity`, and a date `infinity` or `-infinity`."}
     Check:
       type: object
       description: A rule of a schema. guides/gate.md has their meanings.
@@ -1963,7 +1998,8 @@ components:
               kind:
                 type: string
                 description: >-
-                  `late`, `refused`, `held`, `feed_failing` or `open_load`; or, of a subscription, `truncated`, `webhook_failing`,
+                  `late`, `refused`, `held`, `feed_failing` or `open_load`; of a connector, `source_stopped`, `source_behind` or
+                  `not_mirrored`; or, of a subscription, `truncated`, `webhook_failing`,
                   `lagging` or `dead_letters`. More may be added.
               since: {$ref: "#/components/schemas/Time"}
               detail: {type: string}
@@ -2023,6 +2059,7 @@ components:
         ends_line: {type: boolean, description: "The last file that it took was text, with a final line end."}
         oldest_unsealed: {$ref: "#/components/schemas/Time"}
         last_error: {type: string, description: Why background work on the feed last failed.}
+        erasing: {type: boolean, description: "An erasure has not removed all its records yet."}
         erasures: {type: integer, format: int64, description: "How many have reached the feed. Without any, no key is suppressed."}
         schema: {$ref: "#/components/schemas/SchemaSummary"}
         trimmed_through:
@@ -2173,6 +2210,53 @@ components:
         name: {type: string, description: "Of that system, for people."}
         position: {type: string, description: "Whatever the connector needs in order to resume; at most 16 KiB with the name."}
         revision: {type: integer, format: int64, minimum: 1}
+        exclusive:
+          type: boolean
+          description: >-
+            The feed refuses every write but an erasure and a seal with a source. Such a seal may change the schema, though not its
+            checks, with the `append` scope. Turning this on needs `admin` if the feed has records, unless it has a source and no schema.
+        id: {type: string, description: "Names the state that the feed shares with the connector's other feeds."}
+        point: {type: string, description: "In a backup and a restored feed: the newest point. A seal ignores it."}
+        reached: {type: string, description: "There too: the `position` of the shared state. A seal ignores it."}
+    SourceState:
+      type: object
+      description: >-
+        What a connector last said of all its feeds, in at most 380 KiB. A point is a state of the mirrored system that all of them have
+        in full. Its date is the `as_of` of the commits that complete it, so `asof:` that date gives the same state in each.
+      required: [revision]
+      properties:
+        revision: {type: integer, format: int64, minimum: 0}
+        name: {type: string}
+        activity: {type: string, enum: [running, idle, stopped, ended], description: "`idle` is between two runs."}
+        feeds:
+          type: array
+          maxItems: 2000
+          items:
+            type: object
+            required: [name, id, revision]
+            properties:
+              name: {$ref: "#/components/schemas/Name"}
+              id: {$ref: "#/components/schemas/Name"}
+              revision: {type: integer, format: int64, description: "Of the feed's own source."}
+              until: {type: string, description: "Its last point, if the others have gone on without it."}
+        point: {type: string, description: "The date of the newest point, as an instant. It never goes back."}
+        in_gap: {type: boolean, description: "The dates after `point` name no state, up to that of the next point."}
+        position: {type: string, description: "How far the feeds have come, at those revisions, in the connector's own terms."}
+        config: {type: string, description: "Whatever else the connector wants to remember."}
+        problems:
+          type: array
+          description: The tables that it cannot mirror in full.
+          items:
+            type: object
+            required: [feed, since, detail]
+            properties:
+              feed: {type: string}
+              since: {$ref: "#/components/schemas/Time"}
+              detail: {type: string}
+        lag_s: {$ref: "#/components/schemas/Count"}
+        held_bytes: {$ref: "#/components/schemas/Count"}
+        expect_every_s: {type: integer, format: int64, description: "The connector counts as stopped if it is silent for longer."}
+        reported: {$ref: "#/components/schemas/Time"}
 
     KeyState:
       type: object
@@ -2593,6 +2677,10 @@ components:
       type: object
       properties:
         schemas: {type: array, items: {$ref: "#/components/schemas/Schema"}, description: "The versions of its schema, oldest first."}
+        gaps:
+          type: array
+          description: The dates, between two points of its source, that name no state.
+          items: {type: object, required: [before], properties: {after: {type: string}, before: {type: string}}}
         ancestors:
           type: array
           description: The feeds whose history it shares, through a commit. The parent is first.

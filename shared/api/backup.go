@@ -72,6 +72,7 @@ type Lineage struct {
 	Ancestors []Ancestor `json:"ancestors"` // the parent first
 	Merges    []Merge    `json:"merges"`
 	Schemas   []Schema   `json:"schemas,omitempty"` // oldest first
+	Gaps      []Gap      `json:"gaps,omitempty"`    // in its source's points
 }
 
 // Ancestor is a feed whose history a fork shares, through a commit.

@@ -43,6 +43,13 @@ func (d Date) Check() error {
 	return err
 }
 
+// Before reports whether the date starts before another. No date, or one that is not valid, is before all others.
+func (d Date) Before(other Date) bool {
+	own, _ := d.Time()
+	others, _ := other.Time()
+	return own.Before(others)
+}
+
 const asOfPrefix = "asof:"
 
 // AsOf is the position just after the last commit whose date is not after d, where a day means all of that day.

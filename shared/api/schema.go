@@ -46,6 +46,10 @@ type Column struct {
 	// KeyFormat is how a key column's values are spelt in keys, where the type has several ways:
 	// for example "YYYY-MM-DD hh:mm:ss.fff+00:00" or "TRUE". docs/guides/types.md has the rule.
 	KeyFormat string `json:"key_format,omitzero"`
+
+	// NonFinite lets a decimal also be "NaN", "Infinity" or "-Infinity", and a date or a timestamp "infinity" or "-infinity".
+	// An output whose type cannot hold such a value fails on it.
+	NonFinite bool `json:"non_finite,omitzero"`
 }
 
 // Exists reports whether the schema has columns. The zero value has none, and stands for a feed with no schema.

@@ -64,13 +64,6 @@ type SealRequest struct {
 	Load *LoadSeal `json:"load,omitempty"` // if the stream is that of a load
 }
 
-// Source is where a connector has got to in the system that it mirrors in a feed.
-type Source struct {
-	Name     string `json:"name"`     // of that system, for people
-	Position string `json:"position"` // whatever the connector needs in order to resume
-	Revision int64  `json:"revision"` // counts from 1
-}
-
 // Receipt acknowledges a durable append.
 type Receipt struct {
 	FeedID    string    `json:"feed_id"`
@@ -79,13 +72,4 @@ type Receipt struct {
 	Count     int       `json:"count"`
 	Duplicate bool      `json:"duplicate"`       // an earlier request under the same idempotency key stored it
 	Commit    CommitNum `json:"commit,omitzero"` // with seal=true, once the batch is readable
-}
-
-// CheckOverride refuses to change the table of a feed that a connector fills, unless that is forced.
-func (s Source) CheckOverride(feed string, force bool) error {
-	if s == (Source{}) || force {
-		return nil
-	}
-	return ErrInvalidRequest.Withf("feed %q mirrors %.200q, and would no longer agree with that: make the change there, or use force",
-		feed, s.Name)
 }

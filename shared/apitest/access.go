@@ -51,6 +51,9 @@ func sample(route, feed, name string) (request, body string) {
 		body = fmt.Sprintf(`{"name": "%s-fork"}`, feed)
 	case "POST /v1/feeds/{feed}/revert":
 		body = `{"to": 0, "dry_run": true}`
+	case "PUT /v1/sources/{id}":
+		request += feed
+		body = fmt.Sprintf(`{"revision": 1, "name": "db", "activity": "ended", "feeds": [{"name": %q, "id": "x", "revision": 1}]}`, feed)
 	case "PUT /v1/subscriptions/{name}":
 		request += "?feed=" + feed
 	case "POST /v1/subscriptions/{name}/advance":

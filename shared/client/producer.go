@@ -26,6 +26,8 @@ type ProducerOptions struct {
 	// Linger is how long a record waits for others: 10 ms by default. On an explicit stream, which
 	// shows nothing before its seal and takes only 1,000 appends, the default is until Flush or Close.
 	Linger time.Duration
+	// DeferChecks sends each batch of an explicit stream with [DeferChecks].
+	DeferChecks bool
 }
 
 // ProduceError says where a [Producer] stopped.
@@ -181,6 +183,9 @@ func (p *Producer) run(ctx context.Context) {
 		b, err := p.next(ctx)
 		if err == nil && b.count == 0 {
 			return
+		}
+		if p.explicit && p.options.DeferChecks {
+			options = append(options, DeferChecks())
 		}
 		var receipt api.Receipt
 		if err == nil {

@@ -325,7 +325,9 @@ func (c *Catalog) FreeName(ctx context.Context, id Identity) error {
 
 // ClearFeed deletes a removed feed's streams, idempotency records, merges and ancestors.
 func (c *Catalog) ClearFeed(ctx context.Context, id FeedID) error {
-	for _, partition := range []string{idempotencyPartition(id), streamPartition(id), mergedPartition(id), ancestorPartition(id), schemaPartition(id)} {
+	for _, partition := range []string{
+		idempotencyPartition(id), streamPartition(id), mergedPartition(id), ancestorPartition(id), schemaPartition(id), feedGaps(id),
+	} {
 		if err := c.clear(ctx, partition); err != nil {
 			return err
 		}

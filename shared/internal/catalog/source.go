@@ -10,8 +10,14 @@ const (
 	attrSourceRev = "source_rev"
 	attrHasSource = "has_source" // a list, since only a test of a list holds where the attribute is missing
 
-	hasSource = "yes"
+	hasSource          = "yes"
+	hasExclusiveSource = "exclusive"
 )
+
+// IsOutsider reports whether a feed whose source is exclusive must refuse the closed stream. Plain appends are refused as they arrive.
+func (s *Stream) IsOutsider() bool {
+	return !s.Auto && !s.Erasure && !s.OfSchema && s.Source == api.Source{}
+}
 
 // SourceIsStale reports whether the stream has a source that is not the revision after f's.
 func (s *Stream) SourceIsStale(f *Feed) bool {
@@ -24,6 +30,7 @@ func withSource(w storage.Write, source api.Source) storage.Write {
 	if source == (api.Source{}) {
 		return w
 	}
+	source.Point, source.Reached = "", ""
 	follows := storage.Is(storage.Int(attrSourceRev, source.Revision-1))
 	if source.Revision == 1 {
 		follows = storage.Lacks(attrHasSource, hasSource)
@@ -37,6 +44,10 @@ func setSource(w storage.Write, source api.Source) storage.Write {
 	if source == (api.Source{}) {
 		return w
 	}
-	w.Set = append(w.Set, encode(attrSource, source), storage.Int(attrSourceRev, source.Revision), storage.List(attrHasSource, hasSource))
+	marks := []string{hasSource}
+	if source.Exclusive {
+		marks = append(marks, hasExclusiveSource)
+	}
+	w.Set = append(w.Set, encode(attrSource, source), storage.Int(attrSourceRev, source.Revision), storage.List(attrHasSource, marks...))
 	return w
 }

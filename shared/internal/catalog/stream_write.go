@@ -267,8 +267,14 @@ func (c *Catalog) Commit(
 	if s.Light { // Auto streams commit in order, so all before it are finished.
 		writes[0].Op, writes[0].Set = storage.Update, append(writes[0].Set, storage.Int(attrLightFirst, int64(s.Number+1)))
 	}
+	if s.IsOutsider() {
+		writes[0].If = append(writes[0].If, storage.Lacks(attrHasSource, hasExclusiveSource))
+	}
 	writes[0] = withArrival(withSource(writes[0], s.Source), s, now)
 	writes = f.withSchema(writes, schema, head.Commit)
+	if s.Source != (api.Source{}) && s.Source.Exclusive != f.Source.Exclusive && schema == nil { // A new schema moves the revision too.
+		writes[0].Add = append(writes[0].Add, storage.Int(attrSettingsRev, 1))
+	}
 	if s.Load != nil && s.Load.Rules != nil {
 		writes[0] = f.withRules(writes[0], *s.Load.Rules)
 	}

@@ -25,6 +25,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine/scan"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/schema"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/seal"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/source"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/status"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
@@ -78,6 +79,7 @@ type Engine struct {
 	Backups   *backup.Manager
 	Eraser    *erase.Eraser
 	Ledgers   *ledger.Reader
+	Sources   *source.Registry
 	Status    *status.Monitor
 	Uploads   *upload.Loader
 	Tasks     *tasks.Runner
@@ -129,6 +131,7 @@ func New(ports storage.Ports, options Options) *Engine {
 		}
 		return next
 	}
+	e.Sources = source.New(e.Catalog, ports)
 	e.Status = status.New(e.Catalog, e.Store, ports, e.Reader, e.Subscriptions)
 	e.Uploads = upload.New(e.Catalog, e.Store, ports, upload.Options{
 		Writer: e.Writer, Reader: e.Reader, Schemas: e.Schemas, Feeds: e.Feeds, Ledgers: e.Ledgers, Status: e.Status,

@@ -129,7 +129,9 @@ func newBoundCheck(check api.Check, t Type) (c cellCheck, err error) {
 	if check.Kind == api.CheckMax {
 		side, words = -1, "is above the maximum of "
 	}
-	passes := func(_ jsontext.Value, v *Value) bool { return side*t.Compare(v, &bound) >= 0 && !math.IsNaN(v.Float) }
+	passes := func(_ jsontext.Value, v *Value) bool {
+		return side*t.Compare(v, &bound) >= 0 && !math.IsNaN(v.Float) && !v.NonFinite
+	}
 	return cellCheck{kind: check.Kind, passes: passes, failure: errors.New(words + check.Value)}, err
 }
 
@@ -144,7 +146,7 @@ func newOneOfCheck(texts []string, t Type) (cellCheck, error) {
 	slices.SortFunc(allowed, func(a, b Value) int { return t.Compare(&a, &b) })
 	passes := func(_ jsontext.Value, v *Value) bool {
 		_, found := sort.Find(len(allowed), func(i int) int { return t.Compare(v, &allowed[i]) })
-		return found
+		return found && !v.NonFinite
 	}
 	return cellCheck{kind: api.CheckOneOf, passes: passes, failure: fmt.Errorf("is not one of %.200q", strings.Join(texts, ","))}, nil
 }

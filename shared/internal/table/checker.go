@@ -82,6 +82,9 @@ func (c *Checker) fit(column int, cell jsontext.Value) *Misfit {
 	switch {
 	case err == nil:
 		return nil
+	case c.schema.takesNonFinite(column, cell):
+		c.value = Value{NonFinite: true}
+		return nil
 	case c.fixed || c.schema.Columns[column].Declared:
 	case t.Kind == KindUndecided:
 		c.profiles[column].Observe(cell)
@@ -130,7 +133,7 @@ func (c *Checker) Widened() (widened api.Schema, changed bool) {
 // AppendKeyPart appends the text that a cell has as that part of a key.
 func (c *Checker) AppendKeyPart(b []byte, part int, cell jsontext.Value) ([]byte, *Misfit) {
 	key := c.schema.key[part]
-	if key.column < 0 || c.schema.Types[key.column].Kind == KindUndecided {
+	if key.column < 0 || c.schema.Types[key.column].Kind == KindUndecided || c.schema.takesNonFinite(key.column, cell) {
 		return append(b, Text(cell)...), nil
 	}
 	t := c.schema.Types[key.column]

@@ -119,6 +119,10 @@ func (s *Schema) IsKey(column int) bool {
 	return slices.ContainsFunc(s.key, func(part keyPart) bool { return part.column == column })
 }
 
+func (s *Schema) takesNonFinite(column int, cell jsontext.Value) bool {
+	return s.Columns[column].NonFinite && s.Types[column].IsNonFinite(cell)
+}
+
 // Same reports whether two schemas differ in nothing but their places in a feed's history.
 func Same(a, b api.Schema) bool {
 	a.Version, a.Commit, b.Version, b.Commit = 0, 0, 0, 0

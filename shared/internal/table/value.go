@@ -16,11 +16,12 @@ import (
 
 // Value is what a cell means under its column's type. It may share the cell's memory.
 type Value struct {
-	Null   bool
-	Int    int64   // an integer; 1 for true; days since 1970; microseconds since 1970 or, for a time, since midnight
-	Float  float64 // a double
-	Number Number  // a decimal, and an integer too
-	Bytes  []byte  // text, binary, or JSON
+	Null      bool
+	NonFinite bool    // see [Type.IsNonFinite]; only a [Checker] sets it
+	Int       int64   // an integer; 1 for true; days since 1970; microseconds since 1970 or, for a time, since midnight
+	Float     float64 // a double
+	Number    Number  // a decimal, and an integer too
+	Bytes     []byte  // text, binary, or JSON
 }
 
 // The reasons for which a cell is not of a type. Each ends the sentence that starts with the cell.
@@ -111,6 +112,17 @@ func (t Type) parse(cell jsontext.Value, v *Value) error {
 	default:
 		return errOtherType
 	}
+}
+
+// IsNonFinite reports whether a cell is one of those that [api.Column.NonFinite] adds to the type.
+func (t Type) IsNonFinite(cell jsontext.Value) bool {
+	switch string(cell) {
+	case `"NaN"`, `"Infinity"`, `"-Infinity"`:
+		return t.Kind == KindDecimal
+	case `"infinity"`, `"-infinity"`:
+		return t.Kind.HasDate()
+	}
+	return false
 }
 
 var commaNumber = regexp.MustCompile(`^[-+]?[0-9][0-9. ]*,[0-9,.]*[0-9]$`)

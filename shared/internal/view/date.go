@@ -14,8 +14,10 @@ func (v *View) resolveDate(ctx context.Context, date api.Date) (cursor.Cursor, e
 	if _, err := date.Time(); err != nil {
 		return cursor.Cursor{}, err
 	}
-	last := record.DateOf(date).Last()
+	last, err := v.lastOfPoint(ctx, date)
 	switch {
+	case err != nil:
+		return cursor.Cursor{}, err
 	case v.Head.AsOf == 0:
 		return cursor.Cursor{}, api.ErrInvalidRequest.Withf(
 			"feed %q has no business dates, so it has no position %s: for the time at which a commit was made, leave out asof:",

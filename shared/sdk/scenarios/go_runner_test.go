@@ -184,6 +184,15 @@ func (g *goRunner) do(ctx context.Context, s step) (_ any, err error) {
 			return feed.Revert(ctx, api.RevertRequest{Commit: api.AtCommit(api.CommitNum(s.Commit)), Force: s.Force})
 		}
 		return feed.Revert(ctx, api.RevertRequest{To: s.To, Force: s.Force})
+	case "source":
+		return g.client.Source(ctx, s.Key)
+	case "report_point":
+		state, err := g.client.Source(ctx, s.Key)
+		if err != nil {
+			return nil, err
+		}
+		state.Revision, state.Point = state.Revision+1, s.AsOf
+		return g.client.ReportSource(ctx, s.Key, state)
 	case "seal_pending":
 		return nil, feed.SealPending(ctx)
 	case "pinned_info":

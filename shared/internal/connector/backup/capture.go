@@ -40,7 +40,23 @@ func captureAll(ctx context.Context, server *client.Client, captures []*capture)
 		})
 		return err
 	})
+	sharePoints(captures)
 	return between
+}
+
+// sharePoints gives the feeds of each source the newest point that all their snapshots have.
+func sharePoints(captures []*capture) {
+	common := map[string]api.Date{}
+	for _, c := range captures {
+		if source := c.snapshot.Feed.Source; source.Point != "" && (common[source.ID] == "" || source.Point.Before(common[source.ID])) {
+			common[source.ID] = source.Point
+		}
+	}
+	for _, c := range captures {
+		if source := &c.snapshot.Feed.Source; source.Point != "" {
+			source.Point = common[source.ID]
+		}
+	}
 }
 
 // forEach calls do, side by side, for the captures that have not failed yet.

@@ -176,7 +176,8 @@ func (r *restoring) lineageOf(f *feedRestore) api.Lineage {
 		}
 		return nil
 	}
-	lineage := api.Lineage{Ancestors: slices.Clone(f.Lineage.Ancestors), Merges: slices.Clone(f.Lineage.Merges), Schemas: f.Lineage.Schemas}
+	lineage := f.Lineage
+	lineage.Ancestors, lineage.Merges = slices.Clone(lineage.Ancestors), slices.Clone(lineage.Merges)
 	for i, a := range lineage.Ancestors {
 		if other := find(a.ID); other != nil {
 			lineage.Ancestors[i] = api.Ancestor{

@@ -23,9 +23,10 @@ type Taken struct {
 	Feed          string        `json:"feed"`
 	Commit        api.CommitNum `json:"commit"`
 	Subscriptions int           `json:"subscriptions"`
-	Bytes         int64         `json:"bytes"`        // that its segments take
-	Copied        int64         `json:"copied"`       // of those, by this backup
-	OpenStreams   int           `json:"open_streams"` // that are not included
+	Bytes         int64         `json:"bytes"`          // that its segments take
+	Copied        int64         `json:"copied"`         // of those, by this backup
+	OpenStreams   int           `json:"open_streams"`   // that are not included
+	Point         api.Date      `json:"point,omitzero"` // the newest that all the feeds of its source have in this backup
 }
 
 // Take backs up some feeds, or with no names all that the token may see. Progress is told the size of each segment
@@ -82,7 +83,10 @@ func (t *taking) try(ctx context.Context, last bool) (taken []Taken, err error) 
 		switch _, fromServer := errors.AsType[*api.Error](c.err); {
 		case c.err == nil:
 			b.Feeds = append(b.Feeds, feed)
-			taken = append(taken, Taken{0, feed.Name, feed.Head.Commit, len(feed.Subscriptions), feed.Size(), copied, c.snapshot.OpenStreams})
+			taken = append(taken, Taken{
+				Feed: feed.Name, Commit: feed.Head.Commit, Subscriptions: len(feed.Subscriptions), Bytes: feed.Size(), Copied: copied,
+				OpenStreams: c.snapshot.OpenStreams, Point: feed.Source.Point,
+			})
 		case errors.Is(c.err, api.ErrSnapshotNotFound) && !last:
 			return nil, errOvertaken
 		case errors.Is(c.err, api.ErrFeedNotFound) && len(t.names) == 0 && !last:

@@ -47,7 +47,7 @@ func checkImage(image api.FeedImage) error {
 		}
 	}
 	return cmp.Or(api.CheckName("feed id", image.ID), api.CheckName("heritage", image.Heritages()[0]), feed.CheckSettings(image.Settings),
-		ingest.CheckSealRequest(api.SealRequest{Source: image.Source}))
+		ingest.CheckSealRequest(api.SealRequest{Source: image.Source}), checkPoint(image.Source))
 }
 
 // packOf checks a segment as an append is checked, and makes a pack of its records as edit leaves them.

@@ -190,6 +190,9 @@ func (m *Manager) FinishRestore(ctx context.Context, ref Ref, request api.Finish
 		if err := m.catalog.CopySchemas(ctx, f, request.Lineage.Schemas); err != nil {
 			return err
 		}
+		if err := m.restoreGaps(ctx, f, request.Lineage.Gaps); err != nil {
+			return err
+		}
 		var relative *catalog.Feed
 		if request.Relative != "" {
 			if relative, err = m.catalog.Feed(ctx, request.Relative); err != nil {

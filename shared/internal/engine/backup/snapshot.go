@@ -55,6 +55,9 @@ func (m *Manager) fill(
 		if out.Lineage, err = m.lineageOf(ctx, v.Feed); err != nil {
 			return err
 		}
+		if err := m.describePoints(ctx, v, &out); err != nil {
+			return err
+		}
 		if err := m.describeErasures(ctx, v.Feed, &out.Feed, allow); err != nil {
 			return err
 		}

@@ -41,6 +41,9 @@ func Begin(ctx context.Context, store *view.Store, f *catalog.Feed, s *catalog.S
 		i.next = i.current
 		return i, nil
 	}
+	if s.IsOutsider() && f.Source.Exclusive {
+		return nil, asRefusal(f.Source.CheckOverride(f.Name, false))
+	}
 	i.date = f.Head.AsOf
 	if err := CheckDate(f, s.AsOf, s.Load != nil); err != nil {
 		return nil, asRefusal(err)
@@ -94,7 +97,7 @@ func (i *Inspection) Holds(f *catalog.Feed) bool {
 	if i.stream.Auto || i.stream.Erasure {
 		return true
 	}
-	if needsDate(i.stream) && i.date != f.Head.AsOf {
+	if (needsDate(i.stream) && i.date != f.Head.AsOf) || (i.stream.IsOutsider() && f.Source.Exclusive) {
 		return false
 	}
 	needsHead := i.schema != nil && i.schema.HasTableChecks()

@@ -32,7 +32,7 @@ type Sealer interface {
 
 // Options tunes a Writer. A zero field takes its default.
 type Options struct {
-	// Checks are what every append must pass, in order, besides the feed's require_version and review.
+	// Checks are what every append must pass, in order, besides the feed's require_version, review and exclusive source.
 	Checks []Check
 	// AutoAppends is how many appends fill an auto stream. Each is billed by the size of the stream's item.
 	AutoAppends int64
@@ -79,7 +79,7 @@ type Writer struct {
 func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, sealer Sealer, options Options) *Writer {
 	options.AutoAppends = cmp.Or(options.AutoAppends, autoAppends)
 	options.InlineBytes = cmp.Or(options.InlineBytes, inlineBytes)
-	options.Checks = append([]Check{checkVersions, checkReview}, options.Checks...)
+	options.Checks = append([]Check{checkVersions, checkReview, checkExclusive}, options.Checks...)
 	return &Writer{
 		catalog: cat, views: store, sealer: sealer, scheduler: tasks.NewScheduler(cat, ports),
 		blobs: ports.Blobs, clock: ports.Clock, rand: ports.Rand, retry: retry.New(ports), options: options,

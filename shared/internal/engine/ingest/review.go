@@ -30,6 +30,9 @@ func (w *Writer) Submit(ctx context.Context, f *catalog.Feed, s *catalog.Stream,
 	case isLoad && request.Load.Rules != nil && !mayAdmin:
 		return api.Stream{}, api.ErrForbidden.Withf("this load changes the saved rules of feed %q, which needs the admin scope", f.Name)
 	}
+	if err := checkClaim(f, request.Source, mayAdmin); err != nil {
+		return api.Stream{}, err
+	}
 	if err := w.checkErasures(ctx, f, s, request); err != nil {
 		return api.Stream{}, err
 	}

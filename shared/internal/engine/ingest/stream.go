@@ -128,6 +128,8 @@ func CheckSealRequest(request api.SealRequest) error {
 		return api.ErrInvalidRequest.Withf("a seal takes if_head or source, not both")
 	case request.Source != api.Source{} && (request.Source.Name == "" || request.Source.Revision < 1):
 		return api.ErrInvalidRequest.Withf("a source needs a name, and a revision: 1 for the feed's first, and then one more each time")
+	case request.Source.ID != "" && api.CheckName("source", request.Source.ID) != nil:
+		return api.CheckName("source", request.Source.ID)
 	case request.Load != nil && request.Source != api.Source{}:
 		return api.ErrInvalidRequest.Withf("a seal takes load or source, not both")
 	case request.Load != nil && request.Load.Rules != nil:

@@ -7,6 +7,7 @@ package schema
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"time"
 
@@ -92,8 +93,9 @@ func (m *Manager) change(ctx context.Context, f *catalog.Feed, schema api.Schema
 }
 
 // Propose checks the schema that a client gives with a seal, and completes it. Without mayDeclare it must be one that
-// inference could have made: the feed's first, or the present one with wider types.
-func (m *Manager) Propose(ctx context.Context, feed string, given api.Schema, mayDeclare bool) (*api.Schema, error) {
+// inference could have made: the feed's first, or the present one with wider types. The feed's exclusive source may give any
+// that has the same checks.
+func (m *Manager) Propose(ctx context.Context, feed string, given api.Schema, from api.Source, mayDeclare bool) (*api.Schema, error) {
 	proposed, err := table.NewSchema(given)
 	if err != nil || mayDeclare {
 		return &given, err
@@ -115,11 +117,20 @@ func (m *Manager) Propose(ctx context.Context, feed string, given api.Schema, ma
 		if current != nil {
 			isInferred = table.Widens(current.Schema, next)
 		}
-		if !isInferred || next.Version != v.Feed.Schema.Version+1 {
+		isSources := from.Exclusive && v.Source.Exclusive && !v.Feed.Schema.Dropped && hasChecksOf(next, current)
+		if (!isInferred && !isSources) || next.Version != v.Feed.Schema.Version+1 {
 			return nil, api.ErrForbidden.Withf("this changes the columns, the declared types or the checks of feed %q, which needs the admin scope", v.Name)
 		}
 		return &next, nil
 	})
+}
+
+// hasChecksOf reports whether a schema has just the checks of another, which may be nil.
+func hasChecksOf(schema api.Schema, other *table.Schema) bool {
+	if other == nil {
+		return len(schema.Checks) == 0
+	}
+	return reflect.DeepEqual(schema.Checks, other.Checks)
 }
 
 // Check is the [ingest.Check] of a feed's schema. If a plain append needs wider types, it commits those first.

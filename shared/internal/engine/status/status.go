@@ -62,7 +62,7 @@ func (m *Monitor) List(ctx context.Context, after string, sight Sight) (status a
 		if len(names) >= feedsAtOnce {
 			names, status.Next = names[:feedsAtOnce], amongFeeds+names[feedsAtOnce-1]
 		}
-		if status.Items, err = m.ofFeeds(ctx, names); err != nil || status.Next != "" {
+		if status.Items, err = m.ofFeeds(ctx, names, sight); err != nil || status.Next != "" {
 			return status, err
 		}
 		rest = ""
@@ -80,34 +80,37 @@ func (m *Monitor) List(ctx context.Context, after string, sight Sight) (status a
 	return status, err
 }
 
-func (m *Monitor) ofFeeds(ctx context.Context, names []string) ([]api.Attention, error) {
-	found := make([][]api.Attention, len(names))
-	group, ctx := workgroup.WithContext(ctx)
+func (m *Monitor) ofFeeds(ctx context.Context, names []string, sight Sight) ([]api.Attention, error) {
+	found, feeds := make([][]api.Attention, len(names)), make([]*catalog.Feed, len(names))
+	group, reading := workgroup.WithContext(ctx)
 	group.SetLimit(32)
 	for i, name := range names {
 		group.Go(func() (err error) {
-			if found[i], err = m.ofFeed(ctx, name); errors.Is(err, api.ErrFeedNotFound) {
+			if feeds[i], err = m.catalog.Feed(reading, name); err == nil {
+				found[i], err = m.ofFeed(reading, feeds[i])
+			}
+			if errors.Is(err, api.ErrFeedNotFound) {
 				return nil // It is being deleted.
 			}
 			return err
 		})
 	}
-	err := group.Wait()
-	return slices.Concat(found...), err
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	ofSources, err := m.ofSources(ctx, feeds, sight)
+	return append(slices.Concat(found...), ofSources...), err
 }
 
 // mostStreams is how many of a feed's unfinished streams are looked at, from the oldest.
 const mostStreams = 20
 
-func (m *Monitor) ofFeed(ctx context.Context, name string) ([]api.Attention, error) {
-	f, err := m.catalog.Feed(ctx, name)
-	if err != nil {
-		return nil, err
-	}
+func (m *Monitor) ofFeed(ctx context.Context, f *catalog.Feed) ([]api.Attention, error) {
 	streams, err := m.catalog.UnfinishedExplicit(ctx, f, mostStreams)
 	items := ofFeedItem(f, m.clock.Now())
 	for _, s := range streams {
-		if s.State == api.StreamOpen {
+		// A busy connector always has a stream open. Its source says whether it is alive.
+		if s.State == api.StreamOpen && !f.Source.Exclusive {
 			items = append(items, ofOpenStream(f, s))
 		}
 	}

@@ -106,7 +106,7 @@ func (l *Loader) stage(ctx context.Context, target load.RuleKeeper, s *catalog.S
 		LoadChanges: api.LoadChanges(*result.Changes), Rejects: rejects.groups,
 	}}
 	if seal.Schema != nil && !r.DryRun { // The seal does not go through the API, which would ask this.
-		_, err = l.Schemas.Propose(ctx, s.Feed.Name, *seal.Schema, s.Upload.MayAdmin)
+		_, err = l.Schemas.Propose(ctx, s.Feed.Name, *seal.Schema, api.Source{}, s.Upload.MayAdmin)
 	}
 	if err != nil {
 		telemetry.Ignore(ctx, telemetry.Cleanup, load.Abort(ctx, target, result.Stream)) // Failing that, its TTL ends it.

@@ -95,6 +95,8 @@ func routes() []route {
 		{Route{"POST", stream + "/approve", Admin}, mayAdmin, nil, noBody, bulkMemory, approveLoad},
 		{Route{"POST", stream + "/reject", Admin}, mayAdmin, nil, noBody, smallMemory, rejectLoad},
 		{Route{"POST", "/v1/transactions", Ingest}, anyToken, with(nil, "seal"), recordsBody, recordMemory, transact},
+		{Route{"PUT", "/v1/sources/{id}", Ingest}, mayAppend, nil, jsonBody, recordMemory, reportSource},
+		{Route{"GET", "/v1/sources/{id}", Read}, anyToken, nil, noBody, recordMemory, getSource},
 
 		{Route{"GET", feed + "/head", Read}, mayRead, with(nil, "at"), noBody, smallMemory, getHead},
 		{Route{"GET", feed + "/log", Read}, mayRead, with(listParams, "from"), noBody, pageMemory, getLog},

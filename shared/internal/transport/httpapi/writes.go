@@ -87,7 +87,7 @@ func sealStream(c *call) (reply, error) {
 	if req.Schema != nil {
 		var err error
 		mayDeclare := c.grant.Require(api.ScopeAdmin, c.feed()) == nil
-		if req.Schema, err = c.Engine.Schemas.Propose(c.ctx, c.feed(), *req.Schema, mayDeclare); err != nil {
+		if req.Schema, err = c.Engine.Schemas.Propose(c.ctx, c.feed(), *req.Schema, req.Source, mayDeclare); err != nil {
 			return reply{}, err
 		}
 	}

@@ -61,6 +61,11 @@ def on_feed(client, step):
             return client.create_feed(feed.name).info()
         case "info":
             return feed.info()
+        case "source":
+            return client.source(step["key"])
+        case "report_point":
+            last = client.source(step["key"])
+            return client.report_source(step["key"], dataclasses.replace(last, revision=last.revision + 1, point=step["as_of"]))
         case "seal_pending":
             return feed.seal_pending()
         case "pinned_info":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
@@ -13,7 +14,19 @@ from ._transaction import transact
 from ._transport import Request, Transport, checked_name
 from .errors import InvalidRequestError
 from .feed import Feed, settings_body
-from .models import Attention, FeedInfo, MergeChange, MergeResult, Scope, ServerInfo, Settings, SubscriptionInfo, Token, TransactionResult
+from .models import (
+    Attention,
+    FeedInfo,
+    MergeChange,
+    MergeResult,
+    Scope,
+    ServerInfo,
+    Settings,
+    SourceState,
+    SubscriptionInfo,
+    Token,
+    TransactionResult,
+)
 from .record import RecordLike, encode_all
 from .subscription import Subscription
 
@@ -50,6 +63,18 @@ class Client:
     def status(self) -> Iterator[Attention]:
         """Yields what needs attention among the feeds and the subscriptions that the token may see."""
         return self._transport.items(Attention, "items", "/v1/status", {})
+
+    def source(self, source_id: str) -> SourceState:
+        """Returns the last report of the source with that id, which is in the `source` of each of its feeds."""
+        return self._transport.call(SourceState, Request("GET", f"/v1/sources/{checked_name('source', source_id)}"))
+
+    def report_source(self, source_id: str, state: SourceState) -> SourceState:
+        """Stores a connector's report on all its feeds. Its revision must be the next."""
+        body = dataclasses.asdict(state)
+        del body["reported"]
+        for problem in body["problems"]:
+            problem["since"] = problem["since"].astimezone().isoformat()
+        return self._transport.call(SourceState, Request("PUT", f"/v1/sources/{checked_name('source', source_id)}", body=body))
 
     def feed(self, name: str) -> Feed:
         """Returns a handle on a feed that exists. It makes no request."""

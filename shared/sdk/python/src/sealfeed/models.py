@@ -48,6 +48,52 @@ class Source:
     position: str = ""
     revision: int
     """From 1. A seal stores a source only if this is one more than the feed's."""
+    exclusive: bool = False
+    """The feed refuses every other writer, and the connector may change its schema."""
+    id: str = ""
+    """Names the `SourceState` that the feed shares with the connector's other feeds."""
+    point: str = ""
+    """Only in a restored feed: the newest point that its backup had."""
+
+
+@dataclass(frozen=True)
+class SourceFeed:
+    name: str
+    id: str
+    revision: int
+    """Of the feed's own `Source`."""
+    until: str = ""
+    """Its last point, if the others have gone on without it."""
+
+
+@dataclass(frozen=True)
+class SourceProblem:
+    """A table that a connector cannot mirror in full."""
+
+    feed: str
+    since: datetime
+    detail: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceState:
+    """What a connector last said of all the feeds that it fills."""
+
+    revision: int
+    """Counts the reports from 1; 0 if there has been none."""
+    name: str = ""
+    activity: Literal["running", "idle", "stopped", "ended"] = "running"
+    feeds: list[SourceFeed] = field(default_factory=list)
+    point: str = ""
+    """The newest date at which they all agree. Read each `at="asof:" + point` to get one state of the database."""
+    in_gap: bool = False
+    position: str = ""
+    config: str = ""
+    problems: list[SourceProblem] = field(default_factory=list)
+    lag_s: int = 0
+    held_bytes: int = 0
+    expect_every_s: int = 0
+    reported: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -116,6 +162,8 @@ class FeedInfo:
     forked_from: ForkPoint | None = None
     erasures: int = 0
     """How many have reached the feed. Without any, no key is suppressed."""
+    erasing: bool = False
+    """The last of them has not removed all its records yet."""
     retention_compacts: bool = False
     """It is a loaded or mirrored table, so `retention` compacts old commits and drops no row."""
     as_of: str | None = None

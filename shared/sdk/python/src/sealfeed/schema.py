@@ -17,6 +17,8 @@ class Column:
     declared: bool = True
     """A user chose the type, so it never widens by itself."""
     key_format: str = ""
+    non_finite: bool = False
+    """A decimal may also be NaN or infinite, and a date or a timestamp infinite."""
 
 
 @dataclass(frozen=True)

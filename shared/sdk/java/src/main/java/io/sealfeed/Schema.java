@@ -10,9 +10,9 @@ import java.util.List;
  */
 public record Schema(long version, List<String> key, List<Column> columns, List<Check> checks, long commit, boolean ignoresIndex) {
   /** A column, whose type is such as {@code text} or {@code decimal(10,2)}. A declared type never widens by itself. */
-  public record Column(String name, String type, boolean declared, String keyFormat) {
+  public record Column(String name, String type, boolean declared, String keyFormat, boolean nonFinite) {
     public static Column of(String name, String type) {
-      return new Column(name, type, true, null);
+      return new Column(name, type, true, null, false);
     }
   }
 

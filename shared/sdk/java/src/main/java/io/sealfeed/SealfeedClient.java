@@ -76,6 +76,16 @@ public final class SealfeedClient implements AutoCloseable {
     return transport.pages(Request.get("/v1/status"), Status.class, Status::next).flatMap(page -> page.items.stream());
   }
 
+  /** Returns the last report of the source with that id, which is in the {@link Source} of each of its feeds. */
+  public SourceState source(String id) {
+    return transport.call(Request.get("/v1/sources/" + Request.checkName("source", id)), SourceState.class);
+  }
+
+  /** Stores a connector's report on all its feeds. Its revision must be the next. */
+  public SourceState reportSource(String id, SourceState state) {
+    return transport.call(new Request("PUT", "/v1/sources/" + Request.checkName("source", id)).json(state), SourceState.class);
+  }
+
   /** Starts a transaction. Nothing is sent until it is committed. */
   public Transaction transaction() {
     return new Transaction(transport);

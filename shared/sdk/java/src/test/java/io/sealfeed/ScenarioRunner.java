@@ -83,6 +83,12 @@ final class ScenarioRunner {
       case "revert" -> feed.revert(revert());
       case "trim" -> step.path("force").asBoolean() ? feed.forceTrim(position("to")) : feed.trim(position("to"));
       case "pinned_info" -> feed.withId(text("key")).info();
+      case "source" -> client.source(text("key"));
+      case "report_point" -> {
+        SourceState last = client.source(text("key"));
+        yield client.reportSource(text("key"), new SourceState(last.revision() + 1, last.name(), last.activity(), last.feeds(),
+            text("as_of"), false, null, null, last.problems(), 0, 0, 0, null));
+      }
       case "seal_pending" -> {
         feed.sealPending();
         yield Map.of();
