@@ -366,6 +366,12 @@ paths:
           description: As for the table. With a `mode` it is that read's `to`.
           schema: {$ref: "#/components/schemas/PositionText"}
         - $ref: "#/components/parameters/prefix"
+        - name: history
+          in: query
+          description: >-
+            Give a row for each version of each key up to `at`, with the columns of all versions of the schema, and then
+            `valid_from`, `valid_to` and `commit`.
+          schema: {type: boolean, default: false}
         - name: columns
           in: query
           description: Just these columns, in this order. Give their names with commas between them, or as a JSON array.
@@ -1818,6 +1824,7 @@ components:
         key: {type: string, description: "The key column, or several with commas between."}
         version: {type: string, description: The version column.}
         snapshot: {type: boolean, description: Each file is the whole table.}
+        as_of_name: {type: boolean, description: "Each file's name has its business date, as `2025-03-03` or `20250303`."}
         columns: {type: array, items: {type: string}, description: "The table's columns, in order. A file with others is refused."}
         ignore: {type: array, items: {type: string}, description: Columns to leave out.}
         rename: {type: array, items: {type: string}, description: "Each is `FILECOL=COL`."}
@@ -1916,6 +1923,7 @@ components:
         dry_run: {type: boolean}
         hold: {type: boolean}
         message: {type: string}
+        as_of: {$ref: "#/components/schemas/Date", description: That the rows are true for. A feed that has dates needs it.}
     LoadResult:
       type: object
       required: [rows, records, commit, added, changed, deleted, unchanged, stale, raised]
@@ -1925,6 +1933,7 @@ components:
         stream: {$ref: "#/components/schemas/StreamNumber"}
         commit: {type: integer, format: int64, nullable: true, description: "Null if there was nothing to write, or the load is held."}
         held: {type: boolean, description: "`stream` waits for a review."}
+        skipped: {type: boolean, description: The feed already has these rows under their date.}
         suppressed: {$ref: "#/components/schemas/Count"}
         rejected: {$ref: "#/components/schemas/Count"}
         added: {$ref: "#/components/schemas/Count"}
@@ -1953,7 +1962,7 @@ components:
       required: [cause]
       properties:
         time: {$ref: "#/components/schemas/Time"}
-        cause: {type: string, enum: [file, columns, checks, total, cut_short, all_changed, older, max_deleted, max_changed]}
+        cause: {type: string, enum: [file, columns, checks, total, cut_short, all_changed, older, date, max_deleted, max_changed]}
         line: {type: integer}
         counts:
           type: array

@@ -26,11 +26,16 @@ import (
 
 func main() {
 	rows := flag.Int("rows", 2_000_000, "rows of about 150 bytes; a multiple of 1,000")
+	history := flag.Bool("history", false, "measure a table's history, in place of the other steps")
 	flag.Parse()
 	if flag.NArg() != 1 || *rows <= 0 || *rows%1000 != 0 {
-		log.Fatal("usage: files [-rows N] path/to/sealfeed, where N is a multiple of 1,000")
+		log.Fatal("usage: files [-rows N] [-history] path/to/sealfeed, where N is a multiple of 1,000")
 	}
-	if err := run(flag.Arg(0), *rows); err != nil {
+	prepare := prepareFiles
+	if *history {
+		prepare = prepareHistory
+	}
+	if err := run(flag.Arg(0), *rows, prepare); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -39,8 +44,8 @@ type step struct {
 	args     string
 	count    int // of the records, or else the rows or updated keys, that it must report
 	budgetMB int64
-	// paced says that it may take at most twice as long as the step before.
-	paced bool
+	pace     time.Duration // if not 0, it may take at most so many times as long as the step before
+	quiet    bool          // it only prepares for another
 }
 
 func steps(rows int) []step {
@@ -53,18 +58,26 @@ func steps(rows int) []step {
 		{args: "diff big --summary", count: changed, budgetMB: 300},
 		{args: "table big --at 1 --prefix C0000005 --out some.csv", count: 100, budgetMB: 300},
 		{args: "export big --mode LATEST --out out.ndjson", count: rows, budgetMB: 300},
-		{args: "table big --out out.ndjson", count: left, budgetMB: 300, paced: true},
+		{args: "table big --out out.ndjson", count: left, budgetMB: 300, pace: 2},
 		{args: "export big --mode LATEST --out out.csv", count: rows, budgetMB: 300},
-		{args: "table big --out out.csv", count: left, budgetMB: 300, paced: true},
+		{args: "table big --out out.csv", count: left, budgetMB: 300, pace: 2},
 		{args: "export big --mode LATEST --out out.parquet", count: rows, budgetMB: 300},
-		{args: "table big --out out.parquet", count: left, budgetMB: 300, paced: true},
+		{args: "table big --out out.parquet", count: left, budgetMB: 300, pace: 2},
 		{args: "load typed out.parquet --key id", count: left, budgetMB: 300},
 		{args: "load book quarter.xlsx --key id", count: rows / 4, budgetMB: 500},
 		{args: "table book --out out.xlsx", count: rows / 4, budgetMB: 500},
 	}
 }
 
-func run(program string, rows int) error {
+func prepareFiles(dir string, rows int) ([]step, error) {
+	return steps(rows), errors.Join(
+		writeTable(filepath.Join(dir, "first.csv"), rows, false),
+		writeTable(filepath.Join(dir, "next.csv"), rows, true),
+		writeWorkbook(filepath.Join(dir, "quarter.xlsx"), rows/4),
+	)
+}
+
+func run(program string, rows int, prepare func(dir string, rows int) ([]step, error)) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	program, err := filepath.Abs(program)
@@ -76,11 +89,7 @@ func run(program string, rows int) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	err = errors.Join(
-		writeTable(filepath.Join(dir, "first.csv"), rows, false),
-		writeTable(filepath.Join(dir, "next.csv"), rows, true),
-		writeWorkbook(filepath.Join(dir, "quarter.xlsx"), rows/4),
-	)
+	steps, err := prepare(dir, rows)
 	if err != nil {
 		return err
 	}
@@ -111,7 +120,7 @@ func run(program string, rows int) error {
 	fmt.Println("| Command | Time | CPU | Peak memory |\n| --- | --- | --- | --- |")
 	var before time.Duration
 	var misses []error
-	for _, s := range steps(rows) {
+	for _, s := range steps {
 		cmd := command(s.args)
 		took, err := measure(cmd, s)
 		if err != nil {
@@ -120,8 +129,8 @@ func run(program string, rows int) error {
 		if peakMB(cmd.ProcessState) > s.budgetMB {
 			misses = append(misses, fmt.Errorf("%s: it took more than %d MB", s.args, s.budgetMB))
 		}
-		if s.paced && took > 2*before {
-			misses = append(misses, fmt.Errorf("%s: it took more than twice as long as the export", s.args))
+		if s.pace > 0 && took > s.pace*before {
+			misses = append(misses, fmt.Errorf("%s: it took more than %d times as long as the step before", s.args, s.pace))
 		}
 		before = took
 	}
@@ -136,7 +145,9 @@ func measure(cmd *exec.Cmd, s step) (time.Duration, error) {
 		return 0, err
 	}
 	took := time.Since(start)
-	fmt.Println(line(s.args, took, cmd.ProcessState))
+	if !s.quiet {
+		fmt.Println(line(s.args, took, cmd.ProcessState))
+	}
 	var result struct{ Records, Rows, Updated *int }
 	err = json.Unmarshal(output, &result)
 	if count := cmp.Or(result.Records, result.Rows, result.Updated); err != nil || count == nil || *count != s.count {

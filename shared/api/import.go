@@ -17,6 +17,7 @@ type Import struct {
 	Key      string `json:"key,omitzero"`     // the key column, or several with commas between
 	Version  string `json:"version,omitzero"` // the version column
 	Snapshot bool   `json:"snapshot,omitzero"`
+	AsOfName bool   `json:"as_of_name,omitzero"` // each file's name has its business date
 
 	Columns    StringList `json:"columns,omitzero"`     // of the table, in order; a file with others is refused
 	Ignore     StringList `json:"ignore,omitzero"`      // columns to leave out

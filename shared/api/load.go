@@ -44,6 +44,7 @@ type LoadRequest struct {
 	DryRun        bool   `json:"dry_run,omitzero"`
 	Hold          bool   `json:"hold,omitzero"`
 	Message       string `json:"message,omitzero"`
+	AsOf          Date   `json:"as_of,omitzero"` // the business date that the rows are true for
 }
 
 // LoadColumn is a column of the rows that are loaded.
@@ -60,6 +61,8 @@ type LoadResult struct {
 	Commit  *CommitNum `json:"commit"`        // nil if there was nothing to write, or the load is held
 	Held    bool       `json:"held,omitzero"` // Stream waits for a review
 
+	// Skipped says that the feed already has these rows under their date.
+	Skipped bool `json:"skipped,omitzero"`
 	// Suppressed counts the rows and the deletes that were left out, because their keys have been erased.
 	Suppressed int64 `json:"suppressed,omitzero"`
 	Rejected   int64 `json:"rejected,omitzero"` // bad rows that were left out
@@ -110,6 +113,7 @@ const (
 	RefusedCutShort   RefusalCause = "cut_short"   // it has lost its final line end
 	RefusedAllChanged RefusalCause = "all_changed" // it changes every row
 	RefusedOlder      RefusalCause = "older"       // it has older versions of rows
+	RefusedDate       RefusalCause = "date"        // it has no business date, or one that has passed
 	RefusedMaxDeleted RefusalCause = "max_deleted"
 	RefusedMaxChanged RefusalCause = "max_changed"
 )
@@ -131,6 +135,8 @@ func (c RefusalCause) Text() string {
 		return "the file would change every row"
 	case RefusedOlder:
 		return "the file has older versions of rows"
+	case RefusedDate:
+		return "the file has no business date, or one that has passed"
 	case RefusedMaxDeleted:
 		return "the file would delete too many keys"
 	case RefusedMaxChanged:

@@ -17,6 +17,9 @@ type ScanQuery struct {
 	At     Position // by default the head
 	Prefix string   // only the keys that start with this
 
+	// History gives a row for each version of each key, with the columns valid_from, valid_to and commit after its own.
+	History bool
+
 	// With a Mode the rows are not the table's, but the records that such a read gives from From to At.
 	Mode        Mode
 	From, Since Position

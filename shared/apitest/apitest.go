@@ -87,6 +87,7 @@ var scenarios = []struct {
 	{"Sources", sources},
 	{"BusinessDates", businessDates},
 	{"DatesOfHeldLoads", datesOfHeldLoads},
+	{"HistoryTable", historyTable},
 	{"RacingDates", racingDates},
 	{"Backups", backups},
 	{"BackupsMendDamage", backupsMendDamage},

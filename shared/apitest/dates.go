@@ -108,6 +108,38 @@ func datesOfHeldLoads(s *session) {
 	equal(s, "the dates", f.dates(), []api.Date{"2025-03-03", "2025-03-05"})
 }
 
+func historyTable(s *session) {
+	f, history := s.newFeed(""), api.ScanQuery{History: true, Stored: true, Columns: []string{"key", "value", "valid_from", "valid_to", "commit"}}
+	rows := func(q api.ScanQuery) []string { return f.scan(q, 2)[1:] }
+	f.commit(put("a", 0, "undated"), put("b", 0, "kept"), put("e", 0, "erased"))
+	f.dated("2025-03-01", put("a", 0, "first"), put("c", 5, "there"))
+	f.dated("2025-03-02", put("a", 0, "wrong"), put("b", 0, "wrong"), tombstone("c", 6))
+	f.dated("2025-03-02", put("a", 0, "second"), put("b", 0, "kept"), put("c", 4, "late"))
+	f.dated("2025-03-04", put("c", 7, "there"))
+	must(f.Erase(s.Context(), api.EraseRequest{Keys: []string{"e"}}))(s)
+	equal(s, "the history", rows(history), []string{
+		`"b" "kept" "2025-03-01" null 1`,
+		`"a" "first" "2025-03-01" "2025-03-02" 2`,
+		`"c" "there" "2025-03-01" "2025-03-02" 2`,
+		`"a" "second" "2025-03-02" null 4`,
+		`"c" "there" "2025-03-04" null 5`,
+	})
+	history.At, history.Prefix = "3", "a"
+	equal(s, "an earlier one", rows(history), []string{`"a" "first" "2025-03-01" "2025-03-02" 2`, `"a" "wrong" "2025-03-02" null 3`})
+	types := func() string { return f.scan(api.ScanQuery{History: true}, 1)[0] }
+	equal(s, "the types under days", types(), "key:text value:text valid_from:date valid_to:date commit:integer")
+	s.get(f.path+"/scan?history=true&mode=RAW").refused(api.ErrInvalidRequest, "history")
+
+	f.dated("2025-03-04T12:00:00Z", put("a", 0, "third"), object("d", `{"commit":"its own"}`))
+	equal(s, "under instants", types(), "key:text commit:text value:text valid_from:timestamptz valid_to:timestamptz _commit:integer")
+	next := s.get(f.path + "/scan?history=true&limit=1").is(http.StatusOK).header.Get(api.NextHeader)
+	s.get(f.path + "/scan?after=" + next).refused(api.ErrInvalidCursor)
+	must(f.Compact(s.Context(), "4"))(s)
+	s.get(f.path + "/scan?history=true&after=" + next).refused(api.ErrCommitTruncated)
+	history.At, history.Columns = "", history.Columns[1:4]
+	equal(s, "after a compaction", rows(history), []string{`"second" null "2025-03-04T12:00:00Z"`, `"third" "2025-03-04T12:00:00Z" null`})
+}
+
 func racingDates(s *session) {
 	f, days := s.newFeed(""), s.scaled(12, 4)
 	var racers sync.WaitGroup

@@ -70,6 +70,7 @@ func scanParams(q api.ScanQuery) (params, error) {
 		"types":   when(len(q.Types) > 0, string(types)),
 		"fields":  when(len(q.Fields) > 0, string(fields)),
 		"stored":  when(q.Stored, "true"),
+		"history": when(q.History, "true"),
 		"lasting": when(q.Lasting, "true"),
 		"limit":   when(q.Limit != 0, number(q.Limit)),
 	}, errors.Join(columnsErr, typesErr, fieldsErr)

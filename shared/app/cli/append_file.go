@@ -64,7 +64,11 @@ func (f *fileLoad) check(cmd *cobra.Command) error {
 func (c *cli) appendFile(ctx context.Context, feed *client.Feed, f *fileLoad) error {
 	f.job.Format, f.job.Reading = f.reading.format, f.reading.over(api.Readings{})
 	f.job.LastRowIsData = f.reading.lastRowIsData()
-	return c.loadFile(ctx, f.path, f.job, func(file load.Source, job load.Job) (load.Result, error) {
+	result, err := c.loadFile(ctx, f.path, f.job, func(file load.Source, job load.Job) (load.Result, error) {
 		return load.Load(ctx, remoteFeed{feed}, file, job)
 	})
+	if err != nil {
+		return err
+	}
+	return c.printLoad(result, f.job.DryRun)
 }

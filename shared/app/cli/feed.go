@@ -93,6 +93,7 @@ func settingFlags(cmd *cobra.Command, s *api.Settings) {
 	flags.Var(&columnList{joined: &s.Import.Key}, "import-key", "the key `column` of files in the S3 inbox; may be repeated")
 	flags.StringVar(&s.Import.Version, "import-version", "", "the version `column` of those files")
 	flags.BoolVar(&s.Import.Snapshot, "import-snapshot", false, "take each of those files as the whole table")
+	flags.BoolVar(&s.Import.AsOfName, "import-as-of-name", false, "take each of those files' business date from its name")
 }
 
 // patchOf names the settings whose flags were given. The server replaces a group such as retention
@@ -134,8 +135,11 @@ func patchOf(cmd *cobra.Command, given, now api.Settings) api.SettingsPatch {
 	if changed("import-snapshot") {
 		patch.Import, now.Import.Snapshot = &now.Import, given.Import.Snapshot
 	}
+	if changed("import-as-of-name") {
+		patch.Import, now.Import.AsOfName = &now.Import, given.Import.AsOfName
+	}
 	if changed("import-key") && now.Import.Key == "" { // The rules that `load` saved go with their key.
-		now.Import = api.Import{Version: now.Import.Version, Snapshot: now.Import.Snapshot}
+		now.Import = api.Import{Version: now.Import.Version, Snapshot: now.Import.Snapshot, AsOfName: now.Import.AsOfName}
 	}
 	return patch
 }

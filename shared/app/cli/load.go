@@ -18,7 +18,7 @@ import (
 
 func (c *cli) loadCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "load FEED FILE",
+		Use:   "load FEED FILE...",
 		Short: "Load a whole table from a file, storing only what changed",
 		Long: `Make a feed equal to a file, in one commit: write the rows that differ, and delete the keys that the file
 lacks. The feed is made if there is none. A FILE of - is standard input, and one that starts with
@@ -30,12 +30,16 @@ The first load infers each column's type, and shows the types. From then on a ce
 and cells that are equal by type, such as 12 and 12.0, are no change. So does a cell that fails a check, and a file
 that looks cut short or ends in a total. A load that is held for review exits with 3.
 
+--as-of gives the commit a business date, and --as-of-name takes that from each file's name. Several files are loaded in
+order of their dates, a commit each, until one is refused. Those that the feed already has are skipped.
+
 The rules that you give, and the file's columns, are saved in the feed when the load succeeds, so later
 loads and the S3 inbox need no flags. Changing them needs the admin scope. --force, --accept-columns,
---changes, --deleted-when, --hold, --rejects, --max-rejected, --message and --format are never saved.`,
+--changes, --deleted-when, --hold, --rejects, --max-rejected, --message, --as-of and --format are never saved.`,
 		Example: `  sealfeed load prices monday.csv --key sku --ignore exported_at
   sealfeed load prices tuesday.xlsx
   sealfeed load prices wednesday.csv --rename unit_price=price --dry-run
+  sealfeed load prices archive/prices-*.csv --as-of-name
   sealfeed load prices changes.csv --changes --deleted-when op=D
   sealfeed load prices https://vendor.example/prices.csv --rejects bad.csv --hold`,
 	}
@@ -45,44 +49,65 @@ loads and the S3 inbox need no flags. Changing them needs the admin scope. --for
 		if err := f.check(cmd); err != nil {
 			return err
 		}
-		feed := server.Feed(args[0])
-		described, err := feed.Describe(ctx)
-		var target load.RuleKeeper = remoteFeed{feed}
-		if errors.Is(err, api.ErrFeedNotFound) {
-			target = newFeed{remoteFeed{feed}}
-		} else if err != nil {
-			return err
+		feed, files := server.Feed(args[0]), args[1:]
+		if len(files) > 1 {
+			return c.loadSeveral(ctx, cmd, feed, files, &f)
 		}
-		schema, err := load.SchemaOf(ctx, target, described)
+		result, err := c.loadOne(ctx, feed, files[0], &f)
 		if err != nil {
 			return err
 		}
-		plan, err := load.Prepare(described, schema, load.Given{Import: f.rules, Reset: f.resetRules, Changes: f.changes})
-		switch {
-		case errors.Is(err, load.ErrNeedsKey):
-			return usagef("%w", err)
-		case errors.Is(err, load.ErrNotSnapshot):
-			return withHint(err, "Add rows with --changes. If each file is the whole table, "+
-				"run `sealfeed feed update %s --import-snapshot`.", feed.Name())
-		case err != nil:
-			return err
-		}
-		job := plan.Job
-		job.Format, job.Reading = f.reading.format, f.reading.over(plan.Readings())
-		job.AcceptColumns, job.Force, job.AllowEmpty = f.acceptColumns || f.resetRules, f.force, f.force || f.changes
-		job.Types, job.DeletedWhen = f.declarations, f.deletedWhen
-		job.DryRun, job.Message = f.dryRun, f.message
-		job.Hold, job.MaxRejected, job.LastRowIsData = f.hold, f.maxRejected, f.reading.lastRowIsData()
-		if f.rejects != "" {
-			rejects, err := newRejects(ctx, f.rejects, args[1])
-			if err != nil {
-				return err
-			}
-			defer rejects.Close()
-			job.Rejects = rejects
-		}
-		return c.loadFile(ctx, args[1], job, func(file load.Source, job load.Job) (load.Result, error) { return plan.Load(ctx, target, file, job) })
+		return c.printLoad(result, f.dryRun)
 	})
+}
+
+// prepareLoad lays the flags over the feed's saved rules.
+func prepareLoad(ctx context.Context, feed *client.Feed, f *loadFlags) (*load.Plan, load.RuleKeeper, error) {
+	described, err := feed.Describe(ctx)
+	var target load.RuleKeeper = remoteFeed{feed}
+	if errors.Is(err, api.ErrFeedNotFound) {
+		target = newFeed{remoteFeed{feed}}
+	} else if err != nil {
+		return nil, nil, err
+	}
+	schema, err := load.SchemaOf(ctx, target, described)
+	if err != nil {
+		return nil, nil, err
+	}
+	plan, err := load.Prepare(described, schema, load.Given{Import: f.rules, Reset: f.resetRules, Changes: f.changes})
+	switch {
+	case errors.Is(err, load.ErrNeedsKey):
+		err = usagef("%w", err)
+	case errors.Is(err, load.ErrNotSnapshot):
+		err = withHint(err, "Add rows with --changes. If each file is the whole table, "+
+			"run `sealfeed feed update %s --import-snapshot`.", feed.Name())
+	}
+	return plan, target, err
+}
+
+func (c *cli) loadOne(ctx context.Context, feed *client.Feed, location string, f *loadFlags) (load.Result, error) {
+	plan, target, err := prepareLoad(ctx, feed, f)
+	if err != nil {
+		return load.Result{}, err
+	}
+	job := plan.Job
+	job.Format, job.Reading = f.reading.format, f.reading.over(plan.Readings())
+	job.AcceptColumns, job.Force, job.AllowEmpty = f.acceptColumns || f.resetRules, f.force, f.force || f.changes
+	job.Types, job.DeletedWhen = f.declarations, f.deletedWhen
+	job.DryRun, job.Message, job.AsOf = f.dryRun, f.message, f.asOf
+	job.Hold, job.MaxRejected, job.LastRowIsData = f.hold, f.maxRejected, f.reading.lastRowIsData()
+	if location == "-" && job.AsOfName && job.AsOf == "" {
+		return load.Result{}, usagef("standard input has no name to take a date from: give --as-of DATE")
+	}
+	if f.rejects != "" {
+		rejects, err := newRejects(ctx, f.rejects, location)
+		if err != nil {
+			return load.Result{}, err
+		}
+		defer rejects.Close()
+		job.Rejects = rejects
+	}
+	return c.loadFile(ctx, location, job, func(file load.Source, job load.Job) (load.Result, error) { return plan.Load(ctx, target, file, job) })
 }
 
 func newRejects(ctx context.Context, path, loaded string) (*export.Rejects, error) {
@@ -97,6 +122,7 @@ func newRejects(ctx context.Context, path, loaded string) (*export.Rejects, erro
 type loadFlags struct {
 	rules                       api.Import // as given; whole after check
 	ignore, message, rejects    string
+	asOf                        api.Date
 	maxRejected                 api.Threshold
 	renames, types, deletedWhen []string
 	declarations                []load.Declaration // after check
@@ -112,6 +138,8 @@ func (f *loadFlags) add(cmd *cobra.Command) {
 	flags.Var(&columnList{joined: &f.ignore}, "ignore", "leave out these `columns`, with commas between")
 	flags.StringArrayVar(&f.renames, "rename", nil, "store a column under another name, as `FILECOL=COL`; may be repeated")
 	flags.StringArrayVar(&f.types, "type", nil, "declare a column's type, as `COL=TYPE`: "+typeNames+"; may be repeated")
+	flags.StringVar((*string)(&f.asOf), "as-of", "", "the business `date` that the file is true for: 2025-03-03, in UTC, or an RFC 3339 time")
+	flags.BoolVar(&f.rules.AsOfName, "as-of-name", false, "take that date from the file's name, as 2025-03-03 or 20250303")
 	flags.BoolVar(&f.changes, "changes", false, "the file has only changes: keep the keys and the columns that it lacks")
 	flags.StringArrayVar(&f.deletedWhen, "deleted-when", nil,
 		"with --changes, delete the rows that have this, as `COL=VALUE`, and leave that column out; may be repeated")
@@ -152,7 +180,7 @@ func (f *loadFlags) check(cmd *cobra.Command) (err error) {
 	f.rules.Ignore, f.rules.Rename = api.NewStringList(ignored...), api.NewStringList(f.renames...)
 	given := f.rules
 	given.Key = cmp.Or(given.Key, "the saved key")
-	if err := cmp.Or(given.Check(), f.maxRejected.Check()); err != nil {
+	if err := cmp.Or(given.Check(), f.maxRejected.Check(), f.asOf.Check()); err != nil {
 		return usagef("%w", err)
 	}
 	if f.maxRejected != "" && f.rejects == "" {

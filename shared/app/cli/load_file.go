@@ -20,11 +20,13 @@ import (
 // loadTTL ends the stream of a load that was killed before it could abort it.
 const loadTTL = 24 * time.Hour
 
-// loadFile opens a file for load, shows the progress, and prints the outcome.
-func (c *cli) loadFile(ctx context.Context, location string, job load.Job, run func(load.Source, load.Job) (load.Result, error)) error {
+// loadFile opens a file for load, and shows the progress and the notes.
+func (c *cli) loadFile(
+	ctx context.Context, location string, job load.Job, run func(load.Source, load.Job) (load.Result, error),
+) (load.Result, error) {
 	file, err := c.openFile(ctx, location)
 	if err != nil {
-		return err
+		return load.Result{}, err
 	}
 	defer file.Close()
 	job.Name, job.TTL = file.Path, loadTTL
@@ -49,13 +51,11 @@ func (c *cli) loadFile(ctx context.Context, location string, job load.Job, run f
 		if job.DryRun && result.Changes != nil {
 			err = errors.Join(err, printOne(c, loadView(true), result))
 		}
-		return fmt.Errorf("%s: %w (nothing was stored)", file.Shown, c.listBadCells(err))
+		return result, fmt.Errorf("%s: %w (nothing was stored)", file.Shown, c.listBadCells(err))
 	case errors.Is(err, api.ErrHeadMoved):
-		return tryAgain{err}
-	case err != nil:
-		return err
+		return result, tryAgain{err}
 	}
-	return c.printLoad(result, job.DryRun)
+	return result, err
 }
 
 func (c *cli) openFile(ctx context.Context, location string) (*fetch.File, error) {
@@ -74,6 +74,11 @@ func (c *cli) printLoad(result load.Result, dryRun bool) error {
 	if err := printOne(c, loadView(dryRun), result); err != nil {
 		return err
 	}
+	return c.finishLoad(result)
+}
+
+// finishLoad prints a new schema for a person, and ends the command if the load is held.
+func (c *cli) finishLoad(result load.Result) error {
 	if result.Schema != nil && c.tables() {
 		if err := c.write([]byte("\n")); err != nil {
 			return err
@@ -100,20 +105,12 @@ func (w progressWriter) Write(p []byte) (int, error) {
 func loadView(dryRun bool) view[load.Result] {
 	return view[load.Result]{
 		columns: []string{
-			"COMMIT", "STREAM", "ROWS", "RECORDS", "SUPPRESSED", "REJECTED", "ADDED", "CHANGED", "DELETED", "UNCHANGED", "STALE", "RAISED",
+			"COMMIT", "AS OF", "STREAM", "ROWS", "RECORDS", "SUPPRESSED", "REJECTED",
+			"ADDED", "CHANGED", "DELETED", "UNCHANGED", "STALE", "RAISED",
 		},
 		cells: func(r load.Result) []string {
-			commit := numberOrNone(r.Commit)
-			switch {
-			case dryRun:
-				commit = "none: this was a dry run"
-			case r.Held:
-				commit = "none: it waits for a review"
-			case r.Commit == nil:
-				commit = "none: nothing has changed"
-			}
 			cells := []string{
-				commit, when(r.Held, number(r.Stream)), number(r.Rows), number(r.Records),
+				commitOfLoad(r, dryRun), string(r.AsOf), when(r.Held, number(r.Stream)), number(r.Rows), number(r.Records),
 				when(r.Suppressed > 0, number(r.Suppressed)), when(r.Rejected > 0, number(r.Rejected)),
 			}
 			if r.Changes != nil {
@@ -123,4 +120,18 @@ func loadView(dryRun bool) view[load.Result] {
 			return cells
 		},
 	}
+}
+
+func commitOfLoad(r load.Result, dryRun bool) string {
+	switch {
+	case r.Skipped:
+		return "none: loaded before"
+	case dryRun:
+		return "none: this was a dry run"
+	case r.Held:
+		return "none: it waits for a review"
+	case r.Commit == nil:
+		return "none: nothing has changed"
+	}
+	return number(*r.Commit)
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"iter"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/client"
@@ -21,6 +22,10 @@ func (f remoteFeed) Schema(ctx context.Context, at api.Position) (api.Schema, er
 
 func (f remoteFeed) Page(ctx context.Context, query api.PageQuery) (api.Page, error) {
 	return f.feed.Page(ctx, query)
+}
+
+func (f remoteFeed) Log(ctx context.Context, from api.Position) iter.Seq2[api.Commit, error] {
+	return f.feed.Log(ctx, from)
 }
 
 func (f remoteFeed) Suppressed(ctx context.Context, keys []string) ([]string, error) {

@@ -46,6 +46,7 @@ type step struct {
 var steps = []step{
 	{"load", 6, (*mix).load},
 	{"load changes", 3, (*mix).loadChanges},
+	{"load for a date", 2, (*mix).loadDated},
 	{"append", 3, (*mix).append},
 	{"delete a key", 1, (*mix).deleteKey},
 	{"write a bad cell", 1, (*mix).writeBadCell},
@@ -53,6 +54,7 @@ var steps = []step{
 	{"delete and make again", 1, (*mix).replace},
 	{"replace under a load", 1, (*mix).replaceUnderALoad},
 
+	{"read the history", 3, (*mix).readHistory},
 	{"revert", 2, (*mix).revert},
 	{"undo one commit", 2, (*mix).undo},
 	{"give a bad position", 1, (*mix).giveBadPosition},

@@ -116,7 +116,7 @@ type loadResult struct{ Records int }
 func (m *mix) load(f *feed) bool {
 	typed, loaded := m.typed(f), m.edited(f.rows)
 	m.mayLeavePending(f)
-	result := printed[loadResult](m, m.must("load", f.name, m.snapshot(loaded, typed), "--max-deleted", "100%"))[0]
+	result := printed[loadResult](m, m.must(m.loadLine(f, m.snapshot(loaded, typed), "--max-deleted", "100%")...))[0]
 	if changed := f.takeLoad(loaded); typed && result.Records != changed {
 		m.Fatalf("the load wrote %d records, and %d rows differ by type", result.Records, changed)
 	}
@@ -144,7 +144,7 @@ func (m *mix) loadChanges(f *feed) bool {
 			text += fmt.Sprintf("U,%s,%s\n", key, price)
 		}
 	}
-	m.must("load", f.name, m.file("changes.csv", text), "--changes", "--deleted-when", "op=D", "--max-deleted", "100%")
+	m.must(m.loadLine(f, m.file("changes.csv", text), "--changes", "--deleted-when", "op=D", "--max-deleted", "100%")...)
 	f.takeLoad(loaded)
 	return true
 }
@@ -185,7 +185,7 @@ func (m *mix) writeBadCell(f *feed) bool {
 	if !m.typed(f) {
 		return false
 	}
-	m.refuses("qty", "load", f.name, m.file("bad.csv", m.csv(m.edited(f.rows), true)+"z,n/a,1.00\n"), "--force")
+	m.refuses("qty", m.loadLine(f, m.file("bad.csv", m.csv(m.edited(f.rows), true)+"z,n/a,1.00\n"), "--force")...)
 	m.refuses("qty", "append", f.name, recordFlag("a", m.nextVersion(), `{"id":"a","qty":"many"}`))
 	return true
 }

@@ -156,7 +156,7 @@ func rulesAsFlags(rules api.Import) string {
 		return text
 	}
 	text := each("--ignore", rules.Ignore.Strings()...) + each("--rename", rules.Rename.Strings()...) +
-		each("--max-deleted", string(rules.MaxDeleted)) + each("--max-changed", string(rules.MaxChanged))
+		each("--max-deleted", string(rules.MaxDeleted)) + each("--max-changed", string(rules.MaxChanged)) + when(rules.AsOfName, " --as-of-name")
 	for _, format := range []tablefile.Format{tablefile.CSV, tablefile.TSV, tablefile.NDJSON, tablefile.JSON, tablefile.XLSX} {
 		if r := *format.ReadingIn(&rules.Reading); r != (api.Reading{}) {
 			text += fmt.Sprintf(" (%s:%s)", format, strings.Join([]string{

@@ -70,7 +70,7 @@ and repeating the command is harmless.`,
 
 	section(root, "Write", c.feedCommand(), c.loadCommand(), c.schemaCommand(), c.reviewCommand(), c.appendCommand(), c.deleteCommand(),
 		c.streamCommand(), c.transactCommand(), c.cdcCommand())
-	section(root, "Read", c.tableCommand(), c.readCommand(), c.latestCommand(), c.historyCommand(), c.diffCommand(),
+	section(root, "Read", c.tableCommand(), c.sqlCommand(), c.readCommand(), c.latestCommand(), c.historyCommand(), c.diffCommand(),
 		c.recordCommand(), c.headCommand(), c.logCommand(), c.exportCommand())
 	section(root, "Consume", c.subscribeCommand(), c.subscriptionCommand())
 	section(root, "Manage history", c.revertCommand(), c.forkCommand(), c.mergeCommand(),

@@ -48,6 +48,7 @@ func scriptParams() testscript.Params {
 			env.Values[serverKey{}] = new(testServer)
 			env.Setenv("SEALFEED_URL", "http://127.0.0.1:0") // No script may fall back to the default port.
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			env.Setenv("SEALFEED_DUCKDB", os.Getenv("SEALFEED_DUCKDB"))
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

@@ -13,10 +13,14 @@ import (
 
 var updateTutorial = flag.Bool("update-tutorial", false, "write what the tutorial's commands print into it")
 
+// hasDuckDB is set by the build tag duckdb. Without it the tutorial's SQL is left to `make test-sql`.
+var hasDuckDB bool
+
 var (
 	tutorialStep = regexp.MustCompile("(?m)^\\$ (.*)\n((?:[^$`\n].*\n|\n)*)")
+	progressBar  = regexp.MustCompile("\r.*\r")
 	// varying is what differs from run to run, with the spaces that align the columns after it.
-	varying = regexp.MustCompile(`\d{4}-\d\d-\d\d[ T][\d:.]+Z?|\b\d+s\b|\b[a-z2-7]{20}\b| +`)
+	varying = regexp.MustCompile(`\d{4}-\d\d-\d\d[ T]\d\d:[\d:.]+Z?|\b\d+s\b|\b[a-z2-7]{20}\b| +`)
 )
 
 // Each command of the tutorial is run as on a terminal, and must print what the tutorial shows.
@@ -41,8 +45,11 @@ func followTutorial(ts *testscript.TestScript, path string) {
 		steps++
 		parts := tutorialStep.FindStringSubmatch(step)
 		command, shown := parts[1], parts[2]
+		if strings.HasPrefix(command, "sealfeed sql") && !hasDuckDB {
+			return step
+		}
 		ts.Check(ts.Exec("sh", "-c", `sealfeed() { sealfeed-tty "$@" 2>&1; }; `+command))
-		printed := ts.ReadFile("stdout")
+		printed := progressBar.ReplaceAllString(ts.ReadFile("stdout"), "")
 		if !*updateTutorial && varying.ReplaceAllString(printed, " ") != varying.ReplaceAllString(shown, " ") {
 			ts.Fatalf("%s printed\n%s\nbut the tutorial shows\n%s\n(-update-tutorial rewrites it)", command, printed, shown)
 		}

@@ -75,15 +75,30 @@ func (v *View) errSchema(version int64, cause error) error {
 
 // SchemaOfState returns the schema that the rows have at a place which [View.ResolveState] has found, or nil.
 func (v *View) SchemaOfState(ctx context.Context, state cursor.Cursor) (*table.Schema, error) {
-	commit := state.Commit
-	if commit < v.Head.Commit && v.Feed.Schema.Commit > commit {
-		boundary, err := v.BoundaryAt(ctx, state.Offset)
-		if err != nil {
-			return nil, err
-		}
-		if boundary.Offset < state.Offset { // It has some of the next commit's rows.
-			commit++
-		}
+	commit, err := v.schemaCommit(ctx, state.Commit, state.Offset)
+	if err != nil {
+		return nil, err
 	}
 	return v.SchemaAt(ctx, commit)
+}
+
+// SchemasThrough returns all the versions of the schema up to such a place, oldest first.
+func (v *View) SchemasThrough(ctx context.Context, commit api.CommitNum, offset api.Offset) ([]api.Schema, error) {
+	commit, err := v.schemaCommit(ctx, commit, offset)
+	if err != nil {
+		return nil, err
+	}
+	return v.store.catalog.Schemas(ctx, v.Feed, commit)
+}
+
+// schemaCommit returns the commit whose schema holds at an offset, which lies at the end of that commit or inside the next.
+func (v *View) schemaCommit(ctx context.Context, commit api.CommitNum, offset api.Offset) (api.CommitNum, error) {
+	if commit >= v.Head.Commit || v.Feed.Schema.Commit <= commit {
+		return commit, nil
+	}
+	boundary, err := v.BoundaryAt(ctx, offset)
+	if boundary.Offset < offset {
+		commit++
+	}
+	return commit, err
 }

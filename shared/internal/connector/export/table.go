@@ -35,6 +35,9 @@ type Table struct {
 	columns []tablefile.Column
 	rows    *sorter // of those columns, and then the key
 
+	pages     arrow.Batch // their layout
+	isHistory bool
+
 	mu    sync.Mutex // while the parts are read, it guards count, columns and the calls of Progress
 	count int64
 }
@@ -43,6 +46,9 @@ type Table struct {
 func ReadTable(ctx context.Context, feed *client.Feed, q api.ScanQuery, options TableOptions) (*Table, error) {
 	feed = feed.Pin()
 	q.Fields, q.Stored = []api.ScanField{api.FieldKey}, false
+	if q.History {
+		q.Fields = append(q.Fields, api.FieldOffset)
+	}
 	plan, err := feed.PlanScan(ctx, q, min(runtime.GOMAXPROCS(0), mostParts))
 	if err != nil {
 		return nil, err
@@ -51,9 +57,9 @@ func ReadTable(ctx context.Context, feed *client.Feed, q api.ScanQuery, options 
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{Commit: plan.Commit, options: options}
+	t := &Table{Commit: plan.Commit, options: options, pages: layout, isHistory: q.History}
 	q.Stored = options.Format != tablefile.Parquet // The other formats keep each cell's spelling.
-	for i, c := range layout[:len(layout)-1] {
+	for i, c := range layout[:len(layout)-len(q.Fields)] {
 		if q.Stored {
 			layout[i] = arrow.NewColumn(c.Name, table.Type{Kind: table.KindJSON})
 		}
@@ -62,7 +68,7 @@ func ReadTable(ctx context.Context, feed *client.Feed, q api.ScanQuery, options 
 		}
 		t.columns = append(t.columns, tablefile.Column{Name: c.Name, Type: c.Type})
 	}
-	t.rows = newSorter(layout, options.ScratchDir)
+	t.rows = newSorter(layout[:len(t.columns)+1], options.ScratchDir)
 
 	group, ctx := workgroup.WithContext(ctx)
 	for _, part := range plan.Parts {
@@ -81,9 +87,12 @@ func (t *Table) readPart(ctx context.Context, feed *client.Feed, q api.ScanQuery
 		if err != nil {
 			return err
 		}
-		batch, err := t.rows.layout.Read(page.Arrow)
+		batch, err := t.pages.Read(page.Arrow)
 		if err != nil {
 			return err
+		}
+		if t.isHistory {
+			batch = withOffsetsInKeys(batch)
 		}
 		t.note(batch)
 		if err := input.add(batch); err != nil {
@@ -143,7 +152,9 @@ func (t *Table) Each(ctx context.Context, visit func(Row) error) error {
 					row.Cells[i] = batch[i].Bytes(at)
 				}
 			}
-			row.Key = keyOf(batch, at)
+			if row.Key = keyOf(batch, at); t.isHistory {
+				row.Key = row.Key[:len(row.Key)-offsetSuffixBytes]
+			}
 			if err := visit(row); err != nil {
 				return err
 			}

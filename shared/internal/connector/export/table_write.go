@@ -23,10 +23,18 @@ type Written struct {
 	Escaped int64 `json:"escaped"` // cells of a CSV file that were marked with ', because a spreadsheet would run them
 }
 
-// WriteFile is [Table.Write] to a path, in the way that the function [WriteFile] describes.
-func (t *Table) WriteFile(ctx context.Context, path string) (written Written, err error) {
+// Rows is a table that can be shown or written: a [Table], or a [ParquetFile].
+type Rows interface {
+	Len() int64
+	Columns() []tablefile.Column
+	Each(ctx context.Context, visit func(Row) error) error
+	Write(ctx context.Context, w io.Writer) (Written, error)
+}
+
+// WriteTableFile has rows write themselves to a path, in the way that [WriteFile] describes.
+func WriteTableFile(ctx context.Context, path string, rows Rows) (written Written, err error) {
 	_, err = replaceFile(path, func(w io.Writer, _ string) (int64, error) {
-		written, err = t.Write(ctx, w)
+		written, err = rows.Write(ctx, w)
 		return written.Rows, err
 	})
 	return written, err
@@ -38,7 +46,7 @@ func (t *Table) Write(ctx context.Context, w io.Writer) (written Written, err er
 	if t.options.Format == tablefile.Parquet {
 		err = t.writeColumns(ctx, out)
 	} else {
-		written.Escaped, err = t.writeRows(ctx, out)
+		written.Escaped, err = writeRows(ctx, out, t, t.options)
 	}
 	if err != nil {
 		return Written{}, err
@@ -64,18 +72,22 @@ func (t *Table) writeColumns(ctx context.Context, out io.Writer) error {
 	return file.Finish()
 }
 
-func (t *Table) writeRows(ctx context.Context, out io.Writer) (escaped int64, _ error) {
-	file, err := t.newWriter(out)
+func writeRows(ctx context.Context, out io.Writer, rows Rows, options TableOptions) (escaped int64, _ error) {
+	file, err := newWriter(out, rows, options)
 	if closer, ok := file.(io.Closer); ok {
 		defer closer.Close()
 	}
 	if err != nil {
 		return 0, err
 	}
-	err = t.Each(ctx, func(row Row) error {
+	err = rows.Each(ctx, func(row Row) error {
 		err := file.Write(row.Cells)
 		if fault, ok := errors.AsType[*tablefile.CellError](err); ok {
-			return fmt.Errorf("in the column %.80q of the key %.80q, %w", t.columns[fault.Column].Name, row.Key, err)
+			where := fmt.Sprintf("in the column %.80q", rows.Columns()[fault.Column].Name)
+			if row.Key != nil {
+				where += fmt.Sprintf(" of the key %.80q", row.Key)
+			}
+			return fmt.Errorf("%s, %w", where, err)
 		}
 		return err
 	})
@@ -88,17 +100,17 @@ func (t *Table) writeRows(ctx context.Context, out io.Writer) (escaped int64, _ 
 	return escaped, file.Finish()
 }
 
-func (t *Table) newWriter(out io.Writer) (tablefile.Writer, error) {
-	switch t.options.Format {
+func newWriter(out io.Writer, rows Rows, options TableOptions) (tablefile.Writer, error) {
+	switch options.Format {
 	case tablefile.CSV:
-		return csv.NewWriter(out, t.columns, !t.options.NoEscape)
+		return csv.NewWriter(out, rows.Columns(), !options.NoEscape)
 	case tablefile.XLSX:
-		if t.count > xlsx.MaxRows {
-			return nil, fmt.Errorf("the table has %d rows, and a sheet holds %d below its header: write .csv or .parquet, or give --prefix",
-				t.count, xlsx.MaxRows)
+		if rows.Len() > xlsx.MaxRows {
+			return nil, fmt.Errorf("the table has %d rows, and a sheet holds %d below its header: write .csv or .parquet, or ask for fewer",
+				rows.Len(), xlsx.MaxRows)
 		}
-		return xlsx.NewWriter(out, t.columns, t.options.ScratchDir)
+		return xlsx.NewWriter(out, rows.Columns(), options.ScratchDir)
 	default:
-		return json.NewWriter(out, t.columns), nil
+		return json.NewWriter(out, rows.Columns()), nil
 	}
 }

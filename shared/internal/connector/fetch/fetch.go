@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 )
@@ -24,9 +26,9 @@ type File struct {
 
 // Open takes a path, or a URL that starts with https://, http:// or s3://.
 func Open(ctx context.Context, location string) (*File, error) {
-	scheme, rest, isURL := strings.Cut(location, "://")
-	switch scheme = strings.ToLower(scheme); {
-	case !isURL || strings.ContainsAny(scheme, `/\`):
+	scheme, rest, isURL := cutScheme(location)
+	switch {
+	case !isURL:
 		return openLocal(location)
 	case scheme == "https" || scheme == "http":
 		return openHTTP(ctx, location, silence)
@@ -34,6 +36,27 @@ func Open(ctx context.Context, location string) (*File, error) {
 		return openS3(ctx, rest)
 	}
 	return nil, fmt.Errorf("a URL must start with https://, http:// or s3://, and not with %.20s://", scheme)
+}
+
+// Name returns the last part of a location's path.
+func Name(location string) string {
+	scheme, rest, isURL := cutScheme(location)
+	switch {
+	case !isURL:
+		return filepath.Base(location)
+	case scheme == "s3":
+		return path.Base(rest)
+	}
+	parsed, err := url.Parse(location)
+	if err != nil {
+		return ""
+	}
+	return path.Base(parsed.Path)
+}
+
+func cutScheme(location string) (scheme, rest string, isURL bool) {
+	scheme, rest, isURL = strings.Cut(location, "://")
+	return strings.ToLower(scheme), rest, isURL && !strings.ContainsAny(scheme, `/\`)
 }
 
 func openLocal(path string) (*File, error) {

@@ -17,11 +17,11 @@ func (w world) expectAttention(want ...api.AttentionKind) []api.Attention {
 	all := func(string) bool { return true }
 	page, err := w.engine.Status.List(w.Context(), "", status.Sight{Feed: all, Subscriptions: all})
 	w.must(err)
+	pointsToReport := func(item api.Attention) bool { return item.Kind == api.AttentionFeedFailing }
+	page.Items = slices.DeleteFunc(page.Items, pointsToReport)
 	var kinds []api.AttentionKind
 	for _, item := range page.Items {
-		if item.Kind != api.AttentionFeedFailing { // That one points to the report.
-			kinds = append(kinds, item.Kind)
-		}
+		kinds = append(kinds, item.Kind)
 	}
 	if !slices.Equal(kinds, want) {
 		w.Fatalf("the status is %+v, want %v", page.Items, want)

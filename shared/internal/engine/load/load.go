@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -25,6 +26,8 @@ type Target interface {
 	Feed(ctx context.Context) (api.Feed, error)
 	Schema(ctx context.Context, at api.Position) (api.Schema, error)
 	Pager
+	// Log yields the commits after a position. It is called only for a file whose date has passed.
+	Log(ctx context.Context, from api.Position) iter.Seq2[api.Commit, error]
 	Latest(ctx context.Context, key string, at api.Position) (api.Record, error)
 	// Suppressed returns those of the keys that have been erased. It is called only if the feed has had an erasure.
 	Suppressed(ctx context.Context, keys []string) ([]string, error)
@@ -54,6 +57,9 @@ type Job struct {
 	Message    string        // of the commit
 	TTL        time.Duration // after which the server aborts the stream, should this process die
 
+	AsOf     api.Date // the business date that the file is true for
+	AsOfName bool     // without AsOf, that date is in Name
+
 	Hold          bool          // keep the load for a review
 	LastRowIsData bool          // though it may look like a total
 	Rejects       RejectWriter  // if not nil, bad rows go there, and the others are loaded; only for a comparison
@@ -77,6 +83,8 @@ type Result struct {
 	Commit   *api.CommitNum `json:"commit"`            // nil if there was nothing to write, or the load is held
 	Held     bool           `json:"held,omitzero"`     // Stream waits for a review
 	Rejected int64          `json:"rejected,omitzero"` // bad rows that were left out
+	AsOf     api.Date       `json:"as_of,omitzero"`
+	Skipped  bool           `json:"skipped,omitzero"` // the feed already has the file's rows under that date
 	// Suppressed counts the rows and the deletes that were left out, because their keys have been erased.
 	Suppressed int64 `json:"suppressed,omitzero"`
 	// Changes is not known for a plain append, unless it is a dry run.
@@ -87,6 +95,7 @@ type Result struct {
 
 	Format  tablefile.Format `json:"-"` // that the file had
 	Columns []string         `json:"-"` // as stored, in the file's order
+	IsPast  bool             `json:"-"` // the file's date has passed, so it says nothing of today's rules
 }
 
 // Load stores a file as one commit, or stores nothing. A file that is refused gives an [*tablefile.Error].
@@ -152,11 +161,15 @@ func Stage(ctx context.Context, target Target, file Source, job Job) (Result, ap
 	if ctx.Err() != nil {
 		err = ctx.Err()
 	}
-	if err == nil && stream == 0 && l.seal.Schema != nil && !job.DryRun {
+	if l.result.IsPast {
+		err = l.judgePast(err)
+	}
+	if err == nil && stream == 0 && (l.seal.Schema != nil || l.hasNewDate()) && !job.DryRun {
 		stream, err = l.open(ctx)
 	}
 	if err == nil {
 		l.result.Stream = stream
+		l.result.Skipped = l.result.IsPast || (l.seal.AsOf != "" && stream == 0 && !job.DryRun)
 	} else if stream != 0 {
 		_ = Abort(ctx, target, stream) // Failing that, its TTL ends it.
 	}
@@ -174,7 +187,7 @@ func Abort(ctx context.Context, target Target, stream api.StreamNum) error {
 func (l *loader) send(ctx context.Context, batches <-chan batch) (stream api.StreamNum, err error) {
 	var seq api.Seq
 	for b := range batches {
-		if l.job.DryRun {
+		if l.job.DryRun || l.result.IsPast {
 			continue
 		}
 		if stream == 0 {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"strings"
 	"testing"
 	"time"
@@ -42,6 +43,8 @@ func (s *script) Page(_ context.Context, q api.PageQuery) (api.Page, error) {
 	r, err := api.ParseRecord([]byte(s.winners[len(q.From)]))
 	return api.Page{Records: []api.Record{r}, End: q.From + ".", More: len(q.From)+1 < len(s.winners)}, err
 }
+
+func (s *script) Log(context.Context, api.Position) iter.Seq2[api.Commit, error] { return nil }
 
 func (s *script) Suppressed(context.Context, []string) ([]string, error) {
 	return nil, errors.New("the feed has had no erasure, so nothing should ask")

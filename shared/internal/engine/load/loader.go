@@ -86,6 +86,9 @@ func (l *loader) describe(ctx context.Context) (err error) {
 		}
 		l.seal.IfHead = &l.feed.Head
 	}
+	if err := l.chooseDate(ctx); err != nil {
+		return err
+	}
 	if l.current, err = SchemaOf(ctx, l.target, l.feed); err != nil {
 		return err
 	}

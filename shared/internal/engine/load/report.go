@@ -43,7 +43,7 @@ func (l *loader) report(ctx context.Context, err error) error {
 	case l.job.DryRun || l.seal.Load == nil:
 	case err != nil:
 		reportRefusal(ctx, l.target, err)
-	case l.result.Stream == 0:
+	case l.result.Stream == 0 && !l.result.IsPast:
 		return l.target.Report(ctx, api.LoadReport{EndsLine: l.seal.Load.EndsLine})
 	}
 	return nil

@@ -20,6 +20,7 @@ func JobFor(rules api.Import, fileName string) Job {
 			Ignore:  rules.Ignore.Strings(), Rename: rules.Rename.Strings(), Columns: rules.Columns.Strings(),
 		},
 		Snapshot: rules.Snapshot, SetsSchema: true, Suppress: true, MaxDeleted: rules.MaxDeleted, MaxChanged: rules.MaxChanged,
+		AsOfName: rules.AsOfName,
 	}
 }
 
@@ -28,6 +29,7 @@ func JobFor(rules api.Import, fileName string) Job {
 // It leaves the reading options, which wait for the file's format.
 func mergeRules(saved, given api.Import) (merged api.Import, newNames []string, err error) {
 	merged = saved
+	merged.AsOfName = saved.AsOfName || given.AsOfName
 	merged.MaxDeleted, merged.MaxChanged = cmp.Or(given.MaxDeleted, saved.MaxDeleted), cmp.Or(given.MaxChanged, saved.MaxChanged)
 
 	renames := saved.Rename.Strings()

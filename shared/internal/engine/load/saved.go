@@ -77,7 +77,7 @@ func (p *Plan) Load(ctx context.Context, target RuleKeeper, file Source, job Job
 // Stage is [Stage] under the plan. The seal carries the rules, if they have changed. With nothing to seal it saves them itself.
 func (p *Plan) Stage(ctx context.Context, target RuleKeeper, file Source, job Job) (Result, api.SealRequest, error) {
 	result, seal, err := Stage(ctx, target, file, job)
-	if err != nil {
+	if err != nil || result.IsPast {
 		return result, seal, err
 	}
 	switch save, err := p.learn(ctx, target, job, &result); {

@@ -15,11 +15,14 @@ import (
 type source int
 
 const (
-	fromMember  source = iota
-	fromKey            // for rows that do not hold their keys
-	fromPayload        // for the payloads that are not rows
-	fromEither         // a member, or else such a payload
-	fromField          // of the record
+	fromMember    source = iota
+	fromKey              // for rows that do not hold their keys
+	fromPayload          // for the payloads that are not rows
+	fromEither           // a member, or else such a payload
+	fromField            // of the record
+	fromValidFrom        // of a version in a history, as are the next two
+	fromValidTo
+	fromCommit
 )
 
 // column is one column of a scan.
@@ -45,6 +48,9 @@ func (j *job) layOut(overrides []override) ([]column, error) {
 	all := j.ownColumns()
 	if err := j.checkShape(all); err != nil {
 		return nil, err
+	}
+	if j.History {
+		all = j.withValidity(all)
 	}
 	for _, o := range overrides {
 		i, err := find(all, "types", o.column)

@@ -52,9 +52,18 @@ func (j *job) page(ctx context.Context, columns []column) (api.ScanPage, error) 
 	b := j.newBuilder(columns)
 	limit := j.pageRows()
 	var failure error
-	next, err := j.readRows(ctx, j.place.next, j.place.stop, min(cmp.Or(j.Limit, limit), limit), func(r *api.Record, _ *record.Commit) bool {
+	stop := j.place.stop
+	if j.ends != nil {
+		stop = min(stop, j.ends.endOfPart(j.place.next))
+	}
+	next, err := j.readRows(ctx, j.place.next, stop, min(cmp.Or(j.Limit, limit), limit), func(r *api.Record, commit *record.Commit) bool {
 		if !b.hasRoomFor(r) {
 			return false
+		}
+		if j.History {
+			if failure = j.findValidity(ctx, &b.validity, r, commit); failure != nil {
+				return false
+			}
 		}
 		failure = b.add(r)
 		return failure == nil
@@ -78,6 +87,8 @@ type builder struct {
 	batch   arrow.Batch
 	room    int    // bytes that the page is sure to have left
 	quoted  []byte // a key
+
+	validity validity // of the row that is being added to a history
 }
 
 func (j *job) newBuilder(columns []column) *builder {
@@ -99,8 +110,8 @@ func (j *job) newBuilder(columns []column) *builder {
 // hasRoomFor reports whether a record fits the page. The first always does.
 func (b *builder) hasRoomFor(r *api.Record) bool {
 	// JSON's escapes can make one byte six.
-	const widestValue, widestEscape, columnMetadata = 17, 6, 160
-	need := widestValue*len(b.columns) + (1+widestEscape)*len(r.Key) + len(r.Value)
+	const widestValue, widestEscape, widestValidity, columnMetadata = 17, 6, 80, 160
+	need := widestValidity + widestValue*len(b.columns) + (1+widestEscape)*len(r.Key) + len(r.Value)
 	if r.Form != api.JSON {
 		need += (widestEscape - 1) * len(r.Value)
 	}
@@ -126,6 +137,15 @@ func (b *builder) add(r *api.Record) error {
 		case c.source == fromField:
 			appendField(out, c.field, r)
 			continue
+		case c.source >= fromValidFrom:
+			value := b.validity.of(c.source)
+			if value.cell != nil && c.typ == value.typ {
+				out.AppendInt(value.number)
+				continue
+			}
+			if cell = value.cell; cell == nil && b.stored {
+				cell = jsontext.Value("null")
+			}
 		case c.source == fromMember, c.source == fromEither && payload == nil:
 			cell = b.row.cells[b.numbers[i]]
 		case c.source != fromKey:

@@ -23,8 +23,8 @@ func (j *job) start(ctx context.Context) (err error) {
 		return api.ErrInvalidRequest.Withf("a table has no from or since: give a mode to scan the records after a position")
 	case j.isTable():
 		err = query.CheckPrefix(j.view, "a table", j.Prefix)
-	case j.Prefix != "":
-		return api.ErrInvalidRequest.Withf("a prefix goes with a table, and not with a mode")
+	case j.Prefix != "" || j.History:
+		return api.ErrInvalidRequest.Withf("a prefix and a history go with a table, and not with a mode")
 	}
 	if err != nil {
 		return err
@@ -37,11 +37,14 @@ func (j *job) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if j.History {
+		return j.startHistory(ctx)
+	}
 	j.schema, err = j.view.SchemaOfState(ctx, cursor.Cursor{Commit: j.place.span.HiCommit, Offset: j.place.span.Hi})
 	return err
 }
 
-func (j *job) queryDigest() int64 { return digest(string(j.Mode) + " " + j.Prefix) }
+func (j *job) queryDigest() int64 { return digest(fmt.Sprint(j.Mode, " ", j.History, " ", j.Prefix)) }
 
 func (j *job) begin(ctx context.Context) error {
 	span, err := j.resolve(ctx)
@@ -65,11 +68,14 @@ func (j *job) resume() (err error) {
 	}
 	span := j.place.span
 	if j.place.query != j.queryDigest() {
-		return api.ErrInvalidCursor.Withf("after continues a scan with another mode or prefix: repeat those, or leave after out")
+		return api.ErrInvalidCursor.Withf("after continues a scan with another mode, prefix or history: repeat those, or leave after out")
 	}
 	if j.isTable() {
 		if err := cursor.CheckFixed("at", j.At, span.HiCommit); err != nil {
 			return err
+		}
+		if j.History && j.place.gen != j.view.Floor.Gen {
+			return j.view.Truncated()
 		}
 		return query.CheckWinnersKept(j.view, span.Lo, span.Hi, j.After)
 	}
@@ -85,10 +91,14 @@ func (j *job) resume() (err error) {
 
 // rowsName names the saved set of rows. The names of all else that a scan saves start with it.
 func (j *job) rowsName() string {
-	if j.isTable() {
-		return j.view.TableFilterName(j.Prefix, j.place.span.Lo, j.place.span.Hi)
+	if !j.isTable() {
+		return j.view.FilterName(0, j.place.span, j.place.gen)
 	}
-	return j.view.FilterName(0, j.place.span, j.place.gen)
+	name := j.view.TableFilterName(j.Prefix, j.place.span.Lo, j.place.span.Hi)
+	if j.History {
+		return fmt.Sprintf("%s-history-%d-%d", name, j.place.gen, j.options.EndsSpan)
+	}
+	return name
 }
 
 // pickRows sets j.rows, or goes a step towards that.
@@ -96,6 +106,8 @@ func (j *job) pickRows(ctx context.Context) (done bool, err error) {
 	switch span := j.place.span; {
 	case j.Mode == api.Raw || span.Lo == span.Hi:
 		j.rows = view.AllOffsets(span.Lo, span.Hi)
+	case j.History:
+		return j.pickHistory(ctx)
 	case !j.isTable():
 		j.rows, err = j.reader.Kept(ctx, j.view, span, j.place.gen)
 	default:

@@ -6,6 +6,8 @@
 //  2. survey.go finds their columns and types, unless a schema says what those are.
 //  3. page.go turns rows into the columns that layout.go has chosen.
 //
+// A history is a scan of more rows, each of which also has an end: history.go picks those, and validity.go gives them times.
+//
 // On a large feed the first two take several requests. They save their work beside the feed's filters, from where any process
 // goes on. What is saved is only a cache: if it is lost, it is worked out again.
 package scan
@@ -25,6 +27,7 @@ import (
 type Options struct {
 	StepKeys int // the most keys that one request looks at to pick rows
 	StepRows int // the most rows that one request surveys
+	EndsSpan int // how many offsets share one saved part of a history's ends
 }
 
 // Scanner answers scans. It is safe for concurrent use.
@@ -39,6 +42,7 @@ type Scanner struct {
 func New(store *view.Store, ports storage.Ports, reader *query.Reader, options Options) *Scanner {
 	options.StepKeys = cmp.Or(options.StepKeys, 5_000_000)
 	options.StepRows = cmp.Or(options.StepRows, 1_000_000)
+	options.EndsSpan = cmp.Or(options.EndsSpan, 1<<22)
 	return &Scanner{store: store, blobs: ports.Blobs, reader: reader, options: options}
 }
 
@@ -74,6 +78,8 @@ type job struct {
 	place   place
 	schema  *table.Schema
 	rows    *view.OffsetSet
+	ends    *ends   // of the rows of a history
+	mixed   bool    // some rows of a history may not fit its schema
 	survey  *survey // nil if the schema is enough
 	unsaved bool    // this request has made the survey
 }
@@ -116,6 +122,9 @@ func (j *job) run(ctx context.Context) (Answer, error) {
 func (j *job) save(ctx context.Context) {
 	if j.rows != nil && j.Mode != api.Raw {
 		j.store.SaveFilter(ctx, j.rowsName(), j.rows)
+	}
+	if j.rows != nil && j.ends != nil {
+		j.ends.save(ctx, j.store, j.rowsName())
 	}
 	if j.unsaved {
 		j.saveFinishedSurvey(ctx)

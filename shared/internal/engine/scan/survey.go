@@ -131,6 +131,9 @@ func (j *job) needsSurvey(overrides []override) bool {
 	if j.schema == nil || slices.ContainsFunc(overrides, override.dependsOnCells) {
 		return true
 	}
+	if j.History {
+		return j.mixed
+	}
 	return !j.isTable() && j.schema.Commit > 1
 }
 

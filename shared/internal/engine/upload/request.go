@@ -46,7 +46,8 @@ func parseRequest(given api.LoadRequest) (r request, err error) {
 	case slices.ContainsFunc(given.DeletedWhen, func(rule string) bool { return strings.Index(rule, "=") < 1 }):
 		return r, api.ErrInvalidRequest.Withf("each of deleted_when is COL=VALUE")
 	}
-	if err := cmp.Or(whole.Check(), given.MaxRejected.Check(), ingest.CheckSealRequest(api.SealRequest{Message: given.Message})); err != nil {
+	seal := api.SealRequest{Message: given.Message, AsOf: given.AsOf}
+	if err := cmp.Or(whole.Check(), given.MaxRejected.Check(), ingest.CheckSealRequest(seal)); err != nil {
 		return r, err
 	}
 	if err := r.parseTypes(); err != nil {
@@ -103,7 +104,7 @@ func (l *Loader) stage(ctx context.Context, target load.RuleKeeper, s *catalog.S
 	}
 	staged := catalog.Import{Stream: result.Stream, SealRequest: seal, Result: &api.LoadResult{
 		Rows: result.Rows, Records: result.Records, Stream: result.Stream, Suppressed: result.Suppressed, Rejected: result.Rejected,
-		LoadChanges: api.LoadChanges(*result.Changes), Rejects: rejects.groups,
+		LoadChanges: api.LoadChanges(*result.Changes), Rejects: rejects.groups, Skipped: result.Skipped,
 	}}
 	if seal.Schema != nil && !r.DryRun { // The seal does not go through the API, which would ask this.
 		_, err = l.Schemas.Propose(ctx, s.Feed.Name, *seal.Schema, api.Source{}, s.Upload.MayAdmin)
@@ -139,6 +140,7 @@ func (r *request) job(plan *load.Plan) load.Job {
 	job.Types, job.DeletedWhen, job.LastRowIsData = r.declarations, r.DeletedWhen, r.LastRowIsData
 	job.DryRun, job.Hold, job.MaxRejected = r.DryRun, r.Hold, r.MaxRejected
 	job.Message, job.TTL = cmp.Or(r.Message, "Load rows"), StreamTTL
+	job.AsOf, job.AsOfName = r.AsOf, false // Rows have no name.
 	return job
 }
 

@@ -2,6 +2,7 @@ package upload
 
 import (
 	"context"
+	"iter"
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -38,6 +39,24 @@ func (t target) Schema(ctx context.Context, at api.Position) (api.Schema, error)
 
 func (t target) Page(ctx context.Context, query api.PageQuery) (api.Page, error) {
 	return t.loader.Reader.Page(t.pinned(ctx), t.id.Name, query)
+}
+
+func (t target) Log(ctx context.Context, from api.Position) iter.Seq2[api.Commit, error] {
+	return func(yield func(api.Commit, error) bool) {
+		for at := from; at != ""; {
+			page, err := t.loader.Reader.Log(t.pinned(ctx), t.id.Name, at, api.ListQuery{})
+			if err != nil {
+				yield(api.Commit{}, err)
+				return
+			}
+			for _, commit := range page.Commits {
+				if !yield(commit, nil) {
+					return
+				}
+			}
+			at = api.Position(page.Next)
+		}
+	}
 }
 
 func (t target) pinned(ctx context.Context) context.Context {

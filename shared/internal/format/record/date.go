@@ -22,6 +22,9 @@ func DateOf(d api.Date) Date {
 	return Date(MicrosOf(t)-yearZero)<<1 | Date(bitIf(!d.IsDay(), 1))
 }
 
+// InstantDate returns an instant as a date.
+func InstantDate(m Micros) Date { return Date(m-yearZero)<<1 | 1 }
+
 // IsDay reports whether the date is a day, and not an instant.
 func (d Date) IsDay() bool { return d&1 == 0 }
 

@@ -21,6 +21,7 @@ type Reader struct {
 	index   *rangeIndex // the first column, if the metadata has one
 	columns []*node     // nil for one that is unused
 
+	rows   int64
 	groups []rowGroup // still to be read
 	left   int64      // rows of the present group
 
@@ -53,12 +54,11 @@ func (r *Reader) open(in *io.SectionReader, options tablefile.Options) error {
 	if err := schema.children(root, footer.Schema[0], 0); err != nil {
 		return err
 	}
-	var rows int64
 	for _, group := range footer.RowGroups {
 		if len(group.Chunks) != len(schema.leaves) || group.Rows < 0 {
 			return errColumnsDisagree
 		}
-		rows += group.Rows
+		r.rows += group.Rows
 	}
 	frame, lacked := parseFrame(footer.metadata("pandas")), arrowTypesLacked(footer.metadata("ARROW:schema"))
 	frame.addLacked(lacked)
@@ -73,7 +73,7 @@ func (r *Reader) open(in *io.SectionReader, options tablefile.Options) error {
 			r.columns[i] = nil
 		}
 	}
-	if index, ok := frame.rangeOf(rows); ok {
+	if index, ok := frame.rangeOf(r.rows); ok {
 		name := tablefile.FreeName(cmp.Or(string(table.Text(index.Name)), tablefile.IndexName), r.header.Names)
 		r.index, r.header.Index = &index, append(r.header.Index, name)
 		r.header.Names = slices.Insert(r.header.Names, 0, name)
@@ -104,6 +104,9 @@ func (r *Reader) nameStoredIndexes(options tablefile.Options) {
 
 // Header returns the names and types of the top-level columns.
 func (r *Reader) Header() (tablefile.Row, bool) { return r.header, true }
+
+// Len returns the number of rows that the file says it has.
+func (r *Reader) Len() int64 { return r.rows }
 
 // Notes returns nothing, since nothing is assumed.
 func (r *Reader) Notes() []string { return nil }

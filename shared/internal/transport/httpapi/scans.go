@@ -11,7 +11,8 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine/scan"
 )
 
-var scanParams = with(listParams, "at", "prefix", "columns", "types", "fields", "stored", "lasting", "mode", "from", "since", "parts")
+var scanParams = with(listParams,
+	"at", "prefix", "history", "columns", "types", "fields", "stored", "lasting", "mode", "from", "since", "parts")
 
 func getScan(c *call) (reply, error) {
 	req := c.query.scan()
@@ -40,7 +41,7 @@ func (p *params) scan() scan.Request {
 	req.ScanQuery = api.ScanQuery{
 		At: p.position("at"), Prefix: p.text("prefix"), From: p.position("from"), Since: p.position("since"),
 		Columns: p.names("columns"), Stored: p.flag("stored", false), Lasting: p.flag("lasting", false),
-		Limit: p.capped("limit", 1, api.MaxPageBytes),
+		Limit: p.capped("limit", 1, api.MaxPageBytes), History: p.flag("history", false),
 	}
 	for _, field := range p.names("fields") {
 		req.Fields = append(req.Fields, api.ScanField(field))

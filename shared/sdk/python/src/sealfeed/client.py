@@ -31,6 +31,7 @@ from .record import RecordLike, encode_all
 from .subscription import Subscription
 
 if TYPE_CHECKING:
+    import duckdb
     from typing_extensions import Self, Unpack
 
 DEFAULT_URL = "http://127.0.0.1:7480"
@@ -89,6 +90,15 @@ class Client:
     def feeds(self) -> Iterator[FeedInfo]:
         """Yields the feeds that the token may see, by name."""
         return self._transport.items(FeedInfo, "feeds", "/v1/feeds", {})
+
+    def sql(self, query: str) -> duckdb.DuckDBPyRelation:
+        """Runs a SELECT in DuckDB, where a feed is a table under its name, and so are "feed@POSITION" and "feed@history".
+
+        Each feed's head is fixed once, and the tables that the query names are read into memory.
+        """
+        from ._sql import run  # It needs an extra.
+
+        return run(self, query)
 
     def subscription(self, name: str, feed: str | Feed | None = None, *, start: Position | None = None) -> Subscription:
         """Returns a handle on a subscription. With `feed`, its first use creates it at `start`, unless it exists."""

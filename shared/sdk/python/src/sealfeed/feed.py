@@ -112,11 +112,14 @@ class Feed(FeedReader):
         change = self._transport.call(SchemaChange, request)
         return change.commit if change.stream is None else self.stream(change.stream).seal()  # It is closed, so this only waits.
 
-    def table(self, at: Position | None = None, *, prefix: str | None = None) -> Table:
-        """Returns the keys that are present at a position (by default the head), each with its winning record."""
+    def table(self, at: Position | None = None, *, prefix: str | None = None, history: bool = False) -> Table:
+        """Returns the keys that are present at a position (by default the head), each with its winning record.
+
+        With `history` it has a row for each version of each key until then, with `valid_from`, `valid_to` and `commit`.
+        """
         feed = self.pin()
         end = "head" if at is None else feed.head(at).cursor
-        return Table(feed, feed.page(end, end, mode="LATEST"), prefix)
+        return Table(feed, feed.page(end, end, mode="LATEST"), prefix, history)
 
     def seal_pending(self) -> None:
         """Publishes every write that the feed has acknowledged, so that none can commit after what you write next, and win."""

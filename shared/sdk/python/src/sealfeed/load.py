@@ -6,9 +6,11 @@ import contextlib
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any, TypedDict
 
 from ._decode import decode
+from ._positions import date_text
 from ._transport import Request, watching
 from .errors import SealfeedError
 from .record import encode_all
@@ -40,6 +42,7 @@ class LoadOptions(TypedDict, total=False):
     dry_run: bool
     hold: bool
     message: str
+    as_of: date | str
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,8 @@ class LoadResult:
     held: bool = False
     stream: int | None = None
     """That waits for a review, if the load is held."""
+    skipped: bool = False
+    """The feed already has these rows under their date."""
     rows: int
     records: int
     added: int
@@ -84,6 +89,8 @@ def request_body(options: LoadOptions) -> dict[str, object]:
             body[name] = [value]
         elif name.startswith("max_") and value is not None:
             body[name] = str(value)
+        elif name == "as_of":
+            body[name] = date_text(options["as_of"])
         else:
             body[name] = value
     return body

@@ -21,17 +21,20 @@ class Table:
     Iterating it yields records. DuckDB, Polars and other readers of the Arrow stream protocol take it as it is.
     """
 
-    def __init__(self, feed: FeedReader, at: Page, prefix: str | None) -> None:
+    def __init__(self, feed: FeedReader, at: Page, prefix: str | None, history: bool = False) -> None:
         self.commit = at.commit
         self._feed = feed
         self._cursor = at.end  # Unlike the commit's number, it cannot read a new feed of the same name.
         self._prefix = prefix
+        self._history = history
         self._arrow: pa.Table | None = None
 
     def __repr__(self) -> str:
         return f"Table({self._feed.name!r}, commit={self.commit})"
 
     def __iter__(self) -> Iterator[Record]:
+        if self._history:
+            raise TypeError("a history has columns, not records: use to_arrow(), to_pandas() or to_polars()")
         query = {"at": self._cursor, "prefix": self._prefix, "limit": MAX_BATCH_RECORDS}
         return self._feed._transport.items(Record, "records", f"{self._feed._path}/table", query)
 
@@ -40,9 +43,9 @@ class Table:
         from ._arrow.scan import read_table  # It needs an extra.
 
         if types:
-            return read_table(self._feed, self._cursor, self._prefix, types)
+            return read_table(self._feed, self._cursor, self._prefix, types, self._history)
         if self._arrow is None:  # DuckDB asks several times for one query.
-            self._arrow = read_table(self._feed, self._cursor, self._prefix, {})
+            self._arrow = read_table(self._feed, self._cursor, self._prefix, {}, self._history)
         return self._arrow
 
     def to_pandas(self, types: Mapping[str, pa.DataType] | None = None) -> pd.DataFrame:

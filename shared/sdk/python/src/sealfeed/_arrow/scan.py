@@ -122,12 +122,12 @@ def lasting_types(scan: Scan, key: str, given: Mapping[str, pa.DataType]) -> dic
     return types
 
 
-def read_table(feed: FeedReader, cursor: str, prefix: str | None, types: Mapping[str, pa.DataType]) -> pa.Table:
+def read_table(feed: FeedReader, cursor: str, prefix: str | None, types: Mapping[str, pa.DataType], history: bool = False) -> pa.Table:
     """Returns the rows in key order, with the columns and types of `sealfeed table`."""
-    scan = Scan.plan(feed, {"at": cursor, "prefix": prefix}, PARTS_AT_ONCE)
+    scan = Scan.plan(feed, {"at": cursor, "prefix": prefix, "history": "true" if history else None}, PARTS_AT_ONCE)
     if unknown := sorted(types.keys() - scan.columns.keys()):
         raise InvalidRequestError(f"types names the column {unknown[0]!r}, but the table has only {list(scan.columns)}")
     rows = scan.read(feed, scan.types() | dict(types))
-    order = pc.sort_indices(rows.fields["key"].cast(pa.large_binary()).combine_chunks())
+    order = pc.sort_indices(rows.fields["key"].cast(pa.large_binary()).combine_chunks())  # It is stable, so a key's versions stay in order.
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         return pa.table(dict(zip(rows.columns, pool.map(lambda column: column.take(order), rows.columns.values()), strict=True)))

@@ -1,6 +1,8 @@
 package io.sealfeed;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.time.Instant;
+import java.time.LocalDate;
 import java.util.List;
 
 /** The options of {@code sealfeed load}. Those that the command saves in the feed are saved here too. */
@@ -96,6 +98,15 @@ public final class LoadOptions {
 
   public LoadOptions message(String text) {
     return set("message", text);
+  }
+
+  /** Gives the business date that the rows are true for, as a day in UTC. */
+  public LoadOptions asOf(LocalDate day) {
+    return set("as_of", day.toString());
+  }
+
+  public LoadOptions asOf(Instant instant) {
+    return set("as_of", instant.toString());
   }
 
   ObjectNode named() {

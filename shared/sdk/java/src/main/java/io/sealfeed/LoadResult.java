@@ -8,10 +8,11 @@ import java.util.List;
  * @param commit null if there was nothing to write, or the load is held
  * @param held whether the stream waits for a review
  * @param schema the feed's new one, or null if the load gives it none
+ * @param skipped whether the feed already has these rows under their date
  */
 public record LoadResult(
     Long commit, boolean held, Long stream, long rows, long records, long added, long changed, long deleted, long unchanged,
-    long stale, long raised, long suppressed, long rejected, List<RejectedRows> rejects, Schema schema) {
+    long stale, long raised, long suppressed, long rejected, List<RejectedRows> rejects, Schema schema, boolean skipped) {
   /** The rows, numbered from 1, that were left out for one cause. */
   public record RejectedRows(String cause, List<Integer> lines) { }
 

@@ -151,7 +151,17 @@ public final class Reads {
 
   /** Scans some columns of the rows whose keys start with a prefix. Either may be null, for all. */
   public Stream<byte[]> scan(CursorToken at, String prefix, List<String> columns) {
+    return scanRows(at, prefix, columns, false);
+  }
+
+  /** Scans each version of each key until a position, with the columns valid_from, valid_to and commit after its own. */
+  public Stream<byte[]> scanHistory(CursorToken at, String prefix, List<String> columns) {
+    return scanRows(at, prefix, columns, true);
+  }
+
+  private Stream<byte[]> scanRows(CursorToken at, String prefix, List<String> columns, boolean history) {
     Request request = Request.get(Feed.path(at.feed()) + "/scan")
+        .query("history", history ? true : null)
         .query("at", at.position())
         .query("prefix", prefix)
         .query("columns", columns == null ? null : Json.write(columns));

@@ -7,10 +7,12 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.IOException;
 import java.math.BigDecimal;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -66,6 +68,18 @@ class ClientTest {
     List<byte[]> pages = client.reads().scan(CursorToken.head(name), "k", List.of("a,b")).toList();
     assertTrue(pages.size() > 1);
     assertEquals(6, pages.stream().mapToInt(page -> page.length).sum() / 1_000_000);
+  }
+
+  @Test
+  void datedLoadsMakeAHistory() {
+    LocalDate day = LocalDate.of(2025, 3, 1);
+    List<Map<String, String>> first = List.of(Map.of("sku", "a", "name", "at first"));
+    feed.load(first, new LoadOptions().key("sku").asOf(day));
+    feed.load(List.of(Map.of("sku", "a", "name", "later on")), new LoadOptions().asOf(day.plusDays(1)));
+    assertTrue(feed.load(first, new LoadOptions().asOf(day)).skipped());
+    byte[] page = client.reads().scanHistory(CursorToken.head(name), null, null).findFirst().orElseThrow();
+    String text = new String(page, StandardCharsets.ISO_8859_1);
+    assertTrue(text.contains("valid_to") && text.contains("at firstlater on"));
   }
 
   @Test
