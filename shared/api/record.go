@@ -5,6 +5,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sealfeed/sealfeed/shared/internal/compactjson"
 )
 
 // Form says what a record's payload is, and so how it is written in JSON.
@@ -56,6 +58,9 @@ func (r *Record) normalizeValue() error {
 			return ErrInvalidRecord.Withf("the value is not valid UTF-8: send bytes as value_base64")
 		}
 	case JSON:
+		if compactjson.IsUsual(r.Value) {
+			return nil
+		}
 		if !jsontext.Value(r.Value).IsValid(jsontext.AllowDuplicateNames(true)) {
 			return ErrInvalidRecord.Withf("the value is not valid JSON")
 		}

@@ -163,7 +163,7 @@ func (w *world) stored() (size int64) {
 func TestReadBudgets(t *testing.T) {
 	skipIfShort(t)
 	synctest.Test(t, func(t *testing.T) {
-		commits, each, options := 300, 200, engine.Options{Compact: compact.Options{PackBytes: 600 << 10}}
+		commits, each, options := 300, 400, engine.Options{Compact: compact.Options{PackBytes: 600 << 10}}
 		if *large {
 			commits, each, options = 10_000, 1000, engine.Options{}
 		}

@@ -57,7 +57,7 @@ func secret(version int64) api.Record {
 	}
 }
 
-var smallPacks = engine.Options{PackRecords: 4, Compact: compact.Options{PackBytes: 900, Runs: 1}}
+var smallPacks = engine.Options{PackRecords: 4, Compact: compact.Options{PackBytes: 700, Runs: 1}}
 
 // spreadSecrets puts the key in every place where a record can be. It returns the stream that is left open.
 func (w *world) spreadSecrets() api.StreamNum {

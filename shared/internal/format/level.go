@@ -8,7 +8,7 @@ type Level int64
 const (
 	LevelOriginal     Level = iota + 1
 	LevelSmallAppends       // appends and packs in the table, erasures, pushes, sources and a load's rules
-	LevelSchemas            // schemas, lasting erasures, and whatever else a feed asks of its writers
+	LevelSchemas            // schemas, lasting erasures, packs by column, and whatever else a feed asks of its writers
 
 	CurrentLevel = LevelSchemas
 )

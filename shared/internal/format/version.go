@@ -21,7 +21,7 @@ const First = 1
 // The formats.
 var (
 	WAL     = Format{"WAL object", First}
-	Pack    = Format{"pack", 2}
+	Pack    = Format{"pack", 4}
 	Filter  = Format{"filter", First}
 	Survey  = Format{"survey", First}
 	Cursor  = Format{"cursor", First}

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/compactjson"
 )
 
 // Cell is a value on its way into a row: text, which is stored as a JSON string, or JSON.
@@ -61,6 +62,9 @@ func Blank(text []byte) bool { return len(bytes.TrimSpace(text)) == 0 }
 
 // AppendQuoted appends text, which must be valid UTF-8, as a JSON string.
 func AppendQuoted[S string | []byte](b []byte, text S) []byte {
+	if compactjson.PlainEnd([]byte(text), 0) == len(text) {
+		return append(append(append(b, '"'), text...), '"')
+	}
 	b, _ = jsontext.AppendQuote(b, text)
 	return b
 }

@@ -103,6 +103,7 @@ type MergingIter struct {
 
 	ctx     context.Context
 	view    *View
+	order   pack.Order
 	heap    []*runCursor
 	prefix  []byte
 	probing bool
@@ -146,7 +147,9 @@ func (v *View) newIter(ctx context.Context, order pack.Order, sources []source, 
 	if err != nil {
 		return nil, err
 	}
-	iter := &MergingIter{Key: bytes.Clone(keys.From), ctx: ctx, view: v, prefix: keys.prefix, probing: keys.Only != nil, probes: keys.Only}
+	iter := &MergingIter{
+		Key: bytes.Clone(keys.From), ctx: ctx, view: v, order: order, prefix: keys.prefix, probing: keys.Only != nil, probes: keys.Only,
+	}
 	iter.keep = iter.probing && len(keys.Only) <= lookupKeys
 	for i, p := range packs {
 		if run := p.Runs[order]; len(run) > 0 {
@@ -247,7 +250,7 @@ func (iter *MergingIter) step(c *runCursor) {
 				return
 			}
 		}
-		c.reader.Reset(c.pack.Directory, *c.blocks[c.at])
+		c.reader.Reset(c.pack.Directory, iter.order, *c.blocks[c.at])
 		c.open, c.busy = true, true
 	}
 	if c.reader.Next() {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/format/pack"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 )
 
@@ -59,12 +60,14 @@ func (t *tally) enough() bool {
 }
 
 type plannedBlock struct {
-	pack                 *Pack
-	index                int
-	lo, hi               api.Offset // what the scan takes of its pack
-	sparse               bool
-	identities, contents []byte
-	picked               []picked // if not nil, all that the scan takes of it
+	pack                *Pack
+	index               int
+	lo, hi              api.Offset // what the scan takes of its pack
+	sparse              bool
+	compressed          bool // its frames have not been opened
+	identities, content []byte
+	contents            *pack.Contents
+	picked              []picked // if not nil, all that the scan takes of it
 }
 
 // Scan calls yield with records in offset order until it returns false. The next call overwrites
@@ -79,19 +82,20 @@ func (v *View) Scan(ctx context.Context, scan Scan, yield func(*api.Record, *rec
 		var frames []wanted
 		compressed := !keep && !scan.IdentityOnly
 		for i, b := range blocks {
+			blocks[i].compressed = compressed
 			frames = append(frames, wanted{
 				pack: b.pack, span: b.pack.Blocks[b.index].Identities, into: &blocks[i].identities, compressed: compressed,
 			})
 		}
 		for i, b := range blocks {
 			if !scan.IdentityOnly {
-				frames = append(frames, wanted{pack: b.pack, span: b.pack.Blocks[b.index].Contents, into: &blocks[i].contents, compressed: compressed})
+				frames = append(frames, wanted{pack: b.pack, span: b.pack.Blocks[b.index].Contents, into: &blocks[i].content, compressed: compressed})
 			}
 		}
 		if err := v.fetch(ctx, frames, keep); err != nil {
 			return err
 		}
-		if compressed {
+		if !scan.IdentityOnly {
 			if err := openBlocks(blocks, scan); err != nil {
 				return err
 			}
@@ -160,10 +164,7 @@ func (b *plannedBlock) read(scan *Scan, yield func(*api.Record, *record.Commit) 
 	var r api.Record
 	in := b.pack.ReadBlock(b.index, b.identities, b.contents)
 	for in.Next() && in.Offset < b.hi {
-		for len(scan.Only) > 0 && scan.Only[0] < in.Offset {
-			scan.Only = scan.Only[1:]
-		}
-		if in.Offset < b.lo || scan.Only != nil && (len(scan.Only) == 0 || scan.Only[0] != in.Offset) {
+		if !b.takes(scan, in.Offset) {
 			continue
 		}
 		if in.Record(&r) != nil {

@@ -2,9 +2,7 @@ package export
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"encoding/binary"
 	"slices"
 	"sync"
 
@@ -98,28 +96,20 @@ func (in *input) sortedChunks(yield func([]arrow.Pick) bool) {
 }
 
 func sortedPicks(batches []arrow.Batch) []arrow.Pick {
-	type row struct {
-		word uint64 // the first bytes in which keys differ, which settle most comparisons
-		arrow.Pick
-	}
 	count, skip := sharedPrefix(batches)
-	rows := make([]row, 0, count)
+	rows := make([]radix.Item[arrow.Pick], 0, count)
 	for i, batch := range batches {
 		for at := range batch.Len() {
-			var word [8]byte
-			copy(word[:], keyOf(batch, at)[skip:])
-			rows = append(rows, row{binary.BigEndian.Uint64(word[:]), arrow.Pick{Batch: uint32(i), Row: uint32(at)}})
+			pick := arrow.Pick{Batch: uint32(i), Row: uint32(at)}
+			rows = append(rows, radix.Item[arrow.Pick]{Word: radix.Word(keyOf(batch, at)[skip:]), Row: pick})
 		}
 	}
-	radix.Sort(rows, func(r *row) uint64 { return r.word }, func(a, b row) int {
-		if a.word != b.word {
-			return cmp.Compare(a.word, b.word)
-		}
+	radix.Sort(rows, func(a, b arrow.Pick) int {
 		return bytes.Compare(keyOf(batches[a.Batch], int(a.Row)), keyOf(batches[b.Batch], int(b.Row)))
 	})
 	picks := make([]arrow.Pick, count)
 	for i := range rows {
-		picks[i] = rows[i].Pick
+		picks[i] = rows[i].Row
 	}
 	return picks
 }

@@ -175,7 +175,7 @@ func (m *Merger) Preview(ctx context.Context, request api.MergeRequest, q api.Li
 			return api.ErrInvalidCursor.Withf("a feed of the merge has been trimmed, merged or replaced since the first page: start again")
 		}
 		budget := wire.NewPageBudget(q.Limit, 0, wire.ListEnvelope)
-		return m.changesByCell(ctx, c, position.Key, api.ConflictFail, func(ch *change) bool {
+		err := m.changesByCell(ctx, c, position.Key, api.ConflictFail, func(ch *change) bool {
 			entry := api.MergeChange{
 				Key: string(ch.key), Base: view.State(ch.base), Left: view.State(ch.left), Right: view.State(ch.right),
 				Take: ch.take, Conflict: ch.conflict, Columns: ch.columns,
@@ -192,6 +192,24 @@ func (m *Merger) Preview(ctx context.Context, request api.MergeRequest, q api.Li
 			preview.Changes = append(preview.Changes, entry)
 			return true
 		})
+		if err != nil {
+			return err
+		}
+		return c.readFingerprints(ctx, preview.Changes)
 	})
 	return preview, err
+}
+
+func (c *comparison) readFingerprints(ctx context.Context, changes []api.MergeChange) error {
+	var base, left, right []*api.KeyState
+	for _, change := range changes {
+		base, left, right = append(base, change.Base), append(left, change.Left), append(right, change.Right)
+	}
+	if err := c.base.ReadFingerprints(ctx, base); err != nil {
+		return err
+	}
+	if err := c.left.ReadFingerprints(ctx, left); err != nil {
+		return err
+	}
+	return c.right.ReadFingerprints(ctx, right)
 }

@@ -35,7 +35,7 @@ func (l letterState) supersededBy(winner *pack.Entry, mode api.Mode) bool {
 	if winner == nil || l.rank.Compare(winner.Rank) <= 0 { // The higher rank sorts first.
 		return false
 	}
-	same := winner.Tombstone == l.tombstone && (l.tombstone || bytes.Equal(winner.Fingerprint, l.fingerprint))
+	same := winner.Tombstone == l.tombstone && (l.tombstone || winner.HasFingerprint(l.fingerprint))
 	return mode == api.Latest || !same // CHANGES sends no winner that repeats the content before it.
 }
 

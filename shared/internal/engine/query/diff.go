@@ -26,12 +26,20 @@ func (r *Reader) Diff(ctx context.Context, feed string, q api.DiffQuery, list ap
 		if schema != nil {
 			entries, err = withoutRespelt(ctx, v, schema, entries)
 		}
+		if err != nil {
+			return api.Diff{}, err
+		}
+		var states []*api.KeyState
+		for _, entry := range entries {
+			states = append(states, entry.Before, entry.After)
+		}
 		diff.Added, diff.Updated, diff.Deleted = byKind(entries, func(e api.DiffEntry) (bool, bool) { return e.Before != nil, e.After != nil })
-		return diff, err
+		return diff, v.ReadFingerprints(ctx, states)
 	})
 }
 
-// diffEntries returns a page of a diff in key order, and whether there is more. It reads no payloads.
+// diffEntries returns a page of a diff in key order, and whether there is more. It reads no payloads, so
+// the states are still to be completed: see [view.State].
 func (r *Reader) diffEntries(
 	ctx context.Context, v *view.View, q api.DiffQuery, list api.ListQuery,
 ) (c comparison, entries []api.DiffEntry, more bool, err error) {

@@ -24,14 +24,17 @@ func isRespelt(c api.Change) bool { return c.Fields != nil && len(c.Fields) == 0
 // withoutRespelt leaves out the keys whose rows are equal by type.
 func withoutRespelt(ctx context.Context, v *view.View, schema *table.Schema, entries []api.DiffEntry) ([]api.DiffEntry, error) {
 	var offsets []api.Offset
+	var states []*api.KeyState
 	for _, entry := range entries {
 		if entry.Before != nil && entry.After != nil {
-			offsets = append(offsets, entry.Before.Offset, entry.After.Offset)
+			offsets, states = append(offsets, entry.Before.Offset, entry.After.Offset), append(states, entry.Before, entry.After)
 		}
 	}
 	respelt := make(map[string]bool)
 	var before *api.KeyValue
 	err := v.RecordsInOrder(ctx, offsets, func(r *api.Record) bool {
+		view.SetFingerprint(states[0], r)
+		states = states[1:]
 		side := &api.KeyValue{Form: r.Form, Value: r.Value}
 		if before == nil {
 			before = side

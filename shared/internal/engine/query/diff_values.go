@@ -65,6 +65,7 @@ func withValues(ctx context.Context, v *view.View, schema *table.Schema, entries
 	takeComplete()
 	err := v.RecordsInOrder(ctx, offsets, func(r *api.Record) bool {
 		sides[0].Form, sides[0].Value = r.Form, r.Value
+		view.SetFingerprint(&sides[0].KeyState, r)
 		sides = sides[1:]
 		takeComplete()
 		return !full

@@ -102,6 +102,7 @@ func heldChanges(
 	size := 0
 	err = v.RecordsInOrder(ctx, offsets, func(r *api.Record) bool {
 		before[r.Offset].Form, before[r.Offset].Value = r.Form, r.Value
+		view.SetFingerprint(&before[r.Offset].KeyState, r)
 		size += len(r.Value)
 		return size <= api.MaxPageBytes
 	})

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 
@@ -23,7 +24,12 @@ type tally struct {
 func (t *tally) add(e *pack.Entry) {
 	var buffer [128]byte
 	b := frame.AppendInt(frame.AppendInt(frame.AppendBytes(buffer[:0], e.Key), e.Version), e.Offset)
-	if b = frame.AppendBytes(b, e.Fingerprint); e.Tombstone {
+	// An entry may have all of a SHA-256 or only its start, depending on the release that wrote it.
+	fingerprint := e.Fingerprint
+	if len(fingerprint) == sha256.Size {
+		fingerprint = fingerprint[:pack.AbridgedBytes]
+	}
+	if b = frame.AppendBytes(b, fingerprint); e.Tombstone {
 		b = append(b, 1)
 	}
 	t.count, t.sum = t.count+1, t.sum+xxh3.Hash(b)
@@ -64,7 +70,7 @@ func (o object) tallyRun(order pack.Order, lo, hi api.Offset) (t tally, err erro
 		if err != nil {
 			return t, err
 		}
-		in.Reset(o.Directory, content)
+		in.Reset(o.Directory, order, content)
 		for first := true; in.Next(); first = false {
 			e := &in.Entry
 			continues := last != nil && string(last.Key) == string(e.Key)
@@ -89,13 +95,17 @@ func (o object) tallyRun(order pack.Order, lo, hi api.Offset) (t tally, err erro
 func (o object) tallyRecords(keyed bool) (runs [2]tally, bytes int64, err error) {
 	var r api.Record
 	var fingerprint []byte
+	var contents pack.Contents
 	for i, block := range o.Blocks {
 		identities, identitiesErr := o.open(block.Identities)
-		contents, contentsErr := o.open(block.Contents)
+		content, contentsErr := o.open(block.Contents)
 		if err := errors.Join(identitiesErr, contentsErr); err != nil {
 			return runs, 0, err
 		}
-		in := o.ReadBlock(i, identities, contents)
+		if err := contents.Load(&block, content, nil); err != nil {
+			return runs, 0, fmt.Errorf("at byte %d: %w", block.Contents.Offset, err)
+		}
+		in := o.ReadBlock(i, identities, &contents)
 		for in.Next() && in.Record(&r) == nil {
 			bytes += record.Bytes(&r)
 			fingerprint = record.AppendFingerprint(fingerprint[:0], &r)

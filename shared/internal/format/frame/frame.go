@@ -17,6 +17,9 @@ import (
 // maxContent bounds what a frame may claim to hold. The largest real one is a 16 MiB append.
 const maxContent = 64 << 20
 
+// PlainOverhead is what a frame adds to content that it does not compress.
+const PlainOverhead = 1 + crc32.Size
+
 // Effort says how hard to compress a frame.
 type Effort int
 

@@ -1,16 +1,46 @@
 package pack
 
 import (
+	"fmt"
+
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/format/columns"
 	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 )
+
+// Contents is a block's headers and payloads, ready to be read.
+type Contents struct {
+	byRow    []byte
+	byColumn columns.Rows
+}
+
+// Load takes a block's opened frame of contents, and uses the memory of the last block's again. Wanted, unless it is nil, is asked about
+// offsets in rising order: the other records must then be passed over.
+func (c *Contents) Load(block *Block, content []byte, wanted func(api.Offset) bool) error {
+	if c.byRow = nil; !block.ByColumn {
+		c.byRow = content
+		return nil
+	}
+	var wantsRow func(int) bool
+	if hasGaps := block.Last-block.First >= api.Offset(block.Records); wanted != nil && !hasGaps {
+		wantsRow = func(row int) bool { return wanted(block.First + api.Offset(row)) }
+	}
+	if err := c.byColumn.Decode(content, wantsRow); err != nil {
+		return err
+	}
+	if len(c.byColumn.Ends) != block.Records {
+		return fmt.Errorf("its columns have %d rows, not %d", len(c.byColumn.Ends), block.Records)
+	}
+	return nil
+}
 
 // BlockReader steps through a block's records.
 type BlockReader struct {
 	Offset api.Offset // of the record that Next moved to
 
 	identities, contents frame.Reader
+	rows                 *columns.Rows // in place of contents
 	withContents         bool
 	unread               bool // the present record's content is still in contents
 	left                 int
@@ -20,14 +50,21 @@ type BlockReader struct {
 	identity             record.Identity
 }
 
-// ReadBlock starts on block i, given its opened frames. With no contents, records have no payloads or headers.
-func (d *Directory) ReadBlock(i int, identities, contents []byte) BlockReader {
-	block := d.Blocks[i]
-	return BlockReader{
-		Offset:     block.First - 1,
-		identities: frame.NewReader(identities), contents: frame.NewReader(contents), withContents: contents != nil,
+// ReadBlock starts on block i, given its opened frame of identities. With no contents, records have no payloads or headers.
+func (d *Directory) ReadBlock(i int, identities []byte, contents *Contents) BlockReader {
+	block := &d.Blocks[i]
+	b := BlockReader{
+		Offset: block.First - 1, identities: frame.NewReader(identities),
 		left: block.Records, last: block.Last, commits: d.Commits[d.CommitAt(block.First):],
 	}
+	switch {
+	case contents == nil:
+	case block.ByColumn:
+		b.rows = &contents.byColumn
+	default:
+		b.contents, b.withContents = frame.NewReader(contents.byRow), true
+	}
+	return b
 }
 
 // Next moves to the next record. When it returns false, see Err.
@@ -65,6 +102,11 @@ func (b *BlockReader) Record(r *api.Record) error {
 	if b.unread {
 		b.identity.ReadContent(&b.contents, r)
 		b.unread = false
+	} else if b.rows != nil {
+		b.contents = frame.NewReader(b.rows.Row(len(b.rows.Ends) - 1 - b.left))
+		if b.identity.ReadHeaders(&b.contents, r); b.contents.More() {
+			r.Value = b.contents.Rest()
+		}
 	}
 	return b.Err()
 }

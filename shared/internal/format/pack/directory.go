@@ -19,6 +19,9 @@ import (
 
 var stamp = frame.Stamp{Letters: "SFPK", Format: format.Pack}
 
+// columnsVersion is the first version of a pack whose blocks may be stored by column.
+const columnsVersion = 4
+
 // footerSize covers the directory's length and the stamp.
 const footerSize = 4 + frame.StampSize
 
@@ -35,6 +38,7 @@ type Block struct {
 	First, Last api.Offset // compaction leaves gaps between them
 	Records     int
 	Bytes       int64 // as record.Bytes counts them
+	ByColumn    bool  // its contents are stored by package columns
 	Identities  Span
 	Contents    Span
 }
@@ -84,7 +88,7 @@ func (d *Directory) appendTail(b []byte) []byte {
 	for _, block := range d.Blocks {
 		content = frame.AppendInt(content, block.First-next)
 		content = frame.AppendInt(content, block.Last-block.First)
-		content = frame.AppendInt(content, block.Records)
+		content = frame.AppendInt(content, int64(block.Records)<<1|bit(block.ByColumn))
 		content = frame.AppendInt(content, block.Bytes)
 		content = frame.AppendInt(content, block.Contents.Length)
 		content = frame.AppendInt(content, block.Identities.Length)
@@ -130,7 +134,7 @@ func ReadDirectory(tail []byte, size int64, base record.CommitBoundary) (*Direct
 	in := frame.NewReader(content)
 	d := &Directory{shift: base.Offset}
 	d.readCommits(&in, base)
-	d.readBlocks(&in)
+	d.readBlocks(&in, tail[len(tail)-1])
 	d.readRuns(&in)
 	if err := in.Close(); err != nil {
 		return nil, err
@@ -160,7 +164,7 @@ func (d *Directory) readCommits(in *frame.Reader, base record.CommitBoundary) {
 	}
 }
 
-func (d *Directory) readBlocks(in *frame.Reader) {
+func (d *Directory) readBlocks(in *frame.Reader, version byte) {
 	d.Blocks = make([]Block, in.Count())
 	next := d.shift
 	for i := range d.Blocks {
@@ -168,6 +172,9 @@ func (d *Directory) readBlocks(in *frame.Reader) {
 		b.First = next + api.Offset(in.Int())
 		b.Last = b.First + api.Offset(in.Int())
 		b.Records, b.Bytes = int(in.Int()), in.Int()
+		if version >= columnsVersion {
+			b.Records, b.ByColumn = b.Records>>1, b.Records&1 != 0
+		}
 		b.Contents.Length, b.Identities.Length = in.Int(), in.Int()
 		next = b.Last + 1
 	}

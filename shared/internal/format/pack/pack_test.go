@@ -2,10 +2,12 @@ package pack_test
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -17,6 +19,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/format/pack"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/testing/recordtest"
+	"github.com/sealfeed/sealfeed/shared/internal/testing/residue"
 )
 
 type contents struct {
@@ -36,7 +39,11 @@ func decode(data []byte, base record.CommitBoundary) (c contents, err error) {
 		return content
 	}
 	for i, block := range d.Blocks {
-		in := d.ReadBlock(i, open(block.Identities), open(block.Contents))
+		var payloads pack.Contents
+		if loadErr := payloads.Load(&block, open(block.Contents), nil); loadErr != nil {
+			return c, errors.Join(err, loadErr)
+		}
+		in := d.ReadBlock(i, open(block.Identities), &payloads)
 		for r := (api.Record{}); in.Next() && in.Record(&r) == nil; {
 			c.Records = append(c.Records, r)
 		}
@@ -45,7 +52,7 @@ func decode(data []byte, base record.CommitBoundary) (c contents, err error) {
 	for order, run := range d.Runs {
 		for _, block := range run {
 			var in pack.RunReader
-			for in.Reset(d, open(block.Span)); in.Next(); {
+			for in.Reset(d, pack.Order(order), open(block.Span)); in.Next(); {
 				e := in.Entry
 				e.Key = bytes.Clone(e.Key)
 				c.Runs[order] = append(c.Runs[order], e)
@@ -92,12 +99,67 @@ func (c *contents) add(r api.Record) {
 	byDigest := pack.Entry{Rank: record.Rank{Offset: r.Offset}}
 	if r.Key != "" {
 		byKey.Fingerprint = fingerprint
+		if byKey.IsAbridged = record.IsHashed(r.Form, r.Fingerprint); byKey.IsAbridged {
+			byKey.Fingerprint = fingerprint[:pack.AbridgedBytes]
+		}
 	}
 	if digest := pack.Digest(fingerprint); len(fingerprint) > 0 {
 		byDigest.Key = digest[:]
 	}
 	c.Records = append(c.Records, r)
 	c.Runs = [2][]pack.Entry{append(c.Runs[pack.ByKey], byKey), append(c.Runs[pack.ByDigest], byDigest)}
+}
+
+func TestATableGoesByColumnAmongOtherRecords(t *testing.T) {
+	const count = 20_000 // more blocks than are encoded at once
+	writer, want := pack.NewWriter(true), contents{}
+	commit := record.Commit{End: record.CommitBoundary{Commit: 1, Offset: count}, Stream: 1, Records: count}
+	for i := range count {
+		r := api.Record{Key: fmt.Sprint("key ", i*7919%9000), HasVersion: true, Form: api.JSON, Value: fmt.Appendf(nil, `{"n":%d,"of":"rows"}`, i)}
+		switch i % 50 {
+		case 0:
+			r.Form, r.Value = api.Tombstone, nil
+		case 1:
+			r.Headers = map[string]string{"h": "v"}
+		case 2:
+			r.Form, r.Value, r.Fingerprint = api.Binary, []byte("{\xff"), []byte("own")
+		case 3:
+			r.Key += strings.Repeat("\x00", i%12)
+		}
+		r.Stream, r.Seq, r.Offset, r.Commit, r.Time = 1, api.Seq(i), api.Offset(i), 1, record.Micros(1e15).Time()
+		writer.Add(&r, &commit)
+		want.add(r)
+	}
+	for _, run := range want.Runs {
+		slices.SortFunc(run, func(a, b pack.Entry) int { return a.Compare(&b) })
+	}
+	data := writer.Finish().Data
+	if got, err := decode(data, record.CommitBoundary{}); err != nil || fmt.Sprint(got) != fmt.Sprint(want) {
+		t.Fatalf("the pack gave other records or runs: %v", err)
+	}
+	d, _ := pack.ReadDirectory(data, int64(len(data)), record.CommitBoundary{})
+	if !d.Blocks[0].ByColumn || !bytes.Contains(residue.Unpacked(data), want.Records[100].Value) {
+		t.Error("the rows are not stored by column, or a search for what an erasure has left would miss them")
+	}
+}
+
+func TestAnAbridgedFingerprintEqualsItsWhole(t *testing.T) {
+	sum, other := sha256.Sum256([]byte("a")), sha256.Sum256([]byte("b"))
+	abridged := pack.Entry{Fingerprint: sum[:pack.AbridgedBytes], IsAbridged: true}
+	for name, c := range map[string]struct {
+		entry pack.Entry
+		same  bool
+	}{
+		"itself":                          {abridged, true},
+		"the whole":                       {pack.Entry{Fingerprint: sum[:]}, true},
+		"another":                         {pack.Entry{Fingerprint: other[:pack.AbridgedBytes], IsAbridged: true}, false},
+		"another whole":                   {pack.Entry{Fingerprint: other[:]}, false},
+		"a producer's, which is as short": {pack.Entry{Fingerprint: abridged.Fingerprint}, false},
+	} {
+		if abridged.SameFingerprint(&c.entry) != c.same || c.entry.SameFingerprint(&abridged) != c.same {
+			t.Errorf("%s: want %v", name, c.same)
+		}
+	}
 }
 
 func sample() pack.Object {
@@ -153,17 +215,21 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, content []byte) {
 		directory := frame.Append(nil, content, frame.Plain)
 		data := binary.LittleEndian.AppendUint32(slices.Concat(frames, directory), uint32(len(directory)))
-		if got, _ := decode(append(data, "SFPK\x01"...), record.CommitBoundary{}); len(got.Records) > 3 {
+		if got, _ := decode(append(data, "SFPK\x04"...), record.CommitBoundary{}); len(got.Records) > 3 {
 			t.Fatalf("a directory made %d records out of 3", len(got.Records))
 		}
-		block := good.ReadBlock(0, content, content)
+		var payloads pack.Contents
+		if err := payloads.Load(&good.Blocks[0], content, nil); err != nil {
+			t.Fatal(err)
+		}
+		block := good.ReadBlock(0, content, &payloads)
 		for r := (api.Record{}); block.Next() && block.Record(&r) == nil; {
 			if r.Offset < 0 || r.Offset > 2 {
 				t.Fatalf("a block gave offset %d, which is in none of its commits", r.Offset)
 			}
 		}
 		var run pack.RunReader
-		for run.Reset(good, content); run.Next(); {
+		for run.Reset(good, pack.ByKey, content); run.Next(); {
 			if len(run.Entry.Key) > len(content) {
 				t.Fatal("a run gave a key longer than its block")
 			}

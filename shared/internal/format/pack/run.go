@@ -2,6 +2,7 @@ package pack
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"sort"
 
 	"github.com/zeebo/xxh3"
@@ -31,6 +32,30 @@ type Entry struct {
 	record.Rank
 	Tombstone   bool
 	Fingerprint []byte // only by key, and only for a record that has a key
+	IsAbridged  bool   // the fingerprint is the payload's SHA-256, and the entry has only its start
+}
+
+// AbridgedBytes is how much of a SHA-256 a run keeps. It is compared only with the other records of its own key,
+// so a change is missed once in 2^96.
+const AbridgedBytes = 12
+
+// HasFingerprint reports whether the entry's record has that whole fingerprint.
+func (e *Entry) HasFingerprint(whole []byte) bool {
+	if e.IsAbridged {
+		return len(whole) == sha256.Size && bytes.HasPrefix(whole, e.Fingerprint)
+	}
+	return bytes.Equal(e.Fingerprint, whole)
+}
+
+// SameFingerprint reports whether two entries' records have the same fingerprint.
+func (e *Entry) SameFingerprint(other *Entry) bool {
+	switch {
+	case !other.IsAbridged:
+		return e.HasFingerprint(other.Fingerprint)
+	case !e.IsAbridged:
+		return other.HasFingerprint(e.Fingerprint)
+	}
+	return bytes.Equal(e.Fingerprint, other.Fingerprint)
 }
 
 // Compare returns the order of a run.
@@ -75,7 +100,7 @@ func (w *RunWriter) Add(e *Entry) {
 	if e.Tombstone {
 		head |= entryIsTombstone
 	}
-	if len(e.Fingerprint) > 0 {
+	if len(e.Fingerprint) > 0 && !e.IsAbridged {
 		head |= entryHasFingerprint
 	}
 	b := append(frame.AppendInt(frame.AppendInt(w.pending, shared), head), suffix...)
@@ -83,7 +108,9 @@ func (w *RunWriter) Add(e *Entry) {
 	if e.Version != 0 {
 		b = frame.AppendInt(b, e.Version)
 	}
-	if len(e.Fingerprint) > 0 {
+	if e.IsAbridged {
+		b = append(b, e.Fingerprint...)
+	} else if len(e.Fingerprint) > 0 {
 		b = frame.AppendBytes(b, e.Fingerprint)
 	}
 	w.pending = b
@@ -119,11 +146,12 @@ type RunReader struct {
 
 	in    frame.Reader
 	shift api.Offset
+	order Order
 }
 
 // Reset starts on a block of one of d's runs, given its opened frame.
-func (r *RunReader) Reset(d *Directory, block []byte) {
-	r.in, r.shift, r.Entry.Key = frame.NewReader(block), d.shift, r.Entry.Key[:0]
+func (r *RunReader) Reset(d *Directory, order Order, block []byte) {
+	r.in, r.shift, r.order, r.Entry.Key = frame.NewReader(block), d.shift, order, r.Entry.Key[:0]
 }
 
 // Next moves to the next entry. When it returns false, see Err.
@@ -143,7 +171,10 @@ func (r *RunReader) Next() bool {
 	if head&entryHasVersion != 0 {
 		e.Version = r.in.Int()
 	}
-	if head&entryHasFingerprint != 0 {
+	e.IsAbridged = r.order == ByKey && len(e.Key) > 0 && head&(entryIsTombstone|entryHasFingerprint) == 0
+	if e.IsAbridged {
+		e.Fingerprint = r.in.Take(AbridgedBytes)
+	} else if head&entryHasFingerprint != 0 {
 		e.Fingerprint = r.in.Bytes()
 	}
 	return r.in.Err() == nil

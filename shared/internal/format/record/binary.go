@@ -67,29 +67,40 @@ func (id *Identity) Record() api.Record {
 
 // AppendContent appends a normalized record's headers and payload.
 func AppendContent(b []byte, r *api.Record) []byte {
+	return frame.AppendBytes(AppendHeaders(b, r), r.Value)
+}
+
+// AppendHeaders appends the first part of a record's content, which is nothing if it has no headers.
+func AppendHeaders(b []byte, r *api.Record) []byte {
 	if len(r.Headers) > 0 {
 		b = frame.AppendInt(b, len(r.Headers))
 		for _, name := range slices.Sorted(maps.Keys(r.Headers)) {
 			b = frame.AppendBytes(frame.AppendBytes(b, name), r.Headers[name])
 		}
 	}
-	return frame.AppendBytes(b, r.Value)
+	return b
 }
 
 // ReadContent reads what [AppendContent] wrote for this identity into r, or skips it if r is nil.
 // The payload shares the reader's memory.
 func (id *Identity) ReadContent(in *frame.Reader, r *api.Record) {
-	if id.hasHeaders {
-		if r != nil {
-			r.Headers = make(map[string]string)
-		}
-		for range in.Count() {
-			if name, value := in.Bytes(), in.Bytes(); r != nil {
-				r.Headers[string(name)] = string(value)
-			}
-		}
-	}
+	id.ReadHeaders(in, r)
 	if payload := in.Bytes(); r != nil && len(payload) > 0 {
 		r.Value = payload
+	}
+}
+
+// ReadHeaders is [Identity.ReadContent] for what [AppendHeaders] wrote.
+func (id *Identity) ReadHeaders(in *frame.Reader, r *api.Record) {
+	if !id.hasHeaders {
+		return
+	}
+	if r != nil {
+		r.Headers = make(map[string]string)
+	}
+	for range in.Count() {
+		if name, value := in.Bytes(), in.Bytes(); r != nil {
+			r.Headers[string(name)] = string(value)
+		}
 	}
 }

@@ -21,11 +21,16 @@ func Bytes(r *api.Record) int64 {
 // AppendFingerprint appends the fingerprint that identifies the record's content: the producer's,
 // else the SHA-256 of the payload. A tombstone has none unless the producer gave one.
 func AppendFingerprint(b []byte, r *api.Record) []byte {
-	if len(r.Fingerprint) > 0 || r.Form == api.Tombstone || r.Form == Erased {
+	if !IsHashed(r.Form, r.Fingerprint) {
 		return append(b, r.Fingerprint...)
 	}
 	sum := sha256.Sum256(r.Value)
 	return append(b, sum[:]...)
+}
+
+// IsHashed reports whether a record of that form, to which the producer gave that fingerprint, is identified by its payload's SHA-256.
+func IsHashed(form api.Form, given []byte) bool {
+	return len(given) == 0 && form != api.Tombstone && form != Erased
 }
 
 // Describe adds the payload's size and SHA-256 to a record, and drops the payload unless keep is set.

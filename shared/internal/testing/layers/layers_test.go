@@ -20,7 +20,8 @@ const (
 
 // A package imports only from its own line and earlier ones.
 var layers = [][]string{
-	{"shared/api", "shared/internal/keylock", "shared/internal/workgroup", "shared/internal/scratch", "shared/internal/radix"},
+	{"shared/internal/keylock", "shared/internal/workgroup", "shared/internal/scratch", "shared/internal/radix"},
+	{"shared/api", "shared/internal/compactjson"},
 	{"shared/internal/format", "shared/internal/table", "shared/internal/storage", "shared/internal/cost"},
 	{"shared/internal/telemetry", "shared/client"},
 	{"shared/internal/catalog", "shared/internal/tablefile"},

@@ -13,6 +13,10 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/sealfeed/sealfeed/shared/internal/format/columns"
+	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
+	"github.com/sealfeed/sealfeed/shared/internal/format/pack"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/testing/memstore"
 )
@@ -24,10 +28,12 @@ var decoders = sync.Pool{New: func() any {
 	return decoder
 }}
 
-// Unpacked returns data, followed by the contents of every zstd frame that starts anywhere in it. It needs no knowledge
-// of the formats, so it also finds the frames in a part of a file that nothing refers to.
+// Unpacked returns data, followed by the contents of every zstd frame that starts anywhere in it. That needs no knowledge
+// of the formats, so it also finds the frames in a part of a file that nothing refers to. If data is a pack, it adds the rows
+// that are stored by column.
 func Unpacked(data []byte) []byte {
 	all := bytes.NewBuffer(bytes.Clone(data))
+	all.Write(rowsByColumn(data))
 	decoder := decoders.Get().(*zstd.Decoder)
 	defer decoders.Put(decoder)
 	for at := bytes.Index(data, zstdMagic); at >= 0; at = bytes.Index(data, zstdMagic) {
@@ -38,6 +44,21 @@ func Unpacked(data []byte) []byte {
 		data = data[at+1:]
 	}
 	return all.Bytes()
+}
+
+func rowsByColumn(data []byte) (all []byte) {
+	directory, err := pack.ReadDirectory(data, int64(len(data)), record.CommitBoundary{})
+	if err != nil {
+		return nil
+	}
+	var rows columns.Rows
+	for _, block := range directory.Blocks {
+		content, err := frame.Open(data[block.Contents.Offset:block.Contents.End()])
+		if block.ByColumn && err == nil && rows.Decode(content, nil) == nil {
+			all = append(all, rows.Data...)
+		}
+	}
+	return all
 }
 
 // InFolder returns every name and byte under a folder, [Unpacked].
