@@ -1992,6 +1992,7 @@ components:
         head: {type: integer, format: int64, description: "The commit that it follows. Once the feed has another, it cannot be approved."}
         author: {type: string}
         message: {type: string}
+        as_of: {type: string, description: "The business date that its commit will have."}
         schema: {$ref: "#/components/schemas/Schema"}
     Status:
       type: object
