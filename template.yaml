@@ -72,6 +72,11 @@ Parameters:
     Default: 30
     AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653]
     Description: How long logs are kept.
+  LogLevel:
+    Type: String
+    Default: INFO
+    AllowedValues: [INFO, DEBUG]
+    Description: DEBUG adds a line for each request that succeeds.
   AlarmEmail:
     Type: String
     Default: ""
@@ -80,7 +85,7 @@ Parameters:
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
-    Description: Add a dashboard, the gateway's access log, and alarms on its 5xx answers and on failing pushes.
+    Description: Add a dashboard, metrics of traffic, the gateway's access log, and alarms of their own for 5xx answers, pushes and late feeds.
 
 Conditions:
   Announces: !Not [!Equals [!Ref CommitEventBus, ""]]
@@ -100,7 +105,8 @@ Globals:
     Architectures: [arm64]
     MemorySize: !If [SmallFunctions, 512, 1024]
     Timeout: 29 # above the longest poll, below the gateway's 30 s
-    LoggingConfig: {LogGroup: !Ref Logs}
+    # Lambda's own three lines for each invocation are left out, unless it fails. The functions filter theirs.
+    LoggingConfig: {LogGroup: !Ref Logs, LogFormat: JSON, SystemLogLevel: WARN, ApplicationLogLevel: DEBUG}
     Environment:
       Variables:
         SEALFEED_STACK: !Ref AWS::StackName
@@ -115,6 +121,8 @@ Globals:
         SEALFEED_EVENT_BUS: !Ref CommitEventBus
         SEALFEED_TOKEN_SHA256: !Ref RootTokenSha256
         SEALFEED_ALLOW_ORIGINS: !Ref AllowedOrigins
+        SEALFEED_LOG_LEVEL: !Ref LogLevel
+        SEALFEED_TRAFFIC_METRICS: !Ref DetailedMonitoring
         SEALFEED_ENDPOINT: "" # `sam local` sets only variables that are named here
 
 Resources:
@@ -887,7 +895,7 @@ Resources:
   ErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: Requests or jobs have failed, through no fault of a caller, or a push keeps failing, in two periods running.
+      AlarmDescription: Requests or jobs have failed, through no fault of a caller, or a push keeps failing, or a feed is late or refused, in two periods running.
       Namespace: Sealfeed
       MetricName: Errors
       Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
@@ -900,15 +908,17 @@ Resources:
       AlarmActions: [!Ref AlarmTopic]
       OKActions: [!Ref AlarmTopic]
 
+  # Without it, ErrorsAlarm still tells of such a feed.
   FeedsAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: Detailed
     Properties:
       AlarmDescription: A feed is late, or its last load was refused. `sealfeed status` names it.
       Namespace: Sealfeed
       MetricName: FeedAlarms
       Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
       Statistic: Sum
-      Period: 3600
+      Period: 300
       EvaluationPeriods: 1
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0

@@ -1990,6 +1990,7 @@ components:
       properties:
         since: {$ref: "#/components/schemas/Time"}
         head: {type: integer, format: int64, description: "The commit that it follows. Once the feed has another, it cannot be approved."}
+        as_of: {$ref: "#/components/schemas/Date"}
         author: {type: string}
         message: {type: string}
         as_of: {type: string, description: "The business date that its commit will have."}

@@ -84,7 +84,7 @@ func loadsOfRows(s *session) {
 	equal(s, "the streams left open", len(collect(s, f.Streams(s.Context(), api.StreamOpen))), 0)
 
 	snapshot := must(f.Open(s.Context(), api.OpenRequest{Snapshot: true}))(s)
-	s.do(fmt.Sprint("POST ", f.path, "/streams/", snapshot.Number(), "/seal"), "").refused(api.ErrStreamClosed)
+	s.do(fmt.Sprint("POST ", f.path, "/streams/", snapshot.Number(), "/seal"), "").refused(api.ErrInvalidRequest)
 	f.verify()
 }
 

@@ -98,6 +98,8 @@ type Config struct {
 	Log        *slog.Logger // nil for none
 	MetricsOut io.Writer    // for CloudWatch's embedded format; nil for none
 	Stack      string       // the dimension of those metrics
+	// ReportTraffic adds the metrics that no alarm needs, at the cost of a line for each request.
+	ReportTraffic bool
 	// Scrape, if set, writes the metrics that are served at /metrics.
 	Scrape func(io.Writer, telemetry.Metrics)
 }
@@ -139,7 +141,9 @@ func New(ports storage.Ports, config Config) (*App, error) {
 		}
 		config.Sender = webhook.New(networks)
 	}
-	observer := telemetry.New(telemetry.Options{Log: config.Log, CloudWatch: config.MetricsOut, Stack: config.Stack})
+	observer := telemetry.New(telemetry.Options{
+		Log: config.Log, CloudWatch: config.MetricsOut, Stack: config.Stack, ReportTraffic: config.ReportTraffic,
+	})
 	e := engine.New(meter.Meter(ports), engine.Options{
 		CacheBytes: config.CacheBytes, Announce: config.Announce, Observer: observer,
 		Ingest: config.Tuning.Ingest, Compact: config.Tuning.Compact, WipeTable: config.Tuning.WipeTable,

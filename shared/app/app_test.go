@@ -2,6 +2,7 @@ package app_test
 
 import (
 	"bytes"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -27,7 +28,7 @@ func TestCloudWatchHearsOfWorkAndNothingFromAnIdleStack(t *testing.T) {
 	clock := memstore.NewClock()
 	var out bytes.Buffer
 	a, err := app.New(memstore.New(clock, memstore.NewRand(1)).Ports(),
-		app.Config{RootTokenSHA256: app.HashToken("root"), MetricsOut: &out, Stack: "prod"})
+		app.Config{RootTokenSHA256: app.HashToken("root"), MetricsOut: &out, Stack: "prod", ReportTraffic: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -66,5 +67,27 @@ func TestCloudWatchHearsOfWorkAndNothingFromAnIdleStack(t *testing.T) {
 	send(app.Read, "GET", "/v1/feeds", "guess", "", http.StatusUnauthorized)
 	if out.Len() > 0 {
 		t.Errorf("an idle stack wrote\n%s", &out)
+	}
+}
+
+func TestByDefaultOnlyARequestThatFailsLeavesALine(t *testing.T) {
+	var out bytes.Buffer
+	a, err := app.New(memstore.New(memstore.NewClock(), memstore.NewRand(1)).Ports(),
+		app.Config{Open: true, Log: slog.New(slog.NewJSONHandler(&out, nil)), MetricsOut: &out})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, step := range []struct{ method, path, body, logged string }{
+		{"PUT", "/v1/feeds/f", "", ""},
+		{"POST", "/v1/feeds/f/records", `{"records": [{"value": 1}]}`, ""},
+		{"GET", "/v1/feeds/f/records", "", ""},
+		{"GET", "/v1/feeds/other", "", `"code":"feed_not_found"`},
+	} {
+		out.Reset()
+		a.Handler(app.All).ServeHTTP(httptest.NewRecorder(),
+			httptest.NewRequestWithContext(t.Context(), step.method, "http://localhost"+step.path, strings.NewReader(step.body)))
+		if got := out.String(); (got == "") != (step.logged == "") || !strings.Contains(got, step.logged) {
+			t.Errorf("%s %s wrote %q, want %q", step.method, step.path, got, step.logged)
+		}
 	}
 }

@@ -35,7 +35,7 @@ func Local(ctx context.Context, endpoint, stack string) (Deployment, error) {
 		Stack: stack, Endpoint: endpoint, Account: path.Base(path.Dir(*queue.QueueUrl)),
 		Values: map[string]string{
 			"RootTokenSha256": fmt.Sprintf("%x", sha256.Sum256([]byte(LocalToken))), "EnableIngestQueue": "true", "CommitEventBus": "default",
-			"AllowPushTo": "127.0.0.1/32",
+			"AllowPushTo": "127.0.0.1/32", "LogLevel": "DEBUG",
 		},
 	}, nil
 }

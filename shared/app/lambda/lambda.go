@@ -45,6 +45,10 @@ func ReadConfig(getenv func(string) string, out io.Writer) (Config, error) {
 		}
 		return getenv(name)
 	}
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(cmp.Or(getenv("SEALFEED_LOG_LEVEL"), "INFO"))); err != nil {
+		return Config{}, fmt.Errorf("SEALFEED_LOG_LEVEL: %w", err)
+	}
 	c := Config{
 		// Lambda always gives credentials this way. The SDK's search for others would only add to
 		// the size of the binary.
@@ -67,8 +71,9 @@ func ReadConfig(getenv func(string) string, out io.Writer) (Config, error) {
 			RootTokenSHA256: need("SEALFEED_TOKEN_SHA256"),
 			AllowOrigins:    strings.FieldsFunc(getenv("SEALFEED_ALLOW_ORIGINS"), func(r rune) bool { return r == ',' }),
 			AllowPush:       strings.FieldsFunc(getenv("SEALFEED_ALLOW_PUSH"), func(r rune) bool { return r == ',' }),
-			Log:             slog.New(slog.NewJSONHandler(out, nil)),
+			Log:             slog.New(slog.NewJSONHandler(out, &slog.HandlerOptions{Level: level})),
 			MetricsOut:      out,
+			ReportTraffic:   getenv("SEALFEED_TRAFFIC_METRICS") == "true",
 		},
 		Clock:           storage.SystemClock{},
 		IngestQueue:     getenv("SEALFEED_INGEST_QUEUE"),

@@ -60,12 +60,17 @@ func withArrival(w storage.Write, s *Stream, now time.Time) storage.Write {
 
 // NoteUnchanged records a load that had nothing to write.
 func (c *Catalog) NoteUnchanged(ctx context.Context, f *Feed, endsLine bool, now time.Time) error {
+	return ignoreConditionFailure(c.apply(ctx, f.arrivalWithoutCommit(endsLine, now)))
+}
+
+// arrivalWithoutCommit is the write for a load that is held, or changes nothing.
+func (f *Feed) arrivalWithoutCommit(endsLine bool, now time.Time) storage.Write {
 	w := f.update()
 	w.Set = loadArrived(endsLine, now)
 	if f.Arrivals.Refusal != nil { // The inbox points to its report from there.
 		w.Set = append(w.Set, storage.Text(attrError, ""))
 	}
-	return ignoreConditionFailure(c.apply(ctx, w))
+	return w
 }
 
 // NoteRefusal records a load that was refused, and stores the task that raises the alarm.

@@ -29,9 +29,7 @@ func (c *Catalog) Hold(ctx context.Context, f *Feed, s *Stream, request api.Seal
 	if !held.Compared {
 		held.Seal.IfHead = &f.Head.Commit
 	}
-	feed := f.update()
-	feed.Set = loadArrived(request.Load.EndsLine, now)
-	writes := []storage.Write{feed, s.TaskAt(held.expires()).put(), {
+	writes := []storage.Write{f.arrivalWithoutCommit(request.Load.EndsLine, now), s.TaskAt(held.expires()).put(), {
 		Op: storage.Update, Key: s.key(),
 		Set: []storage.Attr{encode(attrHeld, held)},
 		Add: []storage.Attr{storage.List(attrOwner, ownerServer, ownerHeld)},

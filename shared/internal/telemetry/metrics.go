@@ -18,7 +18,7 @@ type Metrics struct {
 	Errors       int64               // the server's own failures, not refusals
 	Ignored      [FailureKinds]int64 // failures that the work went on from
 	PushFailures int64               // one a minute for each push that is paused or keeps failing
-	FeedAlarms   int64               // at least one each half hour for each feed that is late, or whose last load was refused
+	FeedAlarms   int64               // one each few minutes for each feed that is late, or whose last load was refused
 	StorageCalls int64
 	ParkedPolls  int64 // at this moment; only a server that is scraped fills it in
 }
@@ -123,24 +123,28 @@ func (o *Observer) report() {
 		}
 		return declare(name, unit, float64(by))
 	}
-	// A failing push is among the errors too, since by default it has no alarm of its own.
-	pushFailures := now.PushFailures - then.PushFailures
+	// Failing pushes and troubled feeds are among the errors too, since by default they have no alarms of their own.
+	pushFailures, feedAlarms := now.PushFailures-then.PushFailures, now.FeedAlarms-then.FeedAlarms
 	out := line{
 		Stack:        o.options.Stack,
-		Appends:      growth("Appends", "Count", now.Appends-then.Appends),
-		AppendBytes:  growth("AppendBytes", "Bytes", now.AppendBytes-then.AppendBytes),
-		Wakeups:      growth("Wakeups", "Count", now.Wakeups-then.Wakeups),
-		Errors:       growth("Errors", "Count", now.Errors-then.Errors+pushFailures),
+		Errors:       growth("Errors", "Count", now.Errors-then.Errors+pushFailures+feedAlarms),
 		PushFailures: growth("PushFailures", "Count", pushFailures),
-		FeedAlarms:   growth("FeedAlarms", "Count", now.FeedAlarms-then.FeedAlarms),
+		FeedAlarms:   growth("FeedAlarms", "Count", feedAlarms),
 		Ignored:      growth("Ignored", "Count", now.allIgnored()-then.allIgnored()),
-		StorageCalls: growth("StorageCalls", "Count", now.StorageCalls-then.StorageCalls),
+	}
+	if o.options.ReportTraffic {
+		out.Appends = growth("Appends", "Count", now.Appends-then.Appends)
+		out.AppendBytes = growth("AppendBytes", "Bytes", now.AppendBytes-then.AppendBytes)
+		out.Wakeups = growth("Wakeups", "Count", now.Wakeups-then.Wakeups)
+		out.StorageCalls = growth("StorageCalls", "Count", now.StorageCalls-then.StorageCalls)
 	}
 	if now.Seals > then.Seals {
 		out.SealLag = declare("SealLag", "Seconds", o.worstLag.Seconds())
 	}
+	if o.reported, o.worstLag = now, 0; len(declared) == 0 {
+		return
+	}
 	out.Header = lineHeader{time.Now().UnixMilli(), []directive{{"Sealfeed", [][]string{{"Stack"}}, declared}}}
-	o.reported, o.worstLag = now, 0
 	if text, err := json.Marshal(out); err == nil {
 		_, _ = o.options.CloudWatch.Write(append(text, '\n')) // A lost metric must not fail the work.
 	}

@@ -21,6 +21,8 @@ type Options struct {
 	// Lambda freezes when it has answered. Stack is the line's one dimension.
 	CloudWatch io.Writer
 	Stack      string
+	// ReportTraffic adds the counts that no alarm needs. They move with each request, and so take a line for each.
+	ReportTraffic bool
 }
 
 // Observer logs and measures one process's work. It is safe for concurrent use.

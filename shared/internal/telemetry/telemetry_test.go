@@ -18,7 +18,9 @@ import (
 
 func TestCloudWatchHearsOnlyOfWhatHappened(t *testing.T) {
 	var out, log bytes.Buffer
-	observer := telemetry.New(telemetry.Options{Log: slog.New(slog.NewTextHandler(&log, nil)), CloudWatch: &out, Stack: "prod"})
+	observer := telemetry.New(telemetry.Options{
+		Log: slog.New(slog.NewTextHandler(&log, nil)), CloudWatch: &out, Stack: "prod", ReportTraffic: true,
+	})
 	ports := meter.Meter(memstore.New(memstore.NewClock(), memstore.NewRand(1)).Ports())
 	const header = `{"_aws":{"Timestamp":0,"CloudWatchMetrics":[{"Namespace":"Sealfeed","Dimensions":[["Stack"]],"Metrics":`
 	idle := func(ctx context.Context) error {
@@ -43,7 +45,7 @@ func TestCloudWatchHearsOnlyOfWhatHappened(t *testing.T) {
 			observer.Sealed(time.Second)
 			observer.Woke(3)
 			return errors.New("the disk is full")
-		}, header + `[{"Name":"Wakeups","Unit":"Count"},{"Name":"Errors","Unit":"Count"},{"Name":"SealLag","Unit":"Seconds"}]}]},` +
+		}, header + `[{"Name":"Errors","Unit":"Count"},{"Name":"Wakeups","Unit":"Count"},{"Name":"SealLag","Unit":"Seconds"}]}]},` +
 			`"Stack":"prod","SealLag":1.5,"Wakeups":3,"Errors":1}`},
 		{"idle", idle, ""},
 	} {

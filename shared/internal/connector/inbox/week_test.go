@@ -17,13 +17,7 @@ func (w world) expectAttention(want ...api.AttentionKind) []api.Attention {
 	all := func(string) bool { return true }
 	page, err := w.engine.Status.List(w.Context(), "", status.Sight{Feed: all, Subscriptions: all})
 	w.must(err)
-	pointsToReport := func(item api.Attention) bool { return item.Kind == api.AttentionFeedFailing }
-	page.Items = slices.DeleteFunc(page.Items, pointsToReport)
-	var kinds []api.AttentionKind
-	for _, item := range page.Items {
-		kinds = append(kinds, item.Kind)
-	}
-	if !slices.Equal(kinds, want) {
+	if !slices.EqualFunc(page.Items, want, func(item api.Attention, kind api.AttentionKind) bool { return item.Kind == kind }) {
 		w.Fatalf("the status is %+v, want %v", page.Items, want)
 	}
 	return page.Items

@@ -21,10 +21,12 @@ func ofFeedItem(f *catalog.Feed, now time.Time) (items []api.Attention) {
 		add(api.AttentionLate, due, fmt.Sprintf("nothing has arrived since %s, and something is expected every %s",
 			f.LastArrival().Format(time.RFC3339), duration(f.Settings.ExpectEveryS)))
 	}
-	if refusal := f.Arrivals.Refusal; refusal != nil {
+	switch refusal := f.Arrivals.Refusal; {
+	case refusal != nil && f.LastError != "": // The inbox points to its report from there.
+		add(api.AttentionRefused, refusal.Time, "the last load was refused: "+Describe(*refusal)+"; "+f.LastError)
+	case refusal != nil:
 		add(api.AttentionRefused, refusal.Time, "the last load was refused: "+Describe(*refusal))
-	}
-	if f.LastError != "" {
+	case f.LastError != "":
 		add(api.AttentionFeedFailing, f.LastArrival(), f.LastError) // Each commit clears it.
 	}
 	return items
@@ -88,8 +90,8 @@ func duration(seconds int64) string {
 	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(text)
 }
 
-// alarmEvery is how often a feed that stays late or refused is counted again. The stack's alarm looks at each hour.
-const alarmEvery = 30 * time.Minute
+// alarmEvery is how often a feed that stays late or refused is counted again. The stack's alarm needs a count in each five minutes.
+const alarmEvery = 3 * time.Minute
 
 // Watch reports whether a feed is late or refused, and when to look at it again if nothing arrives. That may be never, the zero time.
 func Watch(f *catalog.Feed, now time.Time) (isTroubled bool, next time.Time) {

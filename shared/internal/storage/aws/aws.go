@@ -80,7 +80,7 @@ func newRetryer() aws.Retryer {
 		// S3 answers 409 with these when two writes to one key cross.
 		o.Retryables = append(o.Retryables, retry.RetryableErrorCode{
 			Codes: map[string]struct{}{"ConditionalRequestConflict": {}, "OperationAborted": {}},
-		})
+		}, retry.IsErrorRetryableFunc(retryThrottledTransaction))
 	})
 }
 

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -175,20 +176,34 @@ func (t *Table) Transact(ctx context.Context, writes []storage.Write) error {
 	if err == nil {
 		return nil
 	}
-	code := errorCode(err)
+	i, reason := whyCanceled(err)
+	code := cmp.Or(aws.ToString(reason.Code), errorCode(err))
+	if code == "ConditionalCheckFailed" {
+		return refusal(i, reason.Item)
+	}
+	return failure(classify(code, err), "transaction on item %q and %d more", writes[0].Key, len(writes)-1)
+}
+
+// whyCanceled returns the first reason for which a transaction was cancelled, if it was, and the index of that write.
+// The first decides: after a conflict, a later failed condition may not be the first.
+func whyCanceled(err error) (int, types.CancellationReason) {
 	if canceled, ok := errors.AsType[*types.TransactionCanceledException](err); ok {
-		// The first reason decides: after a conflict, a later failed condition may not be the first.
 		for i, reason := range canceled.CancellationReasons {
-			code = aws.ToString(reason.Code)
-			if code == "ConditionalCheckFailed" {
-				return refusal(i, reason.Item)
-			}
-			if code != "None" && code != "" {
-				break
+			if code := aws.ToString(reason.Code); code != "None" && code != "" {
+				return i, reason
 			}
 		}
 	}
-	return failure(classify(code, err), "transaction on item %q and %d more", writes[0].Key, len(writes)-1)
+	return 0, types.CancellationReason{}
+}
+
+// retryThrottledTransaction has the SDK repeat a transaction that throttling cancelled, which it would not by itself.
+// Nothing of a cancelled transaction is applied.
+func retryThrottledTransaction(err error) aws.Ternary {
+	if _, reason := whyCanceled(err); errors.Is(classify(aws.ToString(reason.Code), err), storage.ErrThrottled) {
+		return aws.TrueTernary
+	}
+	return aws.UnknownTernary
 }
 
 func (t *Table) action(w storage.Write) types.TransactWriteItem {

@@ -87,18 +87,16 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer c.release()
 
 	answer, err := e.answer(c)
-	level, attrs := slog.LevelInfo, c.logAttrs()
+	level, attrs := slog.LevelDebug, c.logAttrs() // On AWS a line for each success would be a large part of the bill.
 	if err != nil {
 		problem := explain(err, span.ID)
 		answer = problemReply(problem, c.header)
-		attrs = append(attrs, slog.String("code", string(problem.Code)))
+		level, attrs = slog.LevelInfo, append(attrs, slog.String("code", string(problem.Code)))
 		if ctx.Err() != nil && hungUp(err) {
 			attrs = append(attrs, slog.Bool("hung_up", true))
 		} else if serversFault(err) {
 			level, attrs = slog.LevelError, append(attrs, slog.String("error", err.Error()))
 		}
-	} else if c.route != nil && c.route.access == public {
-		level = slog.LevelDebug
 	}
 	if id := c.pin.ID(); err == nil && id != "" {
 		c.header.Set(api.IDHeader, id)
