@@ -61,6 +61,18 @@ Parameters:
     Default: 0
     MinValue: 0
     Description: Concurrency reserved for long polls, which is also the most that can wait at once. 0 reserves none.
+  JanitorConcurrency:
+    Type: Number
+    Default: 4
+    MinValue: 2
+    MaxValue: 1000
+    Description: How many inbox files and jobs of upkeep are worked on at once. It is a limit, and reserves nothing.
+  ImporterConcurrency:
+    Type: Number
+    Default: 2
+    MinValue: 2
+    MaxValue: 1000
+    Description: How many batches of the ingest queue are appended at once. It is a limit, and reserves nothing.
   BackupDays:
     Type: Number
     Default: 7
@@ -110,8 +122,7 @@ Globals:
     Environment:
       Variables:
         SEALFEED_STACK: !Ref AWS::StackName
-        # The bucket refers to the importer, so the importer must spell the bucket's name out.
-        SEALFEED_BUCKET: !Sub ${AWS::StackName}-${AWS::AccountId}-${AWS::Region}
+        SEALFEED_BUCKET: !Ref Bucket
         SEALFEED_TABLE: !Ref Table
         SEALFEED_SEAL_QUEUE: !Ref SealQueue
         SEALFEED_UPKEEP_QUEUE: !Ref UpkeepQueue
@@ -132,6 +143,7 @@ Resources:
     Type: AWS::S3::Bucket
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
+    DependsOn: InboxEventsPolicy # S3 tries the queue at once
     Properties:
       BucketName: !Sub ${AWS::StackName}-${AWS::AccountId}-${AWS::Region}
       BucketEncryption:
@@ -144,6 +156,11 @@ Resources:
         RestrictPublicBuckets: true
       OwnershipControls:
         Rules: [{ObjectOwnership: BucketOwnerEnforced}]
+      NotificationConfiguration:
+        QueueConfigurations:
+          - Event: s3:ObjectCreated:*
+            Queue: !GetAtt UpkeepQueue.Arn
+            Filter: {S3Key: {Rules: [{Name: prefix, Value: inbox/}]}}
       # A restored table names objects that have been deleted since. No function can delete a version.
       VersioningConfiguration: {Status: Enabled}
       LifecycleConfiguration:
@@ -207,13 +224,30 @@ Resources:
       VisibilityTimeout: 1800
       RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetterQueue.Arn, maxReceiveCount: 5}
 
+  # It also takes the inbox's events, which are no hints.
   UpkeepQueue:
     Type: AWS::SQS::Queue
     Properties:
       QueueName: !Sub ${AWS::StackName}-upkeep
       SqsManagedSseEnabled: true
-      VisibilityTimeout: 1800
+      VisibilityTimeout: 5400
+      MessageRetentionPeriod: 1209600
       RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetterQueue.Arn, maxReceiveCount: 5}
+
+  InboxEventsPolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref UpkeepQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: s3.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt UpkeepQueue.Arn
+            Condition:
+              ArnEquals: {"aws:SourceArn": !Sub "arn:${AWS::Partition}:s3:::${AWS::StackName}-${AWS::AccountId}-${AWS::Region}"}
+              StringEquals: {"aws:SourceAccount": !Ref AWS::AccountId}
 
   DeadLetterQueue:
     Type: AWS::SQS::Queue
@@ -228,7 +262,8 @@ Resources:
     Properties:
       QueueName: !Sub ${AWS::StackName}-ingest
       SqsManagedSseEnabled: true
-      VisibilityTimeout: 5400
+      VisibilityTimeout: 720
+      MessageRetentionPeriod: 1209600
       RedrivePolicy: {deadLetterTargetArn: !GetAtt IngestDeadLetterQueue.Arn, maxReceiveCount: 10}
 
   # Apart from the other dead letters, since these may be the only copy of their records.
@@ -624,11 +659,11 @@ Resources:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: makefile}
     Properties:
-      Description: Merges packs, applies retention and compaction, collects garbage, and runs the clients' loads
+      Description: Merges packs, applies retention and compaction, collects garbage, and loads the inbox's files and the clients' rows
       Role: !GetAtt JanitorRole.Arn
-      EphemeralStorage: {Size: 4096} # A load's rows wait there while the table is read.
+      EphemeralStorage: {Size: 10240} # A load's rows wait there while the table is read.
       MemorySize: !Ref MaxMemoryMB
-      Timeout: 300
+      Timeout: 900
       RecursiveLoop: Allow # a long job queues its own next step, and Lambda would cut that chain
       EventInvokeConfig: # a sweep that crashes is reported, and left to the next one
         MaximumRetryAttempts: 0
@@ -642,7 +677,7 @@ Resources:
             Queue: !GetAtt UpkeepQueue.Arn
             BatchSize: 1 # so that no job waits for another, or shares its memory
             FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: {MaximumConcurrency: 4} # upkeep must not crowd out requests
+            ScalingConfig: {MaximumConcurrency: !Ref JanitorConcurrency}
         Sweep: {Type: Schedule, Properties: {Schedule: rate(1 minute)}}
 
   JanitorRole:
@@ -664,10 +699,16 @@ Resources:
                 Action: ["s3:GetObject", "s3:PutObject", "s3:DeleteObject"]
                 Resource: [!Sub "${Bucket.Arn}/feeds/*", !Sub "${Bucket.Arn}/filters/*"]
               - Effect: Allow
+                Action: ["s3:GetObject", "s3:GetObjectVersion"]
+                Resource: !Sub ${Bucket.Arn}/inbox/*
+              - Effect: Allow
+                Action: s3:PutObject
+                Resource: !Sub ${Bucket.Arn}/reports/*
+              - Effect: Allow
                 Action: s3:ListBucket
                 Resource: !GetAtt Bucket.Arn
               - Effect: Allow
-                Action: ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"]
+                Action: ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ChangeMessageVisibility"]
                 Resource: !GetAtt UpkeepQueue.Arn
               - Effect: Allow
                 Action: sqs:SendMessage
@@ -693,28 +734,14 @@ Resources:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: makefile}
     Properties:
-      Description: Loads files from the inbox and messages from the ingest queue
+      Description: Appends the messages of the ingest queue
       Role: !GetAtt ImporterRole.Arn
-      EphemeralStorage: {Size: 10240} # A snapshot's rows wait there while the table is read.
       MemorySize: !Ref MaxMemoryMB
-      Timeout: 900
-      EventInvokeConfig:
-        MaximumRetryAttempts: 2
-        DestinationConfig:
-          OnFailure: {Type: SQS, Destination: !GetAtt DeadLetterQueue.Arn}
+      Timeout: 120
       Environment:
         Variables:
           SEALFEED_INGEST_QUEUE: !If [HasIngestQueue, !Ref IngestQueue, ""]
           SEALFEED_INGEST_DEAD_QUEUE: !If [HasIngestQueue, !Ref IngestDeadLetterQueue, ""]
-      Events:
-        Inbox:
-          Type: S3
-          Properties:
-            Bucket: !Ref Bucket
-            Events: s3:ObjectCreated:*
-            Filter:
-              S3Key:
-                Rules: [{Name: prefix, Value: inbox/}]
 
   IngestQueueTrigger:
     Type: AWS::Lambda::EventSourceMapping
@@ -724,6 +751,7 @@ Resources:
       EventSourceArn: !GetAtt IngestQueue.Arn
       BatchSize: !If [GathersMessages, 100, 10]
       MaximumBatchingWindowInSeconds: !Ref IngestBatchSeconds
+      ScalingConfig: {MaximumConcurrency: !Ref ImporterConcurrency}
       FunctionResponseTypes: [ReportBatchItemFailures]
 
   ImporterRole:
@@ -743,28 +771,18 @@ Resources:
                 Resource: !GetAtt Table.Arn
               - Effect: Allow
                 Action: ["s3:GetObject", "s3:PutObject"]
-                Resource: !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${AWS::AccountId}-${AWS::Region}/feeds/*
+                Resource: !Sub ${Bucket.Arn}/feeds/*
               - Effect: Allow
                 Action: s3:DeleteObject
-                Resource: !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${AWS::AccountId}-${AWS::Region}/feeds/*/wal/*
-              - Effect: Allow
-                Action: ["s3:GetObject", "s3:PutObject"]
-                Resource: !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${AWS::AccountId}-${AWS::Region}/filters/*
-              - Effect: Allow
-                Action: ["s3:GetObject", "s3:GetObjectVersion"]
-                Resource: !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${AWS::AccountId}-${AWS::Region}/inbox/*
-              - Effect: Allow
-                Action: s3:PutObject
-                Resource: !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${AWS::AccountId}-${AWS::Region}/reports/*
+                Resource: !Sub ${Bucket.Arn}/feeds/*/wal/*
               - Effect: Allow
                 Action: s3:ListBucket
-                Resource: !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${AWS::AccountId}-${AWS::Region}
+                Resource: !GetAtt Bucket.Arn
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource:
                   - !GetAtt SealQueue.Arn
                   - !GetAtt UpkeepQueue.Arn
-                  - !GetAtt DeadLetterQueue.Arn
                   - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${AWS::StackName}_wake_*
               - !If
                 - HasIngestQueue
@@ -955,6 +973,23 @@ Resources:
       EvaluationPeriods: 1
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+
+  IngestAgeAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasIngestQueue
+    Properties:
+      AlarmDescription: A message has waited in the ingest queue for over two hours. After 14 days it is lost.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !GetAtt IngestQueue.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 7200 # above what a message's ten tries take
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
       OKActions: [!Ref AlarmTopic]

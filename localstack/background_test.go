@@ -66,7 +66,11 @@ func (s *site) testCommitters(t *testing.T) {
 	}
 	upload := func(t *testing.T, feed *client.Feed) {
 		must(feed.Update(t.Context(), api.SettingsPatch{Import: &api.Import{Key: "id"}}))(t)
-		must(s.Invoke(t.Context(), "importer", s.upload(t, "inbox/"+feed.Name()+"/rows.csv", "id,n\nnew,"+largeValue()+"\n")))(t)
+		must(s.Invoke(t.Context(), "janitor", s.upload(t, "inbox/"+feed.Name()+"/rows.csv", "id,n\nnew,"+largeValue()+"\n")))(t)
+	}
+	enqueue := func(t *testing.T, feed *client.Feed) {
+		must(feed.Update(t.Context(), api.SettingsPatch{SealAfterMS: new(int64(0))}))(t)
+		s.enqueue(t, fmt.Sprintf(`{"feed": %q, "records": [{"key": "new", "value": %q}]}`, feed.Name(), largeValue()))
 	}
 	for name, c := range map[string]struct {
 		committer string
@@ -78,7 +82,8 @@ func (s *site) testCommitters(t *testing.T) {
 		"admin":                {"admin", merge, nil},
 		"janitor-after-admin":  {"janitor", merge, []string{"admin PutObject /wal/"}},
 		"sealer-after-janitor": {"sealer", merge, []string{"admin PutObject /wal/", "janitor PutObject /pack/"}},
-		"importer":             {"importer", upload, nil},
+		"janitor":              {"janitor", upload, nil},
+		"importer":             {"importer", enqueue, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			must(base.Fork(t.Context(), name, api.Head))(t)
@@ -163,9 +168,9 @@ func (s *site) testFilters(t *testing.T) {
 		table = fmt.Appendf(table, "%d,1\n", i)
 	}
 	for _, content := range []string{string(table), string(table) + "new,1\n"} {
-		must(s.Invoke(t.Context(), "importer", s.upload(t, "inbox/snapshots/table.csv", content)))(t)
+		must(s.Invoke(t.Context(), "janitor", s.upload(t, "inbox/snapshots/table.csv", content)))(t)
 	}
-	await("importer", "s3:PutObject", "/filters/")
+	await("janitor", "s3:PutObject", "/filters/")
 	if got := keysOf(t, large, api.PageQuery{From: api.AtCommit(1)}); !slices.Equal(got, []string{"new"}) {
 		t.Errorf("the second snapshot wrote %q", got)
 	}

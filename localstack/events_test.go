@@ -28,7 +28,7 @@ func (s *site) testEvents(t *testing.T) {
 		{"ingest-http.json", `"commit":1`},
 		{"read-http.json", `"key":"k1"`},
 		{"waiter-http.json", `"key":"k1"`},
-		{"importer-s3.json", "null"},
+		{"janitor-s3.json", "null"},
 		{"importer-sqs.json", noFailures},
 		{"sealer-sqs.json", noFailures},
 		{"sealer-schedule.json", "null"},

@@ -30,7 +30,6 @@ import (
 // TestPackaging builds the functions with `sam build`, as `make deploy` does, and then their zips.
 func TestPackaging(t *testing.T) {
 	t.Parallel()
-	const maxZipBytes = 7_000_000
 	dir := t.TempDir()
 	run(t, "..", "cp", "-R", "Makefile", "template.yaml", "go.mod", "go.sum", "make", "functions", "shared", dir)
 	sam(t, dir, "build", "--build-in-source")
@@ -45,6 +44,10 @@ func TestPackaging(t *testing.T) {
 	for _, f := range functions {
 		packed := must(os.ReadFile(filepath.Join(dir, "dist", "functions", f.Name+".zip")))(t)
 		t.Logf("%s.zip: %.2f MB", f.Name, float64(len(packed))/1e6)
+		maxZipBytes := 15_000_000
+		if slices.Contains([]string{"ingest", "read", "waiter"}, f.Name) { // A request waits for their cold starts.
+			maxZipBytes = 7_000_000
+		}
 		if len(packed) > maxZipBytes {
 			t.Errorf("%s.zip has %d bytes, over %d", f.Name, len(packed), maxZipBytes)
 		}

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -34,15 +35,17 @@ func (s *site) receive(t *testing.T, queue string) []types.Message {
 	}))(t).Messages
 }
 
+// enqueue sends a message to the ingest queue.
+func (s *site) enqueue(t *testing.T, body string) (id string) {
+	queue := s.Stack.Function("importer").Env["SEALFEED_INGEST_QUEUE"]
+	return *must(s.sqs.SendMessage(t.Context(), &sqs.SendMessageInput{QueueUrl: &queue, MessageBody: &body}))(t).MessageId
+}
+
 func (s *site) testIngestQueue(t *testing.T) {
 	env := s.Stack.Function("importer").Env
 	feed := newFeed(t, s.client, "queued")
 	message := func(feed, key string) string {
 		return fmt.Sprintf(`{"feed": %q, "records": [{"key": %q, "value": %q}]}`, feed, key, payload)
-	}
-	send := func(body string) (id string) {
-		return *must(s.sqs.SendMessage(t.Context(),
-			&sqs.SendMessageInput{QueueUrl: new(env["SEALFEED_INGEST_QUEUE"]), MessageBody: &body}))(t).MessageId
 	}
 
 	// The first try to store a batch fails, so that one good message has to come twice.
@@ -57,11 +60,11 @@ func (s *site) testIngestQueue(t *testing.T) {
 		message("missing", "k"): "feed_not_found",
 		`{"feed": "queued", "records": [{"key": "no value"}]}`: "invalid_record",
 	}
-	first := send(message("queued", "a"))
+	first := s.enqueue(t, message("queued", "a"))
 	for body := range bad {
-		send(body)
+		s.enqueue(t, body)
 	}
-	send(message("queued", "b"))
+	s.enqueue(t, message("queued", "b"))
 
 	dead := map[string]string{}
 	eventually(t, "the dead letters", func() bool {
@@ -76,26 +79,21 @@ func (s *site) testIngestQueue(t *testing.T) {
 	eventually(t, "the good messages", func() bool { return len(keysOf(t, feed, api.PageQuery{})) >= 2 })
 
 	// SQS delivers the first again, after its seal, to two functions at once.
-	again := events.SQSEvent{Records: []events.SQSMessage{{EventSource: "aws:sqs", MessageId: first, Body: message("queued", "a")}}}
-	s.invokeTwice(t, must(json.Marshal(again))(t), `{"batchItemFailures":[]}`)
+	s.deliverTwice(t, "importer", first, message("queued", "a"))
 	must(feed.Append(t.Context(), records("last"), client.Sealed()))(t)
 	if got := slices.Sorted(slices.Values(keysOf(t, feed, api.PageQuery{}))); !slices.Equal(got, []string{"a", "b", "last"}) {
 		t.Errorf("the feed holds %q", got)
 	}
 }
 
-// invokeTwice returns the importer one event twice, side by side. If a try fails it is repeated, as
-// Lambda would.
-func (s *site) invokeTwice(t *testing.T, event []byte, want string) {
+// deliverTwice gives a function one message twice, side by side.
+func (s *site) deliverTwice(t *testing.T, function, id, body string) {
+	event := must(json.Marshal(events.SQSEvent{Records: []events.SQSMessage{{EventSource: "aws:sqs", MessageId: id, Body: body}}}))(t)
 	var both sync.WaitGroup
 	for range 2 {
 		both.Go(func() {
-			answer, err := s.Invoke(t.Context(), "importer", event)
-			for retries := s.Stack.Function("importer").Retries; err != nil && retries > 0; retries-- {
-				answer, err = s.Invoke(t.Context(), "importer", event)
-			}
-			if err != nil || string(answer) != want {
-				t.Errorf("the importer answered %s, %v", answer, err)
+			if answer, err := s.Invoke(t.Context(), function, event); err != nil || string(answer) != `{"batchItemFailures":[]}` {
+				t.Errorf("the %s answered %s, %v", function, answer, err)
 			}
 		})
 	}
@@ -104,15 +102,12 @@ func (s *site) invokeTwice(t *testing.T, event []byte, want string) {
 
 var uploads atomic.Int64
 
-// upload puts a file where the template has S3 tell the importer of it, and returns that event.
+// upload puts a file in the bucket, and returns the event that S3 would send. `make test-deploy` has the bucket send it.
 func (s *site) upload(t *testing.T, key, content string) []byte {
 	t.Helper()
-	if watched := s.Stack.Function("importer").Uploads; watched == "" || !strings.HasPrefix(s.bucket+"/"+key, watched) {
-		t.Fatalf("the importer watches %q, and would not hear of %s", watched, key)
-	}
 	put := must(s.s3.PutObject(t.Context(), &s3.PutObjectInput{Bucket: &s.bucket, Key: &key, Body: strings.NewReader(content)}))(t)
 	return must(json.Marshal(events.S3Event{Records: []events.S3EventRecord{{
-		EventSource: "aws:s3", EventName: "ObjectCreated:Put",
+		EventSource: "aws:s3", EventName: "ObjectCreated:Put", EventTime: time.Now(),
 		S3: events.S3Entity{Bucket: events.S3Bucket{Name: s.bucket}, Object: events.S3Object{
 			Key: strings.ReplaceAll(url.QueryEscape(key), "%2F", "/"), Size: int64(len(content)),
 			ETag: strings.Trim(*put.ETag, `"`), VersionID: aws.ToString(put.VersionId), Sequencer: fmt.Sprintf("%016X", uploads.Add(1)),
@@ -126,9 +121,9 @@ func (s *site) testInbox(t *testing.T) {
 	must(feed.Create(t.Context(), api.SettingsPatch{Import: &api.Import{Key: "id", Snapshot: true}}))(t)
 	load := func(event []byte, head api.CommitNum, keys ...string) {
 		t.Helper()
-		s.invokeTwice(t, event, "null")
+		s.deliverTwice(t, "janitor", "1", string(event))
 		awaitHead(t, feed, head)
-		must(s.Invoke(t.Context(), "importer", event))(t) // and once more, after the commit
+		must(s.Invoke(t.Context(), "janitor", event))(t) // and once more, after the commit
 		got := keysOf(t, feed, api.PageQuery{})
 		if now := must(feed.Head(t.Context()))(t).Commit; now != head || !slices.Equal(got, keys) {
 			t.Fatalf("at commit %d the feed holds %q; want %q at %d", now, got, keys, head)
@@ -140,6 +135,15 @@ func (s *site) testInbox(t *testing.T) {
 	second := s.upload(t, key, "id,note\na,"+payload+"\nb,2\nc,1\n")
 	load(first, 1, "a", "b", "c")
 	load(second, 2, "a", "b", "c", "b")
+
+	s.deliverTwice(t, "janitor", "2", `{"Service": "Amazon S3", "Event": "s3:TestEvent"}`)
+
+	// A file that fails for a passing reason comes again long before the queue would bring it.
+	await := s.watch(t, "janitor GetObjectVersion /unread.csv")
+	must(s.sqs.SendMessage(t.Context(), &sqs.SendMessageInput{
+		QueueUrl: new(s.Stack.Function("janitor").Env["SEALFEED_UPKEEP_QUEUE"]), MessageBody: new(string(s.upload(t, "inbox/sample/unread.csv", ""))),
+	}))(t)
+	await("janitor", "sqs:ChangeMessageVisibility")
 
 	load(s.upload(t, "inbox/vendor/ragged.csv", "id,note\na,1\nb,2,3\n"), 2, "a", "b", "c", "b")
 	reports := must(s.s3.ListObjectsV2(t.Context(), &s3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: new("reports/vendor/")}))(t).Contents

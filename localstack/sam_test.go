@@ -70,12 +70,12 @@ func (s *site) testGeneratedEvents(t *testing.T) {
 	}
 	awaitHead(t, feed, 2)
 
-	// Its ETag is made up too, and the importer reads only the upload that an event describes.
+	// Its ETag is made up too, and the janitor reads only the upload that an event describes.
 	const key, madeUpETag = "inbox/generated/new rows.csv", "0123456789abcdef0123456789abcdef"
 	var uploaded events.S3Event
 	check(t, json.Unmarshal(s.upload(t, key, "id,name\nuploaded,third\n"), &uploaded))
 	event := generate("s3", "put", "--bucket", s.bucket, "--key", key)
-	invoke("importer", bytes.Replace(event, []byte(madeUpETag), []byte(uploaded.Records[0].S3.Object.ETag), 1))
+	invoke("janitor", bytes.Replace(event, []byte(madeUpETag), []byte(uploaded.Records[0].S3.Object.ETag), 1))
 	awaitHead(t, feed, 3)
 
 	tick := generate("cloudwatch", "scheduled-event")

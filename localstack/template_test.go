@@ -78,6 +78,36 @@ func TestMaxMemoryCapsEveryFunction(t *testing.T) {
 	}
 }
 
+// A new account has a concurrency of 10, and can reserve none of it.
+func TestABacklogLeavesRoomForRequests(t *testing.T) {
+	stack := defaultStack(t)
+	stack.Values = map[string]string{"EnableIngestQueue": "true"}
+	stack = must(template.Load("../template.yaml", stack.Deployment))(t)
+	taken := 0
+	for _, name := range []string{"janitor", "importer"} {
+		limit := stack.Function(name).Queues[0].MaxConcurrency
+		if taken += limit; limit == 0 || taken > 6 {
+			t.Errorf("the %s's queue has the limit %d, which makes %d in all", name, limit, taken)
+		}
+	}
+}
+
+func TestAStalledQueueKeepsItsDataAndSaysSo(t *testing.T) {
+	stack := defaultStack(t)
+	stack.Values = map[string]string{"EnableIngestQueue": "true"}
+	stack = must(template.Load("../template.yaml", stack.Deployment))(t)
+	for _, queue := range []string{"IngestQueue", "IngestDeadLetterQueue", "UpkeepQueue", "DeadLetterQueue"} {
+		if days := stack.QueueDays[queue]; days != 14 {
+			t.Errorf("%s keeps a message for %d days", queue, days)
+		}
+	}
+	if !slices.ContainsFunc(stack.Alarms, func(a template.Alarm) bool {
+		return a.Metric == "ApproximateAgeOfOldestMessage" && a.Dimensions[0].Value == stack.Stack+"-ingest"
+	}) {
+		t.Errorf("no alarm watches the age of the ingest queue: %+v", stack.Alarms)
+	}
+}
+
 // CloudFormation cannot make a rule on a bus that does not exist, whereas PutEvents accepts any name.
 func TestTheCommitEventBusMustExist(t *testing.T) {
 	stack := defaultStack(t)

@@ -1,4 +1,4 @@
-// The importer function loads files from the S3 inbox and messages from the ingest queue.
+// The importer function appends the messages of the ingest queue.
 package main
 
 import (

@@ -45,11 +45,12 @@ def storage_only(template: dict[str, Any]) -> dict[str, Any]:
 def main(endpoint: str, path: str, stack: str) -> None:
     TemplateLoader.add_multi_constructor("!", long_form)
     template = yaml.load(Path(path).read_text(encoding="utf-8"), TemplateLoader)
+    del template["Resources"]["Bucket"]["Properties"]["NotificationConfiguration"]  # The tests send those events themselves.
     cloudformation = boto3.client("cloudformation", endpoint_url=endpoint)
     if all(found["StackName"] != stack for found in cloudformation.describe_stacks()["Stacks"]):
         cloudformation.create_stack(StackName=stack, TemplateBody=json.dumps(storage_only(template)))
     cloudformation.get_waiter("stack_create_complete").wait(StackName=stack, WaiterConfig={"Delay": 1, "MaxAttempts": 120})
-    # moto's CloudFormation drops this setting, and the importer depends on it.
+    # moto's CloudFormation drops this setting, and the inbox depends on it.
     bucket = cloudformation.describe_stack_resource(StackName=stack, LogicalResourceId="Bucket")["StackResourceDetail"]
     boto3.client("s3", endpoint_url=endpoint).put_bucket_versioning(
         Bucket=bucket["PhysicalResourceId"],

@@ -50,7 +50,7 @@ func run(envFor string) error {
 	workers, ctx := errgroup.WithContext(ctx)
 	for name, kind := range map[app.Function]func(*lambdaapp.Stack, app.Function) lambda.Handler{
 		app.Sealer: (*lambdaapp.Stack).Jobs, app.Dispatcher: (*lambdaapp.Stack).Jobs,
-		app.Janitor: (*lambdaapp.Stack).Jobs, app.Importer: importer.Handler,
+		app.Janitor: importer.JobsAndInbox, app.Importer: importer.Handler,
 	} {
 		workers.Go(func() error {
 			f := stack.Function(string(name))

@@ -39,19 +39,16 @@ type trigger struct {
 	FunctionName   string   `yaml:"FunctionName"`
 	BatchSize      int      `yaml:"BatchSize"`
 	ResponseTypes  []string `yaml:"FunctionResponseTypes"`
-	Bucket         string   `yaml:"Bucket"`
-	Filter         struct {
-		S3Key struct {
-			Rules []struct {
-				Name  string `yaml:"Name"`
-				Value string `yaml:"Value"`
-			} `yaml:"Rules"`
-		} `yaml:"S3Key"`
-	} `yaml:"Filter"`
+	ScalingConfig  struct {
+		MaximumConcurrency int `yaml:"MaximumConcurrency"`
+	} `yaml:"ScalingConfig"`
 }
 
 func (t trigger) queue(arn string) Queue {
-	return Queue{ARN: arn, BatchSize: t.BatchSize, PartialFailures: slices.Contains(t.ResponseTypes, "ReportBatchItemFailures")}
+	return Queue{
+		ARN: arn, BatchSize: t.BatchSize, MaxConcurrency: t.ScalingConfig.MaximumConcurrency,
+		PartialFailures: slices.Contains(t.ResponseTypes, "ReportBatchItemFailures"),
+	}
 }
 
 func (r *resolver) function(id string) *Function {
@@ -65,15 +62,13 @@ func (r *resolver) function(id string) *Function {
 		OnFailure: p.EventInvokeConfig.DestinationConfig.OnFailure.Destination,
 	}
 	for _, event := range p.Events {
-		switch t := event.Properties; {
-		case event.Type == "HttpApi":
+		switch t := event.Properties; event.Type {
+		case "HttpApi":
 			f.Routes = append(f.Routes, Route{t.Method, t.Path})
-		case event.Type == "SQS":
+		case "SQS":
 			f.Queues = append(f.Queues, t.queue(t.Queue))
-		case event.Type == "Schedule":
+		case "Schedule":
 			f.Schedule = t.Schedule
-		case event.Type == "S3" && len(t.Filter.S3Key.Rules) == 1 && t.Filter.S3Key.Rules[0].Name == "prefix":
-			f.Uploads = t.Bucket + "/" + t.Filter.S3Key.Rules[0].Value
 		default:
 			r.fail("%s: this %s event is not supported here", id, event.Type)
 		}

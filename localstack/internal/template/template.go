@@ -15,6 +15,8 @@ import (
 // Region is where every local stack is.
 const Region = "us-east-1"
 
+const day = 24 * 60 * 60
+
 // Deployment is where, and with what parameters, a template is deployed.
 type Deployment struct {
 	Stack, Account string
@@ -38,6 +40,7 @@ type Stack struct {
 	Functions        []*Function
 	Rules            []Rule // but for those that SAM makes for schedules
 	Alarms           []Alarm
+	QueueDays        map[string]int // how long each queue keeps a message, by its logical id
 	Types            map[string]int // how many resources there are of each type
 	BinaryMediaTypes []string       // of any REST API; only `make sam-local` adds one
 }
@@ -54,7 +57,6 @@ type Function struct {
 	Routes         []Route
 	Queues         []Queue
 	Schedule       string // such as "rate(1 minute)"
-	Uploads        string // the bucket and key prefix whose new objects it is told of
 	Retries        int    // of an asynchronous event
 	OnFailure      string // the ARN of the queue that gets the event after them
 }
@@ -66,6 +68,7 @@ type Route struct{ Method, Path string }
 type Queue struct {
 	ARN             string
 	BatchSize       int
+	MaxConcurrency  int // 0 for no limit
 	PartialFailures bool
 }
 
@@ -108,7 +111,7 @@ func Load(path string, d Deployment) (*Stack, error) {
 	if err := yaml.Unmarshal(text, &r.document); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	stack := &Stack{Deployment: d, Types: map[string]int{}}
+	stack := &Stack{Deployment: d, Types: map[string]int{}, QueueDays: map[string]int{}}
 	var mappings []trigger
 	for _, id := range slices.Sorted(maps.Keys(r.Resources)) {
 		resource := r.Resources[id]
@@ -129,6 +132,12 @@ func Load(path string, d Deployment) (*Stack, error) {
 			}
 			r.decode(resource.Properties, &api)
 			stack.BinaryMediaTypes = append(stack.BinaryMediaTypes, api.BinaryMediaTypes...)
+		case "AWS::SQS::Queue":
+			queue := struct {
+				Seconds int `yaml:"MessageRetentionPeriod"`
+			}{4 * day}
+			r.decode(resource.Properties, &queue)
+			stack.QueueDays[id] = queue.Seconds / day
 		case "AWS::Events::Rule":
 			var rule Rule
 			r.decode(resource.Properties, &rule)

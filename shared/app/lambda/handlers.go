@@ -13,7 +13,10 @@ import (
 func (s *Stack) Routes(f app.Function) lambda.Handler { return lambdaevent.HTTP(s.app.Handler(f)) }
 
 // Jobs serves the messages and the schedule of the sealer, the janitor or the dispatcher.
-func (s *Stack) Jobs(f app.Function) lambda.Handler {
+func (s *Stack) Jobs(f app.Function) lambda.Handler { return s.JobTriggers(f) }
+
+// JobTriggers is [Stack.Jobs] for a function that takes other events too.
+func (s *Stack) JobTriggers(f app.Function) lambdaevent.Triggers {
 	return lambdaevent.Triggers{
 		Log:     s.config.App.Log,
 		Message: func(ctx context.Context, m lambdaevent.Message) error { return s.app.HandleJob(ctx, m.Body) },

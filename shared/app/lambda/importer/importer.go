@@ -1,11 +1,10 @@
-// Package importer is the handler of the importer function, which alone links the readers of files.
+// Package importer has the handlers of the ingest queue and the S3 inbox. Only the functions that use it link the readers of files.
 package importer
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -18,27 +17,29 @@ import (
 	"github.com/sealfeed/sealfeed/shared/app"
 	lambdaapp "github.com/sealfeed/sealfeed/shared/app/lambda"
 	"github.com/sealfeed/sealfeed/shared/internal/connector/inbox"
-	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/aws"
 	"github.com/sealfeed/sealfeed/shared/internal/transport/lambdaevent"
 )
 
 const (
-	// messageTimeout keeps a batch of messages that hangs from being held for as long as a file may take.
+	// messageTimeout leaves time to report on a batch of messages that hangs.
 	messageTimeout = time.Minute
-	// firstRetrySeconds is doubled for each delivery: the queue's ten then span about 85 minutes.
+	// firstRetrySeconds makes the ingest queue's ten deliveries span about 85 minutes.
 	firstRetrySeconds = 10
 	maxMessageBytes   = 1 << 20 // SQS's limit, attributes included
 	maxReasonBytes    = 1000
 )
 
-// Handler serves the S3 inbox and the ingest queue.
+// Handler serves the ingest queue.
 func Handler(s *lambdaapp.Stack, _ app.Function) lambda.Handler {
-	in := imports{
+	return lambdaevent.Triggers{Log: s.Config().App.Log, Messages: newImports(s).messages}
+}
+
+func newImports(s *lambdaapp.Stack) imports {
+	return imports{
 		config: s.Config(), app: s.App(), blobs: s.Blobs(),
 		importer: inbox.New(s.App().Engine), sqs: sqs.NewFromConfig(aws.Tune(s.Config().AWS)),
 	}
-	return lambdaevent.Triggers{Log: in.config.App.Log, Messages: in.messages, Object: in.file}
 }
 
 type imports struct {
@@ -47,22 +48,6 @@ type imports struct {
 	blobs    *aws.Blobs
 	importer *inbox.Importer
 	sqs      *sqs.Client
-}
-
-func (in imports) file(ctx context.Context, o lambdaevent.Object) error {
-	if o.Bucket != in.config.Resources.Bucket {
-		return fmt.Errorf("the event is of the bucket %q, not of this stack's", o.Bucket)
-	}
-	open := func(ctx context.Context) (io.ReadCloser, error) {
-		body, err := in.blobs.Open(ctx, aws.Source{Key: o.Key, Version: o.Version, ETag: o.ETag})
-		if errors.Is(err, aws.ErrChanged) {
-			err = fmt.Errorf("%w: %w", storage.ErrNotFound, err) // what replaced it has an event of its own
-		}
-		return body, err
-	}
-	return in.app.Observe(ctx, "import file", func(ctx context.Context) error {
-		return in.importer.File(ctx, inbox.File{Key: o.Key, ID: o.Sequencer + "/" + o.ETag, Open: open})
-	})
 }
 
 func (in imports) messages(ctx context.Context, batch []lambdaevent.Message) []error {
@@ -85,8 +70,7 @@ func (in imports) messages(ctx context.Context, batch []lambdaevent.Message) []e
 	return errs
 }
 
-// failed does not leave a failure to the queue, whose visibility timeout is 90 minutes because the
-// same function loads files. It sets a refused message aside at once, and brings any other back soon.
+// failed sets a refused message aside at once, and brings any other back soon.
 func (in imports) failed(ctx context.Context, m lambdaevent.Message, err error) error {
 	err = in.app.Observe(ctx, "import message", func(ctx context.Context) error {
 		if problem, ok := errors.AsType[*api.Error](err); ok && problem.Status < http.StatusInternalServerError &&
@@ -98,10 +82,15 @@ func (in imports) failed(ctx context.Context, m lambdaevent.Message, err error) 
 	if err == nil {
 		return nil
 	}
-	_, hastening := in.sqs.ChangeMessageVisibility(ctx, &sqs.ChangeMessageVisibilityInput{
-		QueueUrl: &in.config.IngestQueue, ReceiptHandle: &m.Receipt, VisibilityTimeout: firstRetrySeconds << min(m.Delivery-1, 8),
+	return errors.Join(err, in.bringBack(ctx, in.config.IngestQueue, m, firstRetrySeconds))
+}
+
+// bringBack has a message delivered again sooner than its queue would. The pause doubles with each delivery.
+func (in imports) bringBack(ctx context.Context, queue string, m lambdaevent.Message, firstSeconds int32) error {
+	_, err := in.sqs.ChangeMessageVisibility(ctx, &sqs.ChangeMessageVisibilityInput{
+		QueueUrl: &queue, ReceiptHandle: &m.Receipt, VisibilityTimeout: firstSeconds << min(m.Delivery-1, 8),
 	})
-	return errors.Join(err, hastening)
+	return err
 }
 
 // setAside copies a message to the dead-letter queue, with the reason beside it if there is room.

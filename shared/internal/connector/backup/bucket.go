@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -25,7 +26,7 @@ type bucket struct {
 	prefix string // empty, or ending in a slash
 }
 
-func openBucket(ctx context.Context, location string) (Place, error) {
+func openBucket(ctx context.Context, location string, silence time.Duration) (Place, error) {
 	name, prefix, _ := strings.Cut(location, "/")
 	if name == "" {
 		return nil, errors.New("the bucket is missing: write s3://bucket/prefix")
@@ -33,7 +34,7 @@ func openBucket(ctx context.Context, location string) (Place, error) {
 	if prefix = strings.Trim(prefix, "/"); prefix != "" {
 		prefix += "/"
 	}
-	client, err := s3client.New(ctx, s3client.Silence)
+	client, err := s3client.New(ctx, silence)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +68,18 @@ func (b bucket) Put(ctx context.Context, name string, data []byte) error {
 }
 
 func (b bucket) Create(ctx context.Context, name string, data []byte) error {
-	return b.put(ctx, name, data, new("*"))
+	err := b.put(ctx, name, data, new("*"))
+	if !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	// If the reply to a first try was lost, the object that is in the way is this one.
+	switch there, reading := b.Get(ctx, name); {
+	case reading == nil && bytes.Equal(there, data):
+		return nil
+	case reading != nil && !errors.Is(reading, fs.ErrNotExist):
+		return reading
+	}
+	return err
 }
 
 func (b bucket) Get(ctx context.Context, name string) ([]byte, error) {

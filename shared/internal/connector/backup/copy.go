@@ -34,6 +34,9 @@ func (c *copier) copyFeed(ctx context.Context, from *capture) (feed Feed, fetche
 	}
 	var erased *ledger.Index
 	if c.past != nil {
+		if err := verifyPast(ctx, from.feed); err != nil {
+			return feed, 0, err
+		}
 		later, err := c.laterErasures(ctx, &feed)
 		if err != nil {
 			return feed, 0, err

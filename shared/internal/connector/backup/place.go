@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/sealfeed/sealfeed/shared/internal/connector/s3client"
 )
 
 // Place is where backups are kept. A name is slash-separated, and relative to the place.
@@ -50,7 +52,7 @@ func Open(ctx context.Context, location string) (Place, error) {
 	case scheme != "s3":
 		return nil, fmt.Errorf("backups cannot be kept at %s://: give a folder or s3://bucket/prefix", scheme)
 	}
-	return openBucket(ctx, rest)
+	return openBucket(ctx, rest, s3client.Silence)
 }
 
 // parallel is how many segments are on their way at once.

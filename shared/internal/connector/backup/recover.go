@@ -2,6 +2,8 @@ package backup
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -21,7 +23,25 @@ type Past struct {
 
 // Recover is [Take] for a server's past. It leaves out what has been erased since.
 func Recover(ctx context.Context, past Past, place Place, names []string, progress func(bytes int64)) ([]Taken, error) {
-	return take(ctx, past.Server, copier{place: place, progress: progress, past: &past}, names)
+	taken, err := take(ctx, past.Server, copier{place: place, progress: progress, past: &past}, names)
+	if errors.Is(err, api.ErrCorrupt) {
+		err = fmt.Errorf("%w; the restored table may hold only part of a change that was being made then, so try another time, such as %s",
+			err, past.Time.Add(-time.Minute).UTC().Format(time.RFC3339))
+	}
+	return taken, err
+}
+
+// verifyPast reads a whole feed. DynamoDB does not promise that a restored table has all of a transaction or none.
+func verifyPast(ctx context.Context, feed *client.Feed) error {
+	for step, err := range feed.Verify(ctx) {
+		if err != nil {
+			return err
+		}
+		if len(step.Problems) > 0 {
+			return api.ErrCorrupt.Withf("%s: %s", step.Problems[0].Object, step.Problems[0].Detail)
+		}
+	}
+	return nil
 }
 
 // laterErasures stores a feed's present ledger, and returns the erasures that it or the place has, and the feed has not had.

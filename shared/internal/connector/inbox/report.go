@@ -28,7 +28,7 @@ type Report struct {
 	Cells []tablefile.BadCell `json:"cells,omitempty"` // the first of those that do not fit the schema
 }
 
-// report stores why a file was refused, and points to that from the feed, if there is one.
+// report stores why a file was refused, and points to that from the feed, if one is given.
 func (im *Importer) report(ctx context.Context, file File, feedName string, feed *catalog.Feed, refusal *tablefile.Error) error {
 	report := Report{
 		File: file.Key, Feed: feedName, Time: im.engine.Ports.Clock.Now().UTC().Truncate(time.Second),

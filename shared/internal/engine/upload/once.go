@@ -16,20 +16,29 @@ const (
 	StreamTTL = time.Hour
 	// maxLoads bounds how often one worker starts again because the feed's head has moved.
 	maxLoads = 3
+	// maxOffers bounds how often it starts again in all. Each other time, another worker has got on.
+	maxOffers = 100
 )
 
-// Once publishes an upload, by whatever name its workers share, at most once. It returns what was staged, and that stream.
+// Upload is a file or a client's rows, which any number of workers may be given.
+type Upload struct {
+	Name string // that its workers share
+	// Rank, if set, orders it among the feed's other snapshots that have one.
+	Rank  *catalog.Rank
+	Stage func(load.RuleKeeper) (catalog.Import, error)
+}
+
+// Once publishes an upload at most once. It returns what was staged, and that stream.
 //
 // Each worker fills a stream of its own. The one that is first to name its stream in the catalog has the upload, and every
 // worker then seals that stream. Only an aborted one is ever replaced, so at most one is committed. A crash before the naming
 // leaves a stream for its TTL to end; a crash after it leaves one that the next worker seals.
-func (l *Loader) Once(
-	ctx context.Context, feed catalog.Identity, name string, stage func(load.RuleKeeper) (catalog.Import, error),
-) (catalog.Import, api.Stream, error) {
+func (l *Loader) Once(ctx context.Context, feed catalog.Identity, upload Upload) (catalog.Import, api.Stream, error) {
 	target := target{l, feed}
 	var mine api.StreamNum
-	for loads := 0; ; loads++ {
-		chosen, err := l.catalog.Import(ctx, feed.ID, name)
+	var lost int // seals that found the head moved
+	for range maxOffers {
+		chosen, err := l.catalog.Import(ctx, feed.ID, upload.Name)
 		if err != nil {
 			return catalog.Import{}, api.Stream{}, err
 		}
@@ -40,21 +49,29 @@ func (l *Loader) Once(
 			if sealed, done, err := target.publish(ctx, *chosen); done {
 				return *chosen, sealed, err
 			}
+			if chosen.Stream == mine {
+				lost++
+			}
 		}
-		if loads == maxLoads {
-			return catalog.Import{}, api.Stream{}, api.ErrHeadMoved.Withf("feed %q changed each time that it was compared with the rows", feed.Name)
+		if lost == maxLoads {
+			break
 		}
-		if mine, err = l.offer(ctx, target, name, chosen, stage); err != nil {
+		if mine, err = l.offer(ctx, target, upload, chosen); err != nil {
 			return catalog.Import{}, api.Stream{}, err
 		}
 	}
+	return catalog.Import{}, api.Stream{}, api.ErrHeadMoved.Withf("feed %q changed each time that it was compared with the rows", feed.Name)
 }
 
 // offer stages the upload, and names that stream in the catalog unless another has taken the place of the one before.
-func (l *Loader) offer(
-	ctx context.Context, target target, name string, before *catalog.Import, stage func(load.RuleKeeper) (catalog.Import, error),
-) (api.StreamNum, error) {
-	staged, err := stage(target)
+func (l *Loader) offer(ctx context.Context, target target, upload Upload, before *catalog.Import) (_ api.StreamNum, err error) {
+	var queue place
+	if upload.Rank != nil {
+		if queue, err = target.awaitTurn(ctx, *upload.Rank); err != nil {
+			return 0, err
+		}
+	}
+	staged, err := upload.Stage(target)
 	if err != nil {
 		return 0, err
 	}
@@ -62,10 +79,16 @@ func (l *Loader) offer(
 	if _, err := l.catalog.FeedByID(ctx, target.id); err != nil {
 		return 0, err
 	}
-	if err := l.catalog.SetImport(ctx, target.id.ID, name, before, staged, l.clock.Now()); !errors.Is(err, catalog.ErrConditionFailed) {
-		return staged.Stream, err
+	if upload.Rank == nil {
+		err = l.catalog.SetImport(ctx, target.id.ID, upload.Name, before, staged, l.clock.Now())
+	} else {
+		turn := catalog.Turn{Import: staged, Rank: *upload.Rank, Before: queue.highest}
+		err = l.catalog.TakeTurn(ctx, target.id.ID, upload.Name, before, queue.last, turn, l.clock.Now())
 	}
-	return staged.Stream, nil
+	if errors.Is(err, catalog.ErrConditionFailed) {
+		err = nil
+	}
+	return staged.Stream, err
 }
 
 // publish seals the chosen stream. It is not done if that has been aborted, and may be staged again.

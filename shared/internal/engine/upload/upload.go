@@ -107,7 +107,7 @@ func (l *Loader) Handle(ctx context.Context, task catalog.Task) error {
 
 	// A refusal is named in the catalog as a stream would be, so that no other worker can publish the rows after it.
 	refusal := api.ErrInvalidRecord.Withf("the rows were refused, and nothing was stored: load them again to learn why")
-	staged, sealed, err := l.Once(ctx, s.Feed, "stream "+s.Nonce, func(target load.RuleKeeper) (catalog.Import, error) {
+	stage := func(target load.RuleKeeper) (catalog.Import, error) {
 		if task.Failures >= mostFailures {
 			refusal = api.ErrTooLarge.Withf("the server could not finish this load, and has stored nothing: load it with `sealfeed load`")
 			return catalog.Import{}, nil
@@ -118,7 +118,8 @@ func (l *Loader) Handle(ctx context.Context, task catalog.Task) error {
 			return catalog.Import{}, nil
 		}
 		return staged, err
-	})
+	}
+	staged, sealed, err := l.Once(ctx, s.Feed, Upload{Name: "stream " + s.Nonce, Stage: stage})
 	switch {
 	case refusalIn(err) != nil:
 		return l.catalog.FinishUpload(ctx, s, nil, refusalIn(err))

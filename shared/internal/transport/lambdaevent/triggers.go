@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-lambda-go/lambdacontext"
@@ -28,7 +29,7 @@ type Triggers struct {
 	Job func(ctx context.Context, body string) error
 	// Schedule handles a tick of an EventBridge schedule.
 	Schedule func(context.Context) error
-	// Object handles a new S3 object. After an error Lambda repeats the event.
+	// Object handles a new S3 object. After an error the event comes again.
 	Object func(context.Context, Object) error
 	// Log is told of failed messages, whose errors are in no answer.
 	Log *slog.Logger
@@ -49,6 +50,7 @@ type Object struct {
 	ETag        string
 	Sequencer   string // differs between two uploads to one key
 	Size        int64
+	Time        time.Time
 }
 
 // Invoke tells the kind of event by its shape, and handles it. It makes Triggers a lambda.Handler.
@@ -79,7 +81,7 @@ func (t Triggers) Invoke(ctx context.Context, event []byte) ([]byte, error) {
 	case kind == "aws:sqs" && (t.Message != nil || t.Messages != nil):
 		return t.messages(ctx, event)
 	case kind == "aws:s3" && t.Object != nil:
-		return []byte("null"), t.objects(ctx, event)
+		return []byte("null"), EachObject(ctx, event, t.Object)
 	case kind == "Scheduled Event" && t.Schedule != nil:
 		return []byte("null"), t.Schedule(ctx)
 	}
@@ -133,7 +135,17 @@ func (t Triggers) message(ctx context.Context, m Message) (err error) {
 	return t.Message(ctx, m)
 }
 
-func (t Triggers) objects(ctx context.Context, payload []byte) error {
+// IsFromS3 reports whether a message is an event of S3, or the test that S3 sends when it is told of a queue.
+func (m Message) IsFromS3() bool {
+	var shape struct {
+		Event   string
+		Records []json.RawMessage
+	}
+	return json.Unmarshal([]byte(m.Body), &shape) == nil && (len(shape.Records) > 0 || shape.Event == "s3:TestEvent")
+}
+
+// EachObject handles the objects of an S3 event.
+func EachObject(ctx context.Context, payload []byte, handle func(context.Context, Object) error) error {
 	var event events.S3Event
 	if err := json.Unmarshal(payload, &event); err != nil {
 		return fmt.Errorf("reading the S3 event: %w", err)
@@ -141,9 +153,9 @@ func (t Triggers) objects(ctx context.Context, payload []byte) error {
 	var errs []error
 	for _, record := range event.Records {
 		object := record.S3.Object
-		errs = append(errs, t.Object(ctx, Object{
+		errs = append(errs, handle(ctx, Object{
 			Bucket: record.S3.Bucket.Name, Key: object.URLDecodedKey,
-			Version: object.VersionID, ETag: object.ETag, Sequencer: object.Sequencer, Size: object.Size,
+			Version: object.VersionID, ETag: object.ETag, Sequencer: object.Sequencer, Size: object.Size, Time: record.EventTime,
 		}))
 	}
 	return errors.Join(errs...)
