@@ -128,14 +128,13 @@ func TestIdleStackCostsUnderADollar(t *testing.T) {
 		polling      = minutes * 5 * 3 * 0.40 / 1e6 // five pollers, each every 20 s
 		sweepSeconds = 0.03
 		sweepReads   = 8.0 / 3 // four for the sealer, and two each for the others
-		sweepLogGB   = 400e-9
 	)
 	stack := defaultStack(t)
 	dollars := 0.10*float64(len(stack.Alarms)) + 3*float64(stack.Types["AWS::CloudWatch::Dashboard"])
 	for _, f := range stack.Functions {
 		dollars += polling * float64(len(f.Queues))
 		if f.Schedule != "" {
-			dollars += minutes * (0.20/1e6 + sweepSeconds*float64(f.MemoryMB)/1024*0.0000133334 + sweepReads*0.125/1e6 + sweepLogGB*0.50)
+			dollars += minutes * (0.20/1e6 + sweepSeconds*float64(f.MemoryMB)/1024*0.0000133334 + sweepReads*0.125/1e6)
 		}
 	}
 	t.Logf("modelled: $%.2f a month", dollars)

@@ -22,10 +22,21 @@ check_python() {
 	pytest_in_source client --ignore tests/test_spark.py
 }
 
+# The guide's own lines are run, by the pip that Python 3.11 comes with. The last one leaves the package in $work/from-git.
+install_as_documented() {
+	uv pip install --quiet --system-certs --python "$tools/venv/bin/python" --target "$work/old-pip" pip==23.2.1
+	local requirement
+	for requirement in $(sed -n "s|^pip install '\(.*\)'$|\1|p" "$root/docs/python.md" | tr -d ' '); do
+		rm -rf "$work/from-git"
+		(cd "$root" && PYTHONPATH=$work/old-pip python -m pip install --quiet --disable-pip-version-check --no-deps \
+			--target "$work/from-git" "${requirement/\/path\/to\/sealfeed/$root}")
+	done
+}
+
 # The base install must work with httpx alone, on the oldest Python that is at hand.
 check_python_packages() {
 	make --no-print-directory -C "$root" wheel WHEEL_DIR="$work"
-	pip install --quiet --no-deps --target "$work/from-git" "git+file://$root#subdirectory=shared/sdk/python"
+	install_as_documented
 	local oldest=python3
 	python3.10 --version >/dev/null 2>&1 && oldest=python3.10
 	uv venv --quiet --python "$oldest" "$work/user"

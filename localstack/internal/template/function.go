@@ -16,8 +16,7 @@ type functionProperties struct {
 		Variables map[string]string `yaml:"Variables"`
 	} `yaml:"Environment"`
 	EventInvokeConfig struct {
-		MaximumRetryAttempts int `yaml:"MaximumRetryAttempts"`
-		DestinationConfig    struct {
+		DestinationConfig struct {
 			OnFailure struct {
 				Destination string `yaml:"Destination"`
 			} `yaml:"OnFailure"`
@@ -58,7 +57,6 @@ func (r *resolver) function(id string) *Function {
 	f := &Function{
 		ID: id, Name: strings.ToLower(strings.TrimSuffix(id, "Function")), FunctionName: p.FunctionName,
 		MemoryMB: p.MemorySize, TimeoutSeconds: p.Timeout, Env: p.Environment.Variables, Grants: r.grants(p.Role),
-		Retries:   p.EventInvokeConfig.MaximumRetryAttempts,
 		OnFailure: p.EventInvokeConfig.DestinationConfig.OnFailure.Destination,
 	}
 	for _, event := range p.Events {

@@ -57,8 +57,7 @@ type Function struct {
 	Routes         []Route
 	Queues         []Queue
 	Schedule       string // such as "rate(1 minute)"
-	Retries        int    // of an asynchronous event
-	OnFailure      string // the ARN of the queue that gets the event after them
+	OnFailure      string // the ARN of the queue that gets an asynchronous event that fails
 }
 
 // Route is a route of the HTTP API. The zero Route is $default.

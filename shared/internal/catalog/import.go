@@ -71,10 +71,14 @@ type Turn struct {
 	Before Rank   `json:"before"` // the highest of the files that took effect before it
 }
 
-func turnKey(id FeedID) storage.Key { return storage.Key{Partition: importKey(id, "").Partition, Sort: "import/turn"} }
+func turnKey(id FeedID) storage.Key {
+	return storage.Key{Partition: importKey(id, "").Partition, Sort: "import/turn"}
+}
 
 // Turn returns a feed's last turn, or nil.
-func (c *Catalog) Turn(ctx context.Context, id FeedID) (*Turn, error) { return readImport[Turn](ctx, c, turnKey(id)) }
+func (c *Catalog) Turn(ctx context.Context, id FeedID) (*Turn, error) {
+	return readImport[Turn](ctx, c, turnKey(id))
+}
 
 // TakeTurn is [Catalog.SetImport] on the further condition that the feed's last turn is still last, which may be nil.
 func (c *Catalog) TakeTurn(ctx context.Context, id FeedID, upload string, old *Import, last *Turn, next Turn, now time.Time) error {

@@ -25,6 +25,8 @@ const (
 	tinyMergeFanIn = 32
 	tinyPack       = 64 << 10
 
+	finishedStreamLife = day + hour
+
 	pollSeconds    = 15 // half of a member's lease
 	recheckSeconds = 5
 	relayBytes     = 1 << 20
@@ -217,3 +219,29 @@ func (w Workload) pagesPerSecond(pageBytes float64) float64 {
 	pageRecords := min(api.MaxPageRecords, math.Ceil(pageBytes/float64(w.RecordBytes+jsonOverhead)))
 	return commits * math.Ceil(w.Rate/commits/pageRecords)
 }
+
+// logging is the lines of background work, and each commit's SealLag. A request that succeeds leaves none.
+func (w Workload) logging() (u use) {
+	commits := w.commitsPerSecond()
+	jobs := w.streamsPerSecond() + w.merging().invocations + min(commits, w.feeds()/60) + w.pushing().invocations
+	if w.Via == ViaQueue {
+		jobs += w.appendsPerSecond() / w.messagesPerInvocation()
+	}
+	return use{logBytes: jobs*jobLine + w.streamsPerSecond()*metricLine}
+}
+
+// tableGB is what the table holds: the idempotency records and the finished streams until they expire, and the list of packs.
+func (w Workload) tableGB() float64 {
+	const (
+		itemOverhead     = 100
+		idempotencyBytes = 180 + itemOverhead
+		packItemBytes    = 250 + itemOverhead
+		untilDeleted     = day // TTL deletes late
+	)
+	streams := w.commitsPerSecond() * (300 + itemOverhead) * (finishedStreamLife + untilDeleted)
+	packs := w.Rate * storedBytes(float64(w.RecordBytes)) * w.Retention.Seconds() / packBytes * packItemBytes
+	return (w.appendsPerSecond()*idempotencyBytes*(day+untilDeleted) + streams + packs) / gb
+}
+
+// metricsMonth is the price of SealLag, the one metric that a healthy stack reports, for so many commits a second.
+func metricsMonth(commits float64) float64 { return metricMonth * min(commits*hour, 1) }

@@ -3,7 +3,6 @@ package cost
 import (
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -37,15 +36,31 @@ type Bill struct {
 	Commits float64 `json:"commits"` // sealing, and merging packs
 	Readers float64 `json:"readers"` // those that poll and those that are pushed to
 	Storage float64 `json:"storage"` // with the deleted objects that the bucket keeps for restores
+	Table   float64 `json:"table"`   // DynamoDB's storage
+	Logs    float64 `json:"logs"`
+	Metrics float64 `json:"metrics"`
+	Iceberg float64 `json:"iceberg,omitzero"` // refreshes, and their files
 	Idle    float64 `json:"idle"`
 	Total   float64 `json:"total"`
 
-	Kinesis float64 `json:"kinesis"` // on demand
+	// Kinesis has no bill for a table, which it cannot keep.
+	Kinesis            float64 `json:"kinesis,omitzero"` // on demand
+	KinesisProvisioned float64 `json:"kinesis_provisioned,omitzero"`
 	// MatchingBatch is the least batch above the workload's with which Kinesis is not the cheaper.
 	// It is 0 if Kinesis is not anyway, or if no batch is enough.
 	MatchingBatch int `json:"matching_batch,omitzero"`
 	// Feeds is how many feeds it takes to carry that many appends.
 	Feeds int `json:"feeds"`
+}
+
+// CheaperKinesis is the lower of Kinesis's two bills.
+func (b Bill) CheaperKinesis() float64 { return min(b.Kinesis, b.KinesisProvisioned) }
+
+// withTotal adds the idle stack, and sums up.
+func (b Bill) withTotal() Bill {
+	b.Idle = month*sweeping.dollars() + fixedMonth
+	b.Total = b.Appends + b.Commits + b.Readers + b.Storage + b.Table + b.Logs + b.Metrics + b.Iceberg + b.Idle
+	return b
 }
 
 // Estimate prices a workload.
@@ -54,11 +69,11 @@ func Estimate(w Workload) (Bill, error) {
 		return Bill{}, err
 	}
 	bill := w.bill()
-	for larger := w; bill.Total > bill.Kinesis && bill.MatchingBatch == 0; {
+	for larger := w; bill.Total > bill.CheaperKinesis() && bill.MatchingBatch == 0; {
 		if larger.Batch++; larger.check() != nil {
 			break
 		}
-		if b := larger.bill(); b.Total <= b.Kinesis {
+		if b := larger.bill(); b.Total <= b.CheaperKinesis() {
 			bill.MatchingBatch = larger.Batch
 		}
 	}
@@ -92,33 +107,22 @@ func (w Workload) check() error {
 }
 
 func (w Workload) bill() Bill {
-	b := Bill{
+	return Bill{
 		Appends: month * w.appending().dollars(),
 		Commits: month * w.committing().dollars(),
 		Readers: month * (w.reading().dollars()*float64(w.Readers) + w.pushing().dollars()),
 		Storage: w.storedGB() * s3GBMonth,
-		Idle:    month*sweeping.dollars() + fixedMonth,
-		Kinesis: w.kinesis(),
+		Table:   w.tableGB() * tableGBMonth,
+		Logs:    month * w.logging().dollars(),
+		Metrics: metricsMonth(w.commitsPerSecond()),
 		Feeds:   int(w.feeds()),
-	}
-	b.Total = b.Appends + b.Commits + b.Readers + b.Storage + b.Idle
-	return b
+
+		Kinesis:            w.kinesisOnDemand(),
+		KinesisProvisioned: w.kinesisProvisioned(),
+	}.withTotal()
 }
 
 func (w Workload) storedGB() float64 {
-	const backup = 7 * day
 	logged, packed := w.bytesPerSecond()/compression, w.Rate*storedBytes(float64(w.RecordBytes))
-	return (packed*w.Retention.Seconds() + (logged+packed*(w.rewrites()+1))*backup) / gb
-}
-
-// kinesis is the bill for one on-demand stream at its cheapest: the producer packs each batch, compressed
-// as Sealfeed's client would, into records of its own, which Kinesis rounds up to 1 KB on the way in.
-func (w Workload) kinesis() float64 {
-	const included = day
-	packed := w.batchBytes() / compression
-	in, out := w.appendsPerSecond()*math.Ceil(packed/1024)*1024/gb, w.appendsPerSecond()*packed/gb
-	kept := w.Retention.Seconds()
-	storage := out * (max(min(kept, 7*day)-included, 0)*kinesisWeekMonth + max(kept-7*day, 0)*kinesisLongMonth)
-	readers := float64(w.Readers) + float64(w.PushReaders)
-	return month*(kinesisStreamHour/hour+in*kinesisGBIn+out*readers*kinesisGBOut) + storage
+	return (packed*w.Retention.Seconds() + (logged+packed*(w.rewrites()+1))*backupSeconds) / gb
 }

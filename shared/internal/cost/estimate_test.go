@@ -70,6 +70,7 @@ func (r run) formula() (u use) {
 	u.add(r.busy, r.committing())
 	u.add(r.busy*float64(r.Readers), r.reading())
 	u.add(r.busy, r.pushing())
+	u.add(r.busy, r.logging())
 	u.add(r.busy+r.idle, sweeping)
 	return u
 }
@@ -89,6 +90,7 @@ func expectNear(t *testing.T, counted, formula use) {
 		{"invocations", counted.invocations, formula.invocations, invocation},
 		{"GB-seconds", counted.gbSeconds, formula.gbSeconds, gbSecond},
 		{"gateway requests", counted.gatewayUnits, formula.gatewayUnits, gatewayUnit},
+		{"bytes of logs", counted.logBytes, formula.logBytes, logGB / gb},
 	} {
 		t.Logf("%s: %.0f counted, %.0f by formula", charge.name, charge.counted, charge.formula)
 		if math.Abs(charge.formula-charge.counted)*charge.price > 0.1*counted.dollars() {
@@ -98,14 +100,14 @@ func expectNear(t *testing.T, counted, formula use) {
 }
 
 func TestKinesisIsCheaperUntilTheBatchesAreLargeEnough(t *testing.T) {
-	w := Workload{Rate: 100_000, RecordBytes: 200, Batch: 10, Readers: 1, Retention: 7 * 24 * time.Hour, SealAfter: time.Second}
+	w := Workload{Rate: 5, RecordBytes: 200, Batch: 1, Readers: 1, Retention: 7 * 24 * time.Hour, SealAfter: time.Second}
 	small, _ := Estimate(w)
-	if small.Total <= small.Kinesis || small.MatchingBatch == 0 {
+	if small.Total <= small.CheaperKinesis() || small.MatchingBatch == 0 {
 		t.Fatalf("small batches gave %+v", small)
 	}
 	for batch, cheaper := range map[int]bool{small.MatchingBatch - 1: false, small.MatchingBatch: true} {
 		w.Batch = batch
-		if bill, _ := Estimate(w); bill.Total <= bill.Kinesis != cheaper {
+		if bill, _ := Estimate(w); bill.Total <= bill.CheaperKinesis() != cheaper {
 			t.Errorf("batches of %d gave %+v", batch, bill)
 		}
 	}
@@ -116,6 +118,10 @@ func TestTheKinesisBill(t *testing.T) {
 	bill, err := Estimate(Workload{Rate: 3 << 10, RecordBytes: 1 << 10, Batch: 3, Readers: 2, Retention: 10 * 24 * time.Hour})
 	if want := 29.2 + 2566.4*(0.08+2*0.04) + 84.375*(6*0.10+3*0.023); err != nil || math.Abs(bill.Kinesis-want) > 0.01 {
 		t.Errorf("it is %.2f, %v; want %.2f", bill.Kinesis, err, want)
+	}
+	// It is 1,024 records a second, which is too many for one shard.
+	if want := 2*730*0.035 + 1024*730*3600*0.014/1e6 + 84.375*3*0.023; math.Abs(bill.KinesisProvisioned-want) > 0.01 {
+		t.Errorf("provisioned, it is %.2f; want %.2f", bill.KinesisProvisioned, want)
 	}
 }
 

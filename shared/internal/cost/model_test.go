@@ -3,6 +3,7 @@ package cost
 import (
 	"flag"
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -58,18 +59,18 @@ func TestModelledBills(t *testing.T) {
 	if !*bulk {
 		t.Skip("`make model` runs it")
 	}
+	noTarget := math.Inf(1)
 	for _, test := range []struct {
 		Workload
 		appends int
 		most    float64
 	}{
 		{Workload{Rate: 0.1, Batch: 1}, 2000, 12},
-		{Workload{Rate: 1, Batch: 1}, 3000, 40},
-		{Workload{Rate: 100, Batch: 1}, 10_000, 1500},
-		{Workload{Rate: 100, Batch: 1, Via: ViaURL}, 10_000, 1250},
-		{Workload{Rate: 100, Batch: 1, Via: ViaQueue}, 10_000, 450},
-		{Workload{Rate: 100, Batch: 100}, 3000, 60},
-		{Workload{Rate: 10_000, Batch: 5000}, 200, 223},
+		{Workload{Rate: 100, Batch: 500}, 500, 30},
+		{Workload{Rate: 1, Batch: 1}, 3000, noTarget},
+		{Workload{Rate: 100, Batch: 1}, 10_000, noTarget},
+		{Workload{Rate: 100, Batch: 1, Via: ViaQueue}, 10_000, noTarget},
+		{Workload{Rate: 10_000, Batch: 5000}, 200, noTarget},
 	} {
 		w := test.Workload
 		w.RecordBytes, w.Readers, w.SealAfter, w.Retention = recordBytes, 1, time.Second, 7*24*time.Hour

@@ -17,6 +17,9 @@ const (
 	invocation   = 0.20 / million
 	gbSecond     = 0.0000133334 // on arm64
 	gatewayUnit  = 1.00 / million
+	tableGBMonth = 0.25 + 0.20 // with point-in-time recovery
+	logGB        = 0.50 + 0.03 // taken in, and kept for a month
+	metricMonth  = 0.30        // billed by the hours in which it is reported
 	alarmMonth   = 0.10
 	triggerMonth = 0.26 // Lambda's polls of an empty queue
 
@@ -25,6 +28,10 @@ const (
 	kinesisGBOut      = 0.04
 	kinesisWeekMonth  = 0.10  // a GB-month of data that is one to seven days old
 	kinesisLongMonth  = 0.023 // and of older data
+
+	kinesisShardHour    = 0.015
+	kinesisExtendedHour = 0.02 // more for a shard that keeps data for over a day
+	kinesisPutUnit      = 0.014 / million
 )
 
 const (
@@ -43,6 +50,7 @@ type use struct {
 	invocations           float64
 	gbSeconds             float64
 	gatewayUnits          float64
+	logBytes              float64
 }
 
 // add adds more, so many times over.
@@ -55,11 +63,12 @@ func (u *use) add(times float64, more use) {
 	u.invocations += times * more.invocations
 	u.gbSeconds += times * more.gbSeconds
 	u.gatewayUnits += times * more.gatewayUnits
+	u.logBytes += times * more.logBytes
 }
 
 func (u use) dollars() float64 {
 	return u.puts*s3Put + u.gets*s3Get + u.readUnits*readUnit + u.writeUnits*writeUnit + u.queueRequests*sqsRequest +
-		u.invocations*invocation + u.gbSeconds*gbSecond + u.gatewayUnits*gatewayUnit
+		u.invocations*invocation + u.gbSeconds*gbSecond + u.gatewayUnits*gatewayUnit + u.logBytes*logGB/gb
 }
 
 // gatewayUnits is what a request with a body of that size counts as.
@@ -70,6 +79,13 @@ func queueUnits(bytes float64) float64 { return max(1, math.Ceil(bytes/(64<<10))
 
 // coreGB is the memory with which a function gets a whole vCPU. A smaller one gets its share, so processor time costs the same at any size.
 const coreGB = 1769.0 / 1024
+
+// The sizes of lines in the log.
+const (
+	logOverhead = 26 // that CloudWatch adds to each
+	jobLine     = 175 + logOverhead
+	metricLine  = 195 + logOverhead
+)
 
 // How Lambda reads the ingest queue.
 const (
@@ -86,6 +102,8 @@ const (
 	waiterGB  = 128.0 / 1024
 	triggers  = 2
 	alarms    = 3
+
+	backupSeconds = 7 * day // for which deleted objects are kept
 
 	fixedMonth = triggers*triggerMonth + alarms*alarmMonth
 )

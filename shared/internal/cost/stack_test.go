@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -176,11 +177,22 @@ func (s *stack) environment(function app.Function) *environment {
 	ports := s.backend.Ports()
 	c := caller{s.dice, newProcessor(s.memory[function])}
 	ports.Blobs, ports.Table, ports.Queue = slowBlobs{ports.Blobs, c}, slowTable{ports.Table, c, s.bill}, slowQueue{ports.Queue, c, s.bill}
-	a, err := app.New(ports, app.Config{RootTokenSHA256: app.HashToken("root"), Sender: webhooks{&s.pushed}, Reader: readFunction{s, c}})
+	a, err := app.New(ports, app.Config{
+		RootTokenSHA256: app.HashToken("root"), Sender: webhooks{&s.pushed}, Reader: readFunction{s, c},
+		Log: slog.New(slog.NewJSONHandler(logGroup{s}, nil)).With("function", function), MetricsOut: logGroup{s}, Stack: "sealfeed",
+	})
 	if err != nil {
 		panic(err)
 	}
 	return &environment{a, a.Handler(function), c.cpu}
+}
+
+// logGroup bills each line.
+type logGroup struct{ *stack }
+
+func (g logGroup) Write(line []byte) (int, error) {
+	g.bill(use{logBytes: float64(len(line) + logOverhead)})
+	return len(line), nil
 }
 
 func (s *stack) bill(more use) {

@@ -22,7 +22,7 @@ type tornTable struct {
 
 func (t *tornTable) Transact(ctx context.Context, writes []storage.Write) error {
 	if t.tears.Load() {
-		writes = slices.DeleteFunc(writes, func(w storage.Write) bool { return strings.Contains(w.Key.Partition+w.Key.Sort, "pack") })
+		writes = slices.DeleteFunc(writes, func(w storage.Write) bool { return strings.HasPrefix(w.Key.Partition, "layout/") })
 	}
 	return t.Table.Transact(ctx, writes)
 }

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
@@ -163,3 +164,18 @@ def test_the_sample_lambda(orders, lake, monkeypatch):
     event = {"source": "sealfeed", "detail-type": "Commit", "detail": {"feed": orders.name, "commit": 1}}
     assert [handler(event, None)["written"] for _ in range(2)] == [5, 0]
     assert len(rows(lake / orders.name)) == 5
+
+
+def test_files_go_once_they_are_past_the_tables_own_retention(orders, lake):
+    def keys_in_files():
+        return {key for file in lake.glob("*.parquet") for key in pq.read_table(file)["key"].to_pylist()}
+
+    sync(orders, lake)
+    erased = rows(lake)[0]["key"]
+    orders.erase([erased])
+    sync(orders, lake)
+    assert erased in keys_in_files()  # Readers of the version before may still need it.
+
+    DeltaTable(lake).alter.set_table_properties({"delta.deletedFileRetentionDuration": "interval 0 seconds"})
+    assert sync(orders, lake).written == 0
+    assert keys_in_files() == {row["key"] for row in rows(lake)} - {erased}

@@ -4,6 +4,7 @@ from decimal import Decimal
 import pytest
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
+from pyspark.sql.types import StringType, StructField, StructType
 
 from sealfeed.spark import SealfeedDataSource
 
@@ -69,3 +70,23 @@ def test_a_stream_resumes_from_its_checkpoint(spark, orders, parquet_of, tmp_pat
     expected = parquet_of(orders)
     table = [{name: row[name] for name in expected.column_names} for _, row in sorted(winners.items()) if not row["_tombstone"]]
     assert table == expected.to_pylist()
+
+
+def test_a_stream_from_the_head_of_a_busy_feed_starts_where_it_first_looked(url, orders):
+    def reader():
+        source = SealfeedDataSource({"path": orders.name, "url": url, "from": "head"})
+        return source.streamReader(StructType([StructField("key", StringType())]))
+
+    def keys(stream, end):
+        parts = stream.partitions(stream.initialOffset(), end)
+        return [key for part in parts for batch in stream.read(part) for key in batch["key"].to_pylist()]
+
+    # This is the order in which Spark asks.
+    stream = reader()
+    first = stream.latestOffset()
+    orders.append({"key": "a", "value": {}}, seal=True)
+    assert keys(stream, first) == []
+    stored = stream.latestOffset()
+    orders.append({"key": "b", "value": {}}, seal=True)
+    assert keys(stream, stored) == ["a"]
+    assert keys(reader(), stored) == ["a"]  # after a restart

@@ -57,7 +57,7 @@ def sync(
 
     The first run copies, and later ones merge the changes. Columns have the types of the feed's schema, and with none, text stays text.
     `schema` gives a column another type, which counts when the column is made. A crash or a second runner repeats nothing.
-    `rebuild` replaces whatever is there.
+    `rebuild` replaces whatever is there. Each run then deletes the files that are past the Delta table's own retention.
     """
     types = {field.name: field.type for field in pa.schema(Schema.from_arrow(pa.schema(schema or {})).to_arrow())}
     target = _Target(feed.pin(), os.fspath(uri), dict(storage_options or {}), types)
@@ -66,13 +66,17 @@ def sync(
         table = target.open()
         version = table and table.version()
         try:
-            return target.sync(table, rebuild)
+            result = target.sync(table, rebuild)
+            break
         except DeltaError:
             now = target.open()
             attempt += 1
             if (now and now.version()) == version or attempt == _TRIES:
                 raise
         time.sleep(backoff(attempt))  # Another writer came first, so start again from what it left.
+    # Even if nothing has changed, since old files may hold erased rows. A full vacuum also finds the files of runners that lost.
+    DeltaTable(target.uri, storage_options=target.storage_options).vacuum(dry_run=False, full=True)
+    return result
 
 
 @dataclass(frozen=True)

@@ -20,11 +20,13 @@ from ._arrow.convert import convert
 from ._arrow.scan import Scan, free_name, lasting_types
 from ._transport import Query
 from .client import Client
+from .errors import CommitTruncatedError
 from .feed import Feed
 
 _OPTIONS = {"path", "feed", "url", "token", "mode", "from", "at", "partitions"}
 _MODES = ("RAW", "DEDUP", "LATEST", "CHANGES")
 _ROWS_IN_A_PARTITION = 500_000
+_INITIAL = {"initial": "see start in the next offset"}
 _RECORD_COLUMNS = {"_offset": pa.int64(), "_commit": pa.int64(), "_version": pa.int64(), "_tombstone": pa.bool_()}
 
 
@@ -131,27 +133,38 @@ class _BatchReader(DataSourceReader):
 
 
 class _StreamReader(DataSourceStreamReader):
-    """Spark's checkpoint is a cursor, so a feed that was made again or trimmed past it is an error."""
+    """Spark's checkpoint is a cursor, so a feed that was made again or trimmed past it is an error.
+
+    Spark asks for the initial offset after the first latest one, and stores only the latest. It asks again if it restarts within the
+    first batch. So the start is fixed before any latest offset, and each of those carries it.
+    """
 
     def __init__(self, source: _Source, schema: pa.Schema) -> None:
         if source.at != "head":
             raise ValueError("a streaming read has no `at`")
         self._source = source
         self._schema = schema
+        self._start: str | None = None
 
     def initialOffset(self) -> dict[str, str]:  # noqa: N802
-        return self._offset(self._source.start)
+        return _INITIAL
 
     def latestOffset(self, *_: object) -> dict[str, str]:  # noqa: N802
-        return self._offset("head")
+        if self._start is None:
+            try:
+                self._start = self._cursor(self._source.start)
+            except CommitTruncatedError:  # That matters only if there is no checkpoint, and then the first batch says so.
+                self._start = self._source.start
+        return {"start": self._start, "cursor": self._cursor("head")}
 
     def partitions(self, start: dict[str, str], end: dict[str, str]) -> Sequence[InputPartition]:
+        begin = end.get("start", self._source.start) if start == _INITIAL else start["cursor"]
         with self._source.connect() as client:
-            return self._source.split(client.feed(self._source.feed).pin(), start["cursor"], end["cursor"], self._source.mode or "RAW")
+            return self._source.split(client.feed(self._source.feed).pin(), begin, end["cursor"], self._source.mode or "RAW")
 
     def read(self, partition: Any) -> Iterator[pa.RecordBatch]:
         return self._source.read(partition, self._schema)
 
-    def _offset(self, position: str) -> dict[str, str]:
+    def _cursor(self, position: str) -> str:
         with self._source.connect() as client:
-            return {"cursor": client.feed(self._source.feed).page(position, position).end}
+            return client.feed(self._source.feed).page(position, position).end
