@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [aws, cdc, ui]
+  build-tags: [aws, cdc, deploy, ui]
 linters:
   default: standard
   enable:

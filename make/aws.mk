@@ -2,7 +2,7 @@ FUNCTIONS := ingest read waiter admin sealer janitor importer dispatcher
 BUILD_FUNCTION = CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -buildvcs=false -tags lambda.norpc -trimpath -ldflags='$(LDFLAGS)'
 STACK ?= sealfeed
 
-.PHONY: functions deploy test-aws test-localstack localstack localstack-down sam-local invoke
+.PHONY: functions deploy test-aws test-deploy test-localstack localstack localstack-down sam-local invoke
 
 functions:
 	set -e; for name in $(FUNCTIONS); do \
@@ -22,6 +22,10 @@ deploy:
 # make test-aws [ARGS='-run TestStack/inbox -v']
 test-aws:
 	@localstack/test.sh $(ARGS)
+
+# make test-deploy [ARGS='-run TestDeployments/update -v']
+test-deploy:
+	@localstack/deployed/test.sh $(ARGS)
 
 # make test-localstack [PYTHON=path/to/python3.13]
 test-localstack:
