@@ -20,6 +20,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/load"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/upload"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/testing/memstore"
 )
@@ -343,10 +344,11 @@ func TestALoadNeverTouchesANewFeedOfTheSameName(t *testing.T) {
 		old, err := w.engine.Catalog.Feed(ctx, "Orders")
 		w.must(err)
 		var target load.RuleKeeper
-		_, _, err = w.engine.Uploads.Once(ctx, old.Identity, "a file", func(given load.RuleKeeper) (catalog.Import, error) {
+		keepTarget := func(given load.RuleKeeper) (catalog.Import, error) {
 			target = given
 			return catalog.Import{}, nil
-		})
+		}
+		_, _, err = w.engine.Uploads.Once(ctx, old.Identity, upload.Upload{Name: "a file", Stage: keepTarget})
 		w.must(err)
 		w.replaceFeed()
 		_, feedErr := target.Feed(ctx)

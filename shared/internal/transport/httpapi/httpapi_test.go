@@ -49,7 +49,8 @@ func newFixture(t testing.TB, config app.Config) *fixture {
 	f := &fixture{t: t, backend: memstore.New(storage.SystemClock{}, memstore.NewRand(1))}
 	ports := f.backend.Ports()
 	ports.Blobs = hookedBlobs{ports.Blobs, f}
-	config.Open, config.Log = config.RootTokenSHA256 == "", slog.New(slog.NewTextHandler(&f.log, nil))
+	config.Open = config.RootTokenSHA256 == ""
+	config.Log = slog.New(slog.NewTextHandler(&f.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	var err error
 	if f.app, err = app.New(ports, config); err != nil {
 		t.Fatal(err)
