@@ -2010,7 +2010,7 @@ components:
                 type: string
                 description: >-
                   `late`, `refused`, `held`, `feed_failing` or `open_load`; of a connector, `source_stopped`, `source_behind` or
-                  `not_mirrored`; or, of a subscription, `truncated`, `webhook_failing`,
+                  `not_mirrored`; or, of a subscription, `truncated`, `webhook_failing`, `webhook_paused`,
                   `lagging` or `dead_letters`. More may be added.
               since: {$ref: "#/components/schemas/Time"}
               detail: {type: string}
@@ -2070,6 +2070,14 @@ components:
         ends_line: {type: boolean, description: "The last file that it took was text, with a final line end."}
         oldest_unsealed: {$ref: "#/components/schemas/Time"}
         last_error: {type: string, description: Why background work on the feed last failed.}
+        erased:
+          type: object
+          description: Only if erasures have taken records. Every read lacks those, at any position, but `records` still counts them.
+          required: [records]
+          properties:
+            records: {$ref: "#/components/schemas/Count"}
+            last_at: {$ref: "#/components/schemas/Time"}
+            uncounted: {type: boolean, description: "Others may have been erased before a restore, or by an earlier release."}
         erasing: {type: boolean, description: "An erasure has not removed all its records yet."}
         erasures: {type: integer, format: int64, description: "How many have reached the feed. Without any, no key is suppressed."}
         schema: {$ref: "#/components/schemas/SchemaSummary"}
@@ -2435,8 +2443,9 @@ components:
           type: array
           items:
             type: object
-            required: [id, segments, expires]
+            required: [id, segments, expires, seen_at]
             properties:
+              seen_at: {$ref: "#/components/schemas/Time", description: When it last renewed its lease.}
               id: {$ref: "#/components/schemas/Name"}
               segments: {$ref: "#/components/schemas/Segments"}
               expires: {$ref: "#/components/schemas/Time"}
@@ -2456,6 +2465,7 @@ components:
             `feed` is there if the token covers it.
           required: [records, last_at]
           properties:
+            first_offset: {type: integer, format: int64, description: "Where they start in that feed. Those before it have been redriven."}
             feed: {$ref: "#/components/schemas/Name"}
             records: {$ref: "#/components/schemas/Count"}
             last_at: {$ref: "#/components/schemas/Time"}
@@ -2481,6 +2491,7 @@ components:
         last_error: {type: string, description: Empty while it is active. It never holds the URL or a response's body.}
         next_attempt: {type: string, format: date-time, nullable: true, description: Only while it is retrying.}
         redriving: {type: boolean, description: Dead letters are waiting to be sent again.}
+        waiting: {type: integer, format: int64, description: How many.}
     Push:
       type: object
       required: [url, mode, max_records, max_attempts, retry_ms, state, attempts, last_error, next_attempt, redriving]

@@ -1,7 +1,7 @@
 .PHONY: test-ui test-ui-embedded test-ui-stack
 
 # The browser tests that run again through the gateway stand-in and the Lambda binaries. Between them they open every view.
-CONSOLE_TESTS ?= EachView|TableShows|ChangedCells|LookAlike|AfterATrim|OpenRow|ABoundIs
+CONSOLE_TESTS ?= EachView|TableShows|ChangedCells|LookAlike|AfterATrim|OpenRow|ABoundIs|AReview|AnErasure
 
 test-ui: test-ui-embedded test-ui-stack
 

@@ -24,6 +24,8 @@ type DeadLetters struct {
 	Feed    string    `json:"feed,omitzero"` // empty unless the token covers it
 	Records int64     `json:"records"`       // that are still there, and have not been redriven
 	LastAt  time.Time `json:"last_at"`
+	// FirstOffset is where they start in that feed. Those before it have been redriven.
+	FirstOffset Offset `json:"first_offset,omitzero"`
 }
 
 // MaxFailuresInARow is how many records may fail one after another before the fault is taken to be the consumer's.

@@ -50,3 +50,10 @@ type ErasureList struct {
 	Erasures []Erasure `json:"erasures"`
 	Next     string    `json:"next,omitzero"`
 }
+
+// Erased is what any reader of a feed may know of its erasures. It never says which keys they had.
+type Erased struct {
+	Records   int64     `json:"records"`
+	LastAt    time.Time `json:"last_at,omitzero"`
+	Uncounted bool      `json:"uncounted,omitzero"` // others may have been erased before a restore, or by an earlier release
+}

@@ -71,6 +71,8 @@ type Feed struct {
 	// Erasures counts those that have reached the feed. While it is 0, no key is suppressed.
 	Erasures int64 `json:"erasures,omitzero"`
 	Erasing  bool  `json:"erasing,omitzero"` // the last of them has not removed all its records yet
+	// Erased is set if they have taken any records.
+	Erased *Erased `json:"erased,omitempty"`
 
 	TrimmedThrough CommitNum `json:"trimmed_through,omitzero"` // the last commit that was dropped; from there to Floor they are compacted
 	ForkedFrom     ForkPoint `json:"forked_from,omitzero"`     // if the feed is a fork

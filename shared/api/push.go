@@ -48,6 +48,8 @@ type PushStatus struct {
 	LastError   string     `json:"last_error"`
 	NextAttempt *time.Time `json:"next_attempt"` // nil unless it is retrying
 	Redriving   bool       `json:"redriving"`    // dead letters are waiting to be sent again
+	// Waiting counts those letters. It is only in the description of a subscription.
+	Waiting int64 `json:"waiting,omitzero"`
 }
 
 // Push is a subscription's webhook.

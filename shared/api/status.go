@@ -5,7 +5,7 @@ import "time"
 // AttentionKind is a kind of [Attention].
 type AttentionKind string
 
-// The kinds. The last four are about a subscription.
+// The kinds. The last five are about a subscription.
 const (
 	AttentionLate           AttentionKind = "late"           // nothing has arrived within the feed's ExpectEveryS
 	AttentionRefused        AttentionKind = "refused"        // its last load was
@@ -17,6 +17,7 @@ const (
 	AttentionNotMirrored    AttentionKind = "not_mirrored" // that connector has left out a table, or some of its rows
 	AttentionTruncated      AttentionKind = "truncated"
 	AttentionWebhookFailing AttentionKind = "webhook_failing"
+	AttentionWebhookPaused  AttentionKind = "webhook_paused" // by a restore
 	AttentionLagging        AttentionKind = "lagging"
 	AttentionDeadLetters    AttentionKind = "dead_letters"
 )

@@ -41,6 +41,7 @@ type SegmentPosition struct {
 type Member struct {
 	ID string `json:"id"`
 	Lease
+	SeenAt time.Time `json:"seen_at"` // when it last renewed its lease
 }
 
 // Lease is the segments that a member owns, and until when.

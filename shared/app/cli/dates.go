@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"regexp"
 	"strings"
 	"time"
 
@@ -28,6 +29,9 @@ func parseLocalTime(text string, now time.Time) (_ time.Time, ok bool) {
 	}
 	return time.Time{}, false
 }
+
+// spacedTime matches a time with a zone that has a space for its T, as the console prints it.
+var spacedTime = regexp.MustCompile(`^(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d))$`)
 
 // stateTime returns a time for the server, if the text is one that names a state. Only a time that was given in whole
 // seconds goes without a fraction, since the server takes that for all of the second.
@@ -80,6 +84,7 @@ func positionsOf(cmd *cobra.Command, args []string) (all []position) {
 // position, as from a shell variable that is not set, which would otherwise mean the default.
 func (c *cli) resolvePositions(ctx context.Context, server *client.Client, cmd *cobra.Command, args []string) (err error) {
 	for _, p := range positionsOf(cmd, args) {
+		*p.text = spacedTime.ReplaceAllString(*p.text, "${1}T$2")
 		switch {
 		case strings.TrimSpace(*p.text) == "":
 			return usagef("%s is empty: give a position, such as a commit number or head", p.name)

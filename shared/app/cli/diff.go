@@ -27,13 +27,14 @@ keys, versions and fingerprints, and with --values the payloads too.
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
 		d := diff{feed: server.Feed(args[0])}
 		d.query = api.DiffQuery{From: api.Position(optional(args, 1)), To: api.Position(optional(args, 2))}
-		if len(args) == 1 {
-			head, err := d.feed.Head(ctx)
-			if err != nil {
-				return err
-			}
-			d.query.From, d.query.To = api.AtCommit(max(head.Commit-1, 0)), api.AtCommit(head.Commit)
+		described, err := d.feed.Describe(ctx)
+		if err != nil {
+			return err
 		}
+		if len(args) == 1 {
+			d.query.From, d.query.To = api.AtCommit(max(described.Head-1, 0)), api.AtCommit(described.Head)
+		}
+		c.noteErased(described)
 		return c.printDiff(ctx, cmd, f, d)
 	})
 }

@@ -21,6 +21,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/client"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
 func (c *cli) eraseCommand() *cobra.Command {
@@ -247,4 +248,26 @@ var erasureView = view[api.Erasure]{
 		}
 	},
 	none: "The feed has had no erasure.",
+}
+
+// erasedText says what a feed has lost to erasures, if anything.
+func erasedText(f api.Feed) string {
+	switch erased := f.Erased; {
+	case f.Erasing:
+		return "an erasure is still running"
+	case erased == nil:
+		return ""
+	case erased.Records == 0:
+		return "records were erased before a restore or an upgrade"
+	default:
+		return fmt.Sprintf("%s%s erased, the last at %s",
+			when(erased.Uncounted, "at least "), tablefile.Counted(erased.Records, "record"), timestamp(erased.LastAt))
+	}
+}
+
+// noteErased says why an answer may lack what a feed once had.
+func (c *cli) noteErased(f api.Feed) {
+	if text := erasedText(f); text != "" {
+		c.notef("%s: %s. Erased records are missing from earlier commits too.", f.Name, text)
+	}
 }

@@ -155,14 +155,15 @@ var feedListView = view[api.Feed]{
 var feedView = view[api.Feed]{
 	columns: []string{
 		"NAME", "ID", "HEAD", "AS OF", "FLOOR", "RECORDS", "SIZE", "KEYED", "SETTINGS", "RETENTION", "COLUMNS", "LOAD RULES", "SOURCE",
-		"FORKED FROM", "OLDEST UNSEALED", "LAST ARRIVAL", "LAST REFUSAL", "LAST ERROR",
+		"FORKED FROM", "ERASURES", "OLDEST UNSEALED", "LAST ARRIVAL", "LAST REFUSAL", "LAST ERROR",
 	},
 	cells: func(f api.Feed) []string {
 		return []string{f.Name, f.ID, number(f.Head), string(f.AsOf), number(f.Floor), number(f.Records), byteSize(f.Bytes),
 			strconv.FormatBool(f.Keyed), settingsAsFlags(f.Settings),
 			when(f.RetentionCompacts, "limits only the history: old commits are compacted, and no row is dropped"),
 			strings.Join(f.Import.Columns.Strings(), ", "), rulesAsFlags(f.Import), f.Source.Name,
-			forkPointCell(f.ForkedFrom), timestamp(f.OldestUnsealed), timestamp(f.LastArrival), refusalCell(f.LastRefusal), f.LastError}
+			forkPointCell(f.ForkedFrom), erasedText(f), timestamp(f.OldestUnsealed),
+			timestamp(f.LastArrival), refusalCell(f.LastRefusal), f.LastError}
 	},
 }
 

@@ -68,6 +68,11 @@ func (c *cli) historyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		described, err := feed.Describe(ctx)
+		if err != nil {
+			return err
+		}
+		c.noteErased(described)
 		return printAll(c, recordListView, first(*limit, feed.History(ctx, key)))
 	})
 }

@@ -52,6 +52,7 @@ Those are business dates, or else the times of commits.
 		if err := c.checkTrimmed(described, rows); err != nil {
 			return err
 		}
+		c.noteErased(described)
 		return c.writeRows(ctx, rows, &rows.Commit, &f.outputFlags)
 	})
 }

@@ -17,6 +17,22 @@ type Erased struct {
 	Running bool       `json:"running,omitzero"` // maintenance and merges wait
 	Before  api.Offset `json:"before,omitzero"`  // the latest erasure takes the records before this offset
 	Count   int64      `json:"count,omitzero"`   // of the erasures in its ledger that have reached the feed
+
+	// What readers are told. An earlier release kept no count, and a backup has none.
+	Records int64         `json:"records,omitzero"` // that have been taken out of its commits
+	Last    record.Micros `json:"last,omitzero"`    // when the erasure was asked for that took the last of them
+	Counted bool          `json:"counted,omitzero"` // Records covers every erasure that it has had
+}
+
+// API returns nil if the feed has lost no record.
+func (e Erased) API() *api.Erased {
+	told := api.Erased{Records: e.Records, Uncounted: e.Rev != 0 && !e.Counted}
+	if e.Records > 0 {
+		told.LastAt = e.Last.Time()
+	} else if !told.Uncounted {
+		return nil
+	}
+	return &told
 }
 
 // Erasure is one request to erase keys. It is the state of the work while that goes on, and the audit record

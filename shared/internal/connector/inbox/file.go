@@ -82,7 +82,7 @@ func (im *Importer) load(ctx context.Context, feed *catalog.Feed, file File) err
 			return &tablefile.Error{Cause: "the file is named like one part of a job's output, and as a snapshot it would delete the rows " +
 				"of the other parts: write the whole table as one file, and give it another name"}
 		}
-		job.Rank = &catalog.Rank{Uploaded: record.MicrosOf(file.Time)}
+		job.Rank = &catalog.Rank{Uploaded: max(record.MicrosOf(file.Time), 0)}
 		if settings.AsOfName {
 			job.Rank.Date, _ = load.DateInName(file.Key) // The load refuses a name that has none.
 		}

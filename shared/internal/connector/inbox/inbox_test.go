@@ -265,7 +265,7 @@ func TestFilesThatCannotBeLoaded(t *testing.T) {
 	for key, want := range map[string]string{
 		"inbox/a.csv":           "the file is in no feed's folder",
 		"inbox/none/a.csv":      `there is no feed "none"`,
-		"inbox/../日本語":          `".." is not a valid feed name`,
+		"inbox/-../日本語":          `"-.." is not a valid feed name`,
 		"inbox/Orders/a.csv":    "the file was deleted or replaced",
 		"inbox/Orders/2026/":    "",
 		"inbox/Orders/_SUCCESS": "",

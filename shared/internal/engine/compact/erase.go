@@ -21,6 +21,7 @@ func (c *Compactor) Pause(ctx context.Context, e *catalog.Erasure, feed catalog.
 			return nil
 		}
 		floor.Plan, floor.Erased.Running = catalog.Plan{}, true
+		floor.Erased.Counted = floor.Erased.Counted || floor.Erased.Rev == 0
 		floor.Erased.Rev++
 		if len(e.LettersOf) == 0 {
 			floor.Erased.Count++
@@ -157,6 +158,8 @@ func (s *step) rewrite(ctx context.Context, p view.PackSlice, takes func(*api.Re
 		if p.Compaction != 0 {
 			floor.Kept.Bytes -= record.Bytes(r)
 		}
+		floor.Erased.Records++
+		floor.Erased.Last = s.erasure.Requested
 		record.Erase(r)
 	})
 	if err != nil {

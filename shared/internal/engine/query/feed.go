@@ -32,6 +32,7 @@ func (r *Reader) Feed(ctx context.Context, name string) (api.Feed, error) {
 		Bytes: f.Head.Bytes - f.Floor.Log.Bytes + f.Floor.Kept.Bytes,
 
 		Erasures:          f.Floor.Erased.Count,
+		Erased:            f.Floor.Erased.API(),
 		Erasing:           f.Floor.Erased.Running,
 		TrimmedThrough:    f.Floor.Trimmed.Commit,
 		RetentionCompacts: f.IsTable() && f.Settings.Retention != api.Retention{},

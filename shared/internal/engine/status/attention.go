@@ -68,7 +68,7 @@ func ofSubscription(s api.Subscription, now time.Time) (items []api.Attention) {
 	isFailing := s.Push != nil && s.Push.State != api.PushActive
 	switch {
 	case isFailing && s.Push.LastError == "":
-		add(api.AttentionWebhookFailing, behindSince, "its webhook is paused, as one is after a restore")
+		add(api.AttentionWebhookPaused, behindSince, "a restore has paused its webhook; resuming it makes a new secret")
 	case isFailing:
 		add(api.AttentionWebhookFailing, behindSince, fmt.Sprintf("attempt %d at its webhook failed: %s", s.Push.Attempts, s.Push.LastError))
 	}

@@ -59,7 +59,11 @@ func (m *Manager) deadLettersLeft(ctx context.Context, s *catalog.Subscription) 
 		if v.ID == dead.FeedID && v.Floor.Gen == 0 && v.Floor.Erased.Rev == 0 {
 			return dead.Records, nil
 		}
-		return m.scanLetters(ctx, s, v)
+		var redriven api.Offset
+		if s.Redrive.Feed.ID == v.ID {
+			redriven = s.Redrive.End
+		}
+		return m.scanLetters(ctx, s, v, redriven, v.Head.Offset)
 	})
 	if errors.Is(err, api.ErrFeedNotFound) {
 		return 0
@@ -70,13 +74,21 @@ func (m *Manager) deadLettersLeft(ctx context.Context, s *catalog.Subscription) 
 	return min(left, dead.Records)
 }
 
-// scanLetters counts a subscription's letters in a feed that no redrive has covered.
-func (m *Manager) scanLetters(ctx context.Context, s *catalog.Subscription, v *view.View) (int64, error) {
-	key := letterScan{
-		subscription: s.ID, feed: v.ID, from: v.Floor.Trimmed.Offset, to: v.Head.Offset, floor: v.Floor.Gen, erasures: v.Floor.Erased.Rev,
+// lettersWaiting returns how many letters a redrive has still to send.
+func (m *Manager) lettersWaiting(ctx context.Context, s *catalog.Subscription) int64 {
+	waiting, err := view.QueryByID(ctx, m.store, s.Redrive.Feed, func(v *view.View) (int64, error) {
+		return m.scanLetters(ctx, s, v, s.Redrive.Next, s.Redrive.End)
+	})
+	if !errors.Is(err, api.ErrFeedNotFound) {
+		telemetry.Ignore(ctx, telemetry.LagLookup, err)
 	}
-	if s.Redrive.Feed.ID == v.ID {
-		key.from = max(key.from, s.Redrive.End)
+	return waiting
+}
+
+// scanLetters counts a subscription's letters between two offsets of a feed.
+func (m *Manager) scanLetters(ctx context.Context, s *catalog.Subscription, v *view.View, from, to api.Offset) (int64, error) {
+	key := letterScan{
+		subscription: s.ID, feed: v.ID, from: max(from, v.Floor.Trimmed.Offset), to: to, floor: v.Floor.Gen, erasures: v.Floor.Erased.Rev,
 	}
 	if count, ok := m.letters.GetIfPresent(key); ok || key.from >= key.to {
 		return count, nil

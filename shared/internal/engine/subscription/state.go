@@ -109,6 +109,12 @@ func (m *Manager) describe(ctx context.Context, s *state) api.Subscription {
 	}
 	if dead := s.stored.DeadLetters; dead.Feed != "" {
 		out.DeadLetters = &api.DeadLetters{Feed: dead.Feed, Records: m.deadLettersLeft(ctx, s.stored), LastAt: dead.Last.Time()}
+		if redrive := s.stored.Redrive; redrive.Feed.ID == dead.FeedID {
+			out.DeadLetters.FirstOffset = redrive.End
+		}
+	}
+	if out.Push != nil && out.Push.Redriving {
+		out.Push.Waiting = m.lettersWaiting(ctx, s.stored)
 	}
 	slices.SortFunc(cohorts, func(a, b cohort) int { return a.segments.first() - b.segments.first() })
 	for _, c := range cohorts {
@@ -117,7 +123,7 @@ func (m *Manager) describe(ctx context.Context, s *state) api.Subscription {
 		})
 	}
 	for _, one := range s.members {
-		out.Members = append(out.Members, api.Member{ID: one.id, Lease: one.describe()})
+		out.Members = append(out.Members, api.Member{ID: one.id, Lease: one.describe(), SeenAt: one.expires.Add(-one.lease)})
 	}
 	return out
 }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -31,6 +32,9 @@ import (
 const waitTimeout = 90 * time.Second
 
 const phoneWidth, desktopWidth = 390, 1280
+
+// isVerdict matches the console's only writes.
+var isVerdict = regexp.MustCompile(`/streams/\d+/(approve|reject)\?`)
 
 // chromium is the browser that all the tests share.
 var chromium context.Context
@@ -113,7 +117,8 @@ func (b *tab) observe(event any) {
 		}
 	case *network.EventRequestWillBeSent:
 		b.requests = append(b.requests, e.Request.URL)
-		if !strings.HasPrefix(e.Request.URL, b.origin+"/") || e.Request.Method != http.MethodGet {
+		isOwn := strings.HasPrefix(strings.TrimPrefix(e.Request.URL, "blob:"), b.origin+"/")
+		if !isOwn || e.Request.Method != http.MethodGet && !isVerdict.MatchString(e.Request.URL) {
 			b.faults = append(b.faults, "the page asked for "+e.Request.Method+" "+e.Request.URL)
 		}
 	}
@@ -306,4 +311,16 @@ func (b *tab) expectInView(selector string) {
 	if len(whole) == 0 || slices.Contains(whole, false) {
 		b.t.Errorf("at %s, whether each %s is in view: %v", b.hash(), selector, whole)
 	}
+}
+
+// expectWith waits until some match has the text in it.
+func (b *tab) expectWith(selector, part string) {
+	b.t.Helper()
+	b.until(func() string {
+		got := b.texts(selector)
+		if slices.ContainsFunc(got, func(text string) bool { return strings.Contains(text, part) }) {
+			return ""
+		}
+		return fmt.Sprintf("%s is\n%.300q, and none has %q", selector, got, part)
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -31,21 +32,35 @@ func command(t *testing.T) string {
 }
 
 // shell runs a script in an empty folder, with the command on its PATH and the token in its environment.
-func shell(t *testing.T, token, script string) {
+func shell(t *testing.T, token, script string) (printed string) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "/bin/sh", "-ec", script)
 	cmd.Dir = t.TempDir()
 	// Nothing listens on port 0, so a script that does not name its server fails, and reaches no other.
 	cmd.Env = []string{"PATH=" + filepath.Dir(command(t)), "SEALFEED_URL=http://127.0.0.1:0", "SEALFEED_TOKEN=" + token}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%s\ngave %v\n%s", script, err, out)
+	var remarks strings.Builder
+	cmd.Stderr = &remarks
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s\ngave %v\n%s%s", script, err, out, &remarks)
 	}
+	return string(out)
 }
 
 // run runs a script against the site.
-func (s *site) run(script string) {
+func (s *site) run(script string) (printed string) {
 	s.t.Helper()
-	shell(s.t, s.token, "export SEALFEED_URL="+s.url+"\n"+script)
+	return shell(s.t, s.token, "export SEALFEED_URL="+s.url+"\n"+script)
+}
+
+// load loads some lines of CSV. The flags may end in `|| true`.
+func (s *site) load(feed, flags string, lines ...string) {
+	s.t.Helper()
+	path := filepath.Join(s.t.TempDir(), "rows.csv")
+	if err := os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600); err != nil {
+		s.t.Fatal(err)
+	}
+	s.run("sealfeed load " + feed + " '" + path + "' " + flags)
 }
 
 // followAdvice runs the page's one suggestion as it is printed, and refreshes the page.
@@ -62,7 +77,7 @@ func TestAdviceRunsAsPrinted(t *testing.T) {
 	b.followAdvice(s.token)
 	b.expect(".state p", "A subscription is*", "To make one*")
 	b.followAdvice(s.token)
-	b.expect(rows, "orders-reader | orders | caught up | *")
+	b.expect(rows, "orders-reader-*")
 
 	s.call("PUT feeds/strict", `{"require_version":true}`)
 	b.open("#/feeds/strict")

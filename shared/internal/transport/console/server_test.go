@@ -18,6 +18,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/app"
 	"github.com/sealfeed/sealfeed/shared/app/server"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
 // site is a server with nothing in it.
@@ -26,6 +27,7 @@ type site struct {
 	dir, token, url string
 	backend         app.Backend // of an embedded server
 	stop            func()
+	packs           sync.RWMutex // held while an embedded server may write none
 }
 
 // newSite returns an embedded server, or the stack that the environment names, and a tab that may use it.
@@ -63,6 +65,7 @@ func (s *site) start() {
 		Listen: strings.TrimPrefix(s.url, "http://"), Token: s.token, AllowPush: []string{"127.0.0.1/32"},
 		Ready: func(url string) { ready <- url },
 	}
+	backend.Blobs = heldBlobs{backend.Blobs, &s.packs}
 	s.backend = backend
 	go func() { done <- server.Serve(ctx, backend, config) }()
 	s.stop = sync.OnceFunc(func() {
@@ -79,27 +82,64 @@ func (s *site) start() {
 	}
 }
 
+type heldBlobs struct {
+	storage.Blobs
+	packs *sync.RWMutex
+}
+
+func (b heldBlobs) Put(ctx context.Context, name string, data []byte) error {
+	if strings.Contains(name, "/pack/") {
+		b.packs.RLock()
+		defer b.packs.RUnlock()
+	}
+	return b.Blobs.Put(ctx, name, data)
+}
+
+// holdPacks keeps the server from writing a pack's object until it is released.
+func (s *site) holdPacks() (release func()) {
+	if s.stop != nil {
+		s.packs.Lock()
+		release = sync.OnceFunc(s.packs.Unlock)
+	} else { // A stack's rig holds them for as long as this answer is open.
+		held, err := http.Get(os.Getenv("CONSOLE_STACK_HOLD_URL"))
+		if err != nil {
+			s.t.Fatal(err)
+		}
+		release = func() { _ = held.Body.Close() }
+	}
+	s.t.Cleanup(release)
+	return release
+}
+
 // call makes a request such as "PUT feeds/f", which must succeed. Bodies are text, so that the tests
 // say exactly what is sent.
 func (s *site) call(request, body string) []byte {
 	s.t.Helper()
+	answer, err := s.send(request, body)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	return answer
+}
+
+func (s *site) send(request, body string) ([]byte, error) {
 	method, path, _ := strings.Cut(request, " ")
 	r, err := http.NewRequestWithContext(s.t.Context(), method, s.url+"/v1/"+path, strings.NewReader(body))
 	if err != nil {
-		s.t.Fatal(err)
+		return nil, err
 	}
 	r.Close = true
 	r.Header.Set("Authorization", "Bearer "+s.token)
 	response, err := http.DefaultClient.Do(r)
 	if err != nil {
-		s.t.Fatal(err)
+		return nil, err
 	}
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode >= 300 {
-		s.t.Fatalf("%s gave %s %s: %v", request, response.Status, answer, err)
+	if err == nil && response.StatusCode >= 300 {
+		err = fmt.Errorf("%s gave %s %s", request, response.Status, answer)
 	}
-	return answer
+	return answer, err
 }
 
 func decode[T any](s *site, answer []byte) (v T) {

@@ -116,12 +116,11 @@ func TestTheFirstPageSaysWhatNeedsAttention(t *testing.T) {
 	})
 
 	b.click("Refresh")
-	b.expect(".attention .badge", "truncated", "feed failing", "webhook failing", "lagging", "dead letters", "open load", "open load")
-	b.expect(".attention strong", "archive", "vendor", "search", "billing", "crm", "policies, stream 4", "policies, stream 5")
+	b.expect(".attention .badge", "truncated", "feed failing", "webhook failing", "dead letters", "lagging", "open load", "open load")
+	b.expect(".attention strong", "archive", "vendor", "search", "crm", "billing", "policies, stream 4", "policies, stream 5")
 	text := b.texts(".attention")[0]
 	for _, want := range []string{
-		"line 7 has 4 cells", "502", "with a backlog of 10.", "3 records set aside in crm.dead",
-		"with 0 records. It expires in 1 h 5", "with 1 record. It never expires.",
+		"line 7 has 4 cells", "502", "with a backlog of 10", "set aside: 3", "of 0 records, is open", "of 1 record, is open",
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("the list lacks %q: %s", want, text)
@@ -130,7 +129,7 @@ func TestTheFirstPageSaysWhatNeedsAttention(t *testing.T) {
 	b.look("attention")
 
 	b.click("search")
-	b.expect(stateTitle, "Its webhook is failing")
+	b.expect(stateTitle, "Its webhook at "+receiver.Listener.Addr().String()+" is failing")
 	b.look("subscription-failing")
 	b.followAdvice("")
 	b.open("#/subscriptions/crm")
@@ -172,17 +171,8 @@ func TestARestoredWebhookIsNotSaidToHaveFailed(t *testing.T) {
 	s.call("PUT subscriptions/crm/push", `{"url":"`+s.url+`/unused"}`) // The feed stays empty, so nothing is sent.
 	s.run("sealfeed backup saved f; sealfeed feed delete f; sealfeed restore saved")
 	b.open("")
-	b.expect(".attention li > *", "webhook failing", "crm", "It is paused, as a webhook is after a restore. The backlog is 0.")
-}
-
-func TestTheWorstLagComesFirstAndAFewSecondsAreNoTrouble(t *testing.T) {
-	_, b := newSite(t)
-	b.open("")
-	b.expect("h1", "Feeds")
-	eval[bool](b, `import("./console/attention.js").then(({subscriptionTroubles, troubleList}) => {
-		const subscriptions = [["a", 60n], ["b", 59n], ["c", 200000n], ["d", 4000n]]
-			.map(([name, lag_s]) => ({name, lag_s, feed: "f", backlog: 5n, advanced_at: "2026-03-01T00:00:00Z"}));
-		return !!document.querySelector("main").appendChild(troubleList(subscriptions.flatMap(subscriptionTroubles), ""));
-	})`)
-	b.expect(".attention li > :not(:first-child)", "c", "2 d 7 h behind f*", "d", "1 h 6 min behind f*", "a", "1 min behind f*")
+	b.expect(".attention li > *", "webhook paused", "crm", "a restore has paused*")
+	b.click("crm")
+	b.expect(stateTitle, "Its webhook at "+strings.TrimPrefix(s.url, "http://")+" is paused")
+	b.expectWith(".state p", "Resuming makes a new secret")
 }

@@ -21,7 +21,7 @@ func TestTheTableShowsRowsAsOfAnyPosition(t *testing.T) {
 	b.submit("prefix", "P-1004")
 	b.expect(".summary h2, tbody tr", "Rows as of commit 1", "P-1004 | Kite Cafe | 96.00 | lapsed")
 	b.submit("at", "2999-01-01 00:00:00")
-	b.expect(stateTitle, "No rows as of commit 3")
+	b.expect(stateTitle, "No key starts with that")
 
 	s.call("PUT feeds/mixed", "")
 	s.commit("mixed", "", `{"key":"a","value":{"n":1,"s":""}}`, `{"key":"b","value":{"n":"1","more":null}}`, `{"key":"c","value":"text"}`)

@@ -186,7 +186,7 @@ func TestCommitsAreReachedByNumberOrByTheTimeShown(t *testing.T) {
 		b.expect(firstCells, c.want...)
 	}
 	b.submit("at", "2001-01-01 09:30")
-	b.expect(stateTitle, "No commit is that early")
+	b.expectWith(".problem", "first commit")
 	b.submit("at", "2026-02-30")
 	b.expect(stateTitle, "That did not work")
 

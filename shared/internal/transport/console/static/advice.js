@@ -5,6 +5,7 @@
 import { get } from "./api.js";
 import { h } from "./dom.js";
 import { currentToken } from "./token.js";
+import { link } from "./widgets.js";
 
 /** @type {{token: string, info: Info} | undefined} */
 let known;
@@ -23,6 +24,15 @@ export function allows({ access }, scope, feed) {
   return covered && (access.scopes.includes(scope) || access.scopes.includes("admin"));
 }
 
+/** A feed's name, which is a link only if the token may follow it. @param {Info} info @param {string} feed */
+export function feedLink(info, feed) {
+  return allows(info, "read", feed) ? link(feed, `feeds/${feed}`) : feed;
+}
+
+export function serverURL() {
+  return new URL(".", location.href).href.replace(/\/$/, "").replaceAll("'", "%27");
+}
+
 /**
  * Introduces commands, or says why the token could not run them. The goal follows "To", and each command follows "sealfeed".
  * @param {Info} info
@@ -31,8 +41,7 @@ export function allows({ access }, scope, feed) {
  */
 export function advise(info, { goal, scope, feed, commands }) {
   if (!allows(info, scope, feed)) return h("p", {}, `To ${goal}, you need a token with the ${scope} scope.`);
-  const url = new URL(".", location.href).href.replace(/\/$/, "").replaceAll("'", "%27");
-  const lines = [`export SEALFEED_URL='${url}'`, ...commands.map((command) => `sealfeed ${command}`)];
+  const lines = [`export SEALFEED_URL='${serverURL()}'`, ...commands.map((command) => `sealfeed ${command}`)];
   return [
     h("p", {}, currentToken() ? `To ${goal}, put your token in SEALFEED_TOKEN and run:` : `To ${goal}:`),
     h("pre", { class: "command" }, lines.join("\n")),
@@ -47,14 +56,17 @@ export function adviseFirstFeed(info) {
 
 /** @param {Info} info @param {Feed} feed */
 export function adviseFirstRecord(info, feed) {
+  if (feed.schema?.columns) return h("p", {}, "It has a schema, so give it a file with `sealfeed load`.");
   const record = feed.require_version ? `'{"key": "k1", "version": 1, "value": "hello"}'` : "k1=hello";
-  return advise(info, { goal: "append a record", scope: "append", feed: feed.name, commands: [`append ${feed.name} --record ${record}`] });
+  const scope = feed.review ? "admin" : "append";
+  return advise(info, { goal: "append a record", scope, feed: feed.name, commands: [`append ${feed.name} --record ${record}`] });
 }
 
 /** @param {Info} info @param {Feed[]} feeds that it could be on */
 export function adviseFirstSubscription(info, feeds) {
   if (feeds.length === 0) return adviseFirstFeed(info);
-  const feed = (feeds.find(({ name }) => allows(info, "consume", name)) ?? feeds[0]).name;
-  const commands = [`subscribe ${feed.slice(0, 120)}-reader --feed ${feed}`];
+  const { name: feed, id } = feeds.find(({ name }) => allows(info, "consume", name)) ?? feeds[0];
+  // All feeds' subscriptions share their names, and those that are taken may not be visible from here.
+  const commands = [`subscribe ${feed.slice(0, 110)}-reader-${id.slice(0, 6)} --feed ${feed}`];
   return advise(info, { goal: "make one", scope: "consume", feed, commands });
 }

@@ -1,7 +1,8 @@
-// Calls the API. The console only reads.
+// Calls the API.
 
 /** @import {Params} from "./route.js" */
-/** @import {ProblemBody} from "./types.js" */
+/** @import {Feed, ProblemBody} from "./types.js" */
+import { noteServerTime } from "./clock.js";
 import { parse } from "./json.js";
 import { queryString } from "./route.js";
 import { currentToken } from "./token.js";
@@ -59,9 +60,33 @@ export async function unless(request, ...codes) {
  * @param {AbortSignal} signal
  * @returns {Promise<T>}
  */
-export async function get(path, params, signal) {
+export function get(path, params, signal) {
+  return call("GET", path, params, signal);
+}
+
+/**
+ * Approves or rejects a held load. These are the console's only writes.
+ * @param {Feed} feed
+ * @param {bigint} stream
+ * @param {"approve" | "reject"} verdict
+ * @param {AbortSignal} signal
+ */
+export function review(feed, stream, verdict, signal) {
+  return call("POST", `feeds/${feed.name}/streams/${stream}/${verdict}`, { id: feed.id }, signal);
+}
+
+/**
+ * @template T
+ * @param {string} method
+ * @param {string} path
+ * @param {Params} params
+ * @param {AbortSignal} signal
+ * @returns {Promise<T>}
+ */
+async function call(method, path, params, signal) {
   // The URL is relative, so that a proxy may put the server under a prefix.
-  const { response, text } = await request(`v1/${path}${queryString(params)}`, Number(params.wait ?? 0), signal);
+  const { response, text } = await request(method, `v1/${path}${queryString(params)}`, Number(params.wait ?? 0), signal);
+  if (response.status === 204) return /** @type {T} */ (undefined);
   const type = response.headers.get("Content-Type") ?? "";
   if (response.ok && type.startsWith("application/json")) return /** @type {T} */ (parse(text));
   if (type.startsWith("application/problem+json")) throw new Problem(/** @type {ProblemBody} */ (parse(text)), response);
@@ -69,18 +94,25 @@ export async function get(path, params, signal) {
   throw new Problem({ code, detail: `a gateway or proxy in front of the server answered with HTTP ${response.status}` }, response);
 }
 
-/** @param {string} url @param {number} waitMS how long the server has been asked to wait @param {AbortSignal} signal */
-async function request(url, waitMS, signal) {
+/**
+ * @param {string} method
+ * @param {string} url
+ * @param {number} waitMS how long the server has been asked to wait
+ * @param {AbortSignal} signal
+ */
+async function request(method, url, waitMS, signal) {
   const token = currentToken();
   const timeout = new AbortController();
   const finished = new AbortController();
   watchHealth(waitMS, finished.signal).catch(() => finished.signal.aborted || timeout.abort());
   try {
     const response = await fetch(url, {
+      method,
       signal: AbortSignal.any([signal, timeout.signal]),
       cache: "no-store", // Otherwise a browser queues the request behind a hung one for the same URL.
       headers: token ? { Authorization: `Bearer ${token}` } : {},
     });
+    noteServerTime(response);
     return { response, text: await response.text() };
   } catch {
     signal.throwIfAborted();

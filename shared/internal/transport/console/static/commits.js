@@ -2,13 +2,14 @@
 
 /** @import {Route} from "./route.js" */
 /** @import {Commit, Feed} from "./types.js" */
+/** @import {Column} from "./widgets.js" */
 import { get, Problem } from "./api.js";
 import { chart } from "./chart.js";
 import { h } from "./dom.js";
 import { emptyFeed, floorNotice } from "./feed.js";
 import { bytes, count, time, visible } from "./format.js";
 import { pager } from "./pager.js";
-import { commitAt, fixPosition, POSITION_HINT } from "./position.js";
+import { commitAt, fixState, POSITION_HINT } from "./position.js";
 import { orProblem } from "./problem.js";
 import { commitLink } from "./record-table.js";
 import { empty, link, paramForm, table } from "./widgets.js";
@@ -38,7 +39,7 @@ export async function commitsView(route, feed) {
  */
 async function pageTop(route, feed) {
   const { after, at } = route.params;
-  if (!after) return at ? commitAt(route, feed, await fixPosition(route, feed, at)) : feed.head;
+  if (!after) return at ? commitAt(route, feed, await fixState(route, feed, at)) : feed.head;
   if (!/^\d+$/.test(after)) throw new Problem({ code: "invalid_request", detail: "after, in the URL, must be a commit number" });
   return BigInt(after) - LISTED > feed.head ? feed.head : BigInt(after) - 1n;
 }
@@ -61,13 +62,23 @@ async function commitsPage(route, feed) {
     feed.keyed
       ? [link("Diff", `${path}/diff`, { to: commit }), " · ", link("Table", `${path}/table`, { at: commit })]
       : commitLink(feed, commit, "Records");
+  /**
+   * @param {string} title
+   * @param {string} style
+   * @param {"as_of" | "author" | "approved_by"} field
+   * @returns {Column<Commit>[]} the column, if any of the commits has that
+   */
+  const given = (title, style, field) => (listed.some((c) => c[field]) ? [[title, style, (c) => visible(c[field] ?? "")]] : []);
   return [
     chart(feed.name, commits),
     table(
       "Commits",
       [
         ["Commit", "", (c) => h("strong", {}, commitLink(feed, c.commit))],
-        ["Time (UTC)", "quiet tight", (c) => time(c.time)],
+        ["Time", "quiet tight", (c) => time(c.time)],
+        ...given("Date", "", "as_of"),
+        ...given("Author", "minor", "author"),
+        ...given("Approved by", "minor", "approved_by"),
         ["Message", "grow minor", (c) => c.message && h("bdi", { title: c.message }, visible(c.message))],
         ["Records", "number", (c) => count(c.records)],
         ["Size", "number minor", (c) => bytes(c.bytes)],

@@ -5,6 +5,7 @@
 import { Problem } from "./api.js";
 import { readDiff, Tally } from "./changes.js";
 import { fragment, h } from "./dom.js";
+import { erasureMark } from "./erasures.js";
 import { count, plural, visible, visibleKey } from "./format.js";
 import { href } from "./route.js";
 import { badge, reveal } from "./widgets.js";
@@ -18,7 +19,7 @@ let counted;
 
 /** @param {Route} route @param {Feed} feed @param {Params} range @param {Diff} page that is being shown @param {string} title */
 export async function diffSummary(route, feed, range, page, title) {
-  const id = href(feed.name, range);
+  const id = href(erasureMark(feed), range);
   if (!route.params.after) counted = { id, tally: new Tally().add(page) };
   if (counted?.id !== id) counted = { id, tally: new Tally().add(await readDiff(route, feed, { ...range, limit: 1000 })) };
   const { tally } = counted;

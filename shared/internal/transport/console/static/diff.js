@@ -3,7 +3,7 @@
 /** @import {ChangedCell} from "./changes.js" */
 /** @import {Child} from "./dom.js" */
 /** @import {Route} from "./route.js" */
-/** @import {Change, Diff, Feed, KeyValue} from "./types.js" */
+/** @import {Change, Diff, Feed, KeyValue, Schema} from "./types.js" */
 import { cell, grid } from "./cells.js";
 import { changedCells, readDiff } from "./changes.js";
 import { sideBySide } from "./compare.js";
@@ -15,8 +15,10 @@ import { LONG_LINE, markChanges } from "./marks.js";
 import { cursorPager } from "./pager.js";
 import { layOut } from "./payload.js";
 import { commitAt, fixPosition, POSITION_HINT, pinnedHead, positionLabel } from "./position.js";
+import { hasKeys, noKeyMatches } from "./prefix.js";
 import { orProblem } from "./problem.js";
 import { keyLink } from "./record-table.js";
+import { schemaAt } from "./schema.js";
 import { empty, link, paramForm, reveal, table } from "./widgets.js";
 
 const CELLS_SHOWN = 1000;
@@ -49,6 +51,7 @@ async function diffPage(route, feed, form) {
   const { after, prefix } = route.params;
   const to = await fixPosition(route, feed, route.params.to ?? "head");
   const from = await (route.params.from ? fixPosition(route, feed, route.params.from) : commitBefore(route, feed, to));
+  if (from === to && !route.params.from && feed.floor > 0n) return atTheFloor(route, feed);
   form.append(h("a", { id: "swap", class: "button", href: route.with({ from: to, to: from }) }, "Swap"));
 
   const diff = await readDiff(route, feed, { from, to, prefix, after, limit: 100 });
@@ -56,29 +59,40 @@ async function diffPage(route, feed, form) {
   const trimmed = diff.trimmed && floorNotice(feed, "Earlier values from them are gone, so a key that was updated may be listed as added.");
   const keys = diff.added.length + diff.updated.length + diff.deleted.length;
   if (keys === 0 && !diff.next && !after) {
-    const which = prefix ? "Every key with that prefix" : "Every key";
+    if (prefix && !(await hasKeys(route, feed, prefix, to))) return noKeyMatches(route, feed, prefix, to);
+    const which = `Every key${prefix ? " with that prefix" : ""}${feed.erased ? " that has not been erased" : ""}`;
     return [
       trimmed || (diff.to <= feed.floor && floorNotice(feed)),
-      empty("No differences", `${which} has the same content at ${start} as at ${end}. Records with no key are not compared.`),
+      empty(
+        feed.erased ? "No differences are left" : "No differences",
+        `${which} has the same content at ${start} as at ${end}. Records with no key are not compared.`,
+      ),
     ];
   }
   return [
     trimmed,
     await diffSummary(route, feed, { from, to, prefix }, diff, `From ${start} to ${end}`),
-    sections(feed, diff),
+    sections(feed, diff, await Promise.all([from, to].map((at) => schemaAt(route, feed, at)))),
     cursorPager(route, `${plural(keys, "key")} on this page`, diff.next, { head: pinnedHead(route, feed) }),
   ];
 }
 
-/** @param {Feed} feed @param {Diff} diff @returns {Child} */
-function sections(feed, diff) {
+/** The commit before the floor is not there to be compared with. @param {Route} route @param {Feed} feed */
+function atTheFloor(route, feed) {
+  const next = feed.floor < feed.head && h("a", { href: route.with({ to: feed.floor + 1n }) }, "Go to the oldest that is kept");
+  return [floorNotice(feed), empty("What this commit changed is gone", ["The state before it has left the log. ", next])];
+}
+
+/** @param {Feed} feed @param {Diff} diff @param {(Schema | undefined)[]} schemas before and after @returns {Child} */
+export function sections(feed, diff, [before, after]) {
+  const schemas = { before, after };
   const updates = diff.updated.map((change) => ({ change, cells: changedCells(change) }));
   const cells = updates.flatMap(({ change, cells }) => cells.map((each) => ({ key: change.key, ...each })));
   const others = updates.filter(({ cells }) => cells.length === 0).map(({ change }) => wholeValues(feed, change));
   /** @param {string} title @param {Change[]} changes @param {"before" | "after"} side */
   const section = (title, changes, side) => {
     const rows = changes.map((change) => ({ key: change.key, ...change[side] }));
-    return rows.length > 0 && h("section", { class: `stack rows-${side}` }, h("h3", {}, title), grid(feed, title, rows));
+    return rows.length > 0 && h("section", { class: `stack rows-${side}` }, h("h3", {}, title), grid(feed, title, rows, schemas[side]));
   };
   return [
     cells.length > 0 && cellTable(feed, cells),

@@ -19,15 +19,10 @@ export function bytes(n) {
   return power === 0 ? `${n} B` : `${(Number(n) / 1024 ** power).toFixed(1)} ${units[power]}`;
 }
 
-/** @param {string} instant in RFC 3339 */
+/** It has its zone, so that a copy means the same in any field and on the command line. @param {string} instant in RFC 3339 */
 export function time(instant) {
   const utc = new Date(instant).toISOString();
-  return h("time", { datetime: utc, title: instant }, `${utc.slice(0, 10)} ${utc.slice(11, 19)}`);
-}
-
-/** @param {string | undefined} instant in RFC 3339 @returns {number} the seconds since then, by the browser's clock; 0 if there is none */
-export function age(instant) {
-  return instant ? (Date.now() - Date.parse(instant)) / 1000 : 0;
+  return h("time", { datetime: utc, title: instant }, `${utc.slice(0, 10)} ${utc.slice(11, 19)}Z`);
 }
 
 /** @param {bigint | number} seconds @returns {string} in its two largest units, such as "3 h 20 min" */

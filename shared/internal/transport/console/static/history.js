@@ -5,11 +5,12 @@
 import { get, unless } from "./api.js";
 import { h } from "./dom.js";
 import { floorNotice } from "./feed.js";
-import { plural } from "./format.js";
+import { plural, visibleKey } from "./format.js";
 import { missingKey } from "./missing-key.js";
 import { cursorPager } from "./pager.js";
 import { orProblem } from "./problem.js";
 import { recordColumns, recordDetail } from "./record-table.js";
+import { timeline } from "./timeline.js";
 import { badge, empty, link, notice, paramForm, table } from "./widgets.js";
 
 /** @param {Route} route @param {Feed} feed */
@@ -37,8 +38,29 @@ export async function historyView(route, feed) {
   ];
 }
 
-/** @param {Route} route @param {Feed} feed @param {string} key */
-async function keyHistory(route, feed, key) {
+/**
+ * Returns the key that a user means. One typed as A,1 is the composite key ["A","1"] if only that has records, as on the command line.
+ * @param {Route} route
+ * @param {Feed} feed
+ * @param {string} typed
+ */
+async function resolveKey(route, feed, typed) {
+  const parts = [...`${typed},`.matchAll(/(?:"((?:[^"]|"")*)"|([^,]*)),/gy)].map(
+    ([, quoted, plain]) => plain ?? quoted.replaceAll('""', '"'),
+  );
+  /** @param {string} key */
+  const hasRecords = async (key) => {
+    /** @type {{records: FeedRecord[]} | undefined} */
+    const page = await unless(get(`feeds/${feed.name}/history`, { key, limit: 1 }, route.signal), "invalid_request");
+    return Boolean(page?.records.length);
+  };
+  const composite = JSON.stringify(parts);
+  return parts.length > 1 && !(await hasRecords(typed)) && (await hasRecords(composite)) ? composite : typed;
+}
+
+/** @param {Route} route @param {Feed} feed @param {string} typed */
+async function keyHistory(route, feed, typed) {
+  const key = await resolveKey(route, feed, typed);
   /** @type {[{records: FeedRecord[], next?: string}, FeedRecord | undefined]} */
   const [{ records, next }, winner] = await Promise.all([
     get(`feeds/${feed.name}/history`, { key, after: route.params.after, limit: 50 }, route.signal),
@@ -50,9 +72,11 @@ async function keyHistory(route, feed, key) {
   const columns = recordColumns(feed, "offset").filter(([name]) => name !== "Key");
   columns.splice(3, 0, ["State", "", (record) => record.offset === winner?.offset && badge(state, "good")]);
   return [
+    key !== typed && notice(["This is the composite key ", h("bdi", { class: "code" }, visibleKey(key)), "."]),
     winner
       ? [h("h2", {}, title), h("div", { class: "card padded" }, recordDetail(feed, winner))]
       : notice("This key is deleted: its winning record is a tombstone."),
+    await timeline(route, feed, records),
     h("h2", {}, "History"),
     h("p", { class: "hint" }, "Newest first. The highest version wins, and among equals the highest offset."),
     table("History", columns, records),

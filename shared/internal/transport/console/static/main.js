@@ -3,6 +3,7 @@
 /** @import {Child} from "./dom.js" */
 import { serverInfo } from "./advice.js";
 import { hasCode } from "./api.js";
+import { arrivalsView } from "./arrivals.js";
 import { commitsView } from "./commits.js";
 import { diffView } from "./diff.js";
 import { find, fragment, h } from "./dom.js";
@@ -10,15 +11,18 @@ import { inFeed } from "./feed.js";
 import { feedsView } from "./feeds.js";
 import { historyView } from "./history.js";
 import { onKey } from "./keyboard.js";
+import { lettersView } from "./letters.js";
 import { problemPanel } from "./problem.js";
 import { recordsView, recordView } from "./records.js";
 import { Route, refresh } from "./route.js";
+import { schemaView } from "./schema.js";
 import { streamsView, streamView } from "./streams.js";
 import { subscriptionView } from "./subscription.js";
 import { allSubscriptionsView, subscriptionsView } from "./subscriptions.js";
 import { tableView } from "./table.js";
 import { setUpTheme } from "./theme.js";
 import { currentToken, tokenAccepted, tokenPrompt, useToken } from "./token.js";
+import { useView } from "./use.js";
 import { empty, link, setTitle } from "./widgets.js";
 
 /**
@@ -35,11 +39,15 @@ const VIEWS = {
   "feeds/*/records/*": ["Record", inFeed(recordView)],
   "feeds/*/history": ["Key history", inFeed(historyView)],
   "feeds/*/diff": ["Diff", inFeed(diffView)],
+  "feeds/*/schema": ["Schema", inFeed(schemaView)],
+  "feeds/*/arrivals": ["Arrivals", inFeed(arrivalsView)],
+  "feeds/*/use": ["Use", inFeed(useView)],
   "feeds/*/streams": ["Streams", inFeed(streamsView)],
   "feeds/*/streams/*": ["Stream", inFeed(streamView)],
   "feeds/*/subscriptions": ["Subscriptions", inFeed(subscriptionsView)],
   "subscriptions": ["Subscriptions", allSubscriptionsView],
   "subscriptions/*": ["Subscription", subscriptionView],
+  "subscriptions/*/letters": ["Dead letters", lettersView],
 };
 
 /** How long the old view may stay under a new URL. Most views arrive sooner, and then nothing flickers. */

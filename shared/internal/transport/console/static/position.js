@@ -3,21 +3,11 @@
 /** @import {Route} from "./route.js" */
 /** @import {Feed, Head, Page} from "./types.js" */
 import { get } from "./api.js";
+import { parseTime } from "./times.js";
 
 export const POSITION_HINT =
-  "A position is a commit number, a UTC date or time such as 2026-01-31 09:00:00, earliest, head, head~N, asof:DATE or offset:N.";
-
-/**
- * Rewrites a date, or a UTC time with no zone, as the API takes it.
- * @param {string} text
- */
-function withZone(text) {
-  const [, date, minute = "00:00", second, fraction] =
-    /^(\d{4}-\d\d-\d\d)(?:[T\s]+(\d\d:\d\d)(:\d\d)?(\.\d+)?)?(?:\s*UTC)?$/i.exec(text) ?? [];
-  if (!date) return text.replace(/\s+/, "T");
-  // The console prints whole seconds, and the time that it prints for a commit should include that commit.
-  return `${date}T${minute}${second ? second + (fraction ?? ".999999999") : ":00.0"}Z`;
-}
+  "A position is a commit number, a date or a time such as 2026-01-31 09:00:00Z, today, yesterday, earliest, head, head~N, " +
+  "asof:DATE or offset:N.";
 
 /**
  * The head that a view's pages share. Without it, new commits would shift the pages under the reader.
@@ -39,9 +29,10 @@ export async function fixPosition(route, feed, text) {
   const head = pinnedHead(route, feed);
   const [fromHead, back = "0"] = /^head(?:~(\d+))?$/i.exec(text) ?? [];
   if (fromHead && BigInt(back) <= head) return String(head - BigInt(back));
-  if (!/^(asof:)?\d{4}-\d\d-\d\d/i.test(text)) return text;
-  const commit = await commitAt(route, feed, withZone(text));
-  return String(commit < head ? commit : head);
+  if (text.startsWith("asof:")) return fixState(route, feed, text);
+  const time = parseTime(text);
+  if (!time) return text;
+  return settle(route, feed, text, await commitAt(route, feed, time.instant), `before ${time.shown}`);
 }
 
 /**
@@ -49,13 +40,29 @@ export async function fixPosition(route, feed, text) {
  * @param {Route} route
  * @param {Feed} feed
  * @param {string} text
+ * @returns {Promise<string>}
  */
 export async function fixState(route, feed, text) {
-  if (!/^\d{4}-\d\d-\d\d/.test(text)) return fixPosition(route, feed, text);
-  const head = pinnedHead(route, feed);
+  const time = text.startsWith("asof:") ? { instant: text, shown: `the business date ${text.slice("asof:".length)}` } : parseTime(text);
+  if (!time) return fixPosition(route, feed, text);
   /** @type {Head} */
-  const { commit } = await get(`feeds/${feed.name}/head`, { at: withZone(text) }, route.signal);
-  return String(commit < head ? commit : head);
+  const { commit } = await get(`feeds/${feed.name}/head`, { at: time.instant }, route.signal);
+  return settle(route, feed, text, commit, `as of ${time.shown}`);
+}
+
+/**
+ * Says which commit a time stands for, and returns that.
+ * @param {Route} route
+ * @param {Feed} feed
+ * @param {string} text
+ * @param {bigint} found
+ * @param {string} meaning
+ */
+function settle(route, feed, text, found, meaning) {
+  const head = pinnedHead(route, feed);
+  const commit = found < head ? found : head;
+  route.remarks.add(`${text} is commit ${commit}, the last ${meaning}.`);
+  return String(commit);
 }
 
 /**

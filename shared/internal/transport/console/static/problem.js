@@ -103,12 +103,15 @@ function waysOn(route, problem) {
 
 /** @param {Route} route @param {bigint} floor */
 function pastTheFloor(route, floor) {
-  const [, feed, tab] = route.parts;
-  if (!tab || tab === "table" || tab === "commits")
-    return way("Go to the oldest that is kept", route.with({ at: tab === "commits" ? floor + 1n : floor }));
-  const path = `feeds/${feed}/${tab === "diff" ? "diff" : "records"}`;
-  const { mode, to = "" } = route.params;
-  const kept = { mode, to: /^\d+$/.test(to) && BigInt(to) > floor ? to : undefined };
+  const [, name, tab] = route.parts;
+  const { head = floor, trimmed_through: trimmed = 0n } = route.feed ?? {};
+  const first = floor < head ? floor + 1n : head;
+  const oldest = "Go to the oldest that is kept";
+  if (tab === "commits") return way(oldest, route.with({ at: first }));
+  if (!tab || tab === "table") return way(oldest, route.with({ at: trimmed < floor ? floor : first })); // A trim leaves nothing at the floor.
+  const path = `feeds/${name}/${tab === "diff" ? "diff" : "records"}`;
+  const { mode, prefix, to = "" } = route.params;
+  const kept = { mode, prefix, to: /^\d+$/.test(to) && BigInt(to) > floor ? to : undefined };
   return [
     way(`Go on from commit ${floor}`, href(path, { from: floor, ...kept })),
     way("Start from all that is kept", href(path, { from: "earliest", ...kept })),

@@ -41,7 +41,7 @@ export function recordColumns(feed, numberedBy) {
     ["Key", "key", (r) => r.key !== undefined && keyLink(feed, r.key)],
     ["Version", "number minor", (r) => r.version?.toString()],
     ["Value", "grow", preview],
-    ["Appended (UTC)", "quiet minor", (r) => time(r.time)],
+    ["Appended", "quiet minor", (r) => time(r.time)],
   ];
 }
 

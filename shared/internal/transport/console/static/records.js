@@ -76,7 +76,7 @@ async function recordsPage(route, feed) {
     page.records.length > 0
       ? table("Records", recordColumns(feed, "offset"), page.records)
       : empty(
-          "No records in this range",
+          feed.erased ? "No records are left in this range" : "No records in this range",
           `A range starts after its first position: commit 1 is after 0 through 1. The head is commit ${page.head}.`,
         ),
     cursorPager(route, plural(page.records.length, "record"), page.more ? page.end : undefined, { head: pinnedHead(route, feed) }),

@@ -1,6 +1,7 @@
 // The console's state is the URL's fragment, such as #/feeds/orders/records?mode=LATEST.
 // A browser never sends a fragment, so keys in it stay out of logs and referrers.
 
+/** @import {Feed} from "./types.js" */
 /** @typedef {Record<string, string | bigint | number | undefined>} Params */
 
 /** @param {Params} params @returns {string} a query with its "?", without the empty values */
@@ -24,11 +25,22 @@ export class Route {
     /** @type {Record<string, string | undefined>} */
     this.params = Object.fromEntries([...new URLSearchParams(query.join("?"))].filter(([, value]) => value !== ""));
     this.signal = signal;
+    /** The feed that is shown, once it has been read. @type {Feed | undefined} */
+    this.feed = undefined;
+    /** How the times in the URL were read. @type {Set<string>} */
+    this.remarks = new Set();
   }
 
   /** @param {Params} changes @returns {string} a link to the first page of this view, with those changes */
   with(changes) {
     return href(this.path, { ...this.params, after: undefined, head: undefined, ...changes });
+  }
+
+  /** Adds to the URL without showing it again, so that a refresh and Back find them. @param {Record<string, string>} params */
+  remember(params) {
+    if (this.signal.aborted) return;
+    Object.assign(this.params, params);
+    history.replaceState(null, "", href(this.path, this.params));
   }
 }
 

@@ -3,25 +3,28 @@
 /** @import {Route} from "./route.js" */
 /** @import {Feed, Page, Stream} from "./types.js" */
 import { get } from "./api.js";
+import { age } from "./clock.js";
 import { h } from "./dom.js";
-import { age, bytes, count, duration, plural } from "./format.js";
+import { bytes, count, duration, plural } from "./format.js";
 import { cursorPager } from "./pager.js";
 import { orProblem } from "./problem.js";
 import { commitLink, recordColumns } from "./record-table.js";
 import { modeChoices } from "./records.js";
+import { reviewView } from "./review.js";
 import { badge, empty, link, switcher, table } from "./widgets.js";
 
 /** @type {Record<string, "accent" | "warn" | "good" | "bad">} */
 const TONES = { open: "accent", sealing: "warn", sealed: "good", aborted: "bad" };
 
 /** @param {Stream} stream that is explicit and open */
-export function expiry({ expires }) {
+function expiry({ expires }) {
   if (!expires) return "never expires";
   return age(expires) < 0 ? `expires in ${duration(-age(expires))}` : "has expired, and is about to be aborted";
 }
 
 /** @param {Stream} stream */
 function kind(stream) {
+  if (stream.held && stream.state === "open") return `A load that is held for review, and ${expiry(stream)}`;
   if (stream.state !== "open") return stream.auto ? "Auto" : "Explicit";
   const open = `open for ${duration(age(stream.opened))}`;
   return stream.auto ? `Auto: ${open}, and seals itself` : `Explicit: ${open}, and ${expiry(stream)}`;
@@ -76,6 +79,13 @@ export async function streamView(route, feed) {
       `${plural(stream.records, "record")}, ${bytes(stream.bytes)}. ${kind(stream)}.`,
       stream.commit !== null && commitLink(feed, stream.commit, `commit ${stream.commit}`),
     ),
+    await (stream.held && stream.state === "open" ? reviewView(route, feed, stream, stream.held) : streamRecords(route, feed, stream)),
+  ];
+}
+
+/** @param {Route} route @param {Feed} feed @param {Stream} stream */
+async function streamRecords(route, feed, stream) {
+  return [
     // What a stream changes is not known until it is sealed.
     stream.state !== "aborted" &&
       h("div", { class: "toolbar" }, modeChoices(route, feed.keyed, stream.state === "sealed" ? "" : "CHANGES")),

@@ -5,11 +5,14 @@
 import { get } from "./api.js";
 import { grid } from "./cells.js";
 import { h } from "./dom.js";
+import { downloadButton } from "./download.js";
 import { emptyFeed, floorNotice } from "./feed.js";
 import { plural } from "./format.js";
 import { cursorPager } from "./pager.js";
 import { fixState, POSITION_HINT, pinnedHead, positionLabel } from "./position.js";
+import { noKeyMatches } from "./prefix.js";
 import { orProblem } from "./problem.js";
+import { schemaAt } from "./schema.js";
 import { empty, link, paramForm } from "./widgets.js";
 
 /** @param {Route} route @param {Feed} feed */
@@ -39,21 +42,24 @@ async function tablePage(route, feed) {
   const pages = cursorPager(route, plural(records.length, "row"), next, { head: pinnedHead(route, feed) });
   if (records.length === 0) {
     if (next || after) return [empty("No rows on this page", "The keys in this part of the table are all deleted."), pages];
-    return empty(
-      `No rows ${asOf}`,
-      prefix
-        ? "No key starts with that. Letter case and spaces count."
-        : ["A row is a key that is not deleted. Records with no key are among ", link("the records", `feeds/${feed.name}/records`), "."],
-    );
+    if (prefix) return noKeyMatches(route, feed, prefix, at);
+    return empty(`No rows ${asOf}`, [
+      "A row is a key that is not deleted. Records with no key are among ",
+      link("the records", `feeds/${feed.name}/records`),
+      ".",
+    ]);
   }
+  const schema = await schemaAt(route, feed, at);
   return [
     h(
       "div",
       { class: "summary" },
       h("h2", {}, `Rows ${asOf}`),
       commit > feed.floor && link("What that commit changed", `feeds/${feed.name}/diff`, { to: commit, prefix }),
+      link("Use this table", `feeds/${feed.name}/use`),
+      downloadButton(route, feed, at, schema),
     ),
-    grid(feed, "Rows", records),
+    grid(feed, "Rows", records, schema),
     pages,
   ];
 }

@@ -5,6 +5,7 @@
 /** @import {Feed, FeedRecord, Head, Page} from "./types.js" */
 import { get, hasCode, Problem, sleep } from "./api.js";
 import { fragment, h } from "./dom.js";
+import { erasureMark } from "./erasures.js";
 import { feedStats } from "./feed.js";
 import { plural } from "./format.js";
 import { problemPanel } from "./problem.js";
@@ -17,11 +18,13 @@ const MOST_ROWS = 300;
 const WAIT_MS = 5000; // short, since a frozen server is noticed only once a poll is overdue
 const BREATH_MS = 250; // between polls, so that a busy feed cannot keep the page or the server busy
 const LONGEST_RETRY_MS = 5000;
+const ERASURE_CHECK_MS = 3000;
 
 /** @param {Route} route @param {Feed} feed */
 export async function liveTail(route, feed) {
   const tail = new Tail(route, feed);
   tail.follow(await tail.firstPage()).catch((error) => tail.fail(error));
+  tail.watchErasures().catch((error) => tail.fail(error));
   return tail.element;
 }
 
@@ -72,8 +75,25 @@ class Tail {
     const { commits } = await get(`${this.path}/log`, { from: floor, limit: 1 }, this.route.signal);
     const lowest = commits[0]?.first_offset ?? next_offset;
     const recent = next_offset - RECENT;
-    this.passedFrom = recent > lowest ? recent : lowest;
-    return this.poll(`offset:${this.passedFrom}`, 0);
+    // The URL keeps where the tail began, so that a refresh or Back misses nothing.
+    const { start = "" } = this.route.params;
+    const resumes = /^\d+$/.test(start) && BigInt(start) <= next_offset;
+    this.passedFrom = resumes ? BigInt(start) : recent > lowest ? recent : lowest;
+    this.passedTo = this.passedFrom > lowest ? this.passedFrom : lowest;
+    this.route.remember({ start: String(this.passedFrom) });
+    return this.poll(`offset:${this.passedTo}`, 0);
+  }
+
+  /** Draws the view afresh once records are erased, even if it is paused or a row is open. An erasure need not make a commit. */
+  async watchErasures() {
+    for (const mark = erasureMark(this.feed); ; ) {
+      await sleep(ERASURE_CHECK_MS, this.route.signal);
+      try {
+        if (!document.hidden && erasureMark(await get(this.path, {}, this.route.signal)) !== mark) return refresh();
+      } catch (error) {
+        if (!(error instanceof Problem && error.passing)) throw error;
+      }
+    }
   }
 
   /** Runs until the user moves on or a request is refused. @param {Page} first */

@@ -4,6 +4,7 @@
 
 /**
  * @typedef {object} Feed
+ * @property {string} id
  * @property {string} name
  * @property {boolean} keyed
  * @property {boolean} require_version
@@ -20,6 +21,32 @@
  * @property {{feed?: string, commit: bigint}} [forked_from]
  * @property {boolean} [retention_compacts]
  * @property {{key?: string, columns?: string[]}} [import]
+ * @property {{version: bigint, columns: bigint}} [schema]
+ * @property {string} [as_of]
+ * @property {boolean} [review]
+ * @property {bigint} [expect_every_s]
+ * @property {string} [last_arrival]
+ * @property {Refusal} [last_refusal]
+ * @property {boolean} [erasing]
+ * @property {{records: bigint, last_at?: string, uncounted?: boolean}} [erased]
+ */
+
+/**
+ * @typedef {object} Refusal
+ * @property {string} time
+ * @property {string} cause
+ * @property {bigint} [line]
+ * @property {{check: string, column?: string, cells: bigint}[]} [counts]
+ * @property {{check: string, column?: string, line: bigint}[]} [cells]
+ */
+
+/**
+ * @typedef {object} Schema
+ * @property {bigint} version
+ * @property {string[]} key
+ * @property {{name: string, type: string, declared: boolean}[]} columns
+ * @property {Check[]} [checks]
+ * @property {bigint} [commit]
  */
 
 /**
@@ -41,6 +68,7 @@
 
 /**
  * @typedef {object} Subscription
+ * @property {string} id
  * @property {string} name
  * @property {string} feed
  * @property {bigint} commit
@@ -55,7 +83,7 @@
  * @property {bigint} lag_s
  * @property {string | null} advanced_at
  * @property {DeadLetters} [dead_letters]
- * @property {{state: string, attempts: bigint, last_error: string, next_attempt: string | null}} [push]
+ * @property {{state: string, attempts: bigint, last_error: string, next_attempt: string | null, redriving: boolean, waiting?: bigint}} [push]
  */
 
 /**
@@ -68,6 +96,7 @@
  * @property {bigint | null} commit
  * @property {string} [opened]
  * @property {string} [expires]
+ * @property {Hold} [held]
  */
 
 /**
@@ -79,9 +108,15 @@
  * @property {bigint} bytes
  * @property {string} time
  * @property {string} [message]
+ * @property {string} [as_of]
+ * @property {string} [author]
+ * @property {string} [approved_by]
  */
 
-/** @typedef {{id: string, segments: string, expires: string}} Member */
+/** @typedef {{id: string, segments: string, expires: string, seen_at: string}} Member */
+/** @typedef {{kind: string, columns?: string[], value?: string, values?: string[]}} Check */
+/** @typedef {{since: string, head: bigint, author?: string, message?: string, as_of?: string, schema?: Schema}} Hold */
+/** @typedef {{feed: string, kind: string, since: string, detail: string, stream?: bigint, subscription?: string}} Attention */
 /** @typedef {{commit: bigint, floor: bigint, next_offset: bigint}} Head */
 /** @typedef {{records: FeedRecord[], end: string, commit: bigint, head: bigint, more: boolean}} Page */
 /** @typedef {{commit: bigint, records: FeedRecord[], next?: string}} Table */
@@ -89,7 +124,7 @@
 /** @typedef {Payload & {version: bigint, offset: bigint}} KeyValue */
 /** @typedef {{key: string, before?: KeyValue, after?: KeyValue, omitted?: boolean}} Change */
 /** @typedef {{from: bigint, to: bigint, added: Change[], updated: Change[], deleted: Change[], next?: string, trimmed?: boolean}} Diff */
-/** @typedef {{feed?: string, records: bigint, last_at: string}} DeadLetters */
+/** @typedef {{feed?: string, records: bigint, last_at: string, first_offset?: bigint}} DeadLetters */
 /** @typedef {"read" | "append" | "consume" | "admin"} Scope */
 /** @typedef {{version: string, backend: string, access?: {feeds: string[], scopes: Scope[]}}} Info */
 /** @typedef {{code: string, detail: string, floor?: bigint, first_stream?: bigint}} ProblemBody */

@@ -11,7 +11,9 @@ export function link(label, path, params) {
   return h("a", { href: href(path, params) }, label);
 }
 
-/** @param {Child} label @param {"good" | "warn" | "bad" | "accent" | ""} [tone] */
+/** @typedef {"good" | "warn" | "bad" | "accent" | ""} Tone */
+
+/** @param {Child} label @param {Tone} [tone] */
 export function badge(label, tone = "") {
   return h("span", { class: `badge ${tone}` }, label);
 }
