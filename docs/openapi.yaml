@@ -1993,7 +1993,6 @@ components:
         as_of: {$ref: "#/components/schemas/Date"}
         author: {type: string}
         message: {type: string}
-        as_of: {type: string, description: "The business date that its commit will have."}
         schema: {$ref: "#/components/schemas/Schema"}
     Status:
       type: object

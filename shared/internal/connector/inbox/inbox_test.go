@@ -214,11 +214,20 @@ type interfering struct {
 	interfere func()
 }
 
-func (i interfering) Write(ctx context.Context, w storage.Write) (storage.Item, error) {
+func (i interfering) before(w storage.Write) {
 	if strings.HasPrefix(w.Key.Sort, "import/") {
 		i.interfere()
 	}
+}
+
+func (i interfering) Write(ctx context.Context, w storage.Write) (storage.Item, error) {
+	i.before(w)
 	return i.Table.Write(ctx, w)
+}
+
+func (i interfering) Transact(ctx context.Context, writes []storage.Write) error {
+	i.before(writes[0])
+	return i.Table.Transact(ctx, writes)
 }
 
 func TestASnapshotStartsAgainWhenTheHeadMoves(t *testing.T) {
@@ -265,7 +274,7 @@ func TestFilesThatCannotBeLoaded(t *testing.T) {
 	for key, want := range map[string]string{
 		"inbox/a.csv":           "the file is in no feed's folder",
 		"inbox/none/a.csv":      `there is no feed "none"`,
-		"inbox/-../日本語":          `"-.." is not a valid feed name`,
+		"inbox/-../日本語":         `"-.." is not a valid feed name`,
 		"inbox/Orders/a.csv":    "the file was deleted or replaced",
 		"inbox/Orders/2026/":    "",
 		"inbox/Orders/_SUCCESS": "",

@@ -77,7 +77,7 @@ func (s *site) hold(price string) string {
 
 func (s *site) expectHead(feed string, want api.CommitNum) {
 	s.t.Helper()
-	if got := decode[api.Head](s, s.call("GET feeds/"+feed+"/head", "")).Commit; got != want {
+	if got := decode[api.FeedHead](s, s.call("GET feeds/"+feed+"/head", "")).Commit; got != want {
 		s.t.Fatalf("the head is commit %d, want %d", got, want)
 	}
 }
