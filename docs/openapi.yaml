@@ -1983,6 +1983,14 @@ components:
               line: {type: integer}
               column: {type: string}
               check: {type: string}
+    Erased:
+      type: object
+      description: Only if erasures have taken records. Every read lacks those, at any position, but `records` still counts them.
+      required: [records]
+      properties:
+        records: {$ref: "#/components/schemas/Count"}
+        last_at: {$ref: "#/components/schemas/Time"}
+        uncounted: {type: boolean, description: "Others may have been erased by a restore, or by an earlier release."}
     Hold:
       type: object
       description: A load that was stored for a review. It waits for that while its stream is open.
@@ -2069,14 +2077,7 @@ components:
         ends_line: {type: boolean, description: "The last file that it took was text, with a final line end."}
         oldest_unsealed: {$ref: "#/components/schemas/Time"}
         last_error: {type: string, description: Why background work on the feed last failed.}
-        erased:
-          type: object
-          description: Only if erasures have taken records. Every read lacks those, at any position, but `records` still counts them.
-          required: [records]
-          properties:
-            records: {$ref: "#/components/schemas/Count"}
-            last_at: {$ref: "#/components/schemas/Time"}
-            uncounted: {type: boolean, description: "Others may have been erased before a restore, or by an earlier release."}
+        erased: {$ref: "#/components/schemas/Erased"}
         erasing: {type: boolean, description: "An erasure has not removed all its records yet."}
         erasures: {type: integer, format: int64, description: "How many have reached the feed. Without any, no key is suppressed."}
         schema: {$ref: "#/components/schemas/SchemaSummary"}
@@ -2672,6 +2673,7 @@ components:
         generation: {type: integer, format: int64, description: How often records have left the log.}
         erased: {type: boolean, description: It has had an erasure.}
         erased_before: {type: integer, format: int64, description: The head's offset at the last one.}
+        erased_count: {$ref: "#/components/schemas/Erased"}
         heritage: {type: string, description: "An id that it shares with its forks, and keeps when it is restored. Erasures follow that."}
         ledger: {type: array, items: {$ref: "#/components/schemas/Name"}, description: The erasures and allowances that it has had.}
         outputs:

@@ -116,7 +116,7 @@ func (s *stack) testBackupAndErasure(t *testing.T) {
 	s.sh(t, `printf 'id,name\n1,Ada\n2,Grace\n' > people.csv
 		sealfeed load people people.csv --key id
 		sealfeed backup s3://deployed-code/backups people
-		sealfeed erase people 2`)
+		sealfeed erase people 2 --yes`)
 	s.expect(t, "sealfeed table people --at 1 --format csv", "id,name\n1,Ada\n")
 	s.sh(t, "sealfeed restore s3://deployed-code/backups people --as people.again")
 	s.expect(t, "sealfeed table people.again --format csv", "id,name\n1,Ada\n")
@@ -132,7 +132,7 @@ func testUpdate(t *testing.T, today release) {
 		sealfeed fork prices draft --at 1
 		sealfeed feed create events
 		sealfeed append events --record '{"key": "a", "value": 1}' --record '{"key": "gone", "value": 2}'
-		sealfeed erase events gone`)
+		sealfeed erase events gone --yes`)
 	const reads = "sealfeed read prices; sealfeed read events; sealfeed table draft --format csv; sealfeed diff prices --values"
 	before, cursor := old.sh(t, reads), must(old.client.Feed("prices").Page(t.Context(), api.PageQuery{Limit: 2}))(t).End
 

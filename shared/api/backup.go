@@ -35,6 +35,7 @@ type FeedImage struct {
 	Generation   int64         `json:"generation"`             // how often records have left the log
 	Erased       bool          `json:"erased,omitzero"`        // it has had an erasure
 	ErasedBefore Offset        `json:"erased_before,omitzero"` // the head's offset at the last one
+	ErasedCount  *Erased       `json:"erased_count,omitempty"` // what they have taken, if that is known
 
 	// Heritage is an id that a feed shares with its forks, and keeps when it is restored. Erasures follow that.
 	Heritage string   `json:"heritage,omitzero"`

@@ -55,5 +55,5 @@ type ErasureList struct {
 type Erased struct {
 	Records   int64     `json:"records"`
 	LastAt    time.Time `json:"last_at,omitzero"`
-	Uncounted bool      `json:"uncounted,omitzero"` // others may have been erased before a restore, or by an earlier release
+	Uncounted bool      `json:"uncounted,omitzero"` // others may have been erased by a restore, or by an earlier release
 }

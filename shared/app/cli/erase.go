@@ -258,7 +258,7 @@ func erasedText(f api.Feed) string {
 	case erased == nil:
 		return ""
 	case erased.Records == 0:
-		return "records were erased before a restore or an upgrade"
+		return "records were erased, by a restore or before an upgrade"
 	default:
 		return fmt.Sprintf("%s%s erased, the last at %s",
 			when(erased.Uncounted, "at least "), tablefile.Counted(erased.Records, "record"), timestamp(erased.LastAt))

@@ -18,7 +18,7 @@ type Erased struct {
 	Before  api.Offset `json:"before,omitzero"`  // the latest erasure takes the records before this offset
 	Count   int64      `json:"count,omitzero"`   // of the erasures in its ledger that have reached the feed
 
-	// What readers are told. An earlier release kept no count, and a backup has none.
+	// What readers are told. An earlier release kept no count, and a restore does not count what it leaves out.
 	Records int64         `json:"records,omitzero"` // that have been taken out of its commits
 	Last    record.Micros `json:"last,omitzero"`    // when the erasure was asked for that took the last of them
 	Counted bool          `json:"counted,omitzero"` // Records covers every erasure that it has had

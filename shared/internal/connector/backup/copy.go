@@ -44,6 +44,7 @@ func (c *copier) copyFeed(ctx context.Context, from *capture) (feed Feed, fetche
 		if len(later) > 0 {
 			// These segments are not the server's, so they are shared with no other backup.
 			erased, feed.Erased, feed.Version, snapshot.Unchanged = ledger.NewIndex(later), true, "", nil
+			feed.ErasedCount = nil
 		}
 	}
 	if from.previous != nil {

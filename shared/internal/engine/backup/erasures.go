@@ -77,8 +77,11 @@ func (e erasures) mark(f *catalog.Feed, image api.FeedImage) {
 	if image.Erased {
 		f.Floor.Erased = catalog.Erased{Rev: 1, Before: image.ErasedBefore}
 	}
+	if count := image.ErasedCount; count != nil && count.Records > 0 {
+		f.Floor.Erased.Records, f.Floor.Erased.Last, f.Floor.Erased.Counted = count.Records, record.MicrosOf(count.LastAt), !count.Uncounted
+	}
 	if len(e.pending) > 0 {
-		f.Floor.Erased = catalog.Erased{Rev: 1, Before: image.Head.Offset}
+		f.Floor.Erased.Rev, f.Floor.Erased.Before, f.Floor.Erased.Counted = 1, image.Head.Offset, false
 	}
 	for _, entry := range e.all {
 		if !entry.Allow && len(entry.LettersOf) == 0 {

@@ -20,7 +20,7 @@ func TestEachViewTellsOfAnErasureAndNeverOfItsKey(t *testing.T) {
 		b.click("Pause")
 		b.expectWith("tbody", "classified")
 
-		s.run("sealfeed erase p gone " + flags)
+		s.run("sealfeed erase p gone --yes " + flags)
 		b.expect(".erased", "2 records erased, the last at *")
 		if text := b.texts("main")[0]; strings.Contains(text, "classified") {
 			t.Errorf("the tail still reads %s", text)
@@ -46,7 +46,7 @@ func TestADiffIsCountedAgainAfterAnErasure(t *testing.T) {
 	b.open("#/feeds/f/diff?to=1")
 	b.click("Next")
 	b.expect(".summary .good", "150 added")
-	s.run("sealfeed erase f k150")
+	s.run("sealfeed erase f k150 --yes")
 	b.click("Refresh")
 	b.expect(".summary .good", "149 added")
 }

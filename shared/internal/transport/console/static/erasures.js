@@ -16,7 +16,7 @@ export function erasureNotice({ erased, erasing }) {
     [
       erasing && "An erasure is still running, so more records may go. ",
       erased?.last_at && [`${plural(erased.records, "record")} erased, the last at `, time(erased.last_at), ". "],
-      erased?.uncounted && "Records were erased before a restore or an upgrade, and not counted. ",
+      erased?.uncounted && "Records that a restore or an earlier release erased are not counted. ",
       "Erased records are missing from every view, of earlier commits too.",
     ],
     "warn",
