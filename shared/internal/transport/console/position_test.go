@@ -20,7 +20,7 @@ func TestATimeMeansTheSameHereAndOnTheCommandLine(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.load("p", "--key id", "id,n", "a,1")
-	first := decode[api.FeedHead](s, s.call("GET feeds/p/head", "")).Time
+	first := decode[api.Log](s, s.call("GET feeds/p/log", "")).Commits[0].Time
 	time.Sleep(time.Until(first.Truncate(time.Second).Add(time.Second))) // The next commit is in another second.
 	s.load("p", "", "id,n", "a,2")
 	b.open("#/feeds/p/commits")
