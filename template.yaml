@@ -46,6 +46,12 @@ Parameters:
     Default: "false"
     AllowedValues: ["true", "false"]
     Description: Add a function URL that takes appends without the gateway, and so without its charge or its rate limit.
+  GlueDatabase:
+    Type: String
+    Default: ""
+    AllowedPattern: "[a-z0-9_]{0,252}"
+    ConstraintDescription: must be the name of a database, of a-z, 0-9 and _
+    Description: Name of an existing Glue database in which to register the feeds' Iceberg tables, for Athena.
   MaxMemoryMB:
     Type: Number
     Default: 1769 # one whole vCPU
@@ -104,6 +110,7 @@ Conditions:
   HasIngestQueue: !Equals [!Ref EnableIngestQueue, "true"]
   GathersMessages: !Not [!Equals [!Ref IngestBatchSeconds, 0]]
   HasAppendUrl: !Equals [!Ref EnableAppendUrl, "true"]
+  UsesGlue: !Not [!Equals [!Ref GlueDatabase, ""]]
   SmallFunctions: !Equals [!Ref MaxMemoryMB, 512]
   ReservesWaiters: !Not [!Equals [!Ref WaiterConcurrency, 0]]
   MailsAlarms: !Not [!Equals [!Ref AlarmEmail, ""]]
@@ -400,6 +407,7 @@ Resources:
         Feeds: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds"}}
         Feed: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}"}}
         Head: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/head"}}
+        Iceberg: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/iceberg"}}
         Log: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/log"}}
         Records: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/records"}}
         Record: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/v1/feeds/{feed}/records/{offset}"}}
@@ -504,8 +512,11 @@ Resources:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: makefile}
     Properties:
-      Description: Changes feeds, subscriptions and tokens; forks, merges, restores and erases
+      Description: Changes feeds, subscriptions and tokens; forks, merges, restores and erases; serves the Iceberg catalog
       Role: !GetAtt AdminRole.Arn
+      Environment:
+        Variables:
+          SEALFEED_ICEBERG_ROLE: !GetAtt IcebergReaderRole.Arn
       Events:
         CreateFeed: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: PUT, Path: "/v1/feeds/{feed}"}}
         UpdateFeed: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: PATCH, Path: "/v1/feeds/{feed}"}}
@@ -513,6 +524,14 @@ Resources:
         Trim: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/trim"}}
         Compact: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/compact"}}
         Maintain: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/maintain"}}
+        RefreshIceberg: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/iceberg/refresh"}}
+        CatalogConfig: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/iceberg/v1/config"}}
+        Namespaces: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/iceberg/v1/namespaces"}}
+        Namespace: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/iceberg/v1/namespaces/{namespace}"}}
+        HasNamespace: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: HEAD, Path: "/iceberg/v1/namespaces/{namespace}"}}
+        Tables: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/iceberg/v1/namespaces/{namespace}/tables"}}
+        LoadTable: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/iceberg/v1/namespaces/{namespace}/tables/{table}"}}
+        HasTable: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: HEAD, Path: "/iceberg/v1/namespaces/{namespace}/tables/{table}"}}
         Fork: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/v1/feeds/{feed}/fork"}}
         SetSchema: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: PUT, Path: "/v1/feeds/{feed}/schema"}}
         DropSchema: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: DELETE, Path: "/v1/feeds/{feed}/schema"}}
@@ -589,6 +608,23 @@ Resources:
                   Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${CommitEventBus}
                 - !Ref AWS::NoValue
 
+  # The catalog hands it out, each time narrowed to one table. A trust policy that names a role of the same
+  # account is all the permission which that role needs.
+  IcebergReaderRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Action: "sts:AssumeRole", Principal: {AWS: !GetAtt AdminRole.Arn}}]
+      Policies:
+        - PolicyName: iceberg-reader
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: s3:GetObject
+                Resource: !Sub ${Bucket.Arn}/feeds/*/iceberg/*
+
   SealerFunction:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: makefile}
@@ -659,8 +695,11 @@ Resources:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: makefile}
     Properties:
-      Description: Merges packs, applies retention and compaction, collects garbage, and loads the inbox's files and the clients' rows
+      Description: Merges packs, applies retention and compaction, collects garbage, runs loads, and writes Iceberg tables
       Role: !GetAtt JanitorRole.Arn
+      Environment:
+        Variables:
+          SEALFEED_GLUE_DATABASE: !Ref GlueDatabase
       EphemeralStorage: {Size: 10240} # A load's rows wait there while the table is read.
       MemorySize: !Ref MaxMemoryMB
       Timeout: 900
@@ -717,6 +756,15 @@ Resources:
                   - !GetAtt UpkeepQueue.Arn
                   - !GetAtt DeadLetterQueue.Arn
                   - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${AWS::StackName}_wake_*
+              - !If
+                - UsesGlue
+                - Effect: Allow
+                  Action: ["glue:GetTable", "glue:CreateTable", "glue:UpdateTable", "glue:DeleteTable"]
+                  Resource:
+                    - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:catalog
+                    - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${GlueDatabase}
+                    - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${GlueDatabase}/*
+                - !Ref AWS::NoValue
               - Effect: Allow
                 Action: ["sqs:GetQueueUrl", "sqs:DeleteQueue"]
                 Resource: !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${AWS::StackName}_wake_*

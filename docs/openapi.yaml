@@ -31,6 +31,7 @@ tags:
   - name: forks
   - name: backup
   - name: erasure
+  - name: iceberg
   - name: access
   - name: server
 
@@ -1101,6 +1102,166 @@ paths:
           description: More is left to do.
           content: {application/json: {schema: {$ref: "#/components/schemas/Feed"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/iceberg:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
+    get:
+      operationId: getIceberg
+      tags: [iceberg]
+      summary: Describe the feed's Iceberg table
+      x-scope: read
+      x-repeat: safe
+      responses:
+        "200":
+          description: Its newest snapshot.
+          content: {application/json: {schema: {$ref: "#/components/schemas/IcebergTable"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/feeds/{feed}/iceberg/refresh:
+    parameters:
+      - $ref: "#/components/parameters/feed"
+      - $ref: "#/components/parameters/pin"
+    post:
+      operationId: refreshIceberg
+      tags: [iceberg]
+      summary: Bring the feed's Iceberg table up to its head, or to its source's newest point
+      description: A refresh that fails gives `invalid_request`, with the cause.
+      x-scope: admin
+      x-repeat: safe
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                commit: {type: integer, format: int64, description: The `wanted` of the answer before. The first request has none.}
+      responses:
+        "200":
+          description: It is up to date.
+          content: {application/json: {schema: {$ref: "#/components/schemas/IcebergTable"}}}
+        "202":
+          description: The refresh is under way. Repeat the request with `commit`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/IcebergTable"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /iceberg/v1/config:
+    get:
+      operationId: getCatalogConfig
+      tags: [iceberg]
+      summary: Begin with Iceberg's REST catalog
+      x-scope: read
+      x-repeat: safe
+      responses:
+        "200":
+          description: The routes that it has. They ignore unknown query parameters, and any write gets 406.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  defaults: {type: object}
+                  overrides: {type: object}
+                  endpoints: {type: array, items: {type: string}}
+        default: {$ref: "#/components/responses/CatalogError"}
+  /iceberg/v1/namespaces:
+    get:
+      operationId: listNamespaces
+      tags: [iceberg]
+      summary: List the namespaces with a table that the token may read
+      x-scope: read
+      x-repeat: safe
+      parameters:
+        - {name: parent, in: query, schema: {type: string}, description: List those within this one.}
+      responses:
+        "200":
+          description: All of them, in one page.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  namespaces: {type: array, items: {$ref: "#/components/schemas/Namespace"}}
+        default: {$ref: "#/components/responses/CatalogError"}
+  /iceberg/v1/namespaces/{namespace}:
+    parameters:
+      - {name: namespace, in: path, required: true, schema: {type: string}, description: "With `%1F` or a dot between its levels."}
+    get:
+      operationId: getNamespace
+      tags: [iceberg]
+      summary: Describe a namespace
+      x-scope: read
+      x-repeat: safe
+      responses:
+        "200":
+          description: It has no properties.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  namespace: {$ref: "#/components/schemas/Namespace"}
+                  properties: {type: object}
+        default: {$ref: "#/components/responses/CatalogError"}
+    head:
+      operationId: hasNamespace
+      tags: [iceberg]
+      summary: Ask whether a namespace exists
+      x-scope: read
+      x-repeat: safe
+      responses:
+        "204": {description: It exists.}
+        default: {$ref: "#/components/responses/CatalogError"}
+  /iceberg/v1/namespaces/{namespace}/tables:
+    parameters:
+      - {name: namespace, in: path, required: true, schema: {type: string}, description: "With `%1F` or a dot between its levels."}
+    get:
+      operationId: listTables
+      tags: [iceberg]
+      summary: List a namespace's tables that the token may read
+      x-scope: read
+      x-repeat: safe
+      responses:
+        "200":
+          description: All that have a snapshot, in one page.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  identifiers:
+                    type: array
+                    items: {type: object, properties: {namespace: {$ref: "#/components/schemas/Namespace"}, name: {type: string}}}
+        default: {$ref: "#/components/responses/CatalogError"}
+  /iceberg/v1/namespaces/{namespace}/tables/{table}:
+    parameters:
+      - {name: namespace, in: path, required: true, schema: {type: string}, description: "With `%1F` or a dot between its levels."}
+      - {name: table, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: loadTable
+      tags: [iceberg]
+      summary: Get a table's metadata, and a credential for its files
+      x-scope: read
+      x-repeat: safe
+      responses:
+        "200":
+          description: A table that the token may not read is not found.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  metadata-location: {type: string}
+                  metadata: {type: object, description: As Iceberg's format 2 has it.}
+                  config: {$ref: "#/components/schemas/Strings", description: "Settings for S3, with keys that last an hour."}
+        default: {$ref: "#/components/responses/CatalogError"}
+    head:
+      operationId: hasTable
+      tags: [iceberg]
+      summary: Ask whether a table exists
+      x-scope: read
+      x-repeat: safe
+      responses:
+        "204": {description: It exists.}
+        default: {$ref: "#/components/responses/CatalogError"}
   /v1/feeds/{feed}/verify:
     parameters:
       - $ref: "#/components/parameters/feed"
@@ -1718,6 +1879,15 @@ components:
       headers:
         Retry-After: {description: "Seconds to wait, with 429 and 503.", schema: {type: integer}}
       content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+    CatalogError:
+      description: A refused or failed request, in Iceberg's form.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [error]
+            properties:
+              error: {type: object, properties: {message: {type: string}, type: {type: string}, code: {type: integer}}}
 
   schemas:
     ID: {type: string, minLength: 1, description: "Tells a feed or a subscription from all others of its name, past and future."}
@@ -1951,6 +2121,21 @@ components:
             properties:
               cause: {type: string}
               lines: {type: array, items: {type: integer}, description: "The rows' numbers, from 1."}
+    Namespace: {type: array, items: {type: string}, description: The levels of an Iceberg namespace.}
+    IcebergTable:
+      type: object
+      required: [namespace, table, snapshot, commit, rows, bytes, written]
+      properties:
+        namespace: {type: string, description: With dots between its levels.}
+        table: {type: string}
+        snapshot: {type: integer, format: int64, description: "The newest one's id, or 0 while there is none."}
+        commit: {$ref: "#/components/schemas/Count", description: Whose table that snapshot is.}
+        refreshed: {$ref: "#/components/schemas/Time"}
+        rows: {$ref: "#/components/schemas/Count"}
+        bytes: {$ref: "#/components/schemas/Count", description: Of its data files and delete files.}
+        written: {$ref: "#/components/schemas/Count", description: The bytes of all that its refresh wrote.}
+        error: {type: string, description: Why the last refresh failed.}
+        wanted: {type: integer, format: int64, description: "Only with 202: the commit that the refresh will reach."}
     LoadReport:
       type: object
       properties:
@@ -2016,7 +2201,7 @@ components:
               kind:
                 type: string
                 description: >-
-                  `late`, `refused`, `held`, `feed_failing` or `open_load`; of a connector, `source_stopped`, `source_behind` or
+                  `late`, `refused`, `held`, `feed_failing`, `iceberg_failing` or `open_load`; of a connector, `source_stopped`, `source_behind` or
                   `not_mirrored`; or, of a subscription, `truncated`, `webhook_failing`, `webhook_paused`,
                   `lagging` or `dead_letters`. More may be added.
               since: {$ref: "#/components/schemas/Time"}
@@ -2050,6 +2235,12 @@ components:
         hold_for_subscriptions: {type: boolean, description: The floor never passes a subscription.}
         review: {type: boolean, description: Hold every load for approval. Any other write needs `admin`.}
         expect_every_s: {type: integer, format: int64, minimum: 0, description: The feed is late if nothing arrives for this long.}
+        iceberg_s:
+          type: integer
+          format: int64
+          minimum: 0
+          maximum: 604800
+          description: Keep an Iceberg table that is at most this far behind. It needs a schema. 0 removes the table.
         import: {$ref: "#/components/schemas/Import"}
     Feed:
       type: object
@@ -2072,6 +2263,7 @@ components:
         bytes: {$ref: "#/components/schemas/Count"}
         review: {type: boolean}
         expect_every_s: {$ref: "#/components/schemas/Count"}
+        iceberg_s: {$ref: "#/components/schemas/Count"}
         last_arrival: {type: string, format: date-time, description: Of a load or an append. Only with `expect_every_s`.}
         last_refusal: {$ref: "#/components/schemas/LoadRefusal"}
         ends_line: {type: boolean, description: "The last file that it took was text, with a final line end."}

@@ -51,6 +51,7 @@ func TestStack(t *testing.T) {
 	t.Run("announcements", s.testAnnouncements)
 	t.Run("ingest-queue", s.testIngestQueue)
 	t.Run("inbox", s.testInbox)
+	t.Run("iceberg", s.testIceberg)
 	t.Run("serve", s.testServe)
 	t.Run("move", s.testMove)
 	t.Run("recover", s.testRecover)
@@ -107,6 +108,7 @@ func createStack(t *testing.T) *template.Stack {
 	runHook(t, name)
 	deployment := must(template.Local(t.Context(), setting(t, "AWS_ENDPOINT_URL"), name))(t)
 	deployment.Values["AllowedOrigins"] = allowedOrigin
+	deployment.Values["GlueDatabase"] = createGlueDatabase(t, name)
 	return must(template.Load("../template.yaml", deployment))(t)
 }
 

@@ -4,6 +4,7 @@ package main
 import (
 	"github.com/sealfeed/sealfeed/shared/app"
 	"github.com/sealfeed/sealfeed/shared/app/lambda"
+	"github.com/sealfeed/sealfeed/shared/app/lambda/admin"
 )
 
-func main() { lambda.Start(app.Admin, (*lambda.Stack).Routes) }
+func main() { lambda.Start(app.Admin, admin.Handler) }

@@ -5,7 +5,7 @@ package main
 import (
 	"github.com/sealfeed/sealfeed/shared/app"
 	"github.com/sealfeed/sealfeed/shared/app/lambda"
-	"github.com/sealfeed/sealfeed/shared/app/lambda/importer"
+	"github.com/sealfeed/sealfeed/shared/app/lambda/janitor"
 )
 
-func main() { lambda.Start(app.Janitor, importer.JobsAndInbox) }
+func main() { lambda.Start(app.Janitor, janitor.Handler) }

@@ -20,6 +20,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/app"
 	lambdaapp "github.com/sealfeed/sealfeed/shared/app/lambda"
 	"github.com/sealfeed/sealfeed/shared/app/lambda/importer"
+	"github.com/sealfeed/sealfeed/shared/app/lambda/janitor"
 )
 
 func main() {
@@ -50,7 +51,7 @@ func run(envFor string) error {
 	workers, ctx := errgroup.WithContext(ctx)
 	for name, kind := range map[app.Function]func(*lambdaapp.Stack, app.Function) lambda.Handler{
 		app.Sealer: (*lambdaapp.Stack).Jobs, app.Dispatcher: (*lambdaapp.Stack).Jobs,
-		app.Janitor: importer.JobsAndInbox, app.Importer: importer.Handler,
+		app.Janitor: janitor.Handler, app.Importer: importer.Handler,
 	} {
 		workers.Go(func() error {
 			f := stack.Function(string(name))

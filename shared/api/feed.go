@@ -17,6 +17,7 @@ type Settings struct {
 	Import               Import     `json:"import,omitzero"`
 	Review               bool       `json:"review,omitzero"`         // hold every load for approval; any other write needs the admin scope
 	ExpectEveryS         int64      `json:"expect_every_s,omitzero"` // the feed is late if nothing arrives for this many seconds
+	IcebergS             int64      `json:"iceberg_s,omitzero"`      // keep an Iceberg table that is at most this many seconds behind
 }
 
 // SettingsPatch names the settings to give a new feed or to change. A nil field keeps the default
@@ -31,6 +32,7 @@ type SettingsPatch struct {
 	Import               *Import     `json:"import,omitempty"`
 	Review               *bool       `json:"review,omitempty"`
 	ExpectEveryS         *int64      `json:"expect_every_s,omitempty"`
+	IcebergS             *int64      `json:"iceberg_s,omitempty"`
 }
 
 // Retention drops a feed's oldest commits. 0 means no limit.

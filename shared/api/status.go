@@ -7,12 +7,13 @@ type AttentionKind string
 
 // The kinds. The last five are about a subscription.
 const (
-	AttentionLate           AttentionKind = "late"           // nothing has arrived within the feed's ExpectEveryS
-	AttentionRefused        AttentionKind = "refused"        // its last load was
-	AttentionHeld           AttentionKind = "held"           // a load waits for a review
-	AttentionFeedFailing    AttentionKind = "feed_failing"   // it has a LastError
-	AttentionOpenLoad       AttentionKind = "open_load"      // an explicit stream is open
-	AttentionSourceStopped  AttentionKind = "source_stopped" // the connector that fills it has
+	AttentionLate           AttentionKind = "late"            // nothing has arrived within the feed's ExpectEveryS
+	AttentionRefused        AttentionKind = "refused"         // its last load was
+	AttentionHeld           AttentionKind = "held"            // a load waits for a review
+	AttentionFeedFailing    AttentionKind = "feed_failing"    // it has a LastError
+	AttentionIcebergFailing AttentionKind = "iceberg_failing" // its Iceberg table cannot be refreshed, or is far behind
+	AttentionOpenLoad       AttentionKind = "open_load"       // an explicit stream is open
+	AttentionSourceStopped  AttentionKind = "source_stopped"  // the connector that fills it has
 	AttentionSourceBehind   AttentionKind = "source_behind"
 	AttentionNotMirrored    AttentionKind = "not_mirrored" // that connector has left out a table, or some of its rows
 	AttentionTruncated      AttentionKind = "truncated"

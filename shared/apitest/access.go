@@ -83,6 +83,9 @@ func accessToEveryRoute(s *session) {
 
 	// In reverse order the deletions come last, and the subscription's before the feed's.
 	for _, route := range slices.Backward(slices.Sorted(maps.Keys(s.spec.operations))) {
+		if _, path, _ := strings.Cut(route, " "); isCatalog(path) {
+			continue // Its refusals have another form: see accessToTheCatalog.
+		}
 		needs := fmt.Sprint(s.spec.operations[route].Extensions["x-scope"])
 		if s.spec.operations[route].Extensions["x-also-scope"] != nil {
 			needs = string(api.ScopeAdmin) // No other of these tokens has two scopes.

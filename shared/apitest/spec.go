@@ -22,11 +22,12 @@ import (
 
 // spec is docs/openapi.yaml, and a note of which of its operations have succeeded.
 type spec struct {
-	operations map[string]*openapi3.Operation // by "METHOD /path"
-	problem    *openapi3.Response
-	mux        *http.ServeMux
-	succeeded  sync.Map
-	requests   atomic.Int64
+	operations   map[string]*openapi3.Operation // by "METHOD /path"
+	problem      *openapi3.Response
+	catalogError *openapi3.Response
+	mux          *http.ServeMux
+	succeeded    sync.Map
+	requests     atomic.Int64
 }
 
 func loadSpec(t *testing.T) *spec {
@@ -41,6 +42,7 @@ func loadSpec(t *testing.T) *spec {
 		closeSchema(schema.Value)
 	}
 	s := &spec{operations: map[string]*openapi3.Operation{}, problem: doc.Components.Responses["Problem"].Value, mux: http.NewServeMux()}
+	s.catalogError = doc.Components.Responses["CatalogError"].Value
 	for path, item := range doc.Paths.Map() {
 		for method, operation := range item.Operations() {
 			s.operations[method+" "+path] = operation
@@ -92,6 +94,9 @@ func (s *spec) check(req *http.Request, resp *http.Response, body []byte) error 
 		return fmt.Errorf("a header that every response has is missing from %v", resp.Header)
 	}
 	described := s.problem
+	if isCatalog(req.URL.Path) {
+		described = s.catalogError
+	}
 	if resp.StatusCode < http.StatusBadRequest {
 		_, route := s.mux.Handler(req)
 		operation := s.operations[route]
@@ -101,7 +106,7 @@ func (s *spec) check(req *http.Request, resp *http.Response, body []byte) error 
 		described = operation.Responses.Status(resp.StatusCode).Value
 		s.succeeded.Store(route, true)
 	}
-	if len(described.Content) == 0 && len(body) == 0 {
+	if (len(described.Content) == 0 && len(body) == 0) || req.Method == http.MethodHead {
 		return nil
 	}
 	media := described.Content[resp.Header.Get("Content-Type")]

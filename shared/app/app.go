@@ -52,11 +52,12 @@ func Routes() []Route { return httpapi.Routes() }
 
 // Backend is the storage of a long-lived server, which keeps its job queues in memory.
 type Backend struct {
-	Name  string
-	Blobs storage.Blobs
-	Table storage.Table
-	Queue storage.Queue // for wake-ups between processes; nil if only one uses the storage
-	Close func() error  // may be nil
+	Name   string
+	Bucket string // that has the blobs, if one does
+	Blobs  storage.Blobs
+	Table  storage.Table
+	Queue  storage.Queue // for wake-ups between processes; nil if only one uses the storage
+	Close  func() error  // may be nil
 
 	DiskFull func() bool // reports whether appends are refused for lack of room; may be nil
 	Warning  string      // for the log, about the state in which the storage was found
@@ -76,6 +77,7 @@ type Tuning struct {
 // Config is an app's settings.
 type Config struct {
 	Backend string // its name, for /v1/info
+	Bucket  string // that has its blobs, if one does
 
 	// Exactly one of these is set. Open needs no token, and answers only to loopback names.
 	RootTokenSHA256 string // see [HashToken]
@@ -147,7 +149,7 @@ func New(ports storage.Ports, config Config) (*App, error) {
 	e := engine.New(meter.Meter(ports), engine.Options{
 		CacheBytes: config.CacheBytes, Announce: config.Announce, Observer: observer,
 		Ingest: config.Tuning.Ingest, Compact: config.Tuning.Compact, WipeTable: config.Tuning.WipeTable,
-		InTable: !config.Tuning.NoTable, TaskTimeout: taskTimeout, Sender: config.Sender,
+		InTable: !config.Tuning.NoTable, TaskTimeout: taskTimeout, Sender: config.Sender, Bucket: config.Bucket,
 	})
 	a := &App{Engine: e, Observer: observer}
 	a.http = httpapi.Config{
@@ -182,6 +184,9 @@ func (c Config) rootHash() (auth.Hash, error) {
 
 // Handler serves one function's routes, or [All].
 func (a *App) Handler(f Function) http.Handler { return httpapi.New(a.http, f) }
+
+// VendWith has the handlers that are made from now on send the readers of Iceberg tables to the bucket itself.
+func (a *App) VendWith(vendor httpapi.Vendor) { a.http.Vendor = vendor }
 
 // ReleasePolls makes every poll, parked or still to come, answer without waiting.
 func (a *App) ReleasePolls() { a.Engine.Hub.Release() }

@@ -20,12 +20,17 @@ func needs(d template.Deployment, r *http.Request, body []byte) ([]Need, error) 
 		return []Need{{"lambda:InvokeFunction", d.ARN("lambda", "function:"+function)}}, nil
 	}
 	service, operation, _ := strings.Cut(r.Header.Get("X-Amz-Target"), ".")
+	if strings.HasPrefix(string(body), "Action=AssumeRole&") {
+		return nil, nil // The other role's trust policy decides.
+	}
 	if service == "" {
 		return s3Needs(r, body)
 	}
 	var input struct {
 		TableName, QueueURL, QueueName string
 		TransactItems                  []map[string]struct{ TableName string }
+		DatabaseName, Name             string
+		TableInput                     struct{ Name string }
 		Entries                        []struct{ EventBusName string }
 	}
 	if err := json.Unmarshal(body, &input); err != nil {
@@ -43,6 +48,11 @@ func needs(d template.Deployment, r *http.Request, body []byte) ([]Need, error) 
 		all = []Need{{"dynamodb:" + operation, d.ARN("dynamodb", "table/"+input.TableName)}}
 	case service == "AmazonSQS":
 		all = []Need{{"sqs:" + strings.TrimSuffix(operation, "Batch"), d.ARN("sqs", path.Base(input.QueueURL+input.QueueName))}}
+	case service == "AWSGlue":
+		table := "table/" + input.DatabaseName + "/" + input.Name + input.TableInput.Name
+		for _, resource := range []string{"catalog", "database/" + input.DatabaseName, table} {
+			all = append(all, Need{"glue:" + operation, d.ARN("glue", resource)})
+		}
 	case operation == "PutEvents":
 		for _, entry := range input.Entries {
 			all = append(all, Need{"events:PutEvents", d.ARN("events", "event-bus/"+entry.EventBusName)})

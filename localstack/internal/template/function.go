@@ -1,6 +1,7 @@
 package template
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -56,7 +57,7 @@ func (r *resolver) function(id string) *Function {
 	r.decode(r.Resources[id].Properties, &p)
 	f := &Function{
 		ID: id, Name: strings.ToLower(strings.TrimSuffix(id, "Function")), FunctionName: p.FunctionName,
-		MemoryMB: p.MemorySize, TimeoutSeconds: p.Timeout, Env: p.Environment.Variables, Grants: r.grants(p.Role),
+		MemoryMB: p.MemorySize, TimeoutSeconds: p.Timeout, Env: p.Environment.Variables, Grants: r.grants(path.Base(p.Role)),
 		OnFailure: p.EventInvokeConfig.DestinationConfig.OnFailure.Destination,
 	}
 	for _, event := range p.Events {

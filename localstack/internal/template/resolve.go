@@ -137,6 +137,8 @@ func (r *resolver) lookUp(name string) string {
 		}
 	case "AWS::Serverless::Function":
 		own, arn = id, r.ARN("lambda", "function:"+id) // CloudFormation would make a name out of the id
+	case "AWS::IAM::Role":
+		own, arn = id, "arn:aws:iam::"+r.Account+":role/"+id
 	default: // nothing makes these locally, so the logical id will do
 		return id
 	}

@@ -90,6 +90,7 @@ func settingFlags(cmd *cobra.Command, s *api.Settings) {
 	flags.BoolVar(&s.HoldForSubscriptions, "hold-for-subscriptions", false, "never drop or compact what a subscription has yet to read")
 	flags.BoolVar(&s.Review, "review", false, "hold every load for a review, and let only the admin scope write in other ways")
 	flags.Var((*seconds)(&s.ExpectEveryS), "expect-every", "report the feed as late if nothing arrives for this long, such as 26h")
+	flags.Var((*seconds)(&s.IcebergS), "iceberg", "keep an Iceberg table that is at most this far behind, such as 5m; 0 removes it")
 	flags.Var(&columnList{joined: &s.Import.Key}, "import-key", "the key `column` of files in the S3 inbox; may be repeated")
 	flags.StringVar(&s.Import.Version, "import-version", "", "the version `column` of those files")
 	flags.BoolVar(&s.Import.Snapshot, "import-snapshot", false, "take each of those files as the whole table")
@@ -106,6 +107,7 @@ func patchOf(cmd *cobra.Command, given, now api.Settings) api.SettingsPatch {
 		HoldForSubscriptions: ifGiven(cmd, "hold-for-subscriptions", given.HoldForSubscriptions),
 		Review:               ifGiven(cmd, "review", given.Review),
 		ExpectEveryS:         ifGiven(cmd, "expect-every", given.ExpectEveryS),
+		IcebergS:             ifGiven(cmd, "iceberg", given.IcebergS),
 	}
 	changed := cmd.Flags().Changed
 	if changed("max-age") {
@@ -197,6 +199,7 @@ func settingsAsFlags(s api.Settings) string {
 		when(s.HoldForSubscriptions, " --hold-for-subscriptions"),
 		when(s.Review, " --review"),
 		limit("--expect-every", s.ExpectEveryS),
+		limit("--iceberg", s.IcebergS),
 		column("--import-key", s.Import.Key),
 		column("--import-version", s.Import.Version),
 		when(s.Import.Snapshot, " --import-snapshot"),

@@ -21,6 +21,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/app"
 	"github.com/sealfeed/sealfeed/shared/app/cli"
 	"github.com/sealfeed/sealfeed/shared/client"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/iceberg/refresh"
 	"github.com/sealfeed/sealfeed/shared/internal/testing/memstore"
 )
 
@@ -55,6 +56,7 @@ var steps = []step{
 	{"replace under a load", 1, (*mix).replaceUnderALoad},
 
 	{"read the history", 3, (*mix).readHistory},
+	{"read it as an Iceberg table", 3, (*mix).readIceberg},
 	{"revert", 2, (*mix).revert},
 	{"undo one commit", 2, (*mix).undo},
 	{"give a bad position", 1, (*mix).giveBadPosition},
@@ -133,6 +135,7 @@ func newMix(t *testing.T, seed int) *mix {
 	var err error
 	m.server, err = app.New(ports, config)
 	m.ok(err)
+	refresh.Install(m.server.Engine, refresh.Options{FileRows: 3})
 	handler := m.server.Handler(app.All)
 	listener := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		m.clock.Advance(time.Millisecond)

@@ -193,6 +193,7 @@ func (m *mix) writeBadCell(f *feed) bool {
 func (m *mix) changeSchema(f *feed) bool {
 	m.mayLeavePending(f)
 	if m.typed(f) && m.oneIn(3) {
+		m.must("feed", "update", f.name, "--iceberg", "0")
 		m.must("schema", "drop", f.name)
 	} else {
 		m.must("schema", "set", f.name, "--key", "id", "--type", "qty=integer", "--type", "price=decimal(18,2)")

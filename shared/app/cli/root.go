@@ -71,7 +71,7 @@ and repeating the command is harmless.`,
 	section(root, "Write", c.feedCommand(), c.loadCommand(), c.schemaCommand(), c.reviewCommand(), c.appendCommand(), c.deleteCommand(),
 		c.streamCommand(), c.transactCommand(), c.cdcCommand())
 	section(root, "Read", c.tableCommand(), c.sqlCommand(), c.readCommand(), c.latestCommand(), c.historyCommand(), c.diffCommand(),
-		c.recordCommand(), c.headCommand(), c.logCommand(), c.exportCommand())
+		c.recordCommand(), c.headCommand(), c.logCommand(), c.exportCommand(), c.icebergCommand())
 	section(root, "Consume", c.subscribeCommand(), c.subscriptionCommand())
 	section(root, "Manage history", c.revertCommand(), c.forkCommand(), c.mergeCommand(),
 		c.trimCommand(), c.compactCommand(), c.maintainCommand(), c.verifyCommand())

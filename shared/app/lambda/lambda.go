@@ -34,6 +34,9 @@ type Config struct {
 
 	// The URLs of the ingest queue and of its dead letters, if the stack has them.
 	IngestQueue, IngestDeadQueue string
+
+	IcebergRole  string // the ARN of the role that the readers of Iceberg tables get
+	GlueDatabase string // in which those tables are registered, if any
 }
 
 // ReadConfig reads a function's variables through getenv. Its logs go to out.
@@ -67,6 +70,7 @@ func ReadConfig(getenv func(string) string, out io.Writer) (Config, error) {
 		},
 		App: app.Config{
 			Backend:         "aws",
+			Bucket:          getenv("SEALFEED_BUCKET"),
 			Stack:           need("SEALFEED_STACK"),
 			RootTokenSHA256: need("SEALFEED_TOKEN_SHA256"),
 			AllowOrigins:    strings.FieldsFunc(getenv("SEALFEED_ALLOW_ORIGINS"), func(r rune) bool { return r == ',' }),
@@ -76,6 +80,8 @@ func ReadConfig(getenv func(string) string, out io.Writer) (Config, error) {
 			ReportTraffic:   getenv("SEALFEED_TRAFFIC_METRICS") == "true",
 		},
 		Clock:           storage.SystemClock{},
+		IcebergRole:     getenv("SEALFEED_ICEBERG_ROLE"),
+		GlueDatabase:    getenv("SEALFEED_GLUE_DATABASE"),
 		IngestQueue:     getenv("SEALFEED_INGEST_QUEUE"),
 		IngestDeadQueue: getenv("SEALFEED_INGEST_DEAD_QUEUE"),
 	}

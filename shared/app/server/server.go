@@ -16,6 +16,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/app"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/compact"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/iceberg/refresh"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/local"
@@ -94,7 +95,8 @@ func Serve(ctx context.Context, backend app.Backend, config Config) (err error) 
 	queue := newQueue(backend.Queue)
 	ports := storage.Ports{Blobs: backend.Blobs, Table: backend.Table, Queue: queue, Clock: storage.SystemClock{}, Rand: storage.SystemRand{}}
 	settings := app.Config{
-		Backend: backend.Name, Open: config.Token == "", AllowOrigins: config.AllowOrigins, AllowPush: config.AllowPush,
+		Backend: backend.Name, Bucket: backend.Bucket,
+		Open: config.Token == "", AllowOrigins: config.AllowOrigins, AllowPush: config.AllowPush,
 		MaxInFlightBytes: inFlightBytes, Log: log, Tuning: backend.Tuning,
 		Scrape: func(w io.Writer, m telemetry.Metrics) {
 			writePrometheus(w, m)
@@ -112,6 +114,7 @@ func Serve(ctx context.Context, backend app.Backend, config Config) (err error) 
 	if err != nil {
 		return err
 	}
+	refresh.Install(a.Engine, refresh.Options{})
 	listener, err := listen(cmp.Or(config.Listen, DefaultListen), settings.Open)
 	if err != nil {
 		return err

@@ -241,15 +241,24 @@ func (f *Feed) create() []storage.Write {
 	return []storage.Write{item, {Op: storage.Put, Key: directoryKey(f.Name)}}
 }
 
-// SetSettings replaces the settings that f has, and stores the task that applies the policies.
-func (c *Catalog) SetSettings(ctx context.Context, f *Feed, settings api.Settings, maintain Task, now time.Time) error {
+// SetSettings replaces the settings that f has, and stores the task that applies the policies. Iceberg may be nil.
+func (c *Catalog) SetSettings(
+	ctx context.Context, f *Feed, settings api.Settings, maintain Task, iceberg *IcebergChange, now time.Time,
+) error {
 	w := f.update(storage.Is(storage.Int(attrSettingsRev, f.SettingsRev)))
 	w.Set = []storage.Attr{encode(attrSettings, settings)}
 	if settings.ExpectEveryS > 0 && f.Arrivals.Last == 0 && f.Head.Commit == 0 { // The wait for its first arrival starts now.
 		w.Set = append(w.Set, arrived(now))
 	}
 	w.Add = []storage.Attr{storage.Int(attrSettingsRev, 1), storage.Int(attrHoldRev, 1)}
-	return c.transact(ctx, w, maintain.put())
+	writes := []storage.Write{w, maintain.put()}
+	if iceberg != nil {
+		writes = append(writes, iceberg.Refresh.put())
+	}
+	if iceberg != nil && iceberg.Claim != nil {
+		writes = append(writes, iceberg.Claim.write())
+	}
+	return c.transact(ctx, writes...)
 }
 
 // guardFloor goes in a transaction that puts a subscription at a position checked against f's floor.

@@ -60,5 +60,8 @@ func (id FeedID) WALPrefix() string { return "feeds/" + string(id) + "/wal/" }
 // PackPrefix starts the names of the packs that the feed wrote. Its forks may name them too.
 func (id FeedID) PackPrefix() string { return "feeds/" + string(id) + "/pack/" }
 
+// IcebergPrefix starts the names of the files of the feed's Iceberg table. Its readers may get all of them.
+func (id FeedID) IcebergPrefix() string { return "feeds/" + string(id) + "/iceberg/" }
+
 // FilterPrefix starts the names of the feed's stored filters.
 func (id FeedID) FilterPrefix() string { return FilterRoot + string(id) + "/" }

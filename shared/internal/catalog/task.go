@@ -28,6 +28,7 @@ const (
 	TaskLoad     TaskKind = "load"    // load the rows that a client has uploaded
 	TaskErase    TaskKind = "erase"   // go on with an erasure
 	TaskWipe     TaskKind = "wipe"    // delete every copy that an erasure has left without a reference
+	TaskIceberg  TaskKind = "iceberg" // refresh a feed's Iceberg table, or delete the files that it no longer needs
 	TaskQueue    TaskKind = "queue"   // delete a wake-up queue that its process has abandoned
 )
 

@@ -16,6 +16,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine/erase"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/feed"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/gc"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/iceberg"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ledger"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/merge"
@@ -45,6 +46,8 @@ type Options struct {
 	Announce   func(context.Context, api.CommitEvent) error
 	Observer   *telemetry.Observer
 	Sender     push.Sender // an engine needs one to manage or deliver pushes
+
+	Bucket string // that has the objects, if readers of Iceberg tables can get them from there
 
 	// WipeTable overwrites the space in which the table still has deleted items, on a backend that keeps them.
 	WipeTable func(context.Context) error
@@ -82,6 +85,7 @@ type Engine struct {
 	Sources   *source.Registry
 	Status    *status.Monitor
 	Uploads   *upload.Loader
+	Iceberg   *iceberg.Tables
 	Tasks     *tasks.Runner
 
 	Hub           *notify.Hub
@@ -100,6 +104,7 @@ func New(ports storage.Ports, options Options) *Engine {
 	e.Ledgers = ledger.NewReader(e.Catalog)
 	tracker := derived.New(e.Catalog, e.Store)
 	e.Hub = notify.New(e.Catalog, ports)
+	e.Iceberg = iceberg.New(e.Catalog, e.Store, ports, options.Bucket)
 	e.Sealer = seal.New(e.Catalog, e.Store, ports, seal.Options{
 		Wake: func(ctx context.Context, id catalog.FeedID) error {
 			sent, err := e.Hub.Notify(ctx, id)
@@ -107,6 +112,7 @@ func New(ports storage.Ports, options Options) *Engine {
 			return err
 		},
 		Announce:    options.Announce,
+		Committed:   e.Iceberg.Committed,
 		PackRecords: options.PackRecords,
 		InTable:     options.InTable,
 		Lag:         func(_ context.Context, lag time.Duration) { observer.Sealed(lag) },
@@ -122,14 +128,14 @@ func New(ports storage.Ports, options Options) *Engine {
 	e.Scanner = scan.New(e.Store, ports, e.Reader, options.Scan)
 	e.Subscriptions = subscription.New(e.Catalog, e.Store, ports, e.Reader, e.Hub)
 	e.Transactions = transaction.New(e.Catalog, ports, e.Writer, e.Subscriptions, tracker)
-	e.Feeds = feed.New(e.Catalog, e.Store, ports)
+	e.Feeds = feed.New(e.Catalog, e.Store, ports, e.Iceberg)
 	options.Compact.Hold = e.Subscriptions.Hold
-	options.Compact.Watch = func(ctx context.Context, f *catalog.Feed) time.Time {
+	options.Compact.Watch = func(ctx context.Context, f *catalog.Feed) (time.Time, error) {
 		isTroubled, next := status.Watch(f, ports.Clock.Now())
 		if isTroubled {
 			observer.FeedTroubled(ctx, f.Name)
 		}
-		return next
+		return next, e.Iceberg.Maintained(ctx, f)
 	}
 	e.Sources = source.New(e.Catalog, ports)
 	e.Status = status.New(e.Catalog, e.Store, ports, e.Reader, e.Subscriptions)
@@ -139,7 +145,7 @@ func New(ports storage.Ports, options Options) *Engine {
 	e.Compactor = compact.New(e.Catalog, e.Store, ports, options.Compact)
 	grace := cmp.Or(options.Compact.Grace, compact.DefaultGrace)
 	e.Collector = gc.New(e.Catalog, e.Store, ports, gc.Options{
-		FinishDeleting: e.Feeds.FinishDeleting, DropSubscriptions: e.Subscriptions.Drop,
+		FinishDeleting: e.Feeds.FinishDeleting, DropSubscriptions: e.Subscriptions.Drop, DropIceberg: e.Iceberg.Drop,
 		Grace: grace,
 	})
 	e.Merger = merge.New(e.Catalog, e.Store, ports, e.Writer, e.Reader.RangeRecords())
@@ -150,7 +156,7 @@ func New(ports storage.Ports, options Options) *Engine {
 	e.Backups = backup.New(e.Catalog, e.Store, ports, e.Sealer, e.Feeds, e.Subscriptions, tracker)
 	e.Eraser = erase.New(e.Catalog, e.Store, ports, erase.Options{
 		Sealer: e.Sealer, Writer: e.Writer, Compactor: e.Compactor, Collector: e.Collector, Subscriptions: e.Subscriptions,
-		Grace: grace, WipeTable: options.WipeTable,
+		Iceberg: e.Iceberg, Grace: grace, WipeTable: options.WipeTable,
 	})
 	e.Tasks = tasks.New(e.Catalog, ports, options.TaskTimeout, tasks.Handlers{
 		catalog.TaskStream:   e.Sealer.Handle,
@@ -164,6 +170,7 @@ func New(ports storage.Ports, options Options) *Engine {
 		catalog.TaskLoad:     e.Uploads.Handle,
 		catalog.TaskErase:    e.Eraser.Handle,
 		catalog.TaskWipe:     e.Eraser.HandleWipe,
+		catalog.TaskIceberg:  e.Iceberg.Handle,
 		catalog.TaskQueue:    e.Hub.DeleteQueue,
 	})
 	return e

@@ -24,6 +24,7 @@ var (
 	Pack    = Format{"pack", 4}
 	Filter  = Format{"filter", First}
 	Survey  = Format{"survey", First}
+	Refresh = Format{"state of an Iceberg table", First}
 	Cursor  = Format{"cursor", First}
 	Item    = Format{"table item", int64(CurrentLevel)}
 	Segment = Format{"backup segment", 2}

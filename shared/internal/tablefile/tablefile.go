@@ -64,6 +64,7 @@ func FreeName(name string, columns []string) string {
 type Column struct {
 	Name string
 	Type table.Type
+	ID   int  // that Parquet gives the field, if not 0
 	Wide bool // some cell is too long to be repeated in the file's statistics
 }
 

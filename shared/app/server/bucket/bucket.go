@@ -36,7 +36,7 @@ func Open(ctx context.Context, bucket, table, region string) (app.Backend, error
 	if _, err := ports.Table.Get(ctx, storage.Key{Partition: "probe", Sort: "probe"}); err != nil && !errors.Is(err, storage.ErrNotFound) {
 		return app.Backend{}, fmt.Errorf("cannot use the table %q in %s, which needs the string keys pk and sk: %w", table, cfg.Region, err)
 	}
-	return app.Backend{Name: "aws", Blobs: ports.Blobs, Table: ports.Table, Queue: ports.Queue}, nil
+	return app.Backend{Name: "aws", Bucket: bucket, Blobs: ports.Blobs, Table: ports.Table, Queue: ports.Queue}, nil
 }
 
 // wakePrefix is the one that a deployed stack uses for its own table, so that the stack's functions

@@ -32,7 +32,7 @@ type Options struct {
 	Thrifty bool
 
 	// Watch is shown each feed that has no more work, and returns when it must see that again, or the zero time. It may be nil.
-	Watch func(context.Context, *catalog.Feed) time.Time
+	Watch func(context.Context, *catalog.Feed) (time.Time, error)
 }
 
 // DefaultGrace is the longest that a function can run, and so go on reading a pack.

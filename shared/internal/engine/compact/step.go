@@ -49,7 +49,9 @@ func (s *step) next(ctx context.Context, trying *kind) error {
 		return nil // The failed kind has not said when it next has work.
 	}
 	if s.options.Watch != nil {
-		if next := s.options.Watch(ctx, s.Feed); !next.IsZero() {
+		if next, err := s.options.Watch(ctx, s.Feed); err != nil {
+			return err
+		} else if !next.IsZero() {
 			s.wakeAt(next)
 		}
 	}

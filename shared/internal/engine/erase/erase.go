@@ -13,7 +13,8 @@
 //  4. Drop the merged runs and rewrite the packs that hold such records, and let maintenance go on.
 //
 // Then it opens the family again, and has the dead letters of those records taken out of other families, by an
-// erasure in each. So two families that have each other's letters never wait for one another.
+// erasure in each. So two families that have each other's letters never wait for one another. Last, it has each feed's
+// Iceberg table written again without the records.
 //
 // The erasure's item counts the steps. A step can be repeated, and all its writes are conditional on that item, so a
 // worker that has stalled cannot touch a record that was written later. The transaction that marks the erasure as done
@@ -31,6 +32,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/compact"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/gc"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/iceberg"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ledger"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/seal"
@@ -51,6 +53,7 @@ type Options struct {
 	Compactor     *compact.Compactor
 	Collector     *gc.Collector
 	Subscriptions *subscription.Manager
+	Iceberg       *iceberg.Tables
 
 	Grace time.Duration // how long a replaced object is kept for readers
 	// WipeTable, if set, overwrites the space in which the table still has the bytes of deleted items.

@@ -94,6 +94,11 @@ func (x *Eraser) conclude(ctx context.Context, e *catalog.Erasure, keys keySet) 
 			return err
 		}
 	}
+	for _, feed := range e.Feeds {
+		if err := x.Iceberg.Erase(ctx, feed, e.Requested.Time()); err != nil {
+			return err
+		}
+	}
 	now := x.clock.Now()
 	e.Finished = record.MicrosOf(now)
 	wipe := catalog.Task{Kind: catalog.TaskWipe, At: record.MicrosOf(now.Add(x.Grace)), Feed: e.Feeds[0], Name: e.ID}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/iceberg"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
 )
@@ -32,6 +33,7 @@ func patched(s api.Settings, p api.SettingsPatch) (api.Settings, error) {
 	override(&s.Import, p.Import)
 	override(&s.Review, p.Review)
 	override(&s.ExpectEveryS, p.ExpectEveryS)
+	override(&s.IcebergS, p.IcebergS)
 	return s, CheckSettings(s)
 }
 
@@ -50,6 +52,10 @@ func CheckSettings(s api.Settings) error {
 		return api.ErrInvalidRequest.Withf("max_age_s and after_s are at most %d (100 years)", longestAgeSeconds)
 	case s.ExpectEveryS < 0 || s.ExpectEveryS > longestAgeSeconds:
 		return api.ErrInvalidRequest.Withf("expect_every_s must be from 0, for no expectation, to %d (100 years)", longestAgeSeconds)
+	case s.IcebergS < 0 || s.IcebergS > api.MaxIcebergS:
+		return api.ErrInvalidRequest.Withf("iceberg_s must be from 0, for no Iceberg table, to %d (7 days)", api.MaxIcebergS)
+	case !s.Keyed && s.IcebergS > 0:
+		return api.ErrFeedNotKeyed.Withf("an Iceberg table has the present row of each key, which needs a keyed feed")
 	case !s.Keyed && s.Review:
 		return api.ErrFeedNotKeyed.Withf("a review shows a load as a diff, which needs a keyed feed")
 	case !s.Keyed && (c != api.Compaction{} || s.Import.Snapshot):
@@ -73,6 +79,8 @@ func (m *Manager) Create(ctx context.Context, name string, patch api.SettingsPat
 		case existing == nil && catalog.PinOf(ctx, name).ID() != "":
 			_, err := m.catalog.Feed(ctx, name) // A new feed cannot have the id that was asked for. This says why it is gone.
 			return err
+		case existing == nil && settings.IcebergS > 0:
+			return iceberg.ErrNoSchema(name)
 		case existing == nil:
 			id, created = catalog.FeedID(catalog.NewID(m.rand)), true
 			return m.createFeed(ctx, &catalog.Feed{Identity: catalog.Identity{Name: name, ID: id, Family: id}, Settings: settings})
@@ -129,7 +137,7 @@ func (m *Manager) Update(ctx context.Context, name string, patch api.SettingsPat
 			return api.ErrInvalidRequest.Withf("feed %q would no longer be a loaded table, so its retention would delete each row "+
 				"that has not changed lately: in the same change, remove the retention, or give it again if that is right", name)
 		}
-		if err := m.catalog.SetSettings(ctx, f, settings, m.scheduler.NextMaintenance(f.Identity), m.clock.Now()); err != nil {
+		if err := m.setSettings(ctx, f, settings); err != nil {
 			return err
 		}
 		return retry.ErrRetry // Go round again to read it back.
@@ -144,6 +152,17 @@ func (m *Manager) Update(ctx context.Context, name string, patch api.SettingsPat
 		_, err := m.catalog.Fence(ctx, f, s)
 		return err
 	})
+}
+
+func (m *Manager) setSettings(ctx context.Context, f *catalog.Feed, settings api.Settings) (err error) {
+	var change *catalog.IcebergChange
+	if settings.IcebergS != f.Settings.IcebergS {
+		if change, err = m.iceberg.Change(ctx, f, settings.IcebergS); err != nil {
+			return err
+		}
+		defer m.scheduler.Enqueue(ctx, change.Refresh)
+	}
+	return m.catalog.SetSettings(ctx, f, settings, m.scheduler.NextMaintenance(f.Identity), change, m.clock.Now())
 }
 
 // startsDroppingRows reports whether a retention that has only compacted a feed would trim it under other settings.

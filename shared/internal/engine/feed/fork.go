@@ -92,6 +92,7 @@ func forkOf(parent *catalog.Feed, ancestors []catalog.Ancestor, id catalog.Ident
 		Lineage: []catalog.Ancestor{{ID: parent.ID, Name: parent.Name, Commit: head.Commit, Offset: head.Offset}},
 	}
 	fork.Settings.ExpectEveryS = 0 // Files go on arriving at the parent.
+	fork.Settings.IcebergS = 0     // It would be a copy of all the rows, which nobody has asked for.
 	if parent.IsTable() && !fork.IsTable() {
 		fork.Settings.Retention = api.Retention{} // A mirror's fork has no source, so the limits would drop its rows.
 	}

@@ -3,6 +3,7 @@ package feed
 
 import (
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/iceberg"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
@@ -13,6 +14,7 @@ import (
 type Manager struct {
 	catalog   *catalog.Catalog
 	store     *view.Store
+	iceberg   *iceberg.Tables
 	scheduler *tasks.Scheduler
 	clock     storage.Clock
 	rand      storage.Rand
@@ -20,9 +22,9 @@ type Manager struct {
 }
 
 // New makes a manager.
-func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports) *Manager {
+func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, tables *iceberg.Tables) *Manager {
 	return &Manager{
-		catalog: cat, store: store, scheduler: tasks.NewScheduler(cat, ports),
+		catalog: cat, store: store, iceberg: tables, scheduler: tasks.NewScheduler(cat, ports),
 		clock: ports.Clock, rand: ports.Rand, retry: retry.New(ports),
 	}
 }

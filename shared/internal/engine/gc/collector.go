@@ -37,6 +37,8 @@ type Options struct {
 	FinishDeleting func(context.Context, catalog.Identity) error
 	// DropSubscriptions removes all that subscriptions and waiters keep about a deleted feed.
 	DropSubscriptions func(context.Context, catalog.FeedID) error
+	// DropIceberg removes all but the files of a deleted feed's Iceberg table.
+	DropIceberg func(context.Context, catalog.Identity) error
 
 	Grace time.Duration // how long a pack that nothing references is kept for readers
 }

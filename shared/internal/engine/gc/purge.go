@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
@@ -31,7 +32,7 @@ func (c *Collector) Purge(ctx context.Context, task catalog.Task) error {
 	if err := c.purgeItems(ctx, id); err != nil {
 		return err
 	}
-	return c.purgeObjects(ctx, id)
+	return errors.Join(c.purgeObjects(ctx, id), c.options.DropIceberg(ctx, id))
 }
 
 // dropSnapshot ends the task's snapshot, if there is one, unless the task is a stale one from before it appeared.
@@ -54,10 +55,11 @@ func (c *Collector) purgeObjects(ctx context.Context, id catalog.Identity) error
 	wal, walErr := c.list(ctx, id.ID.WALPrefix(), all)
 	filters, filterErr := c.list(ctx, id.ID.FilterPrefix(), all)
 	packs, packErr := c.list(ctx, id.ID.PackPrefix(), all)
+	tableFiles, tableErr := c.list(ctx, id.ID.IcebergPrefix(), all)
 	// What could be listed goes, even if the rest could not be.
-	deleteErr := c.delete(ctx, append(wal, filters...))
+	deleteErr := c.delete(ctx, slices.Concat(wal, filters, tableFiles))
 	collectErr := c.collect(ctx, id.Family, packs)
-	return cmp.Or(walErr, filterErr, packErr, deleteErr, collectErr)
+	return cmp.Or(walErr, filterErr, packErr, tableErr, deleteErr, collectErr)
 }
 
 func (c *Collector) purgeManifest(ctx context.Context, id catalog.Identity) error {

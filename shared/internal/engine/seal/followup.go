@@ -45,6 +45,9 @@ func (s *Sealer) followUp(ctx context.Context, stream *catalog.Stream, feed *cat
 	if feed != nil {
 		group.Go(func() error { return s.requestMaintenance(ctx, stream) })
 	}
+	if feed != nil && stream.Commit != 0 && s.options.Committed != nil {
+		group.Go(func() error { return s.options.Committed(ctx, feed) })
+	}
 	if stream.Commit != 0 && s.options.Wake != nil {
 		group.Go(func() error {
 			telemetry.Ignore(ctx, telemetry.WakeUp, s.options.Wake(ctx, stream.Feed.ID))

@@ -47,6 +47,8 @@ type Options struct {
 	Wake func(context.Context, catalog.FeedID) error
 	// Announce is called for each commit at least once.
 	Announce func(context.Context, api.CommitEvent) error
+	// Committed, if not nil, is called at least once after each commit, with the feed as it was read for that.
+	Committed func(context.Context, *catalog.Feed) error
 	// Lag is told how long after its time a stream was sealed, or failed to be.
 	Lag func(context.Context, time.Duration)
 	// PackRecords is the most records in one new pack.

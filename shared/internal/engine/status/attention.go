@@ -32,6 +32,21 @@ func ofFeedItem(f *catalog.Feed, now time.Time) (items []api.Attention) {
 	return items
 }
 
+func ofIceberg(f *catalog.Feed, table *catalog.IcebergTable, now time.Time) []api.Attention {
+	const slack = time.Hour // for a refresh that writes a large table again
+	item := api.Attention{Feed: f.Name, Kind: api.AttentionIcebergFailing}
+	due := f.Head.Time.Time().Add(time.Duration(f.Settings.IcebergS) * time.Second)
+	switch {
+	case table.Failure.Count > 0:
+		item.Since, item.Detail = table.Failure.Since.Time(), "its Iceberg table cannot be refreshed: "+table.Failure.Detail
+	case table.Published.Commit != 0 && table.Published.Commit < f.Head.Commit && now.Sub(due) > slack:
+		item.Since, item.Detail = due, fmt.Sprintf("its Iceberg table is still at commit %d of %d", table.Published.Commit, f.Head.Commit)
+	default:
+		return nil
+	}
+	return []api.Attention{item}
+}
+
 // Describe words a refusal.
 func Describe(refusal api.LoadRefusal) string {
 	var details []string

@@ -114,5 +114,9 @@ func (m *Monitor) ofFeed(ctx context.Context, f *catalog.Feed) ([]api.Attention,
 			items = append(items, ofOpenStream(f, s))
 		}
 	}
-	return items, err
+	if err != nil || f.Settings.IcebergS == 0 {
+		return items, err
+	}
+	table, err := m.catalog.IcebergTable(ctx, f.ID)
+	return append(items, ofIceberg(f, &table, m.clock.Now())...), err
 }

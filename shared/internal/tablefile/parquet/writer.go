@@ -46,6 +46,9 @@ func NewWriter(out io.Writer, columns []tablefile.Column) *Writer {
 	group := orderedGroup{Group: make(parquet.Group)}
 	for _, c := range columns {
 		node := parquet.Optional(nodeOf(c.Type))
+		if c.ID != 0 {
+			node = parquet.FieldID(node, c.ID)
+		}
 		group.Group[c.Name] = node
 		group.fields = append(group.fields, parquet.Group{c.Name: node}.Fields()...)
 		if c.Wide {

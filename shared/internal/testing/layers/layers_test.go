@@ -113,7 +113,10 @@ func TestProgramsLinkOnlyWhatTheyNeed(t *testing.T) {
 			unwanted[dir] = []string{"spf13/cobra", "bbolt", "jackc/"}
 		}
 		if strings.HasPrefix(dir, "functions/") && dir != "functions/importer" {
-			unwanted[dir] = append(unwanted[dir], "connector/fileload", "excelize", "parquet-go", "x/text/encoding")
+			unwanted[dir] = append(unwanted[dir], "connector/fileload", "excelize", "x/text/encoding")
+		}
+		if strings.HasPrefix(dir, "functions/") && dir != "functions/importer" && dir != "functions/janitor" {
+			unwanted[dir] = append(unwanted[dir], "parquet-go", "twmb/avro")
 		}
 	}
 	for dir, libraries := range unwanted {

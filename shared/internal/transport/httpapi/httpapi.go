@@ -34,6 +34,8 @@ type Config struct {
 	Memory *Memory
 	// Reader, if set, takes the requests for those of the polls' pages that are much work.
 	Reader http.RoundTripper
+	// Vendor, if set, gives the readers of Iceberg tables credentials for the bucket. Otherwise they get the files from this server.
+	Vendor Vendor
 	// Metrics, if set, writes the text to serve at /metrics.
 	Metrics func(io.Writer)
 }
@@ -59,6 +61,9 @@ func New(config Config, function Function) http.Handler {
 			pattern = "/{$}"
 		}
 		mux.Handle(pattern, endpoint{&config, choices})
+	}
+	if function == All {
+		mux.Handle("/"+config.Engine.Iceberg.Bucket+"/feeds/{id}/iceberg/{folder}/{file}", icebergFiles{&config})
 	}
 	unknown := endpoint{config: &config}
 	mux.Handle("/", unknown)
@@ -90,7 +95,9 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	level, attrs := slog.LevelDebug, c.logAttrs() // On AWS a line for each success would be a large part of the bill.
 	if err != nil {
 		problem := explain(err, span.ID)
-		answer = problemReply(problem, c.header)
+		if answer = problemReply(problem, c.header); c.isForCatalog() {
+			answer = catalogProblem(problem, err)
+		}
 		level, attrs = slog.LevelInfo, append(attrs, slog.String("code", string(problem.Code)))
 		if ctx.Err() != nil && hungUp(err) {
 			attrs = append(attrs, slog.Bool("hung_up", true))
@@ -130,16 +137,21 @@ func (e endpoint) answer(c *call) (answer reply, err error) {
 
 func (e endpoint) choose(c *call) error {
 	method := c.request.Method
+	if c.isForCatalog() && method != http.MethodGet && method != http.MethodHead {
+		return errCatalogWrite()
+	}
 	if len(e.routes) == 0 {
 		return api.ErrRouteNotFound.Withf("there is no route at %.200q: docs/openapi.yaml lists them", c.request.URL.Path)
 	}
 	var allowed []string
 	for i, r := range e.routes {
 		if r.Method == method || r.Method == http.MethodGet && method == http.MethodHead {
-			c.route = &e.routes[i]
-			return nil
+			c.route = &e.routes[i] // A route for HEAD itself comes after the one for GET.
 		}
 		allowed = append(allowed, r.Method)
+	}
+	if c.route != nil {
+		return nil
 	}
 	c.header.Set("Allow", strings.Join(allowed, ", "))
 	return api.ErrMethodNotAllowed.Withf("%s does not take %.20q: use %s", e.routes[0].Path, method, strings.Join(allowed, " or "))

@@ -24,6 +24,10 @@ func (c *call) parseQuery() (err error) {
 	if c.route.access == public {
 		return nil // Health checkers and links add parameters of their own.
 	}
+	if c.isForCatalog() { // So do engines, for parts of Iceberg's protocol that a catalog is free to ignore.
+		c.query.values = c.request.URL.Query()
+		return nil
+	}
 	c.query, err = parseParams(c.request.URL.RawQuery, c.route.params)
 	return err
 }

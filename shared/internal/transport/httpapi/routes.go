@@ -76,6 +76,9 @@ func routes() []route {
 		snapshot = feed + "/snapshots/{id}"
 		restore  = feed + "/restores/{id}"
 		sub      = "/v1/subscriptions/{name}"
+
+		namespaces = icebergRoot + "/v1/namespaces"
+		namespace  = namespaces + "/{namespace}"
 	)
 	all := []route{
 		{Route{"GET", "/v1/feeds", Read}, anyToken, listParams, noBody, pageMemory, listFeeds},
@@ -157,6 +160,16 @@ func routes() []route {
 		{Route{"POST", restore + "/subscriptions", Admin}, mayAdmin, nil, jsonBody, recordMemory, restoreSubscription},
 		{Route{"POST", restore + "/finish", Admin}, mayAdmin, nil, jsonBody, pageMemory, finishRestore},
 		{Route{"DELETE", restore, Admin}, mayAdmin, nil, noBody, smallMemory, abortRestore},
+
+		{Route{"GET", feed + "/iceberg", Read}, mayRead, nil, noBody, smallMemory, getIceberg},
+		{Route{"POST", feed + "/iceberg/refresh", Admin}, mayAdmin, nil, jsonBody, bulkMemory, refreshIceberg},
+		{Route{"GET", icebergRoot + "/v1/config", Admin}, mayRead, nil, noBody, 0, getCatalogConfig},
+		{Route{"GET", namespaces, Admin}, mayRead, with(nil, "parent"), noBody, recordMemory, listNamespaces},
+		{Route{"GET", namespace, Admin}, mayRead, nil, noBody, recordMemory, getNamespace},
+		{Route{"HEAD", namespace, Admin}, mayRead, nil, noBody, recordMemory, headNamespace},
+		{Route{"GET", namespace + "/tables", Admin}, mayRead, nil, noBody, recordMemory, listTables},
+		{Route{"GET", namespace + "/tables/{table}", Admin}, mayRead, nil, noBody, pageMemory, loadTable},
+		{Route{"HEAD", namespace + "/tables/{table}", Admin}, mayRead, nil, noBody, smallMemory, headTable},
 
 		{Route{"POST", "/v1/tokens", Admin}, rootOnly, nil, jsonBody, smallMemory, createToken},
 		{Route{"GET", "/v1/tokens", Admin}, rootOnly, listParams, noBody, pageMemory, listTokens},

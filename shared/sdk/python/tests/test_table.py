@@ -214,3 +214,12 @@ def test_a_bad_frame_writes_nothing(feed):
         feed.write(pa.table({"id": [1]}), key="sku")
     assert feed.info().head == 0
     assert {stream.state for stream in feed.streams()} == {"aborted"}
+
+
+def test_a_feed_becomes_an_iceberg_table(feed):
+    feed.load([{"sku": "a"}], key="sku")
+    assert feed.update(iceberg_s=3600).iceberg_s == 3600
+    feed.load([{"sku": "a"}, {"sku": "b"}])
+    table = feed.refresh_iceberg()
+    assert (table.namespace, table.table, table.snapshot, table.rows) == ("default", feed.name, 2, 2)
+    assert feed.iceberg() == table

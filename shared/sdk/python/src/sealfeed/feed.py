@@ -14,7 +14,7 @@ from ._transport import Request, checked_name, watching
 from .backup import Restore, Snapshot
 from .errors import FeedNotFoundError, ForbiddenError, HeadMovedError, InvalidRequestError, StreamAbortedError
 from .load import LoadOptions, LoadResult, encode_rows, request_body, run_load
-from .models import Erasure, FeedInfo, MergeResult, Receipt, SchemaChange, Settings, StreamInfo, StreamState, SuppressedKeys
+from .models import Erasure, FeedInfo, IcebergTable, MergeResult, Receipt, SchemaChange, Settings, StreamInfo, StreamState, SuppressedKeys
 from .record import RecordLike, encode_all
 from .schema import Schema
 from .stream import Stream, append
@@ -190,6 +190,19 @@ class Feed(FeedReader):
     def maintain(self) -> FeedInfo:
         """Applies the feed's retention and compaction now."""
         return self.pin()._finish(Request("POST", f"{self._path}/maintain"))
+
+    def iceberg(self) -> IcebergTable:
+        """Describes the Iceberg table that the setting `iceberg_s` gives the feed."""
+        return self._transport.call(IcebergTable, Request("GET", f"{self._path}/iceberg"))
+
+    def refresh_iceberg(self) -> IcebergTable:
+        """Brings that table up to the head, or to the newest point of the feed's source, and waits until that is done."""
+        feed, wanted = self.pin(), None
+        for _ in watching():
+            table = feed._transport.call(IcebergTable, Request("POST", f"{self._path}/iceberg/refresh", body={"commit": wanted}))
+            if (wanted := table.wanted) is None:
+                break
+        return table
 
     def erase(self, keys: str | Iterable[str], *, key_too: bool = False, dry_run: bool = False) -> Erasure:
         """Removes every record of up to 10,000 keys for good, here and in the related forks, and waits until that is done.

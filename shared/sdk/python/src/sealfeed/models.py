@@ -38,6 +38,7 @@ class Settings(TypedDict, total=False):
     import_: dict[str, Any]
     review: bool
     expect_every_s: int
+    iceberg_s: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -174,6 +175,27 @@ class FeedInfo:
     last_arrival: datetime | None = None
     """Only with `expect_every_s`."""
     last_refusal: Refusal | None = None
+    iceberg_s: int = 0
+    """How far behind its Iceberg table may be, if it has one."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class IcebergTable:
+    """The state of a feed's Iceberg table."""
+
+    namespace: str
+    table: str
+    snapshot: int
+    """The newest one's id, or 0 while there is none."""
+    commit: int
+    rows: int
+    bytes: int
+    written: int
+    """The bytes of all that its refresh wrote."""
+    refreshed: datetime | None = None
+    error: str | None = None
+    """Why the last refresh failed."""
+    wanted: int | None = None
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ import java.util.stream.Stream;
 
 /** A handle on a feed, for writing and managing it. It costs nothing to make, and threads may share it. {@link Reads} reads it. */
 public final class Feed {
+  private record Refresh(long commit) { }
+
   private record Log(List<Commit> commits, String next) { }
 
   private record StreamList(List<StreamInfo> streams, String next) { }
@@ -211,6 +213,24 @@ public final class Feed {
   /** Applies the feed's retention and compaction now. */
   public FeedInfo maintain() {
     return pin().finish(Request.post(path + "/maintain"));
+  }
+
+  /** Describes the table that {@link FeedSettings#iceberg} gives the feed. */
+  public IcebergTable iceberg() {
+    return transport.call(Request.get(path + "/iceberg"), IcebergTable.class);
+  }
+
+  /** Brings that table up to the head, or to the newest point of the feed's source, and waits until that is done. */
+  public IcebergTable refreshIceberg() {
+    Transport pinned = pin().transport;
+    long wanted = 0;
+    while (true) { // The server waits for some seconds before it says that it is not done.
+      IcebergTable table = pinned.call(Request.post(path + "/iceberg/refresh").json(new Refresh(wanted)), IcebergTable.class);
+      wanted = table.wanted();
+      if (wanted == 0) {
+        return table;
+      }
+    }
   }
 
   /**

@@ -11,7 +11,8 @@ public record FeedInfo(
     FeedSettings.Retention retention, FeedSettings.Compaction compaction, @JsonProperty("import") JsonNode importRules,
     long head, long floor, long records, long bytes, Instant oldestUnsealed, String lastError, Source source,
     long trimmedThrough, ForkPoint forkedFrom, long erasures, boolean retentionCompacts, String asOf, Schema.Summary schema,
-    boolean review, @JsonProperty("expect_every_s") long expectEverySeconds, Instant lastArrival, Refusal lastRefusal, boolean erasing) {
+    boolean review, @JsonProperty("expect_every_s") long expectEverySeconds, Instant lastArrival, Refusal lastRefusal, boolean erasing,
+    @JsonProperty("iceberg_s") long icebergSeconds) {
   /** Where a fork left its parent. The feed is null unless the token covers it. */
   public record ForkPoint(String feed, long commit) { }
 

@@ -53,6 +53,11 @@ public final class FeedSettings {
     return set("expect_every_s", interval.toSeconds());
   }
 
+  /** Keeps an Iceberg table that is at most this far behind. Zero removes it. */
+  public FeedSettings iceberg(Duration lag) {
+    return set("iceberg_s", lag.toSeconds());
+  }
+
   /** Sets the rules by which files are loaded, in the form of the API's {@code import} setting. */
   public FeedSettings importRules(JsonNode rules) {
     return set("import", rules);

@@ -83,6 +83,15 @@ class ClientTest {
   }
 
   @Test
+  void aFeedBecomesAnIcebergTable() {
+    feed.load(List.of(Map.of("sku", "a")), new LoadOptions().key("sku"));
+    assertEquals(3600, feed.update(new FeedSettings().iceberg(Duration.ofHours(1))).icebergSeconds());
+    IcebergTable table = feed.refreshIceberg();
+    assertEquals(1, table.snapshot());
+    assertEquals(table, feed.iceberg());
+  }
+
+  @Test
   void aFractionIsNotCutToFitAWholeNumber() {
     assertThrows(IllegalArgumentException.class, () -> FeedRecord.ofJson("a", "12.50").value(Long.class));
     assertThrows(IllegalArgumentException.class, () -> FeedRecord.ofJson("a", "[12.50]").value(int[].class));
