@@ -18,6 +18,9 @@ func (m *mix) readIceberg(f *feed) bool {
 		return false
 	}
 	m.must("feed", "update", f.name, "--iceberg", "5m")
+	m.must("iceberg", "refresh", f.name)
+	m.put(f, pick(m, keys))
+	m.check()
 	if state := printed[api.IcebergTable](m, m.must("iceberg", "refresh", f.name))[0]; state.Commit != f.head {
 		m.Fatalf("the Iceberg table of %s is at commit %d, and the feed at %d", f.name, state.Commit, f.head)
 	}
