@@ -73,7 +73,7 @@ func (s *step) mergeRunMore(ctx context.Context) error {
 	run := unreferenced.Runs[i]
 	order := pack.Order(len(run.Shards) - run.Pending)
 
-	var writer pack.RunWriter
+	writer := pack.NewRunWriter(order)
 	var shard catalog.Shard
 	full := false
 	err = s.RunEntries(ctx, run, order, len(run.Shards[order]), false, func(e *pack.Entry) bool {
@@ -91,7 +91,7 @@ func (s *step) mergeRunMore(ctx context.Context) error {
 		return err
 	}
 	if writer.Size() > 0 {
-		if shard.Blob, err = s.store.PutBlob(ctx, s.ID, s.epoch, writer.Finish(order)); err != nil {
+		if shard.Blob, err = s.store.PutBlob(ctx, s.ID, s.epoch, writer.Finish()); err != nil {
 			return err
 		}
 		run.Shards[order] = append(slices.Clip(run.Shards[order]), shard)

@@ -70,6 +70,9 @@ func Append(b, content []byte, effort Effort) []byte {
 	return AppendChecksum(b, start)
 }
 
+// StartPlain starts a plain frame, for a caller that appends the content itself, and then the frame's checksum.
+func StartPlain(b []byte) []byte { return append(b, codecPlain) }
+
 // Open checks a whole frame and returns its content, which may share the frame's memory.
 func Open(frame []byte) ([]byte, error) { return OpenIn(new([]byte), frame) }
 

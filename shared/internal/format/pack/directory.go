@@ -19,7 +19,7 @@ import (
 
 var stamp = frame.Stamp{Letters: "SFPK", Format: format.Pack}
 
-// columnsVersion is the first version of a pack whose blocks may be stored by column.
+// columnsVersion is the first version of a pack whose blocks may be stored by column, and whose runs are terse.
 const columnsVersion = 4
 
 // footerSize covers the directory's length and the stamp.
@@ -66,6 +66,7 @@ type Directory struct {
 	Blocks  []Block
 	Runs    [2][]RunBlock // by Order
 	shift   api.Offset    // from stored offsets to the feed's
+	version byte
 }
 
 // appendTail appends the directory and the footer.
@@ -132,9 +133,9 @@ func ReadDirectory(tail []byte, size int64, base record.CommitBoundary) (*Direct
 		return nil, err
 	}
 	in := frame.NewReader(content)
-	d := &Directory{shift: base.Offset}
+	d := &Directory{shift: base.Offset, version: tail[len(tail)-1]}
 	d.readCommits(&in, base)
-	d.readBlocks(&in, tail[len(tail)-1])
+	d.readBlocks(&in)
 	d.readRuns(&in)
 	if err := in.Close(); err != nil {
 		return nil, err
@@ -164,7 +165,7 @@ func (d *Directory) readCommits(in *frame.Reader, base record.CommitBoundary) {
 	}
 }
 
-func (d *Directory) readBlocks(in *frame.Reader, version byte) {
+func (d *Directory) readBlocks(in *frame.Reader) {
 	d.Blocks = make([]Block, in.Count())
 	next := d.shift
 	for i := range d.Blocks {
@@ -172,7 +173,7 @@ func (d *Directory) readBlocks(in *frame.Reader, version byte) {
 		b.First = next + api.Offset(in.Int())
 		b.Last = b.First + api.Offset(in.Int())
 		b.Records, b.Bytes = int(in.Int()), in.Int()
-		if version >= columnsVersion {
+		if d.version >= columnsVersion {
 			b.Records, b.ByColumn = b.Records>>1, b.Records&1 != 0
 		}
 		b.Contents.Length, b.Identities.Length = in.Int(), in.Int()

@@ -123,7 +123,7 @@ func (x *index) writeKeys() RunWriter {
 		}
 		return a.Compare(b.Rank)
 	})
-	run := RunWriter{out: make([]byte, 0, usualBytes*len(x.keys))}
+	run := RunWriter{order: ByKey, out: make([]byte, 0, usualBytes*len(x.keys))}
 	var short []byte // a key that its word holds all of, which saves a fetch from anywhere in the arena
 	if len(x.keys) > 0 {
 		short = append(short, x.arena[x.keys[0].Row.at:][:skip]...)
@@ -162,7 +162,7 @@ func (x *index) sharedPrefix() int {
 func (x *index) writeDigests() RunWriter {
 	const usualBytes = 20 // of an entry
 	radix.Sort(x.digests, func(a, b digestRow) int { return cmp.Or(cmp.Compare(a.low, b.low), cmp.Compare(b.offset, a.offset)) })
-	run := RunWriter{out: make([]byte, 0, usualBytes*len(x.digests))}
+	run := RunWriter{order: ByDigest, out: make([]byte, 0, usualBytes*len(x.digests))}
 	for _, offset := range slices.Backward(x.bare) {
 		run.Add(&Entry{Rank: record.Rank{Offset: offset}})
 	}

@@ -70,14 +70,18 @@ func (e *Entry) Compare(other *Entry) int {
 // the same size, and cost half the space of a SHA-256.
 func Digest(fingerprint []byte) [16]byte { return xxh3.Hash128(fingerprint).Bytes() }
 
-// RunWriter makes a pack that holds nothing but part of one run. The zero value is ready to use.
+// RunWriter makes a pack that holds nothing but part of one run.
 type RunWriter struct {
+	order   Order
 	out     []byte
 	blocks  []RunBlock
 	pending []byte
 	entries int // in pending
 	lastKey []byte
 }
+
+// NewRunWriter starts a run in that order.
+func NewRunWriter(order Order) *RunWriter { return &RunWriter{order: order} }
 
 // Add appends an entry, which must sort after the one before.
 func (w *RunWriter) Add(e *Entry) {
@@ -103,8 +107,11 @@ func (w *RunWriter) Add(e *Entry) {
 	if len(e.Fingerprint) > 0 && !e.IsAbridged {
 		head |= entryHasFingerprint
 	}
-	b := append(frame.AppendInt(frame.AppendInt(w.pending, shared), head), suffix...)
-	b = frame.AppendInt(b, e.Offset)
+	b := frame.AppendInt(w.pending, shared)
+	if w.order != ByDigest || shared == 0 { // Otherwise it is sure to be a digest, with no flags.
+		b = frame.AppendInt(b, head)
+	}
+	b = frame.AppendInt(append(b, suffix...), e.Offset)
 	if e.Version != 0 {
 		b = frame.AppendInt(b, e.Version)
 	}
@@ -132,11 +139,11 @@ func (w *RunWriter) flush() {
 // Size is about how large the pack would be now.
 func (w *RunWriter) Size() int64 { return int64(len(w.out) + len(w.pending)) }
 
-// Finish returns the pack, with the entries as its run in that order.
-func (w *RunWriter) Finish(order Order) Object {
+// Finish returns the pack.
+func (w *RunWriter) Finish() Object {
 	w.flush()
 	var d Directory
-	d.Runs[order] = w.blocks
+	d.Runs[w.order] = w.blocks
 	return d.finish(w.out)
 }
 
@@ -147,11 +154,13 @@ type RunReader struct {
 	in    frame.Reader
 	shift api.Offset
 	order Order
+	terse bool // an entry that shares bytes with the one before has no head
 }
 
 // Reset starts on a block of one of d's runs, given its opened frame.
 func (r *RunReader) Reset(d *Directory, order Order, block []byte) {
 	r.in, r.shift, r.order, r.Entry.Key = frame.NewReader(block), d.shift, order, r.Entry.Key[:0]
+	r.terse = order == ByDigest && d.version >= columnsVersion
 }
 
 // Next moves to the next entry. When it returns false, see Err.
@@ -160,10 +169,14 @@ func (r *RunReader) Next() bool {
 		return false
 	}
 	e := &r.Entry
-	shared, head := r.in.Int(), r.in.Int()
+	shared := r.in.Int()
 	if shared > int64(len(e.Key)) {
 		r.in.Fail()
 		return false
+	}
+	head := (int64(len(e.Key)) - shared) << entryFlagBits
+	if !r.terse || shared == 0 {
+		head = r.in.Int()
 	}
 	e.Key = append(e.Key[:shared], r.in.Take(head>>entryFlagBits)...)
 	e.Offset, e.Version = api.Offset(r.in.Int())+r.shift, 0

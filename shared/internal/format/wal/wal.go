@@ -15,37 +15,39 @@ var stamp = frame.Stamp{Letters: "SFWL", Format: format.WAL}
 
 // Batch is an append, encoded but not yet compressed.
 type Batch struct {
-	content []byte
-	records int // where the records start in content
+	plain   []byte // the object with no compression, so that there is nothing to copy if that is the one to store
+	content []byte // the part of it that is in its frame
+	records int    // where the records start in content
 }
 
 // NewBatch encodes normalized records that were appended at that time.
 func NewBatch(at record.Micros, records []api.Record) Batch {
-	size := 32
+	size := 64
 	for i := range records {
 		size += int(record.Bytes(&records[i])) + 16
 	}
-	b := Batch{content: frame.AppendSigned(make([]byte, 0, size), at)}
-	b.records = len(b.content)
-	b.content = frame.AppendInt(b.content, len(records))
+	b := frame.StartPlain(stamp.Append(make([]byte, 0, size)))
+	start := len(b)
+	b = frame.AppendSigned(b, at)
+	first := len(b)
+	b = frame.AppendInt(b, len(records))
 	for i := range records {
-		b.content = record.AppendContent(record.AppendIdentity(b.content, &records[i]), &records[i])
+		b = record.AppendContent(record.AppendIdentity(b, &records[i]), &records[i])
 	}
-	return b
+	plain := frame.AppendChecksum(b, frame.StampSize)
+	return Batch{plain: plain, content: plain[start:len(b)], records: first - start}
 }
 
 // Digest identifies the batch's records, whenever and in whatever encoding they were sent.
 func (b Batch) Digest() [sha256.Size]byte { return sha256.Sum256(b.content[b.records:]) }
 
 // Object returns the bytes to store.
-func (b Batch) Object() []byte { return b.object(len(b.content)/2, frame.Fast) }
-
-// PlainObject is Object without compression.
-func (b Batch) PlainObject() []byte { return b.object(len(b.content), frame.Plain) }
-
-func (b Batch) object(size int, effort frame.Effort) []byte {
-	return frame.Append(stamp.Append(make([]byte, 0, size+64)), b.content, effort)
+func (b Batch) Object() []byte {
+	return frame.Append(stamp.Append(make([]byte, 0, len(b.content)/2+64)), b.content, frame.Fast)
 }
+
+// PlainObject is Object without compression. The caller must not change it.
+func (b Batch) PlainObject() []byte { return b.plain }
 
 // Decode returns an object's records, with their times. They may share the object's memory.
 func Decode(object []byte) ([]api.Record, error) {
