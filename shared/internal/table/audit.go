@@ -41,6 +41,7 @@ type Audit struct {
 type AuditOptions struct {
 	Whole       bool // the present rows are not known to pass the checks
 	SkipChanges bool // values may move any distance
+	Writes      int  // about how many records the commit has, if that is known
 	// Breach is called for each row that fails. Its id is the one that it was given with, and isPresent says to which method.
 	Breach func(id int64, isPresent bool, misfit *Misfit)
 }
@@ -54,7 +55,12 @@ var errDuplicate = errors.New("has the same value in another row")
 
 // NewAudit makes an audit of one commit.
 func (s *Schema) NewAudit(options AuditOptions) *Audit {
-	return &Audit{AuditOptions: options, schema: s, splitter: s.NewSplitter(), seed: maphash.MakeSeed(), byKey: make(map[uint64]int32)}
+	writes := min(options.Writes, MaxAuditValues/(1+len(s.uniques)+len(s.changeChecks)))
+	return &Audit{
+		AuditOptions: options, schema: s, splitter: s.NewSplitter(), seed: maphash.MakeSeed(), byKey: make(map[uint64]int32, writes),
+		writes: make([]auditedWrite, 0, writes), tuples: make([]uint64, 0, writes*len(s.uniques)),
+		numbers: make([]float64, 0, writes*len(s.changeChecks)),
+	}
 }
 
 // Write takes one of the commit's records.

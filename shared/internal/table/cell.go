@@ -5,6 +5,7 @@ package table
 import (
 	"bytes"
 	"encoding/base64"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -58,7 +59,10 @@ func Text(cell jsontext.Value) []byte {
 func IsNull(cell jsontext.Value) bool { return len(cell) == 0 || cell[0] == 'n' }
 
 // Blank reports whether text has nothing but white space.
-func Blank(text []byte) bool { return len(bytes.TrimSpace(text)) == 0 }
+func Blank(text []byte) bool {
+	startsVisibly := len(text) > 0 && text[0] > ' ' && text[0] < utf8.RuneSelf
+	return !startsVisibly && len(bytes.TrimSpace(text)) == 0
+}
 
 // AppendQuoted appends text, which must be valid UTF-8, as a JSON string.
 func AppendQuoted[S string | []byte](b []byte, text S) []byte {

@@ -42,7 +42,10 @@ func parseMoment(text []byte) (m moment, ok bool) {
 	m.isISO = true
 	date := text
 	if colon := bytes.IndexByte(text, ':'); colon >= 0 {
-		start := bytes.LastIndexAny(text[:colon], "T ") + 1
+		start := colon
+		for start > 0 && text[start-1] != 'T' && text[start-1] != ' ' {
+			start--
+		}
 		if !m.readClock(text[start:]) {
 			return m, false
 		}
@@ -61,9 +64,11 @@ func (m *moment) readDate(text []byte) bool {
 	m.hasDate = true
 	if len(text) == len(time.DateOnly) && text[4] == '-' && text[7] == '-' {
 		year, month, day := field(text[:4]), field(text[5:7]), field(text[8:])
-		date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-		m.days = date.UnixMicro() / MicrosPerDay
-		return year >= 1 && month >= 1 && month <= 12 && day >= 1 && (day <= 28 || date.Day() == day)
+		if year < 1 || month < 1 || month > 12 || day < 1 {
+			return false
+		}
+		m.days = daysBefore(year, month) + int64(day-1)
+		return day <= 28 || m.days < daysBefore(year, month+1)
 	}
 	m.isISO = false
 	if len(text) < len("2006/1/2") || len(text) > len("September 30, 2006") {
@@ -76,6 +81,15 @@ func (m *moment) readDate(text []byte) bool {
 		}
 	}
 	return false
+}
+
+// daysBefore counts the days from 1970 to the first of a month, which may be the 13th. It is several times quicker than [time.Date].
+func daysBefore(year, month int) int64 {
+	const daysTo1970 = 719_468 // from March of the year 0
+	if month < 3 {             // A year that starts in March has its leap day last.
+		year, month = year-1, month+12
+	}
+	return int64(365*year + year/4 - year/100 + year/400 + (153*(month-3)+2)/5 - daysTo1970)
 }
 
 // field returns the value of a few digits, or -1.

@@ -113,6 +113,10 @@ func (n Number) Compare(other Number) int {
 // Unscaled returns the number times ten to the power of scale, in 128 bits of two's complement.
 // That must be a whole number of at most 38 digits.
 func (n Number) Unscaled(scale int) (high int64, low uint64) {
+	if len(n.Whole)+scale <= ShortDecimal {
+		value := shortUnscaled(&n, scale)
+		return value >> 63, uint64(value)
+	}
 	var top uint64
 	shift := func(digit byte) {
 		var carry, overflow uint64
@@ -135,6 +139,44 @@ func (n Number) Unscaled(scale int) (high int64, low uint64) {
 		top = -top - borrow
 	}
 	return int64(top), low
+}
+
+func shortUnscaled(n *Number, scale int) (value int64) {
+	for _, digit := range n.Whole {
+		value = 10*value + int64(digit-'0')
+	}
+	for _, digit := range n.Fraction {
+		value = 10*value + int64(digit-'0')
+	}
+	for range scale - len(n.Fraction) {
+		value *= 10
+	}
+	if n.Negative {
+		return -value
+	}
+	return value
+}
+
+// plainNumber reads a number as programs write it, with no exponent. That is nearly every one, so it takes a single pass.
+func plainNumber(text []byte, n *Number) (hasPoint, ok bool) {
+	negative := len(text) > 0 && text[0] == '-'
+	if negative {
+		text = text[1:]
+	}
+	whole, rest := cutDigits(text)
+	if len(whole) == 0 || (whole[0] == '0' && len(whole) > 1) {
+		return false, false
+	}
+	var fraction []byte
+	if hasPoint = len(rest) > 1 && rest[0] == '.'; hasPoint {
+		fraction, rest = cutDigits(rest[1:])
+	}
+	if whole[0] == '0' {
+		whole = whole[1:]
+	}
+	n.Whole, n.Fraction = whole, trimTrailingZeros(fraction)
+	n.Negative = negative && len(n.Whole)+len(n.Fraction) > 0
+	return hasPoint, len(rest) == 0
 }
 
 // integer returns a whole number that fits in 64 bits.
@@ -173,9 +215,12 @@ func appendFraction(b, fraction []byte, digits int) []byte {
 	return b
 }
 
+// doubleDigits is how many digits a double is sure to keep.
+const doubleDigits = 15
+
 // FitsDouble reports whether the shortest text of the nearest double has the same value as a number's own text.
 func FitsDouble(text []byte) bool {
-	if len(text) <= 15 && bytes.IndexByte(text, 'e') < 0 && bytes.IndexByte(text, 'E') < 0 {
+	if len(text) <= doubleDigits && bytes.IndexByte(text, 'e') < 0 && bytes.IndexByte(text, 'E') < 0 {
 		return true
 	}
 	value, err := strconv.ParseFloat(string(text), 64)

@@ -73,7 +73,7 @@ func (p *Profile) Observe(cell jsontext.Value) {
 	default:
 		p.Numbers = true
 		n, _ := parseNumeral(cell)
-		p.observeNumber(cell, n)
+		p.observeNumber(cell, &n)
 	}
 }
 
@@ -81,7 +81,7 @@ func (p *Profile) Observe(cell jsontext.Value) {
 func (p *Profile) ObserveText(text []byte) {
 	p.Strings = true
 	if n, ok := parseNumeral(text); ok {
-		p.observeNumber(text, n)
+		p.observeNumber(text, &n)
 		// Programs write a tiny double with an exponent. With any other it may be a code, or a long number that was rounded.
 		if !n.isCanonical() || (n.exponent != nil && n.exponent[0] != '-') {
 			p.Kind = KindText
@@ -103,9 +103,11 @@ func (p *Profile) ObserveText(text []byte) {
 	}
 }
 
-func (p *Profile) observeNumber(text []byte, n numeral) {
+func (p *Profile) observeNumber(text []byte, n *numeral) {
 	p.agree(KindDecimal, Spelling{}, n.exponent == nil)
-	p.NotDouble = p.NotDouble || !FitsDouble(text)
+	if !p.NotDouble && (n.exponent != nil || len(text) > doubleDigits) {
+		p.NotDouble = !FitsDouble(text)
+	}
 	if n.exponent != nil {
 		p.Exponent = true
 		return

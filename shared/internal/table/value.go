@@ -48,17 +48,27 @@ func (t Type) Parse(cell jsontext.Value) (Value, error) {
 
 // Convert is [Type.Parse] for output, where a user may have asked for the type. It has no doubts about an integer such as 007.
 func (t Type) Convert(cell jsontext.Value) (v Value, err error) {
-	if err = t.parse(cell, &v); errors.Is(err, errLeadingZero) || errors.Is(err, errMayBeThousands) {
-		err = Type{Kind: KindDecimal, Precision: integerDigits}.parse(cell, &v)
+	err = t.ConvertTo(&v, cell)
+	return v, err
+}
+
+// ConvertTo is [Type.Convert] without the copying of its result, for a caller that has millions of cells.
+func (t Type) ConvertTo(v *Value, cell jsontext.Value) error {
+	err := t.parse(cell, v)
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, errLeadingZero) || errors.Is(err, errMayBeThousands) {
+		err = Type{Kind: KindDecimal, Precision: integerDigits}.parse(cell, v)
 		var fits bool
 		if v.Int, fits = v.Number.integer(); err == nil && !fits {
 			err = errTooManyDigits
 		}
 	}
 	if err != nil {
-		return v, t.explain(cell, err)
+		return t.explain(cell, err)
 	}
-	return v, nil
+	return nil
 }
 
 // ParseIn is [Type.Parse] for a cell of that column.
@@ -87,6 +97,9 @@ func (t Type) parse(cell jsontext.Value, v *Value) error {
 		return errOtherType
 	case t.Kind == KindText:
 		v.Bytes = Text(cell)
+		return nil
+	}
+	if (t.Kind == KindInteger || t.Kind == KindDecimal) && t.parsePlain(cell, v) {
 		return nil
 	}
 	text := bytes.TrimSpace(Text(cell))
@@ -132,6 +145,23 @@ func notANumber(text []byte) error {
 		return errComma
 	}
 	return errOtherType
+}
+
+// parsePlain is a short cut to what [Type.parseExact] gives for a number that raises no doubt. It leaves v zero for any other cell.
+func (t Type) parsePlain(cell []byte, v *Value) bool {
+	if cell[0] == '"' {
+		cell = cell[1 : len(cell)-1]
+	}
+	n := &v.Number
+	switch hasPoint, ok := plainNumber(cell, n); {
+	case ok && t.Kind == KindDecimal && len(n.Whole) <= t.Precision-t.Scale && len(n.Fraction) <= t.Scale:
+		return true
+	case ok && t.Kind == KindInteger && !hasPoint && len(n.Whole) <= ShortDecimal:
+		v.Int = shortUnscaled(n, 0)
+		return true
+	}
+	*n = Number{}
+	return false
 }
 
 // parseExact doubts only text. A JSON number can mean only one thing.

@@ -18,7 +18,7 @@ import (
 func (i *Inspection) beginAudit(schema *table.Schema) {
 	isRevert := i.stream.Merge != nil && i.stream.Merge.Revert
 	i.audit = schema.NewAudit(table.AuditOptions{
-		Whole: !table.Same(i.current, i.next) && !table.Widens(i.current, i.next), SkipChanges: isRevert,
+		Whole: !table.Same(i.current, i.next) && !table.Widens(i.current, i.next), SkipChanges: isRevert, Writes: int(i.stream.Records),
 		Breach: func(id int64, isPresent bool, misfit *table.Misfit) {
 			place := "in record"
 			if isPresent {

@@ -35,6 +35,9 @@ func (c *cellReader) Next() ([][]byte, int, error) {
 		return nil, 0, err
 	}
 	start := c.line
+	if !c.spaced && len(rest) < tablefile.MaxColumns && bytes.IndexByte(rest, '"') < 0 {
+		return c.split(rest), start, nil
+	}
 	c.text, c.ends = c.text[:0], c.ends[:0]
 	quotedCells, lastQuoted := 0, 0
 	for more := true; more; {
@@ -66,6 +69,16 @@ func (c *cellReader) Next() ([][]byte, int, error) {
 			"if the quotes are part of the text, give --quote none; if it is really one cell, give --quote double", c.line)
 	}
 	return c.cells, start, nil
+}
+
+// split returns the cells of a line that has no quotes, as most have. They need no copying.
+func (c *cellReader) split(line []byte) [][]byte {
+	c.cells = c.cells[:0]
+	for end := bytes.IndexByte(line, c.separator); end >= 0; end = bytes.IndexByte(line, c.separator) {
+		c.cells, line = append(c.cells, line[:end]), line[end+1:]
+	}
+	c.cells = append(c.cells, line)
+	return c.cells
 }
 
 // holdsRows reports whether each line of the present row would be a whole row if cell i's quotes were plain text.

@@ -2,6 +2,7 @@
 package grid
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -78,7 +79,8 @@ func (t *Reader) Header() (tablefile.Row, bool) {
 // Next returns the next row that is not blank.
 func (t *Reader) Next() (tablefile.Row, error) {
 	cells, line, err := t.in.Next()
-	for err == nil && countFilled(cells) == 0 {
+	filled := countFilled(cells)
+	for ; err == nil && filled == 0; filled = countFilled(cells) {
 		cells, line, err = t.in.Next()
 	}
 	if err == nil {
@@ -90,11 +92,11 @@ func (t *Reader) Next() (tablefile.Row, error) {
 	if t.filled > 0 {
 		t.leastFilledAbove = min(cmp.Or(t.leastFilledAbove, t.filled), t.filled)
 	}
-	t.filled, t.row.Line, t.row.Cells = countFilled(cells), line, t.row.Cells[:0]
+	t.filled, t.row.Line, t.row.Cells = filled, line, t.row.Cells[:0]
 	for i, text := range cells {
 		switch {
 		case t.names[i] == "":
-		case !t.isKey[i] && slices.Contains(t.nulls, string(text)):
+		case len(t.nulls) > 0 && !t.isKey[i] && slices.Contains(t.nulls, string(text)):
 			t.row.Cells = append(t.row.Cells, table.Null)
 		default:
 			t.row.Cells = append(t.row.Cells, table.Cell{Data: text})
@@ -132,7 +134,8 @@ func (t *Reader) check(cells [][]byte, line int) error {
 			return tablefile.Errorf(line, "column %d holds %.40q, but has no name in %s: %s", i+1, cells[i], t.origin, t.namingCure())
 		}
 		isIndex := t.index != nil && i == t.shape.FirstUsed
-		isHeader = isHeader && (table.TrimName(string(cells[i])) == name || (isIndex && table.Blank(cells[i])))
+		isHeader = isHeader && ((bytes.Contains(cells[i], []byte(name)) && table.TrimName(string(cells[i])) == name) ||
+			(isIndex && table.Blank(cells[i])))
 	}
 	switch {
 	case line == t.shape.HeaderLine && t.looksLikeHeader(cells):
