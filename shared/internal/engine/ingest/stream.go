@@ -222,7 +222,7 @@ func (w *Writer) awaitSealer(ctx context.Context, s *catalog.Stream) *catalog.St
 	}
 	ctx, cancel := storage.InlineTimeout(ctx)
 	defer cancel()
-	for looks := 0; !s.Finished() && looks < 200 && w.clock.Sleep(ctx, 100*time.Millisecond) == nil; looks++ {
+	for looks := 0; !s.Finished() && looks < 800 && w.clock.Sleep(ctx, 25*time.Millisecond) == nil; looks++ {
 		if now, err := w.catalog.Stream(ctx, s.Feed, s.Number); err == nil {
 			s = now
 		}

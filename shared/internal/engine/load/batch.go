@@ -8,6 +8,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
@@ -34,15 +35,15 @@ func (b batch) locate(err error) error {
 type batcher struct {
 	out     chan<- batch
 	pending batch
-	size    int // of pending, as NDJSON
+	size    int // of pending, as it is sent
 	scratch []byte
 
 	records, bytes, appends int64
 }
 
 func (b *batcher) add(ctx context.Context, r api.Record, line int) error {
-	b.scratch = r.AppendJSON(b.scratch[:0])
-	size := len(b.scratch) + 1
+	b.scratch = wire.AppendSent(b.scratch[:0], &r)
+	size := len(b.scratch)
 	if b.size+size > batchBytes {
 		if err := b.flush(ctx); err != nil {
 			return err

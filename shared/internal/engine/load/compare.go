@@ -2,14 +2,10 @@ package load
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"math/rand/v2"
+	"hash/maphash"
 	"slices"
 	"strings"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/table"
@@ -28,19 +24,17 @@ type Changes struct {
 
 // entry is what is remembered of each of the file's keys. There are millions, so it is small and has no pointers.
 type entry struct {
-	digest xxh3.Uint128 // of the row as the file has it
-	row    place        // in the comparison's rows
-	old    place        // in its olds; 0 if the feed has nothing of the key that matters
-	state  entryState
+	digest uint64 // of the row as the file has it, under a new seed for each load; a change is missed once in 2^64
+	row    place  // in the comparison's rows
+	old    place  // in its olds; 0 if the feed has nothing of the key that matters; or one of these:
 }
 
-type entryState uint8
-
 const (
-	unsettled  entryState = iota
-	identical             // the feed has the same bytes, which is true of most rows on most nights
-	suppressed            // the key has been erased
+	identical  place = -1 // the feed has the same bytes, which is true of most rows on most nights
+	suppressed place = -2 // the key has been erased
 )
+
+func (e *entry) isSettled() bool { return e.old < 0 }
 
 // deletion is a key that the feed has and a snapshot lacks.
 type deletion struct {
@@ -53,9 +47,10 @@ type deletion struct {
 // whose bytes differ, in the file's order. Only the keys are in memory.
 type comparison struct {
 	*loader
+	pager      Pager // of the winners
 	index      *keyTable
 	rows, olds spool
-	seed       uint64
+	seed       maphash.Seed
 
 	conformer *conformer // nil with no schema
 	trusted   bool       // the schema was inferred from the rows just as they are, so they need no check
@@ -72,7 +67,9 @@ type comparison struct {
 }
 
 func (l *loader) compare(ctx context.Context) error {
-	c := &comparison{loader: l, index: newKeyTable(), seed: rand.Uint64()}
+	pager, stop := startWinners(ctx, l.target, l.feed.Head)
+	defer stop()
+	c := &comparison{loader: l, pager: pager, index: newKeyTable(), seed: maphash.MakeSeed()}
 	c.rows.readAhead, c.olds.readAhead = 256<<10, 1<<10
 	defer c.rows.close()
 	defer c.olds.close()
@@ -85,35 +82,34 @@ func (l *loader) compare(ctx context.Context) error {
 	return nil
 }
 
-func (c *comparison) digest(r *api.Record) xxh3.Uint128 { return xxh3.Hash128Seed(r.Value, c.seed) }
+func (c *comparison) digest(r *api.Record) uint64 { return maphash.Bytes(c.seed, r.Value) }
 
 func (c *comparison) readFile(ctx context.Context) error {
-	for {
-		r, err := c.next(ctx)
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
+	return relay(func(r *row) (err error) {
+		if *r, err = c.next(ctx); err != nil {
 			return err
 		}
-		if err := c.keep(ctx, &r); err != nil {
-			return err
-		}
-	}
+		return c.checkIdentity(r)
+	}, func(r *row) error { return c.keep(ctx, r) })
 }
 
-func (c *comparison) keep(ctx context.Context, r *row) (err error) {
-	if c.job.appends() { // It is a dry run, which must meet a commit's limits too.
-		if err := c.out.add(ctx, r.Record, r.line); err != nil {
-			return err
-		}
-	}
+func (c *comparison) checkIdentity(r *row) error {
 	switch {
 	case r.Key == "" && c.job.appends():
-		return nil
 	case r.Key == "":
 		return tablefile.Errorf(r.line, "the record has no key, which every row of a snapshot needs")
 	case c.feed.RequireVersion && !r.HasVersion && c.reader.mapper.lacksVersion == nil:
 		return tablefile.Errorf(r.line, "the feed has require_version, and this row has no version: name a version column")
+	}
+	return nil
+}
+
+// keep runs while later rows are read, so it must leave the reader alone.
+func (c *comparison) keep(ctx context.Context, r *row) (err error) {
+	if c.job.appends() { // It is a dry run, which must meet a commit's limits too.
+		if err := c.out.add(ctx, r.Record, r.line); err != nil || r.Key == "" {
+			return err
+		}
 	}
 	e := c.index.at(r.Key)
 	if e.row != 0 {
@@ -129,7 +125,7 @@ func (c *comparison) keep(ctx context.Context, r *row) (err error) {
 	if r.Form != api.Tombstone && len(r.Fingerprint) == 0 {
 		e.digest = c.digest(&r.Record)
 	} else {
-		e.digest = xxh3.Uint128{}
+		e.digest = 0
 	}
 	e.row, err = c.rows.add(r)
 	return err
@@ -190,11 +186,11 @@ func (c *comparison) suppress(ctx context.Context) error {
 			}
 		}
 	}
-	return c.eachSuppressed(ctx, keys, func(key string) { c.index.find(key).state = suppressed })
+	return c.eachSuppressed(ctx, keys, func(key string) { c.index.find(key).old = suppressed })
 }
 
 func (c *comparison) readTable(ctx context.Context) error {
-	if err := winners(ctx, c.target, c.feed.Head)(c.match); err != nil {
+	if err := winners(ctx, c.pager, c.feed.Head)(c.match); err != nil {
 		return err
 	}
 	c.deletions = slices.DeleteFunc(c.deletions, func(d deletion) bool {
@@ -202,7 +198,7 @@ func (c *comparison) readTable(ctx context.Context) error {
 			return false
 		}
 		e := c.index.find(c.writtenKey(d.key))
-		if e == nil || e.state != unsettled || e.old != 0 {
+		if e == nil || e.old != 0 {
 			return !c.job.Snapshot
 		}
 		e.old = d.old
@@ -223,15 +219,15 @@ func (c *comparison) readTable(ctx context.Context) error {
 // match ties one of the feed's winners to the file's row of that key.
 func (c *comparison) match(old *api.Record) (err error) {
 	e, isLive := c.index.find(old.Key), old.Form != api.Tombstone
-	if isLive && (e == nil || e.state != suppressed) {
+	if isLive && (e == nil || e.old != suppressed) {
 		c.held++
 	}
 	switch {
 	case e == nil && isLive:
 		return c.noteMissing(old)
-	case e == nil, e.state == suppressed, !isLive && old.Version == 0:
+	case e == nil, e.old == suppressed, !isLive && old.Version == 0:
 	case isLive && !c.recheck && e.digest == c.digest(old):
-		e.state = identical
+		e.old = identical
 		c.changes.Unchanged++
 	default:
 		e.old, err = c.olds.add(&row{Record: *old})

@@ -69,9 +69,9 @@ func (f fields) text(i int, name string, c table.Cell, line int) ([]byte, error)
 	return nil, tablefile.Errorf(line, "the member %.80q must be a string or a number, not %.40q", name, c.Data)
 }
 
-// identify makes a row's record from the row as a JSON object and the texts of [fields.all].
+// identify makes a row's record from the row as a JSON object and the texts of [fields.all]. It is yet to be normalized.
 func (f fields) identify(object []byte, texts [][]byte, line int) (api.Record, error) {
-	r := api.Record{Form: api.JSON, Value: bytes.Clone(object)}
+	r := api.Record{Form: api.JSON, Value: object}
 	parts := texts[:len(f.key)]
 	switch {
 	case len(parts) == 0:
@@ -87,8 +87,7 @@ func (f fields) identify(object []byte, texts [][]byte, line int) (api.Record, e
 				"nor a time since 1970 with its zone, such as 2026-12-24T17:30:00Z", f.version, text)
 		}
 	}
-	err := r.Normalize()
-	return r, tablefile.OnLine(line, err)
+	return r, nil
 }
 
 // parseVersion reads an integer, or an RFC 3339 time as microseconds since 1970.

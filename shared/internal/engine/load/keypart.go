@@ -17,6 +17,7 @@ type keyPart struct {
 	isSpelt  bool // otherwise the first cell gives the spelling
 	dialect  table.Dialect
 	quoted   jsontext.Value
+	spelt    []byte
 }
 
 // spellKeys has the reader give each row the key that the schema gives it.
@@ -39,8 +40,11 @@ func (d *draft) spellKeys(m *mapper) {
 	m.keyParts = d.keyParts
 }
 
-// text returns a cell's part of the key.
+// text returns a cell's part of the key, which is good until the next call.
 func (p *keyPart) text(cell table.Cell) ([]byte, *table.Misfit) {
+	if p.isSpelt && p.within.Kind == table.KindInteger && isShortInteger(cell.Data) {
+		return cell.Data, nil
+	}
 	stored := jsontext.Value(cell.Data)
 	if !cell.IsJSON {
 		p.quoted = table.AppendQuoted(p.quoted[:0], cell.Data)
@@ -63,5 +67,12 @@ func (p *keyPart) text(cell table.Cell) ([]byte, *table.Misfit) {
 		p.column.KeyFormat, p.isSpelt = p.spelling.KeyFormat(p.within), true
 		p.spelling, _ = table.ParseKeyFormat(p.column.KeyFormat, p.within)
 	}
-	return p.spelling.Append(nil, p.within, &value), nil
+	p.spelt = p.spelling.Append(p.spelt[:0], p.within, &value)
+	return p.spelt, nil
+}
+
+// isShortInteger reports whether text is the most common sort of key, which has just one spelling in every dialect.
+func isShortInteger(text []byte) bool {
+	isOther := func(b byte) bool { return b-'0' > 9 }
+	return len(text) > 0 && len(text) <= table.ShortDecimal && text[0] != '0' && !slices.ContainsFunc(text, isOther)
 }

@@ -21,8 +21,15 @@ func TestTheKeyTableAgreesWithAMap(t *testing.T) {
 	for key, w := range table.all() {
 		got[string(key)] += int64(w.row)
 	}
-	if diff := cmp.Diff(model, got); diff != "" || int64(table.find("1").row) != model["1"] || table.find("x") != nil {
+	if diff := cmp.Diff(model, got); diff != "" {
 		t.Errorf("the table differs (-want +got):\n%s", diff)
+	}
+	for i := range 7001 {
+		for _, key := range []string{fmt.Sprint(i), fmt.Sprint(i * i % 7001), fmt.Sprint((i + 1) * (i + 1) % 7001)} {
+			if want, has := model[key]; (table.find(key) != nil) != has || (has && int64(table.find(key).row) != want) {
+				t.Fatalf("key %s: found %+v, want %d, %v", key, table.find(key), want, has)
+			}
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/table"
@@ -33,6 +34,7 @@ type mapper struct {
 	plan   *plan
 	object []byte
 	texts  [][]byte
+	copies slab
 }
 
 func newMapper(options Options) (*mapper, error) {
@@ -129,7 +131,10 @@ func (m *mapper) record(r tablefile.Row) (api.Record, error) {
 		}
 		m.texts = append(m.texts, text)
 	}
-	record, err := m.identify(m.object, m.texts, r.Line)
+	record, err := m.identify(m.copies.clone(m.object), m.texts, r.Line)
+	if err == nil && !isPlainlyValid(&record, r.Cells) {
+		err = tablefile.OnLine(r.Line, record.Normalize())
+	}
 	if m.plan.wholeKey {
 		record.Key = string(m.texts[0])
 	}
@@ -139,6 +144,12 @@ func (m *mapper) record(r tablefile.Row) (api.Record, error) {
 		}
 	}
 	return record, err
+}
+
+// isPlainlyValid reports whether a row's record needs no [api.Record.Normalize]. The encoder makes valid, compact JSON of any text.
+func isPlainlyValid(r *api.Record, cells []table.Cell) bool {
+	isJSON := func(cell table.Cell) bool { return cell.IsJSON }
+	return len(r.Value) <= api.MaxPayloadBytes && len(r.Key) <= api.MaxKeyBytes && utf8.ValidString(r.Key) && !slices.ContainsFunc(cells, isJSON)
 }
 
 // identifier returns the cell of the i'th of [fields.all] as text.

@@ -14,16 +14,16 @@ import (
 )
 
 // eachUnsettled visits the rows whose bytes the feed lacks, in the file's order, each with its key's winner or a tombstone.
-func (c *comparison) eachUnsettled(ctx context.Context, visit func(r *row, old *api.Record) error) error {
+func (c *comparison) eachUnsettled(ctx context.Context, visit func(r *row, old *api.Record) error) (err error) {
+	var r, old row // Visit gets their addresses, so inside the loop each would be allocated anew.
 	for _, e := range c.index.all() {
-		if e.state != unsettled {
+		if e.isSettled() {
 			continue
 		}
-		r, err := c.rows.at(e.row)
-		if err != nil {
+		if r, err = c.rows.at(e.row); err != nil {
 			return err
 		}
-		old := row{Record: api.Record{Form: api.Tombstone}}
+		old = row{Record: api.Record{Form: api.Tombstone}}
 		if e.old != 0 {
 			if old, err = c.olds.at(e.old); err != nil {
 				return err

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -36,6 +35,7 @@ type spool struct {
 
 	window      []byte // a part of the file
 	windowStart int64
+	copies      slab
 }
 
 const sizeBytes = 4
@@ -84,7 +84,7 @@ func (s *spool) at(p place) (row, error) {
 	if err != nil {
 		return row{}, err
 	}
-	in := frame.NewReader(bytes.Clone(encoded))
+	in := frame.NewReader(s.copies.clone(encoded))
 	mark := in.Int()
 	var identity record.Identity
 	identity.Read(&in)

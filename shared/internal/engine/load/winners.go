@@ -23,7 +23,7 @@ func winners(ctx context.Context, target Pager, head api.CommitNum) eachRow {
 		if head == 0 {
 			return nil
 		}
-		query := api.PageQuery{To: api.AtCommit(head), Mode: api.Latest, Limit: api.MaxPageRecords}
+		query := winnersQuery(head)
 		page, err := target.Page(ctx, query)
 		for ; err == nil; page, err = fetchWhileVisiting(ctx, target, query, page, visit) {
 			if !page.More {
@@ -32,6 +32,41 @@ func winners(ctx context.Context, target Pager, head api.CommitNum) eachRow {
 		}
 		return err
 	}
+}
+
+func winnersQuery(head api.CommitNum) api.PageQuery {
+	return api.PageQuery{To: api.AtCommit(head), Mode: api.Latest, Limit: api.MaxPageRecords}
+}
+
+// headStart is a [Pager] that has asked for the first page of [winners] ahead of time. To answer that, a server goes through every key.
+type headStart struct {
+	Pager
+	fetching workgroup.Group
+	first    api.Page
+}
+
+// startWinners returns a pager for the winners at that commit, and a function that ends its request.
+func startWinners(ctx context.Context, target Pager, head api.CommitNum) (_ Pager, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	h := &headStart{Pager: target, fetching: workgroup.New()}
+	if head > 0 {
+		h.fetching.Go(func() (err error) {
+			h.first, err = target.Page(ctx, winnersQuery(head))
+			return err
+		})
+	}
+	return h, func() {
+		cancel()
+		_ = h.fetching.Wait() // Page has returned the error, if it matters.
+	}
+}
+
+func (h *headStart) Page(ctx context.Context, query api.PageQuery) (api.Page, error) {
+	if query.From != "" {
+		return h.Pager.Page(ctx, query)
+	}
+	err := h.fetching.Wait()
+	return h.first, err
 }
 
 func visitKeyed(page api.Page, visit func(*api.Record) error) error {
