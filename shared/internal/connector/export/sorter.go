@@ -47,6 +47,7 @@ type input struct {
 	*sorter
 	batches []arrow.Batch
 	held    int
+	sorted  []arrow.Batch // the chunks of its last run
 }
 
 func (s *sorter) newInput() *input { return &input{sorter: s} }
@@ -58,9 +59,9 @@ func (in *input) add(batch arrow.Batch) error {
 	if in.held += batch.Size() + sortBytes*batch.Len(); in.held < in.runBytes {
 		return nil
 	}
-	out := runWriter{sorter: in.sorter, rows: in.layout.Empty()}
-	for picks := range in.sortedChunks {
-		if err := out.write(in.batches, picks); err != nil {
+	out := runWriter{sorter: in.sorter}
+	for _, rows := range in.sort() {
+		if err := out.write(rows); err != nil {
 			return err
 		}
 	}
@@ -71,9 +72,7 @@ func (in *input) add(batch arrow.Batch) error {
 
 func (in *input) finish() {
 	var last run
-	for picks := range in.sortedChunks {
-		rows := in.layout.Empty()
-		rows.Gather(in.batches, picks)
+	for _, rows := range in.sort() {
 		last = append(last, chunk{rows: rows})
 	}
 	in.addRun(last)
@@ -85,14 +84,22 @@ func (s *sorter) addRun(r run) {
 	s.runs = append(s.runs, r)
 }
 
-// sortedChunks yields the rows in key order, a chunk at a time.
-func (in *input) sortedChunks(yield func([]arrow.Pick) bool) {
+// sort returns the rows in key order, in chunks that are good until the next call.
+func (in *input) sort() []arrow.Batch {
 	picks := sortedPicks(in.batches)
-	for part := range slices.Chunk(picks, len(picks)/(in.held/in.chunkBytes+1)+1) {
-		if !yield(part) {
-			return
+	parts := slices.Collect(slices.Chunk(picks, len(picks)/(in.held/in.chunkBytes+1)+1))
+	for _, rows := range in.sorted {
+		rows.Reset()
+	}
+	for len(in.sorted) < len(parts) {
+		in.sorted = append(in.sorted, in.layout.Empty())
+	}
+	for column := range in.layout { // One column fits the processor's cache, and the whole run does not.
+		for i, part := range parts {
+			in.sorted[i][column].Gather(in.batches, column, part)
 		}
 	}
+	return in.sorted[:len(parts)]
 }
 
 func sortedPicks(batches []arrow.Batch) []arrow.Pick {
@@ -135,15 +142,12 @@ func sharedPrefix(batches []arrow.Batch) (count, length int) {
 type runWriter struct {
 	*sorter
 	run     run
-	rows    arrow.Batch
 	encoded []byte
 }
 
 // write adds a chunk.
-func (w *runWriter) write(from []arrow.Batch, picks []arrow.Pick) error {
-	w.rows.Reset()
-	w.rows.Gather(from, picks)
-	w.encoded = w.rows.AppendRows(w.encoded[:0])
+func (w *runWriter) write(rows arrow.Batch) error {
+	w.encoded = rows.AppendRows(w.encoded[:0])
 	written, err := w.reserve(int64(len(w.encoded)))
 	if err != nil {
 		return err
@@ -167,8 +171,13 @@ func (s *sorter) reserve(size int64) (_ chunk, err error) {
 // each calls visit with the rows in key order, some at a time. Visit may keep its arguments.
 func (s *sorter) each(ctx context.Context, visit func([]arrow.Batch, []arrow.Pick) error) error {
 	for len(s.runs) > s.mostRuns {
-		out := runWriter{sorter: s, rows: s.layout.Empty()}
-		if err := s.merge(ctx, s.runs[:s.mostRuns], s.chunkBytes, out.write); err != nil {
+		out, rows := runWriter{sorter: s}, s.layout.Empty()
+		err := s.merge(ctx, s.runs[:s.mostRuns], s.chunkBytes, func(from []arrow.Batch, picks []arrow.Pick) error {
+			rows.Reset()
+			rows.Gather(from, picks)
+			return out.write(rows)
+		})
+		if err != nil {
 			return err
 		}
 		s.runs = append(s.runs[s.mostRuns:], out.run)

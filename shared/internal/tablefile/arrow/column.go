@@ -116,8 +116,8 @@ func (c *Column) AppendCell(cell jsontext.Value) error {
 		c.AppendBytes(table.Text(cell))
 		return nil
 	}
-	v, err := c.Type.Convert(cell)
-	switch {
+	var v table.Value
+	switch err := c.Type.ConvertTo(&v, cell); {
 	case err != nil:
 		return err
 	case v.Null:
@@ -134,21 +134,6 @@ func (c *Column) AppendCell(cell jsontext.Value) error {
 		c.AppendInt(v.Int)
 	}
 	return nil
-}
-
-// appendFrom adds a row of another column of the same type.
-func (c *Column) appendFrom(other *Column, row int) {
-	switch {
-	case other.IsNull(row):
-		c.AppendNull()
-	case c.width == varying:
-		c.AppendBytes(other.Bytes(row))
-	case c.width == 16:
-		c.data = append(c.data, other.data[16*row:][:16]...)
-		c.addRow(true)
-	default:
-		c.AppendInt(other.Int(row))
-	}
 }
 
 // IsNull reports whether a row has no value.
@@ -231,17 +216,5 @@ func (b Batch) Empty() Batch {
 func (b Batch) Reset() {
 	for i := range b {
 		b[i].reset()
-	}
-}
-
-// Pick names a row in a list of batches.
-type Pick struct{ Batch, Row uint32 }
-
-// Gather adds rows of other batches that have the same columns.
-func (b Batch) Gather(from []Batch, picks []Pick) {
-	for i := range b {
-		for _, pick := range picks {
-			b[i].appendFrom(&from[pick.Batch][i], int(pick.Row))
-		}
 	}
 }

@@ -36,6 +36,7 @@ type Writer struct {
 // columnWorker is the memory that one goroutine reuses for each column that it writes.
 type columnWorker struct {
 	values []parquet.Value
+	bytes  int64  // of the text and binary values
 	held   []byte // long decimals, to which values point
 }
 
@@ -84,8 +85,9 @@ func (w *Writer) Write(from []arrow.Batch, picks []arrow.Pick) error {
 }
 
 // write adds rows to one column, and returns about how many bytes they have.
-func (w *columnWorker) write(out *parquet.ColumnWriter, column int, from []arrow.Batch, picks []arrow.Pick) (size int64, _ error) {
+func (w *columnWorker) write(out *parquet.ColumnWriter, column int, from []arrow.Batch, picks []arrow.Pick) (int64, error) {
 	const valuesAtOnce, valueBytes = 1024, 8 // So few stay in the processor's cache.
+	w.bytes = 0
 	for some := range slices.Chunk(picks, valuesAtOnce) {
 		w.values, w.held = w.values[:0], w.held[:0]
 		for _, pick := range some {
@@ -94,17 +96,13 @@ func (w *columnWorker) write(out *parquet.ColumnWriter, column int, from []arrow
 				w.values = append(w.values, parquet.NullValue().Level(0, 0, column))
 				continue
 			}
-			value := w.valueOf(in, row)
-			if value.Kind() == parquet.ByteArray {
-				size += int64(len(value.ByteArray()))
-			}
-			w.values = append(w.values, value.Level(0, 1, column))
+			w.values = append(w.values, w.valueOf(in, row).Level(0, 1, column))
 		}
 		if _, err := out.WriteRowValues(w.values); err != nil {
 			return 0, err
 		}
 	}
-	return size + valueBytes*int64(len(picks)), nil
+	return w.bytes + valueBytes*int64(len(picks)), nil
 }
 
 // Finish writes the last rows and the footer.
@@ -162,7 +160,9 @@ func (w *columnWorker) valueOf(in *arrow.Column, row int) parquet.Value {
 	case table.KindDate:
 		return parquet.Int32Value(int32(in.Int(row)))
 	default:
-		return parquet.ByteArrayValue(in.Bytes(row))
+		value := in.Bytes(row)
+		w.bytes += int64(len(value))
+		return parquet.ByteArrayValue(value)
 	}
 }
 
