@@ -63,11 +63,16 @@ func hasControl(s string) bool {
 // After an error other than a refusal the records may have been stored: to repeat the call safely,
 // give it an [IdempotencyKey]. A receipt that comes with an error means that they were stored, but
 // that the wait for their commit failed.
+//
+// Small appends with no options that wait at the same time share a request. Each has its own receipt, or its own refusal.
 func (f *Feed) Append(ctx context.Context, records []api.Record, options ...WriteOption) (api.Receipt, error) {
 	f = f.Pin()
 	b, err := encodeBatch(records)
 	if err != nil {
 		return api.Receipt{}, err
+	}
+	if len(options) == 0 && b.isSmall() && f.route.err == nil {
+		return f.client.groups.append(ctx, f, b)
 	}
 	w := newWrite(options)
 	receipt, err := f.client.append(ctx, f.route, b, w)

@@ -35,6 +35,8 @@ type Client struct {
 	calls    *http.Client
 	polls    *http.Client // Parked polls never hold a connection that another call could use.
 
+	groups *groups
+
 	feedPins, subscriptionPins *pins // nil unless it comes from Pin
 }
 
@@ -69,6 +71,7 @@ func New(baseURL string, options ...Option) (*Client, error) {
 		loopback: u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback(),
 		calls:    newPool(),
 		polls:    newPool(),
+		groups:   &groups{lanes: map[destination]*lane{}},
 	}
 	for _, option := range options {
 		option(c)
