@@ -44,6 +44,7 @@ type tableBench struct {
 	changes tableChanges
 
 	sealfeedRuns, duckDBRuns []tableFigures
+	checkedRuns              []tableFigures // the loads alone, into a feed with ten checks
 	uploaded                 int64
 }
 
@@ -83,6 +84,9 @@ func (b *tableBench) run(ctx context.Context) (err error) {
 		if err := b.runSealfeed(ctx); err != nil {
 			return fmt.Errorf("the command: %w", err)
 		}
+		if err := b.runChecked(ctx); err != nil {
+			return fmt.Errorf("the command, with checks: %w", err)
+		}
 	}
 	return b.report()
 }
@@ -108,8 +112,19 @@ func (b *tableBench) runSealfeed(ctx context.Context) error {
 	})
 }
 
-func (b *tableBench) measure(ctx context.Context, keeper tableKeeper) (f tableFigures, err error) {
-	const parquet = "table.parquet"
+func (b *tableBench) runChecked(ctx context.Context) error {
+	return withServer(ctx, sealfeedStore{b.sealfeed}, b.dir, 0, func(p *process, _ []conn) error {
+		keeper := sealfeedTable{program: b.sealfeed, dir: b.folder, server: p, address: p.address()}
+		if err := keeper.setChecks(ctx, b.shape); err != nil {
+			return err
+		}
+		figures, err := b.measureLoads(ctx, keeper)
+		b.checkedRuns = append(b.checkedRuns, figures)
+		return err
+	})
+}
+
+func (b *tableBench) measureLoads(ctx context.Context, keeper tableKeeper) (f tableFigures, err error) {
 	var rows int
 	if rows, f.first, err = keeper.firstLoad(ctx); err != nil {
 		return f, err
@@ -121,6 +136,14 @@ func (b *tableBench) measure(ctx context.Context, keeper tableKeeper) (f tableFi
 		return f, err
 	} else if changes != b.changes {
 		return f, fmt.Errorf("it found %+v, not %+v", changes, b.changes)
+	}
+	return f, nil
+}
+
+func (b *tableBench) measure(ctx context.Context, keeper tableKeeper) (f tableFigures, err error) {
+	const parquet = "table.parquet"
+	if f, err = b.measureLoads(ctx, keeper); err != nil {
+		return f, err
 	}
 	if f.parquet, err = keeper.writeParquet(ctx, parquet); err != nil {
 		return f, err
@@ -145,6 +168,10 @@ func (b *tableBench) report() error {
 		ours, theirs := summarize(b.sealfeedRuns, job.of), summarize(b.duckDBRuns, job.of)
 		fmt.Fprintf(table, "%s\t%.2f\t%.2f\t%.2f\t%s\t%s\t\n", job.name, ours.seconds, theirs.seconds, ours.seconds/theirs.seconds,
 			grouped(float64(ours.memory)/1e6), grouped(float64(theirs.memory)/1e6))
+	}
+	for _, job := range tableJobs[:2] {
+		checked, plain := summarize(b.checkedRuns, job.of), summarize(b.sealfeedRuns, job.of)
+		fmt.Fprintf(table, "With ten checks, %s: %.2f, which is %.2f times as long.\n", job.name, checked.seconds, checked.seconds/plain.seconds)
 	}
 	fmt.Fprintf(table, "A load with 1%% changed uploads %.1f%% of the file's size.\n\n", 100*float64(b.uploaded)/float64(file.Size()))
 	return table.Flush()

@@ -16,13 +16,23 @@ type shape struct {
 	name    string
 	columns []string
 	row     func(id int, random *rand.Rand, changed bool) []string
+	checks  string // ten flags of `sealfeed schema set`, of nearly every kind, which both days' rows pass
 }
 
 var shapes = []shape{
-	{"narrow", []string{"id", "quantity", "account", "day", "price", "balance"}, narrowRow},
-	{"wide", []string{
-		"id", "status", "name", "email", "phone", "street", "city", "zip", "currency", "amount", "active", "created", "updated", "note",
-	}, wideRow},
+	{
+		name: "narrow", columns: []string{"id", "quantity", "account", "day", "price", "balance"}, row: narrowRow,
+		checks: `--required account --required day --min quantity=1 --max quantity=1000 --min price=0 --min day=2020-01-01
+			--pattern account=[0-9]+ --unique id,account --max-change price=30% --min-rows 1`,
+	},
+	{
+		name: "wide", row: wideRow,
+		columns: []string{
+			"id", "status", "name", "email", "phone", "street", "city", "zip", "currency", "amount", "active", "created", "updated", "note",
+		},
+		checks: `--required name --required email --min amount=0 --max amount=1000000 --min created=2020-01-01
+			--one-of currency=USD,EUR,GBP,JPY,INR,BRL --pattern zip=[0-9]{5} --unique id,email --max-change amount=30% --min-rows 1`,
+	},
 }
 
 func narrowRow(id int, random *rand.Rand, changed bool) []string {

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"io"
 	"net"
+	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -33,6 +35,29 @@ func (s sealfeedTable) firstLoad(ctx context.Context) (rows int, _ usage, _ erro
 func (s sealfeedTable) nextLoad(ctx context.Context) (changes tableChanges, _ usage, _ error) {
 	used, err := s.run(ctx, &changes, "load", "t", nextCSV)
 	return changes, used, err
+}
+
+// setChecks gives the empty feed the schema that a first load would, and then ten checks.
+func (s sealfeedTable) setChecks(ctx context.Context, shape shape) error {
+	const sampleCSV, sampleRows = "sample.csv", 1000
+	if _, err := shape.writeCSV(filepath.Join(s.dir, sampleCSV), sampleRows, false); err != nil {
+		return err
+	}
+	var sample struct {
+		Schema struct{ Columns []struct{ Name, Type string } }
+	}
+	if _, err := s.run(ctx, &sample, "load", "sample", sampleCSV, "--key", "id"); err != nil {
+		return err
+	}
+	if _, err := s.run(ctx, new(struct{}), "feed", "create", "t"); err != nil {
+		return err
+	}
+	args := []string{"schema", "set", "t", "--key", "id"}
+	for _, column := range sample.Schema.Columns {
+		args = append(args, "--type", column.Name+"="+column.Type)
+	}
+	_, err := s.run(ctx, new(struct{}), append(args, strings.Fields(shape.checks)...)...)
+	return err
 }
 
 func (s sealfeedTable) writeParquet(ctx context.Context, name string) (usage, error) {
