@@ -68,7 +68,7 @@ func TestLettersAreCountedTrulyAndShownWithTheirErrors(t *testing.T) {
 		fail("mine", key)
 		s.call(fmt.Sprintf("PUT subscriptions/other%d?feed=f&from=head", i), "")
 		fail(fmt.Sprint("other", i), "theirs")
-		s.call("POST subscriptions/mine/seek", `{"position":"head"}`)
+		s.call("POST subscriptions/mine/seek", `{"to":"head"}`)
 		b.open("#/subscriptions/mine")
 		b.click("1 record")
 		b.expect("td.key", key)

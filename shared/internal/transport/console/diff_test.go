@@ -64,7 +64,7 @@ func TestADiffAfterATrimShowsTheDeletion(t *testing.T) {
 		sealfeed load prices monday.csv --key sku
 		sealfeed load prices tuesday.csv`)
 	b.open("#/feeds/prices")
-	b.expect("tr", "sku | price", "apple | 1.35", "fig | 3.00", "pear | 0.90")
+	b.expect("tr", "skutext | pricedecimal(18,2)", "apple | 1.35", "fig | 3.00", "pear | 0.90")
 	b.click("What that commit changed")
 	b.expect(rows, "apple | price | 1.20 | 1.35", "fig | 3.00", "plum | 2.10")
 

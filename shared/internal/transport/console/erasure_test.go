@@ -13,8 +13,8 @@ import (
 func TestEachViewTellsOfAnErasureAndNeverOfItsKey(t *testing.T) {
 	for _, flags := range []string{"", "--key-too"} {
 		s, b := newEmbeddedSite(t, "the-root-secret")
-		s.load("p", "--key id", "id,n", "a,1", "gone,1")
-		s.load("p", "", "id,n", "a,1", "gone,classified")
+		s.load("p", "--key id", "id,n", "a,x", "gone,x")
+		s.load("p", "", "id,n", "a,x", "gone,classified")
 		b.signIn(s.newToken("read", "p"))
 		b.open("#/feeds/p/records?tail=1")
 		b.click("Pause")
@@ -44,8 +44,9 @@ func TestADiffIsCountedAgainAfterAnErasure(t *testing.T) {
 	s.call("PUT feeds/f", "")
 	s.commit("f", "", numbered(`{"key":"k%03d","value":1}`, 1, 150)...)
 	b.open("#/feeds/f/diff?to=1")
-	b.click("Next")
 	b.expect(".summary .good", "150 added")
+	b.click("Next")
+	b.expect(".pager span", "50 keys on this page")
 	s.run("sealfeed erase f k150 --yes")
 	b.click("Refresh")
 	b.expect(".summary .good", "149 added")

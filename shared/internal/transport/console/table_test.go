@@ -75,7 +75,7 @@ func TestKeysThatLookAlikeAreToldApart(t *testing.T) {
 func TestAMissingKeyGetsAHint(t *testing.T) {
 	s, b := newSite(t)
 	s.run(`printf 'region,id,n\nA,1,5\nB,2,6\n' > rows.csv; sealfeed load f rows.csv --key region,id`)
-	b.open("#/feeds/f/history?key=A,1")
+	b.open("#/feeds/f/history?key=A")
 	b.expect(".hint", `This feed's keys are JSON arrays of several columns: ["region","id"].*`)
 	b.look("missing-key")
 	b.click(`["A","1"]`)
