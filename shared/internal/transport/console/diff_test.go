@@ -68,7 +68,7 @@ func TestADiffAfterATrimShowsTheDeletion(t *testing.T) {
 	b.click("What that commit changed")
 	b.expect(rows, "apple | price | 1.20 | 1.35", "fig | 3.00", "plum | 2.10")
 
-	s.run("sealfeed trim prices --through 1")
+	s.run("sealfeed trim prices --through 1 --force")
 	b.open("#/feeds/prices/diff?from=1&to=2")
 	b.expect(".notice", "Commits through 1 were dropped, with their records. Earlier values from them are gone*")
 	b.expect(".summary .badge", "2 added or updated", "1 deleted")

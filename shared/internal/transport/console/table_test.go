@@ -81,10 +81,11 @@ func TestAMissingKeyGetsAHint(t *testing.T) {
 	b.click(`["A","1"]`)
 	b.expect("main > h2", "Current value", "History")
 
+	s.run("sealfeed schema drop f")
 	s.fill("f", `{"key":"other","value":1}`)
 	s.fill("f", `{"key":"draft","value":1}`)
 	b.submit("key", "draft")
-	b.expect(".state > *", "This key is only in an open load", "It is in stream 3*")
+	b.expect(".state > *", "This key is only in an open load", "It is in stream 4*")
 	b.submit("key", "nowhere")
 	b.expect(stateTitle, "No record has this key")
 }

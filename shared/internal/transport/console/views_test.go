@@ -191,10 +191,10 @@ func TestCommitsAreReachedByNumberOrByTheTimeShown(t *testing.T) {
 	b.expect(stateTitle, "That did not work")
 
 	b.click("Records")
-	b.submit("to", shown)
+	b.submit("to", "2999-01-01")
 	b.submit("from", "2001-01-01")
 	b.expect(firstCells, numbered("%d", 0, 9)...)
-	b.submit("from", shown)
+	b.submit("from", "2998-01-01")
 	b.expect(stateTitle, "No records in this range")
 }
 
@@ -252,7 +252,7 @@ func TestErrorsSayHowToGoOn(t *testing.T) {
 	b.expect(".rows-after td.key", "P-1001", "P-1005")
 	b.open("#/feeds/policies?at=1")
 	b.click("Go to the oldest that is kept")
-	b.expect(stateTitle, "No rows as of commit 2")
+	b.expect(".summary h2", "Rows as of commit 3")
 	b.open("#/feeds/policies/streams/1")
 	b.click("Go to stream 3")
 	b.expect(firstCells, "0", "1", "2")

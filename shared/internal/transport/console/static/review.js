@@ -44,7 +44,7 @@ async function heldDiff(route, feed, stream, held) {
   const changes = held.schema ? schemaChanges(schema, held.schema) : [];
   return [
     changes.length > 0 && notice(["It changes the schema: ", visible(changes.join("; ")), "."], "warn"),
-    await diffSummary(route, feed, { stream }, diff, `What it changes in commit ${held.head}`),
+    await diffSummary(route, feed, { stream }, diff, `Compared with commit ${held.head}`),
     sections(feed, diff, [schema, held.schema ?? schema]),
     cursorPager(route, `${plural(diff.added.length + diff.updated.length + diff.deleted.length, "key")} on this page`, diff.next),
   ];
