@@ -1,6 +1,6 @@
 """Create or update a stack on MiniStack through a change set, and print its outputs as JSON.
 
-The template is changed only as `for_emulator` says. The endpoint is in AWS_ENDPOINT_URL.
+The template is changed only as `for_emulator` and `resolve_numbers` say. The endpoint is in AWS_ENDPOINT_URL.
 """
 
 import argparse
@@ -42,6 +42,7 @@ def package(binary: Path) -> bytes:
 
 def for_emulator(template: Template, binaries: Path) -> None:
     """Points the functions to binaries for this machine, and their calls to the emulator."""
+    del template["Resources"]["BucketPolicy"]  # It demands TLS.
     shared = template["Globals"]["Function"]
     del shared["CodeUri"]
     shared["Architectures"] = ["x86_64" if os.uname().machine == "x86_64" else "arm64"]
@@ -50,6 +51,20 @@ def for_emulator(template: Template, binaries: Path) -> None:
         if resource["Type"] == "AWS::Serverless::Function":
             key = upload(package(binaries / name.removesuffix("Function").lower()), ".zip")
             resource["Properties"]["CodeUri"] = f"s3://{CODE_BUCKET}/{key}"
+
+
+def resolve_numbers(template: Template, parameters: dict[str, str]) -> None:
+    """Puts numbers in place of the triggers' parameters, which the emulator would leave as text."""
+
+    def number(value: dict[str, str]) -> int:
+        return int(parameters.get(value["Ref"], template["Parameters"][value["Ref"]]["Default"]))
+
+    for resource in template["Resources"].values():
+        if resource["Type"] == "AWS::Lambda::EventSourceMapping":
+            trigger = resource["Properties"]
+            for holder, name in (trigger, "MaximumBatchingWindowInSeconds"), (trigger.get("ScalingConfig", {}), "MaximumConcurrency"):
+                if isinstance(holder.get(name), dict):
+                    holder[name] = number(holder[name])
 
 
 def revoke(template: Template, role: str, action: str) -> None:
@@ -117,6 +132,7 @@ def main() -> None:
         revoke(source, *args.revoke)
     parameters = dict(parameter.split("=", 1) for parameter in args.parameters)
     template = transform(source, {}, None)
+    resolve_numbers(template, parameters)
     apply(template, args.stack, parameters)
     stack = boto3.client("cloudformation").describe_stacks(StackName=args.stack)["Stacks"][0]
     outputs = {output["OutputKey"]: output["OutputValue"] for output in stack["Outputs"]}
