@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -21,19 +22,23 @@ func (c *cli) postgresCommand() *cobra.Command {
 		Short: "Copy PostgreSQL tables into feeds, and then stream their changes",
 		Long: `Copy PostgreSQL tables into feeds, and then stream their changes by logical replication. It makes the feeds,
 a publication and a slot, and goes on from where it stopped whenever it is run again. Without --follow it ends
-once it has all that was committed when it started.
+once it has all that was committed when it started. A table that a migration has changed is copied again.
+The choice of tables is stored, so later runs need only --dsn and --slot.
 
 PostgreSQL keeps its WAL for the slot while this is not running. When you no longer need it, run with --drop.`,
-		Example: `  sealfeed cdc postgres --dsn postgres://app@db.example/shop --table public.orders --table public.customers=people --follow
-  sealfeed cdc postgres --table public.orders --check`,
+		Example: `  sealfeed cdc postgres --dsn postgres://app@db.example/shop --schema public --follow
+  sealfeed cdc postgres --table public.orders --table public.customers=people
+  sealfeed cdc postgres --check`,
 	}
 	config := postgres.Config{Observer: &cdcProgress{cli: c}}
 	flags := cmd.Flags()
 	flags.StringVar(&config.DSN, "dsn", "", "the database's `URL`; what it leaves out comes from PGHOST, PGPASSWORD and the like")
+	flags.StringArrayVar(&config.Schemas, "schema", nil, "mirror every table of this `schema`, and those that are made later; may be repeated")
+	flags.StringArrayVar(&config.Exclude, "exclude", nil, "but not this `table`; may be repeated")
 	flags.StringArrayVar(&config.Tables, "table", nil, "a `table` to mirror, as SCHEMA.TABLE or SCHEMA.TABLE=FEED; may be repeated")
 	flags.StringVar(&config.Slot, "slot", postgres.DefaultSlot, "the `name` of the slot and of the publication")
 	flags.StringArrayVar(&config.Ignore, "ignore", nil, "leave out this `TABLE.COLUMN`; may be repeated")
-	flags.StringArrayVar(&config.Recopy, "recopy", nil, "copy this `table` again, writing only the rows that differ; may be repeated")
+	flags.StringArrayVar(&config.Recopy, "recopy", nil, "copy this `table` again, or all with '*', writing the rows that differ; may be repeated")
 	flags.StringVar(&config.DeadLetter, "dead-letter", "", "record a row that is too large in this `feed`, and go on")
 	flags.BoolVarP(&config.Follow, "follow", "f", false, "keep streaming until interrupted")
 	check := flags.Bool("check", false, "only list the keys on which each table and its feed differ; exits with 1 if there are any")
@@ -42,23 +47,27 @@ PostgreSQL keeps its WAL for the slot while this is not running. When you no lon
 	cmd.MarkFlagsMutuallyExclusive("check", "drop", "recopy")
 
 	c.remote(cmd, func(ctx context.Context, server *client.Client, _ []string) error {
+		var summaries []postgres.Summary
+		var err error
 		switch {
 		case *drop:
-			return show(c, droppedView)(postgres.Drop(ctx, config))
-		case len(config.Tables) == 0:
-			return usagef("name the tables with --table, as in --table public.orders")
+			return show(c, droppedView)(postgres.Drop(ctx, server, config))
 		case *check:
-			return c.checkMirrors(ctx, server, config)
+			err = c.checkMirrors(ctx, server, config)
+		default:
+			summaries, err = postgres.Run(ctx, server, config)
 		}
-		summaries, err := postgres.Run(ctx, server, config)
-		if err != nil || config.Follow {
+		if errors.Is(err, postgres.ErrNoChoice) {
+			return usagef("%w", err)
+		}
+		if len(summaries) == 0 {
 			return err
 		}
-		return newPrinter(c, mirrorView).print(summaries...)
+		return errors.Join(newPrinter(c, mirrorView).print(summaries...), err)
 	})
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) > 0 { // It is not quoted, since it may be a DSN with a password.
-			return usagef("this command takes only flags: give the database with --dsn, and each table with --table")
+			return usagef("this command takes only flags: give the database with --dsn, and the tables with --schema or --table")
 		}
 		return nil
 	}

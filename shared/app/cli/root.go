@@ -72,7 +72,7 @@ and repeating the command is harmless.`,
 		c.streamCommand(), c.transactCommand(), c.cdcCommand())
 	section(root, "Read", c.tableCommand(), c.sqlCommand(), c.readCommand(), c.latestCommand(), c.historyCommand(), c.diffCommand(),
 		c.recordCommand(), c.headCommand(), c.logCommand(), c.exportCommand(), c.icebergCommand())
-	section(root, "Consume", c.subscribeCommand(), c.subscriptionCommand())
+	section(root, "Consume", c.subscribeCommand(), c.subscriptionCommand(), c.syncCommand())
 	section(root, "Manage history", c.revertCommand(), c.forkCommand(), c.mergeCommand(),
 		c.trimCommand(), c.compactCommand(), c.maintainCommand(), c.verifyCommand())
 	section(root, "Back up and erase", c.backupCommand(), c.restoreCommand(), c.recoverCommand(), c.eraseCommand(), c.erasuresCommand())

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pglogrepl"
 
@@ -17,37 +18,58 @@ type applier struct {
 	*session
 	followers []*follower
 	byTable   map[uint32]*follower
+	awaiting  []*follower // whose last stored transaction the slot must still replay
+	described *follower   // by the last message, if that was a relation
 
 	done          pglogrepl.LSN // every transaction that commits before this has been applied or skipped
+	doneAt        time.Time     // when the database was in that state, as far as is known
 	lastCommitEnd pglogrepl.LSN
+
+	// Since the last checkpoint.
+	xids []uint32
+	date api.Date // of the commits, once one has needed it
 
 	// Of the transaction that is arriving, or else the last one.
 	inTransaction bool
 	commit        commitID
-	xid           uint32
 	visible       bool // to other connections
 	touched       []*follower
 	buffered      int // bytes, in all the followers' buffers
 }
 
 func newApplier(s *session) *applier {
-	a := &applier{session: s, byTable: map[uint32]*follower{}, done: s.slot.confirmed}
+	a := &applier{session: s, byTable: map[uint32]*follower{}}
+	if s.slot != nil {
+		a.done = s.slot.confirmed
+	}
 	for _, m := range s.mirrors {
-		f := &follower{mirror: m, awaitsLast: m.stored.Last.LSN >= s.slot.confirmed}
-		a.followers, a.byTable[m.table.oid] = append(a.followers, f), f
+		if !m.isLive() || m.halted {
+			continue
+		}
+		f := &follower{mirrored: m, oid: m.stored.Table}
+		a.followers, a.byTable[f.oid] = append(a.followers, f), f
+		if m.stored.Last.LSN >= a.done {
+			a.awaiting = append(a.awaiting, f)
+		}
 	}
 	return a
 }
 
 func (a *applier) apply(ctx context.Context, message pglogrepl.Message) error {
+	described := a.described
+	a.described = nil
 	switch m := message.(type) {
+	case *pglogrepl.TypeMessage:
+		a.described = described
 	case *pglogrepl.BeginMessage:
 		a.inTransaction, a.visible = true, false
-		a.commit, a.xid = commitID{m.FinalLSN, m.CommitTime.UnixMicro()}, m.Xid
+		a.commit, a.xids = commitID{m.FinalLSN, m.CommitTime.UnixMicro()}, append(a.xids, m.Xid)
 		return a.advance(m.FinalLSN)
 	case *pglogrepl.RelationMessage:
 		if f := a.byTable[m.RelationID]; f != nil {
-			f.relation, f.layout = m, nil
+			f.relation, f.layout, a.described = m, nil, f
+		} else if described != nil && described.next.Shape.Partitions != "" && a.commit.LSN >= described.stored.LSN {
+			described.partitions = append(described.partitions, m.RelationID) // A partition is described right after its table.
 		}
 	case *pglogrepl.InsertMessage:
 		return a.change(ctx, m.RelationID, func(f *follower) error { return a.update(ctx, f, nil, m.Tuple) })
@@ -70,8 +92,8 @@ func (a *applier) apply(ctx context.Context, message pglogrepl.Message) error {
 // advance notes that no transaction is left before an LSN.
 func (a *applier) advance(lsn pglogrepl.LSN) error {
 	a.done = max(a.done, lsn)
-	for _, f := range a.followers {
-		if f.awaitsLast && f.stored.Last.LSN < a.done {
+	for _, f := range a.awaiting {
+		if f.isLive() && !f.halted && f.stored.Last.LSN < a.done {
 			return errDiverged(f)
 		}
 	}
@@ -80,20 +102,31 @@ func (a *applier) advance(lsn pglogrepl.LSN) error {
 
 func errDiverged(f *follower) error {
 	reason := "the slot replays other transactions than those that the feed " + f.feed.Name() + " has, so the database has been restored"
-	return errGap(reason, f.mirror)
+	return errGap(reason, &table{relation: &relation{SQLName: f.sqlName()}})
 }
+
+// sqlName names the feed's table in SQL, whether or not there is one.
+func (m *mirrored) sqlName() string {
+	if m.table != nil {
+		return m.table.SQLName
+	}
+	return quote(m.name.Schema, m.name.Name)
+}
+
+// errUnfit means that a change is not of the table as its feed knows it.
+var errUnfit = errors.New("has sent a change with other columns or another key")
 
 // change applies one change to a table, unless its feed has it already.
 func (a *applier) change(ctx context.Context, oid uint32, do func(*follower) error) error {
 	f := a.byTable[oid]
-	if f == nil {
-		return nil // The table has since left the publication.
+	if f == nil || f.halted {
+		return nil
 	}
 	p := &f.stored
 	// A replay must be of the history that the feed has: it has the feed's last transaction, and no later one.
 	stored := a.commit.LSN < p.LSN || (a.commit.LSN == p.LSN && p.Changes > 0)
 	if a.commit == p.Last {
-		f.awaitsLast = false
+		a.awaiting = slices.DeleteFunc(a.awaiting, func(other *follower) bool { return other == f })
 	} else if stored && a.commit.LSN >= max(p.Copied, p.Last.LSN) {
 		return errDiverged(f)
 	}
@@ -107,84 +140,44 @@ func (a *applier) change(ctx context.Context, oid uint32, do func(*follower) err
 		f.changes++
 		return nil
 	}
-	if f.layout == nil {
-		if err := a.adoptRelation(ctx, f); err != nil {
-			return err
-		}
+	err := a.adoptRelation(ctx, f)
+	if err == nil {
+		err = do(f)
 	}
-	if err := do(f); err != nil {
+	if errors.Is(err, errUnfit) {
+		a.halt(ctx, f, err.Error())
+	} else if err != nil {
 		return err
 	}
 	f.changes++
 	return a.spillIfFull(ctx)
 }
 
-// adoptRelation makes the layout of the columns that the stream has last described.
+// adoptRelation makes the layout of the columns that the stream has last described, unless the follower has it.
 func (a *applier) adoptRelation(ctx context.Context, f *follower) (err error) {
+	if f.layout != nil {
+		return nil
+	}
 	const inIdentity = 1
-	var columns []tableColumn
+	var columns, stored []tableColumn
 	keyColumns := 0
 	for _, c := range f.relation.Columns {
-		columns = append(columns, tableColumn{c.Name, c.DataType})
-		if c.Flags&inIdentity != 0 && slices.Contains(f.table.key, c.Name) {
+		column := tableColumn{c.Name, c.DataType, c.TypeModifier}
+		if columns = append(columns, column); !slices.Contains(f.next.Ignored, c.Name) {
+			stored = append(stored, column)
+		}
+		if c.Flags&inIdentity != 0 && slices.Contains(f.next.Key, c.Name) {
 			keyColumns++
 		}
 	}
-	if keyColumns != len(f.table.key) {
-		return errGap(fmt.Sprintf("the changes of %s at %s do not carry its key (%s)", f.table.name, a.commit.LSN, commas(f.table.key)), f.mirror)
+	// The feed of an earlier release has no shape, and no schema that a row could break.
+	if was := f.next.Shape.Layout; keyColumns != len(f.next.Key) || (was != "" && was != layoutDigest(stored)) {
+		return errUnfit
 	}
-	if f.layout, err = a.newLayout(ctx, f.table, columns); err != nil {
+	if f.layout, err = newLayout(ctx, a.types, columns, f.next.Key, f.next.Ignored); err != nil {
 		return err
 	}
-	a.noteColumns(f, f.layout.signature())
-	return nil
-}
-
-// noteColumns tells the user of a change of columns. After any but an addition, a name in an earlier record may stand
-// for another column, or for a value from before a conversion, so such records no longer fill in large columns.
-func (a *applier) noteColumns(f *follower, now []string) {
-	before, hash := f.next.Columns, f.next.ColumnsHash
-	f.next.Columns, f.next.ColumnsHash = now, ""
-	if len(before) > 0 {
-		hash = hashColumns(before)
-	}
-	if hash == "" || hash == hashColumns(now) {
-		return
-	}
-	var details string
-	if change := describeChange(before, now); len(before) > 0 && change != "" {
-		details = ": " + change
-	}
-	a.noticef("The columns of %s have changed%s. A row that is not updated keeps its old columns in the feed, until %s.",
-		f.table.name, details, recopyFlags([]*mirror{f.mirror}))
-	for n := range now {
-		if hash == hashColumns(now[:n]) {
-			return
-		}
-	}
-	f.next.FillFrom = f.next.version(a.commit.LSN) + 1
-}
-
-// describeChange compares two results of [layout.signature].
-func describeChange(before, now []string) string {
-	name := func(column string) string { return column[:strings.LastIndexByte(column, ' ')] }
-	has := func(columns []string, column string) bool {
-		return slices.ContainsFunc(columns, func(other string) bool { return name(other) == name(column) })
-	}
-	var changes []string
-	for _, column := range now {
-		if !has(before, column) {
-			changes = append(changes, name(column)+" was added")
-		} else if !slices.Contains(before, column) {
-			changes = append(changes, name(column)+" has another type")
-		}
-	}
-	for _, column := range before {
-		if !has(now, column) {
-			changes = append(changes, name(column)+" was dropped")
-		}
-	}
-	return commas(changes)
+	return f.layout.watch(ctx, f.feed)
 }
 
 func texts(data *pglogrepl.TupleData) [][]byte {
@@ -209,7 +202,7 @@ func (a *applier) update(ctx context.Context, f *follower, old, updated *pglogre
 			unchanged = append(unchanged, i)
 		}
 	}
-	if err := a.checkKey(f, t.texts); err != nil {
+	if err := f.checkKey(t.texts); err != nil {
 		return err
 	}
 	exists := true
@@ -232,24 +225,24 @@ func (a *applier) update(ctx context.Context, f *follower, old, updated *pglogre
 		a.putTombstone(f, f.layout.keyOf(t.texts))
 		return nil
 	}
-	r, err := f.layout.rowOf(t)
-	if problem, ok := errors.AsType[*unstorableError](err); ok {
+	r, problem := f.layout.rowOf(t)
+	if problem != nil {
 		f.next.FillFrom = f.next.version(a.commit.LSN) + 1
-		return a.setAside(ctx, f.mirror, problem, f.next.version(a.commit.LSN), fmt.Sprint(a.commit, f.changes))
+		return a.setAside(ctx, f.mirrored, problem, f.next.version(a.commit.LSN), fmt.Sprint(a.commit, f.changes))
 	}
 	a.buffered += f.buffer.put(r)
 	return nil
 }
 
-func (a *applier) checkKey(f *follower, texts [][]byte) error {
+func (f *follower) checkKey(texts [][]byte) error {
 	if slices.ContainsFunc(f.layout.key, func(i int) bool { return texts[i] == nil }) {
-		return errGap(fmt.Sprintf("a change of %s at %s does not carry its key (%s)", f.table.name, a.commit.LSN, commas(f.table.key)), f.mirror)
+		return errUnfit
 	}
 	return nil
 }
 
 func (a *applier) deleteIfMoved(f *follower, old *pglogrepl.TupleData, updated [][]byte) error {
-	if before := texts(old); a.checkKey(f, before) == nil && f.layout.keyOf(before) == f.layout.keyOf(updated) {
+	if before := texts(old); f.checkKey(before) == nil && f.layout.keyOf(before) == f.layout.keyOf(updated) {
 		return nil
 	}
 	return a.delete(f, old)
@@ -257,7 +250,7 @@ func (a *applier) deleteIfMoved(f *follower, old *pglogrepl.TupleData, updated [
 
 func (a *applier) delete(f *follower, old *pglogrepl.TupleData) error {
 	before := texts(old)
-	if err := a.checkKey(f, before); err != nil {
+	if err := f.checkKey(before); err != nil {
 		return err
 	}
 	a.putTombstone(f, f.layout.keyOf(before))
@@ -273,14 +266,11 @@ func (a *applier) putTombstone(f *follower, key string) {
 
 // truncate deletes every key. Whatever the transaction has done to the table so far no longer matters.
 func (a *applier) truncate(ctx context.Context, f *follower) error {
-	a.buffered -= f.buffer.bytes
-	f.buffer = rowBuffer{}
-	if f.spilled {
-		f.discard(ctx)
-	} else if err := a.sealEarlier(ctx, f); err != nil {
+	a.dropTransaction(ctx, f)
+	if err := a.sealEarlier(ctx, f); err != nil {
 		return err
 	}
-	for winner, err := range f.winners(ctx) {
+	for winner, err := range f.feed.Winners(ctx) {
 		if err != nil {
 			return err
 		}

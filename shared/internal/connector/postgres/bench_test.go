@@ -67,3 +67,25 @@ func BenchmarkBacklog(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkSync copies a feed into a new table, and then has psql copy the same rows into one that has the same key.
+func BenchmarkSync(b *testing.B) {
+	r := newBenchRig(b)
+	second := r.secondDatabase()
+	r.sql(insertOrders("1", fmt.Sprint(benchRows)))
+	timed(b, r.cli("--table", "orders=orders"))
+	seconds, peak := timed(b, second.syncCLI("orders"))
+	if rows := second.ask(`SELECT count(*) FROM orders`); rows != fmt.Sprint(benchRows) {
+		b.Fatalf("the table has %s rows", rows)
+	}
+	psql := func(statement string) (seconds float64) {
+		seconds, _ = timed(b, r.program("psql", "--no-psqlrc", "--dbname", second.dsn("postgres"), "--command", statement))
+		return seconds
+	}
+	psql(`\copy orders TO 'rows'`)
+	second.sql(`CREATE TABLE peer (LIKE orders INCLUDING ALL)`)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(benchRows/seconds, "rows/s")
+	b.ReportMetric(peak, "peak-MB")
+	b.ReportMetric(psql(`\copy peer FROM 'rows'`)/seconds, "of-psql")
+}

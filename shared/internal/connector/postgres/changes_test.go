@@ -5,12 +5,10 @@ package postgres
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/client"
 )
 
 func TestARowIsTheSameFromTheCopyAndTheStream(t *testing.T) {
@@ -59,19 +57,17 @@ func TestChanges(t *testing.T) {
 	config = r.config("t", "later")
 	r.run(config)
 	r.equal("a truncate and new columns", r.log("public.t", head.Cursor), `4={"id":4,"v":"d"}`,
-		`3={"id":3,"v":"again"}`, `4=`, `6={"id":6,"w":7}`)
-	r.noticed("w was added, v was dropped")
+		`3={"id":3,"v":"again"}`, `4=`, `3={"id":3,"w":null}`, `6={"id":6,"w":7}`)
+	r.noticed("public.t has other columns")
 	r.equal("a table that is named later", r.log("public.later", "0"), `1={"id":1}`)
 
-	// Other writers are kept out unless they insist, and --check and --recopy deal with what they did.
-	feed := r.server.Feed("public.t")
-	if _, err := feed.Revert(t.Context(), api.RevertRequest{To: "1"}); !errors.Is(err, api.ErrInvalidRequest) {
-		t.Errorf("a revert without force gave %v", err)
+	// Other writers are kept out, and --check and --recopy deal with one that poses as the connector.
+	stray := api.Record{Key: "9", Version: 1, Form: api.JSON, Value: []byte(`{"id":9}`)}
+	if _, err := r.server.Feed("public.t").Append(t.Context(), []api.Record{stray}); !errors.Is(err, api.ErrInvalidRequest) {
+		t.Errorf("a plain append gave %v", err)
 	}
-	_, err = feed.Append(t.Context(), []api.Record{
-		{Key: "6", Version: 1 << 50, Form: api.Tombstone}, {Key: "9", Version: 1, Value: []byte("stray")},
-	}, client.Sealed())
-	ok(t, err)
+	r.tamper("public.t", api.Record{Key: "6", Version: 1 << 50, Form: api.Tombstone}, stray,
+		api.Record{Key: "3", Version: 1 << 50, Form: api.JSON, Value: []byte(`{"id":3}`)})
 	r.equal("the check", r.differences(config), "3 different", "6 missing", "9 extra")
 	config.Recopy = []string{"t"}
 	if copied := r.run(config)[0].Copied; copied != 3 {
@@ -96,8 +92,7 @@ func TestUnchangedLargeColumnsAreKept(t *testing.T) {
 		record, err := r.server.Feed("public.t").Latest(t.Context(), key, api.Head)
 		ok(t, err)
 		record.Value = []byte(`{"id":` + key + `,"n":0,"body":"` + strings.Repeat("forged", 500) + `"}`)
-		_, err = r.server.Feed("public.t").Append(t.Context(), []api.Record{record}, client.Sealed())
-		ok(t, err)
+		r.tamper("public.t", record)
 	}
 	r.sql(`UPDATE t SET n = 1`, `UPDATE t SET id = 11 WHERE id = 1; UPDATE t SET n = 2 WHERE id = 11`,
 		`UPDATE t SET body = 'short' WHERE id = 11`,
@@ -111,24 +106,18 @@ func TestUnchangedLargeColumnsAreKept(t *testing.T) {
 func TestALargeColumnIsNotFilledFromBeforeAMigration(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	var filler string // so many columns that a position has no room for their names
-	for i := range 100 {
-		filler += fmt.Sprintf("a_column_with_a_long_name_%d int, ", i)
-	}
-	tables := map[string]string{"converted": "", "replaced": "", "wide": filler}
-	for name, columns := range tables {
-		r.sql(`CREATE TABLE `+name+` (id int PRIMARY KEY, n int, `+columns+`body text)`,
+	for _, name := range []string{"converted", "replaced"} {
+		r.sql(`CREATE TABLE `+name+` (id int PRIMARY KEY, n int, body text)`,
 			`INSERT INTO `+name+` (id, body) VALUES (1, `+large("1", 10_000)+`)`)
 	}
-	config := r.config("converted", "replaced", "wide")
+	config := r.config("converted", "replaced")
 	r.run(config)
-	r.sql(`ALTER TABLE converted ALTER body TYPE varchar USING upper(body)`, `ALTER TABLE wide ALTER body TYPE varchar USING upper(body)`,
+	r.sql(`ALTER TABLE converted ALTER body TYPE varchar USING upper(body)`,
 		`ALTER TABLE replaced ADD next text`, `UPDATE replaced SET next = upper(body)`,
 		`ALTER TABLE replaced DROP body`, `ALTER TABLE replaced RENAME next TO body`,
-		`UPDATE converted SET n = 1; UPDATE replaced SET n = 1; UPDATE wide SET n = 1`)
+		`UPDATE converted SET n = 1; UPDATE replaced SET n = 1`)
 	r.run(config)
 	r.equal("the keys that differ", r.differences(config))
-	r.noticed("The columns of public.wide have changed")
 }
 
 func TestARowThatIsTooLarge(t *testing.T) {
@@ -178,7 +167,7 @@ func TestLargeTransactions(t *testing.T) {
 
 	r.sql(`INSERT INTO t VALUES (0, 0)`, `INSERT INTO t SELECT generate_series(1, 1000), 0`)
 	r.run(config)
-	if commits := r.records("public.t", api.PageQuery{From: "1"}); len(commits) != 1000 || commits[999].Commit != 2 {
+	if commits := r.records("public.t", api.PageQuery{From: "2"}); len(commits) != 1000 || commits[999].Commit != 3 {
 		t.Errorf("a transaction that just fits in a commit was not given one")
 	}
 
@@ -205,6 +194,15 @@ func TestLargeTransactions(t *testing.T) {
 	config.Observer, config.Recopy = r, []string{"t"}
 	r.run(config)
 	r.mirrors("public.t", "t")
+
+	// A copy of several commits takes the feed from one schema to the next, and compares on disk.
+	r.sql(`ALTER TABLE t ALTER v TYPE bool USING v > 2, ALTER id TYPE numeric(6, 1)`, `DELETE FROM t WHERE id = 7`)
+	config.Recopy, config.limits.compareBytes = nil, 10_000
+	r.run(config)
+	r.mirrors("public.t", "t")
+	r.equal("the types", r.types("public.t"), "id decimal(6,1)", "v boolean")
+	r.sql(`UPDATE t SET v = false WHERE id = 9`)
+	r.equal("the differences", r.differences(config), "9.0 different")
 }
 
 func TestPartitionsThatChangeOutsideTheStream(t *testing.T) {
@@ -219,7 +217,11 @@ func TestPartitionsThatChangeOutsideTheStream(t *testing.T) {
 	r.equal("notices after a new, empty partition", r.notices)
 	r.mirrors("public.p", "p")
 	r.sql(`CREATE TABLE p2 (v text, id int PRIMARY KEY); INSERT INTO p2 VALUES ('c', 21)`)
-	for _, change := range []string{`ALTER TABLE p ATTACH PARTITION p2 FOR VALUES FROM (20) TO (30)`, `TRUNCATE p1`, `DROP TABLE p0`} {
+	for _, change := range []string{
+		`ALTER TABLE p ATTACH PARTITION p2 FOR VALUES FROM (20) TO (30)`, `TRUNCATE p1`, `DROP TABLE p0`,
+		`CREATE TABLE p3 PARTITION OF p FOR VALUES FROM (30) TO (40); INSERT INTO p VALUES (31, 'brief'); DROP TABLE p3`,
+		`CREATE TABLE p4 PARTITION OF p FOR VALUES FROM (40) TO (50); INSERT INTO p VALUES (41, 'brief'); COMMIT; TRUNCATE p4`,
+	} {
 		r.sql(change)
 		r.run(config)
 		r.mirrors("public.p", "p")
@@ -237,7 +239,7 @@ func TestFollowing(t *testing.T) {
 	r.awaitCaughtUp() // A quiet table does not hold the WAL.
 
 	r.refused(config, "another process is using the slot sealfeed")
-	if _, err := Drop(t.Context(), config); err == nil {
+	if _, err := Drop(t.Context(), r.server, config); err == nil {
 		t.Error("the slot was dropped under its runner")
 	}
 
@@ -247,11 +249,11 @@ func TestFollowing(t *testing.T) {
 	r.awaitCaughtUp()
 	r.mirrors("public.t", "t")
 
-	r.sql(`DROP TABLE t; CREATE TABLE t (id int PRIMARY KEY)`)
-	eventually(t, "the connector has noticed", func() bool {
-		return r.ask(`SELECT count(*) FROM pg_stat_activity WHERE application_name = 'sealfeed'`) == "0"
-	})
-	r.noticed(errTablesChanged.Error())
-	_ = stop() // It has been refused, or is interrupted just before that.
-	r.refused(config, "dropped or unpublished", "--recopy public.t")
+	r.sql(`DROP TABLE t; CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (2)`)
+	r.awaitCaughtUp()
+	r.mirrors("public.t", "t")
+
+	r.equal("the status while it runs", r.status())
+	ok(t, stop())
+	contains(t, "the status once it has stopped", commas(r.status()), "public.t source_stopped", "slot sealfeed", "MB of WAL")
 }

@@ -2,30 +2,20 @@ package postgres
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/client"
+	"github.com/sealfeed/sealfeed/shared/internal/connector/mirror"
 )
 
 // Difference is a key on which a table and its feed disagree.
 type Difference struct {
-	Table   string  `json:"table"`
-	Feed    string  `json:"feed"`
-	Key     string  `json:"key"`
-	Problem Problem `json:"problem"`
+	Table   string         `json:"table"`
+	Feed    string         `json:"feed"`
+	Key     string         `json:"key"`
+	Problem mirror.Problem `json:"problem"`
 }
-
-// Problem is how a feed differs from its table.
-type Problem string
-
-// The problems.
-const (
-	Missing   Problem = "missing"   // the feed lacks the row
-	Extra     Problem = "extra"     // the table lacks the row
-	Different Problem = "different" // they have other values
-)
 
 // Check compares each table with its feed, and reports every key that differs, unless it has been erased. It changes
 // nothing, and may run beside the connector. A row that has changed since the feed's position differs too.
@@ -35,61 +25,97 @@ func Check(ctx context.Context, server *client.Client, config Config, report fun
 		return err
 	}
 	defer s.close(ctx)
-	if err := s.db.QueryRow(ctx, `SELECT quote_ident(session_user)`).Scan(&s.database.sqlRole); err != nil {
+	s.database.onlyReads = true
+	if err := s.readSource(ctx); err != nil {
 		return err
 	}
-	if err := s.findTables(ctx); err != nil {
+	found, err := s.takeSurvey(ctx, s.db)
+	if err != nil {
 		return err
 	}
-	if err := s.readFeeds(ctx); err != nil {
-		return err
-	}
-	for _, m := range s.mirrors {
-		if m.found == nil {
-			return api.ErrFeedNotFound.Withf("there is no feed %q to compare %s with", m.feed.Name(), m.table.name)
+	for _, t := range found.tables {
+		if t.problem != nil && !t.isNamed {
+			s.noticef("Not mirrored: %v.", t.problem)
 		}
-		if len(m.table.ignored) == 0 {
-			m.table.ignored = m.stored.Ignored
-		}
-		if err := m.checkIgnored(); err != nil {
-			return err
-		}
-		if err := s.compare(ctx, m, report); err != nil {
+		if err := s.compare(ctx, t, report); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *session) compare(ctx context.Context, m *mirror, report func(Difference) error) error {
-	differences := differenceFilter{mirror: m, report: report}
-	state, err := m.readState(ctx)
-	if err != nil {
-		return err
-	}
-	l, err := s.tableLayout(ctx, m.table)
-	if err != nil {
-		return err
-	}
-	err = s.scanTable(ctx, m.table, l, func(r row, unstorable *unstorableError) error {
-		if unstorable != nil {
-			r.key = unstorable.key
-		}
-		switch present, same := state.take(r); {
-		case !present:
-			return differences.add(ctx, r.key, Missing)
-		case !same || unstorable != nil:
-			return differences.add(ctx, r.key, Different)
-		}
+func (s *session) compare(ctx context.Context, t *table, report func(Difference) error) error {
+	if t.problem != nil && !t.isNamed && !slices.ContainsFunc(s.source.Last.Feeds, func(f api.SourceFeed) bool { return f.Name == t.feed }) {
 		return nil
-	})
+	} else if t.problem != nil {
+		return t.problem
+	}
+	m, err := s.openMirrored(ctx, t.feed)
 	if err != nil {
 		return err
 	}
-	for _, key := range slices.Sorted(maps.Keys(state.present)) {
-		if err := differences.add(ctx, key, Extra); err != nil {
+	if !m.feed.Exists() {
+		return api.ErrFeedNotFound.Withf("there is no feed %q to compare %s with", t.feed, t)
+	}
+	if len(t.ignored) == 0 {
+		t.ignored = m.stored.Ignored
+	}
+	l, err := newLayout(ctx, s.types, t.stored(), t.key, nil)
+	if err != nil {
+		return err
+	}
+	comparison, err := m.feed.Compare(ctx, s.limits.compareBytes)
+	if err != nil {
+		return err
+	}
+	defer comparison.Close()
+	differences := differenceFilter{feed: m.feed, report: report}
+	differ := func(key string, _ []byte, problem mirror.Problem) error {
+		return differences.add(ctx, Difference{Table: t.String(), Feed: t.feed, Key: key, Problem: problem})
+	}
+	err = copier{session: s, db: s.db}.scanTable(ctx, t, l, func(r row, _ *unstorableError) error { return comparison.Add(r.key, r.value, differ) })
+	if err == nil {
+		err = comparison.Finish(differ)
+	}
+	if err != nil {
+		return err
+	}
+	return differences.flush(ctx)
+}
+
+// differenceFilter reports the differences of a table, but for those of erased keys.
+type differenceFilter struct {
+	feed    *mirror.Feed
+	report  func(Difference) error
+	waiting []Difference
+}
+
+func (f *differenceFilter) add(ctx context.Context, d Difference) error {
+	if f.waiting = append(f.waiting, d); len(f.waiting) < api.MaxEraseKeys {
+		return nil
+	}
+	return f.flush(ctx)
+}
+
+func (f *differenceFilter) flush(ctx context.Context) error {
+	var keys []string
+	for _, d := range f.waiting {
+		if storableKey(d.Key) {
+			keys = append(keys, d.Key)
+		}
+	}
+	erased, err := f.feed.Erased(ctx, keys...)
+	if err != nil {
+		return err
+	}
+	for _, d := range f.waiting {
+		if erased[d.Key] {
+			continue
+		}
+		if err := f.report(d); err != nil {
 			return err
 		}
 	}
-	return differences.flush(ctx)
+	f.waiting = f.waiting[:0]
+	return nil
 }

@@ -2,234 +2,329 @@ package postgres
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"iter"
-	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pglogrepl"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/connector/mirror"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
-// setUp makes the feeds, the publication and the slot, and copies the tables that need it.
-func (s *session) setUp(ctx context.Context) error {
-	if s.DeadLetter != "" {
-		if err := s.ensureDeadLetterFeed(ctx); err != nil {
-			return err
-		}
-	}
-	copies := s.needingCopy()
-	if len(copies) == 0 {
-		return nil
-	}
-	for _, m := range copies {
-		if m.found == nil {
-			feed, err := m.feed.Create(ctx, api.SettingsPatch{RequireVersion: new(true)})
-			if err != nil {
-				return fmt.Errorf("make the feed %s: %w", m.feed.Name(), err)
-			}
-			m.found = &feed
-		}
-		copying := position{Format: positionFormat, Database: s.database.id, Slot: s.Slot, Copying: true, Ignored: m.table.ignored}
-		if _, err := m.seal(ctx, copying, ""); err != nil {
-			return err
-		}
-	}
-	s.Recopy = nil // From here on the feeds remember it.
-	if err := s.publish(ctx); err != nil {
-		return err
-	}
-	at, err := s.beginSnapshot(ctx)
-	if err != nil {
-		return err
-	}
-	for _, m := range copies {
-		if err := s.lockTable(ctx, m); err != nil {
-			return err
-		}
-	}
-	for _, m := range copies {
-		if err := s.copyTable(ctx, m, at); err != nil {
-			return err
-		}
-	}
-	_, err = s.db.Exec(ctx, "COMMIT")
-	return err
+// copyJob copies some tables at one snapshot, in the background.
+type copyJob struct {
+	tasks     []copyTask
+	makesSlot bool
+	notBefore pglogrepl.LSN // its snapshot is not
+
+	cancel context.CancelFunc
+	ended  chan struct{}
+	err    error // once it has ended
 }
 
-// lockTable keeps a table's definition as it is until the transaction ends, and reads it as the snapshot sees it.
-// A table that has been rewritten since the snapshot would look empty, so then the copy must start again.
-func (s *session) lockTable(ctx context.Context, m *mirror) error {
-	if _, err := s.db.Exec(ctx, "LOCK TABLE "+m.table.only()+" IN ACCESS SHARE MODE"); err != nil {
-		return err
+type copyTask struct {
+	*mirrored
+	table *table // as it was when the job began
+}
+
+// Without Follow, a run gives up on a table that it has had to copy so often.
+const mostCopies = 20
+
+var (
+	errCopyEnded = errors.New("a copy has ended")
+	errAltered   = errors.New("the table has been altered since the snapshot")
+)
+
+// startCopies starts a job for the tables that need a copy.
+func (s *session) startCopies(ctx context.Context) error {
+	if slices.ContainsFunc(s.copies, func(job *copyJob) bool { return job.makesSlot }) && (s.slot == nil || s.slot.confirmed == 0) {
+		return nil
 	}
-	var rewritten bool
-	err := s.db.QueryRow(ctx, `
-		SELECT EXISTS (SELECT FROM pg_class WHERE (oid = $1 OR oid IN (SELECT relid FROM pg_partition_tree($1::oid)))
-			AND relfilenode <> pg_relation_filenode(oid))`, m.table.oid).Scan(&rewritten)
-	if err != nil {
-		return err
+	job := &copyJob{makesSlot: s.slot == nil, notBefore: s.survey.Flushed, ended: make(chan struct{})}
+	for _, m := range s.mirrors {
+		// A table that has been renamed may still be streaming into its old feed.
+		isItsLiveFeed := func(other *mirrored) bool { return other.isLive() && other.stored.Table == m.table.OID }
+		if m.job != nil || m.isLive() || !m.isUsable() || slices.ContainsFunc(s.mirrors, isItsLiveFeed) {
+			continue
+		}
+		if m.summary.copies++; !s.Follow && m.summary.copies > mostCopies {
+			return refusef("%s is altered faster than it can be copied: run again when the migration is over", m.name)
+		}
+		job.tasks = append(job.tasks, copyTask{m, m.table})
 	}
-	t, err := describeTable(ctx, s.db, m.table.oid)
-	if err != nil {
-		return err
+	if len(job.tasks) == 0 && !job.makesSlot {
+		return nil
 	}
-	if rewritten || t.sqlName != m.table.sqlName {
-		return errTablesChanged
+	for _, task := range job.tasks {
+		task.job = job
 	}
-	t.ignored, m.table = m.table.ignored, t
+	ctx, job.cancel = context.WithCancel(ctx)
+	s.copies = append(s.copies, job)
+	group := workgroup.New()
+	group.Go(func() error { return s.runCopies(ctx, job) })
+	go func() {
+		defer close(job.ended)
+		job.err = group.Wait()
+	}()
 	return nil
 }
 
-// digest tells a row's content from any other.
-type digest [16]byte
-
-// feedState is what a feed has now.
-type feedState struct {
-	present    map[string]digest
-	maxVersion int64 // among the winners, tombstones included
-}
-
-func (m *mirror) readState(ctx context.Context) (feedState, error) {
-	state := feedState{present: map[string]digest{}}
-	for winner, err := range m.winners(ctx) {
-		if err != nil {
-			return state, err
-		}
-		state.maxVersion = max(state.maxVersion, winner.Version)
-		if winner.Form != api.Tombstone {
-			state.present[strings.Clone(winner.Key)] = digest(winner.SHA256)
-		}
-	}
-	return state, nil
-}
-
-// take removes a row's key from the state, and says whether it was there, and with the same value.
-func (f feedState) take(r row) (present, same bool) {
-	stored, present := f.present[r.key]
-	if !present {
-		return false, false
-	}
-	delete(f.present, r.key)
-	sum := sha256.Sum256(r.value)
-	return true, stored == digest(sum[:])
-}
-
-// winners yields the winner of each key that the feed has, without its payload.
-func (m *mirror) winners(ctx context.Context) iter.Seq2[api.Record, error] {
-	return func(yield func(api.Record, error) bool) {
-		for winner, err := range m.feed.Records(ctx, api.PageQuery{Mode: api.Latest, NoPayload: true, Limit: api.MaxPageRecords}) {
-			if errors.Is(err, api.ErrTooLarge) {
-				err = refusef("the feed %s has too long a history to list its keys: `sealfeed compact` shortens it (%w)", m.feed.Name(), err)
-			}
-			if (err != nil || winner.Key != "") && !yield(winner, err) {
-				return
-			}
-		}
+func (job *copyJob) hasEnded() bool {
+	select {
+	case <-job.ended:
+		return true
+	default:
+		return false
 	}
 }
 
-// copyTable makes a feed equal to its table as of the snapshot, in one commit if that can hold it.
-func (s *session) copyTable(ctx context.Context, m *mirror, at pglogrepl.LSN) error {
-	t := m.table
-	if len(t.generated) > 0 {
-		s.noticef("PostgreSQL does not stream generated columns, so these of %s are left out: %s.", t.name, commas(t.generated))
-	}
-	state, err := m.readState(ctx)
-	if err != nil {
-		return err
-	}
-	if state.maxVersion > math.MaxInt64/2 {
-		return refusef("the feed %s has version %d, which leaves no room for later ones: name a new feed", m.feed.Name(), state.maxVersion)
-	}
-	l, err := s.tableLayout(ctx, t)
-	if err != nil {
-		return err
-	}
-	done := m.stored
-	done.Copying, done.LSN, done.Copied = false, at, at
-	done.Membership, done.Key, done.Columns = s.publication.membership(t), t.key, l.signature()
-	if done.Partitions, _, err = t.readPartitions(ctx, s.db, partitionSet{}); err != nil {
-		return err
-	}
-	// A transaction may commit at the snapshot's very LSN, so the copy takes the version before it.
-	done.VersionBase = max(0, state.maxVersion+1-int64(at-1))
-	version := done.version(at - 1)
+func (job *copyJob) stop() {
+	job.cancel()
+	<-job.ended
+}
 
-	seal := func(p position) error {
-		records, err := m.seal(ctx, p, fmt.Sprintf("copy of %s at %s", t.name, at))
-		m.summary.Copied, s.failures = m.summary.Copied+records, 0
-		return err
-	}
-	write := func(r row) error {
-		if !m.fits(r) {
-			s.noticef("%s is too large for one commit, so readers of %s see part of it until the copy ends.", t.name, m.feed.Name())
-			if err := seal(m.stored); err != nil {
-				return err
-			}
+// collectCopies takes the feeds back from the jobs that have ended.
+func (s *session) collectCopies() (err error) {
+	s.copies = slices.DeleteFunc(s.copies, func(job *copyJob) bool {
+		if !job.hasEnded() {
+			return false
 		}
-		return m.write(ctx, r, version)
-	}
-	err = s.scanTable(ctx, t, l, func(r row, problem *unstorableError) error {
-		if problem != nil {
-			delete(state.present, problem.key)
-			done.FillFrom = version + 1
-			return s.setAside(ctx, m, problem, version, fmt.Sprint("copy ", problem))
+		job.stop()
+		for _, task := range job.tasks {
+			task.job = nil
 		}
-		if _, same := state.take(r); same {
-			return nil
-		}
-		return write(r)
+		err = errors.Join(err, job.err)
+		return true
 	})
+	return err
+}
+
+// copier reads tables through a connection of its own. Of the session it may use only what never changes.
+type copier struct {
+	*session
+	db    *pgx.Conn
+	types typeCache
+}
+
+// runCopies does a job. It leaves a table that is altered meanwhile as it is, for a later job.
+func (s *session) runCopies(ctx context.Context, job *copyJob) error {
+	db, err := connect(ctx, s.config)
 	if err != nil {
 		return err
 	}
-	for _, key := range slices.Sorted(maps.Keys(state.present)) {
-		if err := write(row{key: key}); err != nil {
+	defer hangUp(ctx, db.PgConn())
+	c := copier{session: s, db: db, types: newTypeCache(db)}
+	if err := c.publish(ctx, job.tasks); err != nil {
+		return err
+	}
+	at, err := c.beginSnapshot(ctx, job.makesSlot)
+	if err != nil {
+		return err
+	}
+	found, err := s.takeSurvey(ctx, db)
+	if err != nil {
+		return err
+	}
+	date := s.source.NextDate(found.Time)
+	for _, task := range job.tasks {
+		i := slices.IndexFunc(found.tables, func(t *table) bool { return t.OID == task.table.OID && t.feed == task.table.feed })
+		if i < 0 || found.tables[i].problem != nil || found.Publication.membership(task.table.OID) == 0 || task.checkHidden(found.tables[i]) != nil {
+			continue
+		}
+		tc := tableCopy{copier: c, m: task.mirrored, t: found.tables[i], date: date}
+		if err := c.whileLocked(ctx, tc.t, func() error { return tc.run(ctx, at, found.Publication) }); err != nil {
 			return err
 		}
 	}
-	return seal(done)
+	return nil
 }
 
-// tableLayout returns the layout in which [session.scanTable] reads a table.
-func (s *session) tableLayout(ctx context.Context, t *table) (*layout, error) {
-	wanted := slices.DeleteFunc(slices.Clone(t.columns), func(c tableColumn) bool { return slices.Contains(t.ignored, c.Name) })
-	return s.newLayout(ctx, t, wanted)
+// whileLocked calls read while a table is as the snapshot sees it, or not at all. It holds only one table's lock at a time, so
+// that no migration deadlocks with it.
+func (c copier) whileLocked(ctx context.Context, t *table, read func() error) error {
+	_, err := c.db.Exec(ctx, "SAVEPOINT locked; LOCK TABLE "+t.only()+" IN ACCESS SHARE MODE")
+	if err == nil {
+		err = c.checkUnaltered(ctx, t)
+	}
+	if err == nil {
+		err = read()
+	}
+	if err != nil && !errors.Is(err, errAltered) && !isAltered(err) {
+		return err
+	}
+	_, err = c.db.Exec(ctx, "ROLLBACK TO locked")
+	return err
+}
+
+// checkUnaltered compares the snapshot's catalog with the present one, which is what a query goes by. A table that has been
+// rewritten since the snapshot would look empty.
+func (c copier) checkUnaltered(ctx context.Context, t *table) error {
+	oids := []uint32{t.OID}
+	for _, partition := range t.partitions() {
+		oids = append(oids, partition.OID)
+	}
+	var isSame bool
+	err := c.db.QueryRow(ctx, `
+		SELECT NOT EXISTS (SELECT FROM pg_class WHERE oid = ANY ($1) AND relfilenode <> coalesce(pg_relation_filenode(oid), 0))
+			AND (SELECT count(*) FROM pg_partition_tree($2::oid) WHERE level > 0) = cardinality($1) - 1`, oids, t.OID).Scan(&isSame)
+	if err != nil {
+		return err
+	}
+	statement, err := c.db.PgConn().Prepare(ctx, "", t.selectAll(), nil)
+	if err != nil {
+		return err
+	}
+	for _, field := range statement.Fields {
+		isSame = isSame && field.TableOID == t.OID && slices.ContainsFunc(t.Columns, func(c catalogColumn) bool {
+			return c.Name == field.Name && uint16(c.Number) == field.TableAttributeNumber
+		})
+	}
+	if !isSame {
+		return errAltered
+	}
+	return nil
+}
+
+func (t *table) selectAll() string {
+	var names []string
+	for _, c := range t.stored() {
+		names = append(names, quote(c.Name))
+	}
+	return "SELECT " + commas(names) + " FROM " + t.only()
 }
 
 // scanTable calls each with every row of a table, or with the reason why it cannot be stored.
-func (s *session) scanTable(ctx context.Context, t *table, l *layout, each func(row, *unstorableError) error) error {
-	var names []string
-	for _, c := range l.columns {
-		names = append(names, quote(c.Name))
-	}
+func (c copier) scanTable(ctx context.Context, t *table, l *layout, each func(row, *unstorableError) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	result := s.db.PgConn().ExecParams(ctx, "SELECT "+commas(names)+" FROM "+t.only(), nil, nil, nil, nil)
+	result := c.db.PgConn().ExecParams(ctx, t.selectAll(), nil, nil, nil, nil)
 	var rows int64
 	for ; result.NextRow(); rows++ {
 		if rows%10_000 == 0 {
-			s.Observer.Copying(t.name, rows, t.estimate, false)
+			c.observe(func(o Observer) { o.Copying(t.String(), rows, t.Estimate, false) })
 		}
-		r, err := l.rowOf(tuple{texts: result.Values()})
-		problem, _ := errors.AsType[*unstorableError](err)
-		if err := each(r, problem); err != nil {
+		if err := each(l.rowOf(tuple{texts: result.Values()})); err != nil {
 			cancel() // Otherwise closing would read all the rest.
 			_, _ = result.Close()
 			return err
 		}
 	}
-	if _, err := result.Close(); hasCode(err, codeUndefinedColumn) {
-		return errTablesChanged
-	} else if err != nil {
-		return fmt.Errorf("read %s: %w", t.name, err)
+	if _, err := result.Close(); err != nil {
+		return fmt.Errorf("read %s: %w", t, err)
 	}
-	s.Observer.Copying(t.name, rows, rows, true)
+	c.observe(func(o Observer) { o.Copying(t.String(), rows, rows, true) })
 	return nil
+}
+
+// tableCopy makes a feed equal to its table as of a snapshot, in one commit if that can hold it.
+type tableCopy struct {
+	copier
+	m    *mirrored
+	t    *table
+	date api.Date
+
+	done       position // that the last commit stores
+	version    int64
+	retyping   mirror.Retyping
+	hasDeleted bool
+}
+
+func (c *tableCopy) run(ctx context.Context, at pglogrepl.LSN, p *publication) error {
+	feed := c.m.feed
+	if generated := c.t.generated(); len(generated) > 0 {
+		c.noticef("PostgreSQL does not stream generated columns, so these of %s are left out: %s.", c.t, commas(generated))
+	}
+	l, err := c.retype(ctx)
+	if err != nil {
+		return err
+	}
+	if err := feed.SealPending(ctx); err != nil { // Others may have written to it before it became exclusive.
+		return err
+	}
+	comparison, err := feed.Compare(ctx, c.limits.compareBytes)
+	if err != nil {
+		return err
+	}
+	defer comparison.Close()
+	if comparison.Highest > math.MaxInt64/2 {
+		return refusef("the feed %s has version %d, which leaves no room for later ones: name a new feed", feed.Name(), comparison.Highest)
+	}
+	c.done = c.positionAt(at, p)
+	// A transaction may commit at the snapshot's very LSN, so the copy takes the version before it.
+	c.done.VersionBase = max(0, comparison.Highest+1-int64(at-1))
+	c.version = c.done.version(at - 1)
+
+	differ := func(key string, value []byte, problem mirror.Problem) error { return c.write(ctx, key, value, problem) }
+	err = c.scanTable(ctx, c.t, l, func(r row, problem *unstorableError) error {
+		if problem != nil {
+			c.done.FillFrom = c.version + 1
+			if err := c.setAside(ctx, c.m, problem, c.version, fmt.Sprint("copy ", problem)); err != nil {
+				return err
+			}
+		}
+		return comparison.Add(r.key, r.value, differ)
+	})
+	if err == nil {
+		err = comparison.Finish(differ)
+	}
+	if err == nil && c.hasDeleted && c.retyping.Key {
+		err = c.seal(ctx, c.m.stored)
+	}
+	if err != nil {
+		return err
+	}
+	return c.seal(ctx, c.done)
+}
+
+// retype gives the feed the table's types, and returns the layout in which the table is read.
+func (c *tableCopy) retype(ctx context.Context) (*layout, error) {
+	l, err := newLayout(ctx, c.types, c.t.stored(), c.t.key, nil)
+	if err != nil {
+		return nil, err
+	}
+	if c.retyping, err = c.m.feed.Retype(ctx, l.schema()); err != nil {
+		return nil, err
+	}
+	return l, l.watch(ctx, c.m.feed)
+}
+
+func (c *tableCopy) positionAt(at pglogrepl.LSN, p *publication) position {
+	done := position{
+		Database: c.database.id, Slot: c.Slot, Table: c.t.OID, Ignored: c.t.ignored, LSN: at, Copied: at,
+		Membership: p.membership(c.t.OID), Key: c.t.key, Shape: c.t.shape(p),
+	}
+	for _, column := range c.t.Columns {
+		if slices.Contains(c.t.ignored, column.Name) {
+			done.Hidden = append(done.Hidden, column.Number)
+		}
+	}
+	return done
+}
+
+// write is the [mirror.Differ] of a copy. The feed keeps what it has of a row that cannot be stored, unless that no longer fits.
+func (c *tableCopy) write(ctx context.Context, key string, value []byte, problem mirror.Problem) error {
+	if value == nil && (problem == mirror.Missing || (problem == mirror.Different && !c.retyping.Columns)) {
+		return nil
+	}
+	r := row{key: key, value: value}
+	if !fits(c.m.feed, r) {
+		c.noticef("%s is too large for one commit, so readers of %s see part of it until the copy ends.", c.t, c.m.feed.Name())
+		if err := c.seal(ctx, c.m.stored); err != nil {
+			return err
+		}
+	}
+	c.hasDeleted = c.hasDeleted || value == nil
+	return c.m.feed.Write(ctx, r.record(c.version))
+}
+
+func (c *tableCopy) seal(ctx context.Context, p position) error {
+	records, err := c.m.seal(ctx, p, mirror.Commit{Date: c.date, Message: fmt.Sprintf("copy of %s at %s", c.t, c.done.LSN), Partial: p.Copying})
+	if c.m.summary.Copied += records; err == nil {
+		c.runner.Progressed()
+	}
+	return err
 }

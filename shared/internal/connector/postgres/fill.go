@@ -39,14 +39,16 @@ func (a *applier) fill(ctx context.Context, f *follower, t *tuple, unchanged []i
 	}
 	members := (&api.KeyValue{Form: api.JSON, Value: previous}).Members()
 	if slices.ContainsFunc(unchanged, func(i int) bool { return members[f.layout.columns[i].Name] == nil }) {
-		if members, err = a.readRow(ctx, f, t.texts); err != nil {
+		if members, err = a.readRow(ctx, f, t.texts); isLasting(err) {
+			return false, errUnfit
+		} else if err != nil {
 			return false, err
 		}
 		t.approximate = true
 	}
 	if members == nil {
 		a.noticef("The row of %s with the key %.200q is deleted from the feed a little early: it has left the table, "+
-			"and its large columns are no longer known.", f.table.name, f.layout.keyOf(t.texts))
+			"and its large columns are no longer known.", f.name, f.layout.keyOf(t.texts))
 		return false, nil
 	}
 	t.filled = map[int]jsontext.Value{}
@@ -65,8 +67,8 @@ func (a *applier) ownValue(ctx context.Context, f *follower, key string) ([]byte
 		return nil, nil
 	}
 	var record api.Record
-	if f.open != nil && f.open.keyHashes.Contains(keyHash(key)) {
-		record = f.open.large[key]
+	if f.keyHashes.Contains(keyHash(key)) {
+		record = f.large[key]
 	} else if storableKey(key) {
 		var err error
 		if record, err = f.feed.Latest(ctx, key, api.Head); err != nil && !errors.Is(err, api.ErrKeyNotFound) {
@@ -81,6 +83,9 @@ func (a *applier) ownValue(ctx context.Context, f *follower, key string) ([]byte
 
 // readRow returns the JSON of each column of a row as PostgreSQL has it now, or nil if there is no such row.
 func (a *applier) readRow(ctx context.Context, f *follower, texts [][]byte) (map[string]jsontext.Value, error) {
+	if f.outdated || f.table == nil { // What it has now may not fit the feed.
+		return nil, errUnfit
+	}
 	if err := a.awaitVisible(ctx); err != nil {
 		return nil, err
 	}
@@ -95,22 +100,32 @@ func (a *applier) readRow(ctx context.Context, f *follower, texts [][]byte) (map
 	query := "SELECT * FROM " + f.table.only() + " WHERE " + strings.Join(conditions, " AND ")
 	result := a.db.PgConn().ExecParams(ctx, query, values, types, nil, nil).Read()
 	if result.Err != nil {
-		return nil, fmt.Errorf("read a row of %s: %w", f.table.name, result.Err)
+		return nil, fmt.Errorf("read a row of %s: %w", f.name, result.Err)
 	}
 	if len(result.Rows) == 0 {
 		return nil, nil
 	}
-	return a.members(ctx, result.FieldDescriptions, result.Rows[0])
+	return a.rowMembers(ctx, f.layout, result.FieldDescriptions, result.Rows[0])
 }
 
-func (a *applier) members(ctx context.Context, fields []pgconn.FieldDescription, texts [][]byte) (map[string]jsontext.Value, error) {
+// rowMembers refuses a row that no longer has the layout's columns.
+func (a *applier) rowMembers(
+	ctx context.Context, l *layout, fields []pgconn.FieldDescription, texts [][]byte,
+) (map[string]jsontext.Value, error) {
 	members := map[string]jsontext.Value{}
-	for i, field := range fields {
-		kind, err := a.types.get(ctx, field.DataTypeOID)
+	for _, c := range l.columns {
+		i := slices.IndexFunc(fields, func(field pgconn.FieldDescription) bool { return field.Name == c.Name })
+		if i < 0 {
+			return nil, errUnfit
+		}
+		kind, err := a.types.get(ctx, fields[i].DataTypeOID)
 		if err != nil {
 			return nil, err
 		}
-		members[field.Name] = kind.appendJSON(nil, texts[i])
+		if kind.oid != c.kind.oid { // A query gives a domain's base type.
+			return nil, errUnfit
+		}
+		members[c.Name] = kind.appendJSON(nil, texts[i])
 	}
 	return members, nil
 }
@@ -126,7 +141,7 @@ func (a *applier) awaitVisible(ctx context.Context) error {
 			time.Sleep(10 * time.Millisecond)
 		}
 		err := a.db.QueryRow(ctx, `SELECT NOT EXISTS (SELECT FROM pg_locks WHERE transactionid::text = $1 AND mode = 'ExclusiveLock')`,
-			fmt.Sprint(a.xid)).Scan(&a.visible)
+			fmt.Sprint(a.xids[len(a.xids)-1])).Scan(&a.visible)
 		if err != nil {
 			return err
 		}

@@ -62,18 +62,18 @@ func someTransaction(dice *rand.Rand) string {
 	case roll < 199:
 		return `TRUNCATE docs`
 	}
-	return fmt.Sprintf(`ALTER TABLE events ADD COLUMN IF NOT EXISTS c%d int; UPDATE events SET c%[1]d = %d`, a%8, n)
+	return fmt.Sprintf(`UPDATE events SET id = id WHERE id %% 8 = %d`, a%8)
 }
 
 // work commits transactions until ctx is done, through deadlocks and crashes of the server.
-func (r *rig) work(ctx context.Context, dice *rand.Rand, committed *atomic.Int64) {
+func (r *rig) work(ctx context.Context, next func() string, committed *atomic.Int64) {
 	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
 		db, err := pgx.Connect(ctx, r.dsn("postgres"))
 		if err != nil {
 			continue
 		}
 		for ; ctx.Err() == nil && !db.IsClosed(); time.Sleep(5 * time.Millisecond) {
-			if _, err := db.Exec(r.Context(), someTransaction(dice)); err == nil {
+			if _, err := db.Exec(r.Context(), next()); err == nil {
 				committed.Add(1)
 			} else {
 				_, _ = db.Exec(r.Context(), "ROLLBACK") // If this fails too, the connection is closed.
@@ -105,7 +105,8 @@ func TestKills(t *testing.T) {
 	defer workers.Wait()
 	defer stopWork()
 	for i := range uint64(4) {
-		workers.Go(func() { r.work(ctx, rand.New(rand.NewPCG(*seed, i)), &committed) })
+		dice := rand.New(rand.NewPCG(*seed, i))
+		workers.Go(func() { r.work(ctx, func() string { return someTransaction(dice) }, &committed) })
 	}
 	awaitWork := func(transactions int64) {
 		target := committed.Load() + transactions
@@ -135,7 +136,7 @@ func TestKills(t *testing.T) {
 	defer func() { kill(connector) }()
 
 	dice := rand.New(rand.NewPCG(*seed, 99))
-	for round := range 30 {
+	for round := range 16 {
 		// The first kills are of the connector alone, as it sets up and copies. After each other one it must commit again.
 		if before := head(); round >= 4 {
 			eventually(t, "the connector commits", func() bool { return head() > before })

@@ -2,29 +2,32 @@ package postgres
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pglogrepl"
 
-	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/connector/mirror"
 )
 
 // database is what the checks need to know of the server, the database and the role.
 type database struct {
 	id        string // the cluster's system identifier, and the database's OID
+	version   int    // the major one
 	sqlName   string
 	sqlRole   string
-	walEnd    pglogrepl.LSN
 	mayCreate bool
-	freeSlots int
+	onlyReads bool // the session will publish nothing
 }
 
 // preflight checks all that a run depends on, and changes nothing.
 func (s *session) preflight(ctx context.Context) error {
 	// The slot is read before the feeds, so that a runner which was still confirming cannot make a feed seem behind it.
 	for _, step := range []func(context.Context) error{
-		s.checkServer, s.findTables, s.claimSlot, s.readPublication, s.checkPublication, s.readFeeds, s.checkFeeds, s.checkRoomForCopy,
+		s.describeDatabase, s.checkServer, s.claimSlot, s.readSource, s.readMembers, s.checkTables, s.checkPublication, s.checkRoomForCopy,
 	} {
 		if err := step(ctx); err != nil {
 			return err
@@ -33,190 +36,186 @@ func (s *session) preflight(ctx context.Context) error {
 	return nil
 }
 
-func (s *session) checkServer(ctx context.Context) error {
-	var version int
-	var walLevel, oid string
-	var standby, mayReplicate bool
+func (s *session) describeDatabase(ctx context.Context) error {
 	d := &s.database
 	err := s.db.QueryRow(ctx, `
-		SELECT current_setting('server_version_num')::int, current_setting('wal_level'), pg_is_in_recovery(),
+		SELECT current_setting('server_version_num')::int / 10000, (SELECT system_identifier FROM pg_control_system()) || '/' || oid,
+			quote_ident(datname), quote_ident(session_user), has_database_privilege(oid, 'CREATE')
+		FROM pg_database WHERE datname = current_database()`).Scan(&d.version, &d.id, &d.sqlName, &d.sqlRole, &d.mayCreate)
+	if err == nil && d.version < 13 {
+		return refusef("the server is PostgreSQL %d, and 13 or later is needed", d.version)
+	}
+	return err
+}
+
+func (s *session) checkServer(ctx context.Context) error {
+	var walLevel, standbys string
+	var standby, mayReplicate bool
+	err := s.db.QueryRow(ctx, `
+		SELECT current_setting('wal_level'), current_setting('synchronous_standby_names'), pg_is_in_recovery(),
 			EXISTS (SELECT FROM pg_roles WHERE (rolname = session_user AND (rolsuper OR rolreplication))
-				OR (rolname = 'rds_replication' AND pg_has_role(oid, 'USAGE'))),
-			oid::text, quote_ident(datname), quote_ident(session_user), has_database_privilege(oid, 'CREATE')
-		FROM pg_database WHERE datname = current_database()`).
-		Scan(&version, &walLevel, &standby, &mayReplicate, &oid, &d.sqlName, &d.sqlRole, &d.mayCreate)
-	switch {
+				OR (rolname = 'rds_replication' AND pg_has_role(oid, 'USAGE')))`).Scan(&walLevel, &standbys, &standby, &mayReplicate)
+	switch role := s.database.sqlRole; {
 	case err != nil:
 		return err
-	case version < 13_00_00:
-		return refusef("the server is PostgreSQL %d, and 13 or later is needed", version/1_00_00)
 	case standby:
 		return refusef("the server is a standby: connect to the primary")
 	case walLevel != "logical":
 		return refusef("wal_level is %s: run ALTER SYSTEM SET wal_level = logical and restart PostgreSQL; "+
 			"on RDS, set rds.logical_replication to 1 in the parameter group and reboot", walLevel)
 	case !mayReplicate:
-		return refusef("the role %s may not replicate: run ALTER ROLE %[1]s REPLICATION; on RDS, GRANT rds_replication TO %[1]s", d.sqlRole)
+		return refusef("the role %s may not replicate: run ALTER ROLE %[1]s REPLICATION; on RDS, GRANT rds_replication TO %[1]s", role)
+	case namesStandby(standbys, s.config.RuntimeParams["application_name"]):
+		return refusef("synchronous_standby_names is %q, so PostgreSQL could choose this connector as a standby, and make the "+
+			"application's commits wait for it: list the real standbys there by name", standbys)
 	}
-	conn, err := s.connectForReplication(ctx)
-	if err != nil {
-		return err
-	}
-	defer hangUp(ctx, conn)
-	system, err := pglogrepl.IdentifySystem(ctx, conn)
-	d.id = system.SystemID + "/" + oid
+	return nil
+}
+
+var standbyName = regexp.MustCompile(`"(?:[^"]|"")*"|[^\s,()]+`)
+
+// namesStandby reports whether a value of synchronous_standby_names, such as ANY 1 (a, "b c"), takes in an application.
+func namesStandby(setting, application string) bool {
+	return slices.ContainsFunc(standbyName.FindAllString(setting, -1), func(name string) bool {
+		name = strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(name, `"`), `"`), `""`, `"`)
+		return name == "*" || strings.EqualFold(name, application)
+	})
+}
+
+// openSource reads the source of this database and slot.
+func (s *session) openSource(ctx context.Context) (err error) {
+	sum := sha256.Sum256([]byte(s.database.id))
+	s.source, err = mirror.OpenSource(ctx, s.server, fmt.Sprintf("postgres-%x-%s", sum[:8], s.Slot))
 	return err
 }
 
-// findTables makes a mirror for each table that the user named.
-func (s *session) findTables(ctx context.Context) error {
-	for i, spec := range s.Tables {
-		name, feed := splitSpec(spec)
-		oid, err := findTable(ctx, s.db, name)
-		if err != nil {
-			return err
-		}
-		t, err := describeTable(ctx, s.db, oid)
-		if err != nil {
-			return err
-		}
-		if feed == "" {
-			feed = t.name
-		}
-		if err := s.checkNewMirror(t, feed); err != nil {
-			return err
-		}
-		summary := &s.summaries[i]
-		summary.Table, summary.Feed = t.name, feed
-		s.mirrors = append(s.mirrors, &mirror{table: t, feed: s.server.Feed(feed), summary: summary, mostRecords: s.limits.commitRecords})
+func (s *session) readSource(ctx context.Context) error {
+	if err := s.openSource(ctx); err != nil {
+		return err
 	}
-	for _, name := range s.Recopy {
-		m, err := s.findMirror(ctx, "--recopy", name)
-		if err != nil {
-			return err
-		}
-		m.needsCopy = true
+	if s.source.Last.InGap || s.source.Last.Point == "" {
+		s.openGap()
 	}
-	return s.applyIgnore(ctx)
+	return s.readChoice(ctx, s.source.Last.Config)
 }
 
-// splitSpec splits TABLE=FEED. An equals sign inside a quoted name is part of that.
-func splitSpec(spec string) (name, feed string) {
-	if i := strings.LastIndex(spec, "="); i > strings.LastIndex(spec, `"`) {
-		return spec[:i], spec[i+1:]
+// members opens the feeds of the source's last report, but for those that have been deleted or taken over since.
+func (s *session) members(ctx context.Context) ([]*mirrored, error) {
+	var names []string
+	for _, f := range s.source.Last.Feeds {
+		names = append(names, f.Name)
 	}
-	return spec, ""
+	opened, err := s.openAll(ctx, names)
+	return slices.DeleteFunc(opened, func(m *mirrored) bool { return m.feed.Info.Source.ID != s.source.ID }), err
 }
 
-func (s *session) checkNewMirror(t *table, feed string) error {
-	if err := api.CheckName("feed", feed); err != nil {
-		return refusef("%w; name the feed with --table '%s=FEED'", err, t.sqlName)
+func (s *session) openAll(ctx context.Context, feeds []string) ([]*mirrored, error) {
+	opened, places := make([]*mirrored, len(feeds)), make([]int, len(feeds))
+	for i := range places {
+		places[i] = i
 	}
-	if feed == s.DeadLetter {
-		return refusef("%s cannot be both the feed of %s and the dead-letter feed", feed, t.name)
-	}
-	if !t.readable {
-		return refusef("the role %s may not read %s: run GRANT SELECT ON %s TO %[1]s", s.database.sqlRole, t.name, t.sqlName)
-	}
-	for _, other := range s.mirrors {
-		switch {
-		case other.table.oid == t.oid:
-			return refusef("the table %s is named twice", t.name)
-		case other.feed.Name() == feed:
-			return refusef("%s and %s both go to the feed %s: each table needs its own", other.table.name, t.name, feed)
-		case slices.Contains(t.ancestors, other.table.oid) || slices.Contains(other.table.ancestors, t.oid):
-			return refusef("one of %s and %s is a partition of the other: name only one of them", other.table.name, t.name)
-		}
-	}
-	return nil
-}
-
-func (s *session) findMirror(ctx context.Context, flag, name string) (*mirror, error) {
-	oid, err := findTable(ctx, s.db, name)
+	err := mirror.Each(places, func(i int) (err error) {
+		opened[i], err = s.openMirrored(ctx, feeds[i])
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	for _, m := range s.mirrors {
-		if m.table.oid == oid {
-			return m, nil
-		}
-	}
-	return nil, refusef("%s names the table %.200q, which no --table does", flag, name)
+	return opened, nil
 }
 
-func (s *session) applyIgnore(ctx context.Context) error {
-	for _, spec := range s.Ignore {
-		var parts []string
-		if err := s.db.QueryRow(ctx, `SELECT parse_ident($1)`, spec).Scan(&parts); err != nil {
-			return err
+func (s *session) readMembers(ctx context.Context) error {
+	members, err := s.members(ctx)
+	for _, m := range members {
+		isItsFeed := func(t chosenTable) bool { return t.Feed == m.feed.Name() }
+		if feed, _ := s.choice.feedOf(m.name); feed == m.feed.Name() || slices.ContainsFunc(s.choice.Tables, isItsFeed) {
+			s.mirrors = append(s.mirrors, m)
+		} else {
+			s.released = append(s.released, m)
 		}
-		if len(parts) < 2 {
-			return refusef("--ignore takes TABLE.COLUMN, not %.200q", spec)
-		}
-		m, err := s.findMirror(ctx, "--ignore", quote(parts[:len(parts)-1]...))
-		if err != nil {
-			return err
-		}
-		t, column := m.table, parts[len(parts)-1]
-		if slices.Contains(t.key, column) {
-			return refusef("the column %s is in the key of %s, so it cannot be ignored", column, t.name)
-		}
-		t.ignored = slices.Compact(slices.Sorted(slices.Values(append(t.ignored, column))))
 	}
-	return nil
+	return err
 }
 
-func (s *session) checkPublication(context.Context) error {
-	role := s.database.sqlRole
+func (s *session) checkTables(ctx context.Context) (err error) {
+	if s.survey, err = s.takeSurvey(ctx, s.db); err != nil {
+		return err
+	}
 	switch {
 	case s.slot != nil && s.slot.lost:
 		return refusef("PostgreSQL has removed WAL that the slot %s needs, so changes are lost: "+
-			"run with --drop, and then again with %s", s.Slot, recopyFlags(s.mirrors))
-	case s.slot != nil && s.publication == nil:
+			"run with --drop, and then again with --recopy '*'", s.Slot)
+	case s.slot != nil && s.survey.Publication == nil:
 		return refusef("the slot %s has no publication of that name, so it cannot be read: if no other program uses the slot, "+
-			"run with --drop, and then again with %s", s.Slot, recopyFlags(s.mirrors))
-	case s.publication == nil && !s.database.mayCreate:
-		return refusef("the role %s may not make a publication: run GRANT CREATE ON DATABASE %s TO %[1]s", role, s.database.sqlName)
+			"run with --drop, and then again with --recopy '*'", s.Slot)
 	}
-	for _, m := range s.mirrors {
-		if s.publication.membership(m.table) == 0 && (!m.table.owned || (s.publication != nil && !s.publication.owned)) {
-			create := ""
-			if s.publication == nil {
-				create = "CREATE PUBLICATION " + s.Slot + " WITH (publish_via_partition_root = true); "
+	recopy, err := s.findRecopies(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.match(ctx, matching{isFirst: true, recopy: recopy}); err != nil {
+		return err
+	}
+	if s.inGap { // A table may have been dropped while its feed was behind.
+		s.horizon = s.survey.Flushed
+	}
+	return nil
+}
+
+// findRecopies returns the feeds of the tables that the user wants copied again.
+func (s *session) findRecopies(ctx context.Context) (map[string]bool, error) {
+	feeds := map[string]bool{}
+	for _, given := range s.Recopy {
+		if given == "*" {
+			for _, t := range s.survey.tables {
+				feeds[t.feed] = true
 			}
-			return refusef(
-				"to publish %s, the role %s must own it and the publication. Or have their owner run: %sALTER PUBLICATION %s ADD TABLE %s",
-				m.table.name, role, create, s.Slot, m.table.only())
+			continue
+		}
+		name, err := findTable(ctx, s.db, given)
+		if err != nil {
+			return nil, err
+		}
+		feed, _ := s.choice.feedOf(name)
+		if feeds[feed] = true; feed == "" {
+			return nil, refusef("--recopy names the table %.200q, which no --table or --schema does", given)
 		}
 	}
-	if s.publication == nil {
-		return nil
+	return feeds, nil
+}
+
+// checkPublication refuses a new choice that has lost a table by mistake.
+func (s *session) checkPublication(context.Context) error {
+	if s.survey.Publication == nil && !s.database.mayCreate {
+		return refusef("the role %s may not make a publication: run GRANT CREATE ON DATABASE %s TO %[1]s", s.database.sqlRole, s.database.sqlName)
 	}
-	for _, published := range s.publication.members {
-		if !slices.ContainsFunc(s.mirrors, func(m *mirror) bool { return m.table.oid == published.Table }) {
+	for _, published := range s.survey.Publication.members() {
+		feed, _ := s.choice.feedOf(published.tableName)
+		wasRenamed := slices.ContainsFunc(s.mirrors, func(m *mirrored) bool { return m.stored.Table == published.Table })
+		if s.choice.isNew && feed == "" && !wasRenamed && !slices.Contains(s.choice.Exclude, published.tableName) {
 			return refusef("the slot %s also carries %s, whose feed would miss changes: add --table %[2]s, "+
-				"or stop mirroring it with ALTER PUBLICATION %[1]s DROP TABLE %[2]s", s.Slot, published.SQLName)
+				"or stop mirroring it with --exclude %[2]s or ALTER PUBLICATION %[1]s DROP TABLE %[2]s", s.Slot, published.SQLName)
 		}
 	}
 	return nil
 }
 
-func (s *session) checkRoomForCopy(context.Context) error {
-	if len(s.needingCopy()) > 0 && s.database.freeSlots < 1 {
+func (s *session) checkRoomForCopy(ctx context.Context) error {
+	if !slices.ContainsFunc(s.mirrors, func(m *mirrored) bool { return m.isUsable() && (!m.isLive() || m.outdated) }) {
+		return nil
+	}
+	var free int
+	err := s.db.QueryRow(ctx, `
+		SELECT current_setting('max_replication_slots')::int - (SELECT count(*) FROM pg_replication_slots WHERE NOT temporary)`).Scan(&free)
+	if err == nil && free < 1 {
 		return refusef("PostgreSQL has no free replication slot, and a copy needs one: " +
 			"drop one that is not used, or raise max_replication_slots and restart the server")
 	}
-	return nil
+	return err
 }
 
-func (s *session) needingCopy() []*mirror {
-	return slices.DeleteFunc(slices.Clone(s.mirrors), func(m *mirror) bool { return !m.needsCopy })
-}
-
-func recopyFlags(mirrors []*mirror) string {
-	var flags []string
-	for _, m := range mirrors {
-		flags = append(flags, "--recopy "+m.table.sqlName)
-	}
-	return strings.Join(flags, " ")
+// walEnd returns an LSN that is after all that the database has written.
+func (s *session) walEnd(ctx context.Context) (lsn pglogrepl.LSN, err error) {
+	err = s.db.QueryRow(ctx, `SELECT pg_current_wal_insert_lsn()::text`).Scan(&lsn)
+	return lsn, err
 }

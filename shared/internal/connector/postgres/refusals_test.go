@@ -66,7 +66,7 @@ func TestAGapIsAnErrorWithItsCure(t *testing.T) {
 		says  string
 	}{
 		"a lost slot": {func(r *rig) {
-			dropped, err := Drop(r.Context(), r.config())
+			dropped, err := Drop(r.Context(), r.server, r.config())
 			if ok(r, err); dropped != (Dropped{true, true}) {
 				r.Errorf("dropped %+v", dropped)
 			}
@@ -163,8 +163,12 @@ func TestTheCommandLine(t *testing.T) {
 	load := exec.Command(command, "load", "people", "-", "--key", "id", "--url", r.url)
 	load.Stdin = strings.NewReader("id\n1\n")
 	out, _ := load.CombinedOutput()
-	contains(t, "a load into a mirrored feed", string(out), "mirrors", "force")
+	contains(t, "a load into a mirrored feed", string(out), "mirrors", "no other writes")
+	exits(0, "", `{"table":"public.a","feed":"public.a","copied":0,"changes":1,`, `"feed":"people"`)
 	exits(0, "--drop", `{"slot":true,"publication":true}`)
+	if r.describe("people").Source.Exclusive {
+		t.Error("the feed still refuses other writers")
+	}
 	exits(0, "--drop", `{"slot":false,"publication":false}`)
 
 	for _, dsn := range []string{"postgres://u:" + password + "%zz@127.0.0.1:x/db", r.dsn("nobody")} {

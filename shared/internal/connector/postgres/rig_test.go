@@ -20,6 +20,7 @@ import (
 	"testing"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -30,6 +31,12 @@ const password = "s3cret-word"
 
 // command is the path of the sealfeed binary.
 var command string
+
+// blankCluster is the folder of a new cluster, which each test copies, since initdb is slow.
+var blankCluster struct {
+	sync.Once
+	dir string
+}
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "sealfeed-cdc")
@@ -42,7 +49,7 @@ func TestMain(m *testing.M) {
 			os.Unsetenv(name)
 		}
 	}
-	command = filepath.Join(dir, "sealfeed")
+	command, blankCluster.dir = filepath.Join(dir, "sealfeed"), filepath.Join(dir, "blank")
 	if out, err := exec.Command("go", "build", "-o", command, "github.com/sealfeed/sealfeed/cmd/sealfeed").CombinedOutput(); err != nil {
 		log.Panicf("%v: %s", err, out)
 	}
@@ -73,6 +80,7 @@ type rig struct {
 	testing.TB
 	pgDir, feedDir string
 	pgPort         int
+	database       string
 	settings       []string
 	url            string
 	sealfeed       *exec.Cmd
@@ -89,10 +97,15 @@ func newRig(t testing.TB, settings ...string) *rig {
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	ok(t, os.Chmod(dir, 0o777))
 	r := &rig{TB: t, pgDir: filepath.Join(dir, "data"), feedDir: t.TempDir(), pgPort: freePort(t), settings: settings}
+	r.database = "postgres"
 	r.url = fmt.Sprint("http://127.0.0.1:", freePort(t))
 	r.server, err = client.New(r.url)
 	ok(t, err)
-	r.runProgram("initdb", "--no-sync", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--locale=C", r.pgDir)
+	blankCluster.Do(func() {
+		r.runProgram("initdb", "--no-sync", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--locale=C", r.pgDir)
+		ok(t, os.Rename(r.pgDir, blankCluster.dir))
+	})
+	ok(t, exec.Command("cp", "-a", blankCluster.dir, r.pgDir).Run())
 	r.startPostgres()
 	t.Cleanup(r.crashPostgres)
 	r.startSealfeed()
@@ -186,7 +199,53 @@ func (r *rig) snapshotOf(dir string) (restore func()) {
 }
 
 func (r *rig) dsn(user string) string {
-	return fmt.Sprintf("postgres://%s:%s@127.0.0.1:%d/postgres?sslmode=disable", user, password, r.pgPort)
+	return fmt.Sprintf("postgres://%s:%s@127.0.0.1:%d/%s?sslmode=disable", user, password, r.pgPort, r.database)
+}
+
+// secondDatabase makes another database in the cluster, and returns a rig that talks to that.
+func (r *rig) secondDatabase() *rig {
+	r.sql(`CREATE DATABASE second`)
+	return &rig{TB: r.TB, pgDir: r.pgDir, pgPort: r.pgPort, database: "second", url: r.url, server: r.server}
+}
+
+func (r *rig) describe(feed string) api.Feed {
+	r.Helper()
+	info, err := r.server.Feed(feed).Describe(r.Context())
+	ok(r, err)
+	return info
+}
+
+// source returns the last report of a feed's source.
+func (r *rig) source(feed string) api.SourceState {
+	r.Helper()
+	state, err := r.server.Source(r.Context(), r.describe(feed).Source.ID)
+	ok(r, err)
+	return state
+}
+
+// types returns a feed's columns as "name type".
+func (r *rig) types(feed string) (columns []string) {
+	r.Helper()
+	schema, err := r.server.Feed(feed).Schema(r.Context(), api.Head)
+	ok(r, err)
+	for _, c := range schema.Columns {
+		columns = append(columns, c.Name+" "+string(c.Type))
+	}
+	return columns
+}
+
+// status returns what needs attention, as "feed kind: detail".
+func (r *rig) status() (items []string) {
+	r.Helper()
+	for item, err := range r.server.Status(r.Context()) {
+		ok(r, err)
+		items = append(items, fmt.Sprintf("%s %s: %s", item.Feed, item.Kind, item.Detail))
+	}
+	return items
+}
+
+func (r *rig) wholeSchema() Config {
+	return Config{DSN: r.dsn("postgres"), Schemas: []string{"public"}, Observer: r}
 }
 
 func (r *rig) connect() *pgx.Conn {
@@ -218,6 +277,20 @@ func (r *rig) ask(query string) (answer string) {
 // cli makes the command line `sealfeed cdc postgres …`.
 func (r *rig) cli(args ...string) *exec.Cmd {
 	return exec.Command(command, append([]string{"cdc", "postgres", "--url", r.url, "--dsn", r.dsn("postgres")}, args...)...)
+}
+
+// command runs another of sealfeed's commands.
+func (r *rig) command(args ...string) {
+	r.Helper()
+	if out, err := exec.Command(command, append(args, "--url", r.url)...).CombinedOutput(); err != nil {
+		r.Fatalf("%s: %v: %s", args, err, out)
+	}
+}
+
+func (r *rig) hasNoticed(part string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return strings.Contains(strings.Join(r.notices, "\n"), part)
 }
 
 func (r *rig) Notice(text string) {
@@ -273,10 +346,18 @@ func (r *rig) follow(config Config) (stop func() error) {
 	return stop
 }
 
-// awaitCaughtUp waits until the slot has confirmed all that has been committed.
+// awaitCaughtUp waits until the slot has confirmed all that has been committed, and the feeds are complete.
 func (r *rig) awaitCaughtUp() {
 	r.Helper()
-	now := r.ask(`SELECT pg_logical_emit_message(true, 'test', '')`)
+	now, since := r.ask(`SELECT pg_logical_emit_message(true, 'test', '')`), api.Instant(time.Now())
+	defer eventually(r, "there is a later point", func() bool {
+		for feed, err := range r.server.Feeds(r.Context()) {
+			if ok(r, err); feed.Source.ID != "" {
+				return since.Before(r.source(feed.Name).Point)
+			}
+		}
+		return false
+	})
 	eventually(r, "the slot is at "+now, func() bool {
 		return r.ask(`SELECT confirmed_flush_lsn >= '`+now+`' FROM pg_replication_slots WHERE slot_name = 'sealfeed'`) == "true"
 	})
@@ -363,6 +444,24 @@ func (r *rig) writtenOnce(feed string) {
 		}
 		seen[id] = true
 	}
+}
+
+// tamper writes records behind the connector's back, as a seal with its own source can.
+func (r *rig) tamper(feed string, records ...api.Record) {
+	r.Helper()
+	source := r.describe(feed).Source
+	var p position
+	ok(r, json.Unmarshal([]byte(source.Position), &p))
+	ok(r, p.LSN.Scan(r.source(feed).Position))
+	text, err := jsonv2.Marshal(p)
+	ok(r, err)
+	source.Position, source.Revision = string(text), source.Revision+1
+	stream, err := r.server.Feed(feed).Open(r.Context(), api.OpenRequest{})
+	ok(r, err)
+	_, err = stream.Append(r.Context(), records)
+	ok(r, err)
+	_, err = stream.Seal(r.Context(), api.SealRequest{Source: source})
+	ok(r, err)
 }
 
 // large is SQL for text of about that many bytes, which does not compress into a row.

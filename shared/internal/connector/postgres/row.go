@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/connector/mirror"
 	spelling "github.com/sealfeed/sealfeed/shared/internal/table"
 )
 
@@ -22,67 +23,96 @@ type row struct {
 	approximate bool
 }
 
+func (r row) record(version int64) api.Record {
+	record := api.Record{Key: r.key, Version: version, HasVersion: true, Form: api.JSON, Value: r.value}
+	if r.value == nil {
+		record.Form = api.Tombstone
+	}
+	if len(r.value) >= largeRow && !r.approximate {
+		sign(&record)
+	}
+	return record
+}
+
+// size is the most bytes that its record has.
+func (r row) size() int {
+	if len(r.value) >= largeRow {
+		return len(r.key) + len(r.value) + signatureBytes
+	}
+	return len(r.key) + len(r.value)
+}
+
 // layout is the columns in which a table's rows arrive, from a query or from the stream. It is not safe for concurrent use.
 type layout struct {
 	columns []column
 	key     []int // indexes of columns
-	encoder *spelling.Encoder
-	cells   []spelling.Cell
-	scratch []byte
+	hasJSON bool  // some column's text is passed on as it is
+	mayOmit bool  // some column can be large enough for an update to leave it out
+	types   *mirror.Types
+
+	encoder  *spelling.Encoder
+	cells    []spelling.Cell
+	scratch  []byte
+	keyParts [][]byte
+	keyText  []byte
 }
 
 type column struct {
 	tableColumn
 	kind    *valueType
 	ignored bool
+	watched int // its place among the feed's types, if those must see its cells; or -1
 }
 
 // tuple is one row as PostgreSQL sends it.
 type tuple struct {
-	texts [][]byte // nil for NULL
-	// filled has the JSON of the columns that an update left out. An empty value means that the column no longer exists.
-	filled      map[int]jsontext.Value
-	approximate bool // see [row]
+	texts       [][]byte               // nil for NULL
+	filled      map[int]jsontext.Value // the JSON of the columns that an update left out
+	approximate bool                   // see [row]
 }
 
-func (s *session) newLayout(ctx context.Context, t *table, columns []tableColumn) (*layout, error) {
-	l := &layout{}
+func newLayout(ctx context.Context, types typeCache, columns []tableColumn, key, ignored []string) (*layout, error) {
+	l := &layout{keyParts: make([][]byte, len(key))}
 	var names []string
 	for _, c := range columns {
-		kind, err := s.types.get(ctx, c.TypeOID)
+		kind, err := types.get(ctx, c.TypeOID)
 		if err != nil {
 			return nil, err
 		}
-		l.columns = append(l.columns, column{c, kind, slices.Contains(t.ignored, c.Name)})
-		names = append(names, c.Name)
+		l.columns, names = append(l.columns, column{c, kind, slices.Contains(ignored, c.Name), -1}), append(names, c.Name)
+		l.hasJSON, l.mayOmit = l.hasJSON || kind.hasJSON(), l.mayOmit || kind.varies
 	}
 	l.encoder = spelling.NewEncoder(names, spelling.AsGiven, func(i int) bool { return l.columns[i].ignored })
-	for _, name := range t.key {
-		l.key = append(l.key, slices.IndexFunc(columns, func(c tableColumn) bool { return c.Name == name }))
+	for _, name := range key {
+		l.key = append(l.key, slices.Index(names, name))
 	}
 	return l, nil
 }
 
-// signature returns the name and the type of each column that is stored.
-func (l *layout) signature() (columns []string) {
-	for _, c := range l.columns {
+// watch has the feed's types made to fit each row from now on.
+func (l *layout) watch(ctx context.Context, feed *mirror.Feed) (err error) {
+	if l.types, err = feed.Types(ctx); err != nil {
+		return err
+	}
+	for i, c := range l.columns {
 		if !c.ignored {
-			columns = append(columns, fmt.Sprint(c.Name, " ", c.TypeOID))
+			l.columns[i].watched = l.types.Watched(c.Name)
 		}
 	}
-	return columns
+	return nil
 }
 
 // keyOf returns a row's key.
 func (l *layout) keyOf(texts [][]byte) string {
-	parts := make([][]byte, len(l.key))
+	l.keyText = l.keyText[:0]
 	for part, i := range l.key {
-		value := l.columns[i].kind.appendJSON(nil, texts[i])
-		if parts[part] = value; !spelling.IsNull(value) {
-			parts[part] = spelling.Text(value)
+		start := len(l.keyText)
+		l.keyText = l.columns[i].kind.appendJSON(l.keyText, texts[i])
+		if l.keyParts[part] = l.keyText[start:]; !spelling.IsNull(l.keyParts[part]) {
+			l.keyParts[part] = spelling.Text(l.keyParts[part])
 		}
 	}
-	return spelling.Key(parts)
+	return spelling.Key(l.keyParts)
 }
 
 // unstorableError is a row that no record can hold.
@@ -99,32 +129,56 @@ func (e *unstorableError) Error() string {
 
 func storableKey(key string) bool { return key != "" && len(key) <= api.MaxKeyBytes }
 
-// rowOf turns a tuple into a key and a value. The error is an [*unstorableError].
-func (l *layout) rowOf(t tuple) (row, error) {
-	problem := unstorableError{key: l.keyOf(t.texts)}
+// rowOf turns a tuple into a key and a value. A row that cannot be stored has only its key.
+func (l *layout) rowOf(t tuple) (row, *unstorableError) {
+	r := row{key: l.keyOf(t.texts), approximate: t.approximate}
 	values := l.scratch[:0]
 	l.cells = l.cells[:0]
-	for i, c := range l.columns {
+	for i := range l.columns {
 		value, isFilled := t.filled[i]
-		if !isFilled && !c.ignored {
+		if c := &l.columns[i]; !isFilled && !c.ignored {
 			start := len(values)
 			values = c.kind.appendJSON(values, t.texts[i])
 			value = values[start:]
 		}
-		if !c.ignored && len(value) > problem.largestBytes {
-			problem.largestColumn, problem.largestBytes = c.Name, len(value)
-		}
 		l.cells = append(l.cells, spelling.Cell{Data: value, IsJSON: true})
 	}
 	l.scratch = l.encoder.AppendRow(values, l.cells)
-
-	record := api.Record{Key: problem.key, Form: api.JSON, Value: l.scratch[len(values):]}
-	if refused, ok := errors.AsType[*api.Error](record.Normalize()); ok {
-		problem.cause = refused.Detail
-	} else if problem.key == "" {
-		problem.cause = "its key is empty"
-	} else {
-		return row{record.Key, bytes.Clone(record.Value), t.approximate}, nil
+	value, cause := l.check(r.key, l.scratch[len(values):])
+	if cause != "" {
+		return r, l.unstorable(r.key, cause)
 	}
-	return row{}, new(problem)
+	for i := range l.columns {
+		if watched := l.columns[i].watched; watched >= 0 {
+			l.types.Observe(watched, l.cells[i].Data)
+		}
+	}
+	r.value = bytes.Clone(value)
+	return r, nil
+}
+
+// check returns the value of the last row as it is stored, or why it cannot be.
+func (l *layout) check(key string, value []byte) (stored []byte, cause string) {
+	const surelyFits = 64 << 10
+	if !slices.ContainsFunc(l.keyParts, func(part []byte) bool { return !spelling.Blank(part) }) {
+		return nil, "its key is empty"
+	}
+	if !l.hasJSON && len(value) < surelyFits && storableKey(key) {
+		return value, ""
+	}
+	record := api.Record{Key: key, Form: api.JSON, Value: value}
+	if refused, ok := errors.AsType[*api.Error](record.Normalize()); ok {
+		return nil, refused.Detail
+	}
+	return record.Value, ""
+}
+
+func (l *layout) unstorable(key, cause string) *unstorableError {
+	problem := &unstorableError{key: key, cause: cause}
+	for i, cell := range l.cells {
+		if len(cell.Data) > problem.largestBytes {
+			problem.largestColumn, problem.largestBytes = l.columns[i].Name, len(cell.Data)
+		}
+	}
+	return problem
 }

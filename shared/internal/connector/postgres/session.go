@@ -2,90 +2,102 @@ package postgres
 
 import (
 	"context"
-	"fmt"
-	"maps"
+	"errors"
 	"time"
 
+	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/connector/mirror"
 )
-
-// settings are the same on every connection, so that a row has the same text in a copy and in the stream.
-var settings = map[string]string{
-	"client_encoding": "UTF8", "TimeZone": "UTC", "DateStyle": "ISO, YMD", "IntervalStyle": "iso_8601",
-	"extra_float_digits": "3", "bytea_output": "hex", "lc_monetary": "C",
-
-	// A policy that would hide rows gives an error instead.
-	"row_security": "off",
-	// A copy takes as long as it takes.
-	"statement_timeout": "0", "lock_timeout": "0", "idle_in_transaction_session_timeout": "0",
-	// The server soon frees the slot and the lock of a runner that has vanished.
-	"tcp_keepalives_idle": "30", "tcp_keepalives_interval": "10", "tcp_keepalives_count": "3",
-}
 
 // session is one connection to PostgreSQL, and all that has been read since it was made.
 type session struct {
 	*connector
-	config  *pgx.ConnConfig
-	db      *pgx.Conn
-	types   typeCache
-	mirrors []*mirror
+	config   *pgx.ConnConfig
+	db       *pgx.Conn
+	types    typeCache
+	database database
+	choice   *choice
 
-	database    database
-	slot        *slot        // nil if there is none
-	publication *publication // nil if there is none
+	slot     *slot   // nil if there is none
+	survey   *survey // the last
+	source   *mirror.Source
+	mirrors  []*mirrored
+	released []*mirrored // whose tables are no longer chosen
+	problems []api.SourceProblem
+	copies   []*copyJob // that are running, or have ended since the stream last started
+
+	inGap    bool          // there can be no point until every feed is complete again
+	gapSince time.Time     // by this machine's clock
+	horizon  pglogrepl.LSN // nor can there be one before here
+	stopAt   moment        // without Follow
 }
 
 func (c *connector) openSession(ctx context.Context) (*session, error) {
-	config, err := pgx.ParseConfig(c.DSN)
-	if err != nil { // The library's error quotes the DSN, and cannot always find the password in one that is malformed.
-		return nil, refusef("the DSN or a PG* variable is not valid: give postgres://USER:PASSWORD@HOST:PORT/DATABASE, " +
-			"with any special characters percent-encoded, and check that the files it names exist")
-	}
-	maps.Copy(config.RuntimeParams, settings)
-	if config.RuntimeParams["application_name"] == "" {
-		config.RuntimeParams["application_name"] = "sealfeed"
-	}
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = 20 * time.Second
-	}
-	db, err := pgx.ConnectConfig(ctx, config)
+	config, err := parseDSN(c.DSN)
 	if err != nil {
-		return nil, fmt.Errorf("connect to PostgreSQL: %w", err)
+		return nil, err
 	}
-	return &session{connector: c, config: config, db: db, types: typeCache{db: db, known: map[uint32]*valueType{}}}, nil
-}
-
-func (s *session) connectForReplication(ctx context.Context) (*pgconn.PgConn, error) {
-	config := s.config.Config.Copy()
-	config.RuntimeParams["replication"] = "database"
-	conn, err := pgconn.ConnectConfig(ctx, config)
+	config.RuntimeParams["synchronous_commit"] = "local" // See [session.markWAL].
+	db, err := connect(ctx, config)
 	if err != nil {
-		return nil, fmt.Errorf("connect to PostgreSQL for replication: %w", err)
+		return nil, err
 	}
-	return conn, nil
+	return &session{connector: c, config: config, db: db, types: newTypeCache(db)}, nil
 }
 
-// cleanupContext allows a little time to tidy up, even after an interruption.
-func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+// run streams and copies until the run is over.
+func (s *session) run(ctx context.Context) (err error) {
+	if s.choice.DeadLetter != "" {
+		if err := s.ensureDeadLetterFeed(ctx); err != nil {
+			return err
+		}
+	}
+	if err := mirror.Each(s.released, func(m *mirrored) error { return m.release(ctx, "") }); err != nil {
+		return err
+	}
+	if !s.Follow {
+		if s.stopAt, err = s.markWAL(ctx); err != nil {
+			return err
+		}
+	}
+	for {
+		if err := s.stream(ctx); !errors.Is(err, errCopyEnded) {
+			return err
+		}
+		if err := s.collectCopies(); err != nil {
+			return err
+		}
+	}
 }
 
-// hangUp closes a connection. It is closed even if the goodbye fails.
-func hangUp(ctx context.Context, conn *pgconn.PgConn) {
-	ctx, cancel := cleanupContext(ctx)
-	defer cancel()
-	_ = conn.Close(ctx)
+func (s *session) openGap() {
+	if !s.inGap {
+		s.inGap, s.gapSince = true, time.Now()
+	}
+}
+
+// incompleteness is an error if some feed is known to lack rows of its table.
+func (s *session) incompleteness() error {
+	var problems []error
+	for _, m := range s.mirrors {
+		if m.table != nil {
+			problems = append(problems, m.table.problem, m.table.omission)
+		}
+	}
+	return errors.Join(problems...)
 }
 
 func (s *session) close(ctx context.Context) {
+	for _, job := range s.copies {
+		job.stop()
+	}
 	cleanup, cancel := cleanupContext(ctx)
 	defer cancel()
 	for _, m := range s.mirrors {
-		m.discard(cleanup)
+		m.feed.Discard(cleanup)
 	}
 	hangUp(ctx, s.db.PgConn())
 }
-
-// quote makes a name safe to put in SQL.
-func quote(parts ...string) string { return pgx.Identifier(parts).Sanitize() }

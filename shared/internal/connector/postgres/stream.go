@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,8 +12,6 @@ import (
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
-
-	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 const (
@@ -21,28 +20,40 @@ const (
 	longestSilence = 3 * time.Minute // from a server that is asked for a reply with every status
 )
 
-// replication reads a slot, and decides when the feeds are sealed and what is confirmed.
+// replication is one reading of the slot. It decides when the feeds are sealed and what is confirmed.
 type replication struct {
 	*applier
-	conn   *pgconn.PgConn
+	conn   *pgconn.PgConn // nil until the stream has started
 	status *statusSender
-	stopAt pglogrepl.LSN // without Follow
+	isOver bool // the run has made its last point
 
+	awaited        moment // the oldest survey that the stream had not reached then
 	nextCheckpoint time.Time
+	restUntil      time.Time // no checkpoint that can wait is made before then
+	toldLag        time.Time
 }
 
-// stream applies the slot's transactions until the run is over, or a table needs a new copy.
+// stream applies the slot's transactions until the run is over, or a copy has ended.
 func (s *session) stream(ctx context.Context) (err error) {
-	r := &replication{applier: newApplier(s), nextCheckpoint: time.Now().Add(s.limits.checkpoint)}
-	if !s.Follow {
-		if r.stopAt, err = s.markWAL(ctx); err != nil {
-			return err
-		}
+	if err := s.awaitSlot(ctx); err != nil {
+		return err
 	}
-	if r.conn, err = s.connectForReplication(ctx); err != nil {
+	r := &replication{applier: newApplier(s), toldLag: time.Now()}
+	if err := r.checkpoint(ctx); err != nil || r.isOver {
+		return err
+	}
+	if len(r.followers) == 0 && len(s.copies) > 0 {
+		return r.awaitCopy(ctx)
+	}
+	if r.conn, err = connectForReplication(ctx, s.config); err != nil {
 		return err
 	}
 	defer hangUp(ctx, r.conn)
+	if s.database.hasFailover() && !s.slot.failover {
+		if err := r.conn.Exec(ctx, "ALTER_REPLICATION_SLOT "+s.Slot+" (FAILOVER)").Close(); err != nil {
+			return fmt.Errorf("have the slot %s survive a failover: %w", s.Slot, err)
+		}
+	}
 	// Protocol 1 sends only committed transactions, each in one piece. LSN 0 means where the slot is.
 	options := pglogrepl.StartReplicationOptions{PluginArgs: []string{"proto_version '1'", "publication_names '" + quote(s.Slot) + "'"}}
 	if err := pglogrepl.StartReplication(ctx, r.conn, s.Slot, 0, options); err != nil {
@@ -53,41 +64,64 @@ func (s *session) stream(ctx context.Context) (err error) {
 	return r.run(ctx)
 }
 
-// markWAL returns an LSN that is after every commit so far, and that the stream is sure to reach. It commits an empty
-// message, since a transaction with synchronous_commit off may be committed and not yet flushed.
-func (s *session) markWAL(ctx context.Context) (lsn pglogrepl.LSN, err error) {
-	err = s.db.QueryRow(ctx, `SELECT pg_logical_emit_message(true, 'sealfeed', '')::text`).Scan(&lsn)
-	return lsn, err
+// awaitCopy stands in for the stream while no feed is live.
+func (r *replication) awaitCopy(ctx context.Context) error {
+	for !slices.ContainsFunc(r.copies, (*copyJob).hasEnded) {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-r.copies[0].ended:
+		case <-time.After(time.Until(r.nextCheckpoint)):
+			if _, err := r.readSlot(ctx); err != nil {
+				return err
+			}
+			if err := r.checkpoint(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return errCopyEnded
+}
+
+// markWAL returns a moment that is after every commit so far, and that the stream is sure to reach. It first commits an empty
+// message, which flushes any transaction that had synchronous_commit off. On Aurora that message's own LSN is not to be trusted.
+func (s *session) markWAL(ctx context.Context) (now moment, err error) {
+	if err := s.db.QueryRow(ctx, `SELECT now() FROM pg_logical_emit_message(true, 'sealfeed', '')`).Scan(&now.time); err != nil {
+		return now, err
+	}
+	err = s.db.QueryRow(ctx, `SELECT pg_current_wal_flush_lsn()::text`).Scan(&now.lsn)
+	return now, err
 }
 
 func (r *replication) run(ctx context.Context) error {
 	for silence := time.Duration(0); silence < longestSilence; silence += tick {
 		heard, err := r.receive(ctx)
-		if err != nil {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
 		if heard {
 			silence = 0
 		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if r.inTransaction {
+		hasCopyEnded := slices.ContainsFunc(r.copies, (*copyJob).hasEnded)
+		if r.inTransaction || (!hasCopyEnded && !r.isDue()) {
 			continue
 		}
-		if !r.finished() && time.Now().Before(r.nextCheckpoint) {
-			err = r.sealEach(ctx, (*follower).isDue)
-		} else if err = r.checkpoint(ctx); r.finished() || len(r.Recopy) > 0 {
+		switch err := r.checkpoint(ctx); {
+		case err != nil:
 			return err
-		}
-		if err != nil {
-			return err
+		case r.isOver:
+			return r.awaitConfirmation(ctx)
+		case hasCopyEnded:
+			return errCopyEnded
 		}
 	}
 	return fmt.Errorf("PostgreSQL has sent nothing for %v", longestSilence)
 }
 
-func (r *replication) finished() bool { return !r.Follow && !r.inTransaction && r.done >= r.stopAt }
+// finished reports whether a run without Follow needs no more of the stream.
+func (r *replication) finished() bool {
+	return !r.Follow && !r.inTransaction && r.done >= r.stopAt.lsn && r.isComplete()
+}
 
 // receive applies messages for one tick, and then to the end of the transaction unless the server pauses in it.
 func (r *replication) receive(ctx context.Context) (heard bool, err error) {
@@ -160,51 +194,6 @@ func (r *replication) handleData(ctx context.Context, data []byte) error {
 	return r.apply(ctx, message)
 }
 
-// sealEach seals the feeds that are chosen, side by side, between two transactions.
-func (r *replication) sealEach(ctx context.Context, chosen func(*follower) bool) error {
-	const atOnce = 8
-	due := slices.DeleteFunc(slices.Clone(r.followers), func(f *follower) bool { return !chosen(f) })
-	for some := range slices.Chunk(due, atOnce) {
-		group := workgroup.New()
-		for _, f := range some {
-			group.Go(func() error { return f.sealAt(ctx, f.next.advancedTo(r.done)) })
-		}
-		if err := group.Wait(); err != nil {
-			return err
-		}
-		r.failures = 0
-	}
-	return nil
-}
-
-// checkpoint stores the stream's position in every feed, even those whose tables are quiet, and then confirms it.
-func (r *replication) checkpoint(ctx context.Context) error {
-	if err := r.sealEach(ctx, func(f *follower) bool { return f.open != nil || f.stored.LSN < r.done }); err != nil {
-		return err
-	}
-	if err := r.status.confirm(r.done); err != nil {
-		return err
-	}
-	r.nextCheckpoint = time.Now().Add(r.limits.checkpoint)
-	if err := r.watchTables(ctx); err != nil {
-		return err
-	}
-	if r.finished() {
-		return r.awaitConfirmation(ctx)
-	}
-	var behind int64
-	if err := r.db.QueryRow(ctx, `SELECT greatest(pg_current_wal_flush_lsn() - $1::pg_lsn, 0)::bigint`,
-		r.done.String()).Scan(&behind); err != nil {
-		return err
-	}
-	var age time.Duration
-	if behind > 0 && r.done == r.lastCommitEnd { // Otherwise the server has since said that it has nothing more to send.
-		age = max(time.Since(time.UnixMicro(r.commit.Micros)), 0)
-	}
-	r.Observer.Lag(behind, age)
-	return nil
-}
-
 // awaitConfirmation gives PostgreSQL a moment to take in the last status. If it does not, the next run only replays more.
 func (r *replication) awaitConfirmation(ctx context.Context) error {
 	for range 100 {
@@ -212,40 +201,6 @@ func (r *replication) awaitConfirmation(ctx context.Context) error {
 			return err
 		}
 		time.Sleep(10 * time.Millisecond)
-	}
-	return nil
-}
-
-// watchTables looks for the changes to tables that leave no trace in the stream.
-func (r *replication) watchTables(ctx context.Context) error {
-	if err := r.readPublication(ctx); err != nil {
-		return err
-	}
-	for _, f := range r.followers {
-		t, err := describeTable(ctx, r.db, f.table.oid)
-		if err != nil {
-			return err
-		}
-		if r.publication.membership(t) != f.stored.Membership || !slices.Equal(t.key, f.stored.Key) {
-			return errTablesChanged
-		}
-		partitions, changed, err := t.readPartitions(ctx, r.db, f.next.Partitions)
-		if err != nil {
-			return err
-		}
-		if changed && !r.Follow && f.summary.compared {
-			continue // The next run will see to it, and this one must end.
-		}
-		if changed {
-			f.summary.compared = true
-			r.noticef("A partition of %s has been attached, detached, truncated or rewritten, so the table will be compared with its feed.", t.name)
-			r.Recopy = append(r.Recopy, t.sqlName)
-		} else if partitions != f.next.Partitions {
-			f.next.Partitions = partitions
-			if err := f.sealAt(ctx, f.next); err != nil {
-				return err
-			}
-		}
 	}
 	return nil
 }

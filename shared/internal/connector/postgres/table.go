@@ -1,197 +1,210 @@
 package postgres
 
 import (
-	"context"
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/sealfeed/sealfeed/shared/api"
 )
 
-// table is what the catalog says of a table.
+// table is a chosen table, as one survey found it.
 type table struct {
-	oid         uint32
-	name        string // schema.table, unquoted
-	sqlName     string
-	partitioned bool
-	ancestors   []uint32 // the partitioned tables that it is a part of
-	estimate    int64    // of its rows; 0 if unknown
-	readable    bool
-	owned       bool
+	*relation
+	feed    string
+	isNamed bool // by --table
+	key     []string
+	ignored []string // sorted
 
-	columns   []tableColumn // in order, without the generated ones
-	generated []string
-	key       []string
-	ignored   []string // sorted
-}
-
-type tableColumn struct {
-	Name    string
-	TypeOID uint32
+	problem  error // why it cannot be mirrored
+	omission error // which rows of it no feed has, though it is mirrored
 }
 
 // only names the table in SQL, without any tables that inherit from it.
-func (t *table) only() string {
-	if t.partitioned {
-		return t.sqlName
+func (r *relation) only() string {
+	if r.Kind == "p" {
+		return r.SQLName
 	}
-	return "ONLY " + t.sqlName
+	return "ONLY " + r.SQLName
 }
 
-func (t *table) hasColumn(name string) bool {
-	return slices.ContainsFunc(t.columns, func(c tableColumn) bool { return c.Name == name })
-}
-
-// findTable returns the OID of a table that is named as in SQL.
-func findTable(ctx context.Context, db *pgx.Conn, name string) (uint32, error) {
-	var oid *uint32
-	if err := db.QueryRow(ctx, `SELECT to_regclass($1)::oid`, name).Scan(&oid); err != nil {
-		return 0, fmt.Errorf("find the table %.200q: %w", name, err)
-	}
-	if oid == nil {
-		return 0, refusef(`the database has no table %.200q: name it as SCHEMA.TABLE, with double quotes around a part that has capitals`, name)
-	}
-	return *oid, nil
-}
-
-// describeTable reads a table from the catalog, and refuses one whose changes cannot be followed by key.
-func describeTable(ctx context.Context, db *pgx.Conn, oid uint32) (*table, error) {
-	t := &table{oid: oid}
-	var kind, persistence string
-	var filtered bool
-	err := db.QueryRow(ctx, `
-		SELECT n.nspname || '.' || c.relname, format('%I.%I', n.nspname, c.relname), c.relkind::text, c.relpersistence::text,
-			greatest(c.reltuples, 0)::bigint, has_table_privilege(c.oid, 'SELECT'), pg_has_role(c.relowner, 'USAGE'),
-			row_security_active(c.oid), ARRAY(SELECT relid::oid FROM pg_partition_ancestors(c.oid) WHERE relid <> c.oid)
-		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = $1`, oid).
-		Scan(&t.name, &t.sqlName, &kind, &persistence, &t.estimate, &t.readable, &t.owned, &filtered, &t.ancestors)
-	switch {
-	case errors.Is(err, pgx.ErrNoRows):
-		return nil, errTablesChanged
-	case err != nil:
-		return nil, err
-	case kind != "r" && kind != "p":
-		return nil, refusef("%s is not a table: PostgreSQL publishes only tables, not views or foreign tables", t.name)
-	case persistence != "p":
-		return nil, refusef("%s is unlogged, so its changes are not in the WAL: run ALTER TABLE %s SET LOGGED", t.name, t.sqlName)
-	case filtered:
-		return nil, refusef("row-level security would hide rows of %s from the copy: connect as a role with BYPASSRLS", t.name)
-	}
-	t.partitioned = kind == "p"
-	if err := t.readColumns(ctx, db); err != nil {
-		return nil, err
-	}
-	return t, t.readKey(ctx, db)
-}
-
-// errTablesChanged ends a session whose tables are no longer as it read them. The next session says what to do, if anything.
-var errTablesChanged = errors.New("a table or the publication has been changed")
-
-func (t *table) readColumns(ctx context.Context, db *pgx.Conn) error {
-	rows, _ := db.Query(ctx, `
-		SELECT attname::text, atttypid, attgenerated <> '' FROM pg_attribute
-		WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum`, t.oid) // The rows carry the error.
-	var column tableColumn
-	var generated bool
-	_, err := pgx.ForEachRow(rows, []any{&column.Name, &column.TypeOID, &generated}, func() error {
-		if generated {
-			t.generated = append(t.generated, column.Name)
-		} else {
-			t.columns = append(t.columns, column)
+// stored returns the columns that its feed has.
+func (t *table) stored() (columns []tableColumn) {
+	for _, c := range t.Columns {
+		if !c.Generated && !slices.Contains(t.ignored, c.Name) {
+			columns = append(columns, c.tableColumn)
 		}
-		return nil
-	})
-	return err
+	}
+	return columns
 }
 
-// identity is how a table, or one of its partitions, identifies a row.
-type identity struct {
-	OID        uint32
-	SQLName    string
-	Setting    string // d default, f full, i index, n nothing
-	Logged     bool
-	Primary    []string
-	Deferrable bool
-	Index      []string // of REPLICA IDENTITY USING INDEX
-}
-
-// sends reports whether updates and deletes carry the old values of these columns.
-func (id identity) sends(columns []string) bool {
-	sent := map[string][]string{"d": id.Primary, "i": id.Index, "f": columns}[id.Setting]
-	return !slices.ContainsFunc(columns, func(name string) bool { return !slices.Contains(sent, name) })
-}
-
-// readKey finds the key: the primary key, or else the index that is the replica identity. Publishing a table that has
-// no replica identity would make the application's own updates fail, so this is checked before anything is published.
-func (t *table) readKey(ctx context.Context, db *pgx.Conn) error {
-	const indexColumns = `ARRAY(
-		SELECT a.attname::text FROM pg_index i, unnest(i.indkey) WITH ORDINALITY AS k(attnum, n), pg_attribute a
-		WHERE i.indrelid = c.oid AND i.%s AND k.n <= i.indnkeyatts AND a.attrelid = c.oid AND a.attnum = k.attnum ORDER BY k.n)`
-	rows, _ := db.Query(ctx, `
-		SELECT c.oid, format('%s.%I', c.relnamespace::regnamespace, c.relname), c.relreplident::text,
-			c.relpersistence = 'p' AND c.relkind <> 'f', `+fmt.Sprintf(indexColumns, "indisprimary")+`,
-			EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND NOT indimmediate),
-			`+fmt.Sprintf(indexColumns, "indisreplident")+`
-		FROM pg_class c WHERE c.oid = $1 OR c.oid IN (SELECT relid FROM pg_partition_tree($1::oid) WHERE isleaf)
-		ORDER BY c.oid <> $1`, t.oid)
-	identities, err := pgx.CollectRows(rows, pgx.RowToStructByPos[identity])
-	if err != nil {
-		return err
-	}
-	if len(identities) == 0 {
-		return errTablesChanged
-	}
-	own := identities[0]
-	if t.key = own.Primary; len(t.key) == 0 {
-		t.key = own.Index
-	}
-	switch {
-	case len(t.key) == 0:
-		return refusef("%s has no primary key: add one, or name a unique index with ALTER TABLE %s REPLICA IDENTITY USING INDEX",
-			t.name, t.sqlName)
-	case own.Deferrable:
-		return refusef("the primary key of %s is deferrable, so two rows can have one key during a transaction: make it NOT DEFERRABLE", t.name)
-	case slices.ContainsFunc(t.key, func(name string) bool { return !t.hasColumn(name) }):
-		return refusef("the key of %s has a generated column, which PostgreSQL does not stream: key the table by ordinary columns", t.name)
-	}
-	for _, id := range identities {
-		if !id.Logged {
-			return refusef("the partition %s is unlogged or foreign, so its changes are not in the WAL: detach it, or make it logged", id.SQLName)
+func (r *relation) generated() (names []string) {
+	for _, c := range r.Columns {
+		if c.Generated {
+			names = append(names, c.Name)
 		}
-		if !id.sends(t.key) {
-			cure := "DEFAULT"
-			if len(id.Primary) == 0 {
-				cure = "FULL"
+	}
+	return names
+}
+
+// partitions returns those of a partitioned table, at any depth.
+func (r *relation) partitions() (all []*relation) {
+	for _, child := range r.children {
+		if child.IsPartition {
+			all = append(append(all, child), child.partitions()...)
+		}
+	}
+	return all
+}
+
+func (r *relation) index(is func(index) bool) index {
+	if i := slices.IndexFunc(r.Indexes, is); i >= 0 {
+		return r.Indexes[i]
+	}
+	return index{}
+}
+
+func (r *relation) primaryKey() index    { return r.index(func(i index) bool { return i.Primary }) }
+func (r *relation) identityIndex() index { return r.index(func(i index) bool { return i.Identity }) }
+
+// identityColumns returns those whose old values an update or a delete carries.
+func (r *relation) identityColumns() (names []string) {
+	switch r.Identity {
+	case "d":
+		return r.primaryKey().Columns
+	case "i":
+		return r.identityIndex().Columns
+	case "f":
+		for _, c := range r.Columns {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+// chooseTables returns the chosen tables of a survey, each with what is wrong with it.
+func (s *session) chooseTables(found *survey) (tables []*table) {
+	for _, r := range found.Relations {
+		feed, isNamed := s.choice.feedOf(r.tableName)
+		if feed == "" || (!isNamed && r.parent != nil) { // A partition goes with its table.
+			continue
+		}
+		t := &table{relation: r, feed: feed, isNamed: isNamed, key: r.primaryKey().Columns, ignored: s.choice.ignoredOf(r.tableName)}
+		if len(t.key) == 0 {
+			t.key = r.identityIndex().Columns
+		}
+		tables = append(tables, t)
+	}
+	place := func(t *table) uint { // The -1 of a table that no flag names comes last.
+		return uint(slices.IndexFunc(s.choice.Tables, func(c chosenTable) bool { return c.tableName == t.tableName }))
+	}
+	slices.SortStableFunc(tables, func(a, b *table) int { return cmp.Compare(place(a), place(b)) })
+
+	byFeed, usable := map[string]*table{}, map[*relation]bool{}
+	for _, t := range tables {
+		t.problem = cmp.Or(s.checkKind(t), s.checkKey(t), s.checkRights(t, found.Publication), s.checkFeedName(t, byFeed[t.feed]))
+		byFeed[t.feed], usable[t.relation] = cmp.Or(byFeed[t.feed], t), t.problem == nil
+	}
+	for _, t := range tables {
+		for _, child := range t.children {
+			if !child.IsPartition && !usable[child] {
+				t.omission = refusef("%s inherits from %s, whose feed would lack those rows: mirror it too, with --table %s",
+					child, t, child.SQLName)
 			}
-			return refusef("the replica identity of %s does not cover its key (%s): run ALTER TABLE %[1]s REPLICA IDENTITY %[3]s",
-				id.SQLName, strings.Join(t.key, ", "), cure)
+		}
+	}
+	return tables
+}
+
+func (s *session) checkKind(t *table) error {
+	switch {
+	case t.Kind != "r" && t.Kind != "p":
+		return refusef("%s is not a table: PostgreSQL publishes only tables, not views or foreign tables", t)
+	case !t.Logged:
+		return refusef("%s is unlogged, so its changes are not in the WAL: run ALTER TABLE %s SET LOGGED", t, t.SQLName)
+	}
+	for above := t.parent; above != nil; above = above.parent {
+		if feed, _ := s.choice.feedOf(above.tableName); feed != "" {
+			return refusef("%s is a partition of %s: mirror only one of them", t, above)
 		}
 	}
 	return nil
 }
 
-// partitionSet stands for the files of a table's partitions. Rows come and go with no trace in the stream when a
-// partition is attached, detached, dropped or truncated by its own name, and each of those changes the digest.
-type partitionSet struct {
-	Newest uint32 `json:"newest"` // the highest OID among them
-	Digest string `json:"digest"`
+// checkKey refuses a table whose changes cannot be followed by key. Publishing one that has no replica identity would make the
+// application's own updates fail, so this is checked before anything is published.
+func (s *session) checkKey(t *table) error {
+	inKey := func(name string) bool { return slices.Contains(t.key, name) }
+	switch {
+	case len(t.key) == 0:
+		return refusef("%s has no primary key: add one, name a unique index with ALTER TABLE %s REPLICA IDENTITY USING INDEX, "+
+			"or leave it out with --exclude %[2]s", t, t.SQLName)
+	case t.primaryKey().Deferrable:
+		return refusef("the primary key of %s is deferrable, so two rows can have one key during a transaction: make it NOT DEFERRABLE", t)
+	case slices.ContainsFunc(t.generated(), inKey):
+		return refusef("the key of %s has a generated column, which PostgreSQL does not stream: key the table by ordinary columns", t)
+	case slices.ContainsFunc(t.ignored, inKey):
+		return refusef("a column in the key of %s (%s) cannot be ignored", t, commas(t.key))
+	}
+	for _, r := range append([]*relation{t.relation}, t.partitions()...) {
+		if r == t.relation || r.Kind != "p" {
+			if err := s.checkIdentity(r, t.key); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
-// readPartitions returns a table's partitions now, and whether rows may have come or gone since they were as before.
-// A partition that was created since does not count: it began empty, and its row type is as old as its place in the table.
-func (t *table) readPartitions(ctx context.Context, db *pgx.Conn, before partitionSet) (now partitionSet, changed bool, err error) {
-	if !t.partitioned {
-		return now, false, nil
+func (s *session) checkIdentity(r *relation, key []string) error {
+	identity, cure := r.identityColumns(), "DEFAULT"
+	if len(r.primaryKey().Columns) == 0 {
+		cure = "USING INDEX with a unique index on the key"
 	}
-	var earlier string
-	err = db.QueryRow(ctx, `
-		SELECT coalesce(max(c.oid), 0),
-			encode(sha256(coalesce(string_agg(file, ' ' ORDER BY c.oid), '')::bytea), 'base64'),
-			encode(sha256(coalesce(string_agg(file, ' ' ORDER BY c.oid) FILTER (WHERE c.oid <= $2 OR NOT i.xmin = y.xmin), '')::bytea), 'base64')
-		FROM pg_partition_tree($1::oid) p JOIN pg_class c ON c.oid = p.relid JOIN pg_inherits i ON i.inhrelid = c.oid
-			JOIN pg_type y ON y.oid = c.reltype, LATERAL (SELECT c.oid || ':' || c.relfilenode AS file) f`, t.oid, before.Newest).
-		Scan(&now.Newest, &now.Digest, &earlier)
-	return now, earlier != before.Digest, err
+	generated := slices.DeleteFunc(r.generated(), func(name string) bool { return !slices.Contains(identity, name) })
+	switch {
+	case !r.Logged:
+		return refusef("the partition %s is unlogged or foreign, so its changes are not in the WAL: detach it, or make it logged", r.SQLName)
+	case slices.ContainsFunc(key, func(name string) bool { return !slices.Contains(identity, name) }):
+		return refusef("the replica identity of %s does not cover its key (%s): run ALTER TABLE %[1]s REPLICA IDENTITY %[3]s",
+			r.SQLName, commas(key), cure)
+	case len(generated) > 0 && s.database.version >= 18:
+		return refusef("the replica identity of %s has the generated column %s, so PostgreSQL refuses its updates and deletes "+
+			"while it is published: run ALTER TABLE %[1]s REPLICA IDENTITY %[3]s", r.SQLName, generated[0], cure)
+	}
+	return nil
+}
+
+func (s *session) checkRights(t *table, p *publication) error {
+	role := s.database.sqlRole
+	switch {
+	case t.Filtered:
+		return refusef("row-level security would hide rows of %s from the copy: connect as a role with BYPASSRLS", t)
+	case !t.Readable:
+		return refusef("the role %s may not read %s: run GRANT SELECT ON %s TO %[1]s", role, t, t.SQLName)
+	case s.database.onlyReads || p.membership(t.OID) != 0 || (t.Owned && (p == nil || p.Owned)):
+		return nil
+	}
+	cure := fmt.Sprintf("ALTER PUBLICATION %s ADD TABLE %s", s.Slot, t.only())
+	if p == nil {
+		cure = fmt.Sprintf("CREATE PUBLICATION %s WITH (publish_via_partition_root = true); %s", s.Slot, cure)
+	}
+	if p == nil && !s.database.mayCreate {
+		return refusef("the role %s may not make a publication: run GRANT CREATE ON DATABASE %s TO %[1]s. Or have the owner of %[3]s run: %s",
+			role, s.database.sqlName, t, cure)
+	}
+	return refusef("to publish %s, the role %s must own it and the publication. Or have their owner run: %s", t, role, cure)
+}
+
+// checkFeedName is given the table, if any, that has the same feed and comes first.
+func (s *session) checkFeedName(t, rival *table) error {
+	switch err := api.CheckName("feed", t.feed); {
+	case err != nil:
+		return refusef("%w; name the feed with --table '%s=FEED'", err, t.SQLName)
+	case t.feed == s.choice.DeadLetter:
+		return refusef("%s cannot be both the feed of %s and the dead-letter feed", t.feed, t)
+	case rival != nil:
+		return refusef("%s and %s both go to the feed %s: each table needs its own", rival.SQLName, t.SQLName, t.feed)
+	}
+	return nil
 }

@@ -20,6 +20,13 @@ type valueType struct {
 	oid       uint32     // of the base type, if it is a domain
 	element   *valueType // if it is an array
 	delimiter byte       // between an array's elements
+	modifier  int32      // that a domain gives its base type, or -1
+	varies    bool       // in length
+}
+
+// hasJSON reports whether the values are JSON, or arrays of it.
+func (t *valueType) hasJSON() bool {
+	return t.oid == pgtype.JSONOID || t.oid == pgtype.JSONBOID || (t.element != nil && t.element.hasJSON())
 }
 
 // typeCache looks types up in the catalog, once each.
@@ -28,21 +35,29 @@ type typeCache struct {
 	known map[uint32]*valueType
 }
 
+func newTypeCache(db *pgx.Conn) typeCache { return typeCache{db: db, known: map[uint32]*valueType{}} }
+
 func (c typeCache) get(ctx context.Context, oid uint32) (t *valueType, err error) {
 	if t, ok := c.known[oid]; ok {
 		return t, nil
 	}
 	var base, element uint32
 	var delimiter string
+	t = &valueType{oid: oid, modifier: -1, varies: true}
 	err = c.db.QueryRow(ctx, `
-		SELECT typbasetype, CASE WHEN typinput = 'array_in'::regproc THEN typelem ELSE 0 END, typdelim::text
-		FROM pg_type WHERE oid = $1`, oid).Scan(&base, &element, &delimiter)
+		SELECT typbasetype, CASE WHEN typinput = 'array_in'::regproc THEN typelem ELSE 0 END, typdelim::text, typtypmod, typlen < 0
+		FROM pg_type WHERE oid = $1`, oid).Scan(&base, &element, &delimiter, &t.modifier, &t.varies)
 	if err != nil && !errors.Is(err, pgx.ErrNoRows) { // A type that has been dropped, with its columns, stays text.
 		return nil, err
 	}
-	t, err = &valueType{oid: oid}, nil
+	err = nil
 	if base != 0 {
-		t, err = c.get(ctx, base)
+		var under *valueType
+		if under, err = c.get(ctx, base); err == nil {
+			modifier := max(t.modifier, under.modifier)
+			*t = *under
+			t.modifier = modifier
+		}
 	} else if element != 0 {
 		t.delimiter = delimiter[0]
 		t.element, err = c.get(ctx, element)
