@@ -18,7 +18,8 @@ func (c *cli) sqlCommand() *cobra.Command {
 		Short: "Ask feeds a question in SQL, with DuckDB",
 		Long: `Run a SELECT in DuckDB's program, which is found on the PATH or by SEALFEED_DUCKDB. A feed is a table under its
 name, with the schema's types. "FEED@POSITION" is the table as it was then, and "FEED@history" has every version of
-its rows. Each feed's head is fixed once for the query. Times are in UTC.
+its rows. Each feed's head is fixed once for the query. Feeds that mirror one database are read at the newest point
+that they all have. Times are in UTC.
 
 The result is printed or written as by ` + "`sealfeed table`" + `. With no query, DuckDB's shell opens on the tables that --feed names.`,
 		Example: `  sealfeed sql 'select count(*) from shop.prices where price > 10'

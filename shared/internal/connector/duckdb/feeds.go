@@ -14,7 +14,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
-// Feeds finds tables on a server. It fixes each feed's head when that is first named.
+// Feeds finds tables on a server. It fixes each feed's head when that is first named, and so too the newest point of each source.
 type Feeds struct {
 	Server *client.Client
 	// Resolve may turn a position that only people use, such as yesterday, into one for the server.
@@ -23,7 +23,9 @@ type Feeds struct {
 	Check    func(api.Feed, *export.Table) error
 	Progress func(bytes int)
 
-	fixed map[string]api.Feed
+	fixed   map[string]api.Feed
+	sources map[string]api.SourceState
+	points  map[string]api.Date // by source
 }
 
 // source is what a name stands for.
@@ -107,7 +109,10 @@ func (f *Feeds) find(ctx context.Context, name string) (source, error) {
 	}
 	from := source{feed: feed.Name, at: api.AtCommit(feed.Head), history: strings.EqualFold(position, "history")}
 	switch back, isRelative := api.Position(position).BeforeHead(); {
-	case !hasPosition || from.history || strings.EqualFold(position, string(api.Head)):
+	case !hasPosition || from.history:
+		from.at, err = f.newest(ctx, feed)
+		return from, err
+	case strings.EqualFold(position, string(api.Head)):
 		return from, nil
 	case strings.TrimSpace(position) == "":
 		return from, fmt.Errorf("%q has no position after its @", name+"@")
@@ -119,10 +124,40 @@ func (f *Feeds) find(ctx context.Context, name string) (source, error) {
 		return from, err
 	}
 	end, err := f.Server.Feed(feed.Name).HeadAt(ctx, api.Position(position))
-	if end.Commit <= feed.Head { // Otherwise it has been made since the head was fixed.
+	_, isDate := api.Position(position).Date()
+	if end.Commit <= feed.Head || (isDate && feed.Source.ID != "") { // Otherwise it has been made since the head was fixed.
 		from.at = end.Cursor
 	}
 	return from, err
+}
+
+// newest returns a feed's head or, if it shares a source with others, the newest point at which they agree.
+func (f *Feeds) newest(ctx context.Context, feed api.Feed) (_ api.Position, err error) {
+	id := feed.Source.ID
+	if id == "" {
+		return api.AtCommit(feed.Head), nil
+	}
+	state, isFixed := f.sources[id]
+	if !isFixed {
+		if state, err = f.Server.Source(ctx, id); err != nil {
+			return "", err
+		}
+		if f.sources == nil {
+			f.sources, f.points = map[string]api.SourceState{}, map[string]api.Date{}
+		}
+		f.sources[id] = state
+	}
+	point := state.PointOf(feed.ID, feed.Source)
+	if other := f.points[id]; point == "" || (other != "" && other != point) {
+		return "", fmt.Errorf("the feed %s is not complete at its source's newest point, as during its first copy: "+
+			`look at "sealfeed status", or read it as it is with "%[1]s@head"`, feed.Name)
+	}
+	f.points[id] = point
+	end, err := f.Server.Feed(feed.Name).HeadAt(ctx, api.AsOf(point))
+	if errors.Is(err, api.ErrInvalidRequest) { // As it is, that would mean that there is no such table.
+		err = fmt.Errorf(`the feed %s has joined its source since the newest point: wait for the next, or read "%[1]s@head"`, feed.Name)
+	}
+	return end.Cursor, err
 }
 
 // describe finds the feed of that name, or else the only one that has it in another case.
