@@ -99,7 +99,7 @@ func (s *syncer) cutSource(ctx context.Context, id string, replicas []*replica) 
 		}
 	}
 	for _, r := range replicas {
-		if !isReady {
+		if !isReady || (s.Follow && r.info.Head == 0) { // A feed that has just been made again is still to be loaded.
 			r.wanted = Bookmark{}
 		}
 	}

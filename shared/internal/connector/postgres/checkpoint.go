@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -40,7 +41,7 @@ func (r *replication) isComplete() bool {
 
 // checkpoint goes between two transactions. It stores all that has been applied, and acts on what the catalog now says.
 func (r *replication) checkpoint(ctx context.Context) error {
-	for _, step := range []func(context.Context) error{r.resurvey, r.sealFeeds, r.report, r.confirm, r.startCopies, r.unpublish} {
+	for _, step := range []func(context.Context) error{r.resurvey, r.sealFeeds, r.report, r.confirm, r.unpublish, r.startCopies} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -126,9 +127,6 @@ func (r *replication) retire(ctx context.Context, m *mirrored) error {
 	}
 	p := m.next.awaitingCopy()
 	p.Database, p.Slot = r.database.id, r.Slot
-	if m.isUsable() && m.checkHidden(m.table) != nil { // The user has asked for this copy.
-		p.Hidden = nil
-	}
 	m.outdated, m.halted = false, false
 	return r.sealAt(ctx, m, p)
 }
@@ -177,7 +175,7 @@ func (r *replication) lag() (lag time.Duration) {
 	if r.done < r.survey.Flushed {
 		lag = r.survey.Time.Sub(r.awaited.time)
 	}
-	if r.done < r.survey.Flushed && r.done == r.lastCommitEnd { // Otherwise the server has since said that it has nothing more to send.
+	if r.done < r.survey.Flushed && r.done == r.lastCommitEnd && r.done != 0 { // Otherwise the server has since had nothing to send.
 		lag = r.survey.Time.Sub(r.doneAt)
 	}
 	if r.inGap && !r.isComplete() {
@@ -212,12 +210,12 @@ func (r *replication) unpublish(ctx context.Context) error {
 	if p == nil || !p.Owned {
 		return nil
 	}
-	unwanted := map[uint32]bool{}
 	for _, m := range r.mirrors {
 		if m.job == nil && !m.isLive() {
-			unwanted[m.stored.Table] = true
+			r.former[m.stored.Table] = true
 		}
 	}
+	unwanted := maps.Clone(r.former)
 	for _, t := range r.survey.tables {
 		unwanted[t.OID] = t.problem != nil
 	}

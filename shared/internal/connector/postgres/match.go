@@ -37,9 +37,9 @@ func (s *session) match(ctx context.Context, how matching) error {
 	if err != nil {
 		return err
 	}
-	unchecked := s.mirrors[:len(s.mirrors):len(s.mirrors)]
-	if !how.isFirst {
-		unchecked = nil
+	var unchecked []*mirrored
+	if how.isFirst {
+		unchecked = slices.Clone(s.mirrors)
 	}
 	for _, t := range s.survey.tables {
 		m, isNew := byFeed[t.feed], false
@@ -77,9 +77,10 @@ func (m *mirrored) bind(t *table, recopy bool) {
 	if m.stored.Format == 1 { // Its membership tells whether that is right.
 		m.stored.Table, m.next.Table = t.OID, t.OID
 	}
-	if !recopy {
-		t.problem = cmp.Or(t.problem, m.checkHidden(t))
+	if recopy {
+		m.stored.Hidden, m.next.Hidden = nil, nil
 	}
+	t.problem = cmp.Or(t.problem, m.checkHidden(t))
 }
 
 // checkHidden refuses a table in which an ignored column has been renamed.

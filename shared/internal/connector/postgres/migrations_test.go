@@ -129,6 +129,12 @@ func TestAWholeSchema(t *testing.T) {
 	}
 	r.equal("the published tables", []string{r.ask(`SELECT string_agg(tablename, ' ' ORDER BY tablename) FROM pg_publication_tables`)},
 		"a child unkeyed")
+
+	r.sql(`ALTER TABLE a RENAME renamed TO open`)
+	more = r.config()
+	more.Recopy = []string{"a"}
+	r.run(more)
+	r.equal("the columns, once the user has asked for all", r.types("public.a"), "id integer", "open text")
 }
 
 func TestQuietTablesCostOneWrite(t *testing.T) {
@@ -167,7 +173,7 @@ func TestThereIsNoPointDuringACopy(t *testing.T) {
 	_, err := blocker.Exec(t.Context(), `BEGIN; SELECT pg_current_xact_id()`)
 	ok(t, err)
 	r.sql(`ALTER TABLE a ADD n int DEFAULT 7`, `INSERT INTO b VALUES (1)`)
-	eventually(t, "the other table streams on", func() bool { return r.describe("public.b").Records == 1 })
+	eventually(t, "the other table streams on", func() bool { return r.describe("public.b").Records == 1 && r.source("public.b").InGap })
 	inside := api.AsOf(r.describe("public.b").AsOf)
 	refusesTheGap := func() {
 		if _, err := r.server.Feed("public.b").HeadAt(t.Context(), inside); !errors.Is(err, api.ErrInvalidRequest) {

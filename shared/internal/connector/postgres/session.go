@@ -25,7 +25,8 @@ type session struct {
 	survey   *survey // the last
 	source   *mirror.Source
 	mirrors  []*mirrored
-	released []*mirrored // whose tables are no longer chosen
+	released []*mirrored     // whose tables are no longer chosen
+	former   map[uint32]bool // the tables of the feeds that have left the stream
 	problems []api.SourceProblem
 	copies   []*copyJob // that are running, or have ended since the stream last started
 
@@ -45,7 +46,7 @@ func (c *connector) openSession(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &session{connector: c, config: config, db: db, types: newTypeCache(db)}, nil
+	return &session{connector: c, config: config, db: db, types: newTypeCache(db), former: map[uint32]bool{}}, nil
 }
 
 // run streams and copies until the run is over.
