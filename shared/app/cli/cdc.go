@@ -38,7 +38,7 @@ PostgreSQL keeps its WAL for the slot while this is not running. When you no lon
 	flags.StringArrayVar(&config.Tables, "table", nil, "a `table` to mirror, as SCHEMA.TABLE or SCHEMA.TABLE=FEED; may be repeated")
 	flags.StringVar(&config.Slot, "slot", postgres.DefaultSlot, "the `name` of the slot and of the publication")
 	flags.StringArrayVar(&config.Ignore, "ignore", nil, "leave out this `TABLE.COLUMN`; may be repeated")
-	flags.StringArrayVar(&config.Recopy, "recopy", nil, "copy this `table` again, or all with '*', writing the rows that differ; may be repeated")
+	flags.StringArrayVar(&config.Recopy, "recopy", nil, "copy this `table` again, or all with '*'; may be repeated")
 	flags.StringVar(&config.DeadLetter, "dead-letter", "", "record a row that is too large in this `feed`, and go on")
 	flags.BoolVarP(&config.Follow, "follow", "f", false, "keep streaming until interrupted")
 	check := flags.Bool("check", false, "only list the keys on which each table and its feed differ; exits with 1 if there are any")

@@ -73,7 +73,8 @@ func (s *session) compare(ctx context.Context, t *table, report func(Difference)
 	differ := func(key string, _ []byte, problem mirror.Problem) error {
 		return differences.add(ctx, Difference{Table: t.String(), Feed: t.feed, Key: key, Problem: problem})
 	}
-	err = copier{session: s, db: s.db}.scanTable(ctx, t, l, func(r row, _ *unstorableError) error { return comparison.Add(r.key, r.value, differ) })
+	add := func(r row, _ *unstorableError) error { return comparison.Add(r.key, r.value, differ) }
+	err = copier{session: s, db: s.db}.scanTable(ctx, t, l, add)
 	if err == nil {
 		err = comparison.Finish(differ)
 	}

@@ -26,7 +26,8 @@ var settings = map[string]string{
 }
 
 // liftNewerTimeouts turns off those that an older server lacks, and would refuse among the settings.
-const liftNewerTimeouts = `SELECT set_config(name, '0', false) FROM pg_settings WHERE name IN ('transaction_timeout', 'idle_session_timeout')`
+const liftNewerTimeouts = `
+	SELECT set_config(name, '0', false) FROM pg_settings WHERE name IN ('transaction_timeout', 'idle_session_timeout')`
 
 func parseDSN(dsn string) (*pgx.ConnConfig, error) {
 	config, err := pgx.ParseConfig(dsn)

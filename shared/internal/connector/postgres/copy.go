@@ -132,7 +132,8 @@ func (s *session) runCopies(ctx context.Context, job *copyJob) error {
 	date := s.source.NextDate(found.Time)
 	for _, task := range job.tasks {
 		i := slices.IndexFunc(found.tables, func(t *table) bool { return t.OID == task.table.OID && t.feed == task.table.feed })
-		if i < 0 || found.tables[i].problem != nil || found.Publication.membership(task.table.OID) == 0 || task.checkHidden(found.tables[i]) != nil {
+		isPublished := found.Publication.membership(task.table.OID) != 0
+		if i < 0 || !isPublished || found.tables[i].problem != nil || task.checkHidden(found.tables[i]) != nil {
 			continue
 		}
 		tc := tableCopy{copier: c, m: task.mirrored, t: found.tables[i], date: date}
@@ -322,7 +323,8 @@ func (c *tableCopy) write(ctx context.Context, key string, value []byte, problem
 }
 
 func (c *tableCopy) seal(ctx context.Context, p position) error {
-	records, err := c.m.seal(ctx, p, mirror.Commit{Date: c.date, Message: fmt.Sprintf("copy of %s at %s", c.t, c.done.LSN), Partial: p.Copying})
+	commit := mirror.Commit{Date: c.date, Message: fmt.Sprintf("copy of %s at %s", c.t, c.done.LSN), Partial: p.Copying}
+	records, err := c.m.seal(ctx, p, commit)
 	if c.m.summary.Copied += records; err == nil {
 		c.runner.Progressed()
 	}

@@ -29,7 +29,8 @@ func TestAFeedFollowsItsTableThroughMigrations(t *testing.T) {
 		{`ALTER TABLE t DROP m; ALTER TABLE t ADD m mood[]`, 2, ""},
 		{`ALTER PUBLICATION sealfeed SET (publish = 'insert'); UPDATE t SET n = 5 WHERE id = 1;
 			ALTER PUBLICATION sealfeed SET (publish = 'insert, update, delete, truncate')`, 1, ""},
-		{`ALTER TABLE t RENAME a TO c; ALTER TABLE t RENAME b TO a; ALTER TABLE t RENAME c TO b`, 2, "id integer, b text, a text, n integer, m json"},
+		{`ALTER TABLE t RENAME a TO c; ALTER TABLE t RENAME b TO a; ALTER TABLE t RENAME c TO b`, 2,
+			"id integer, b text, a text, n integer, m json"},
 		{`ALTER TABLE t DROP m, DROP b, ADD d date DEFAULT '2026-03-01'`, 2, "id integer, a text, n integer, d date"},
 		{`ALTER TABLE t ALTER id TYPE numeric(4, 1)`, 4, "id decimal(4,1), a text, n integer, d date"},
 		{`ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (a, n)`, 4, ""},
@@ -234,7 +235,8 @@ func TestAFeedOfTheLastReleaseGoesOn(t *testing.T) {
 	stream, err := feed.Open(t.Context(), api.OpenRequest{})
 	ok(t, err)
 	_, err = stream.Append(t.Context(), []api.Record{
-		{Key: "1", Version: 1, Form: api.JSON, Value: []byte(`{"id":1,"v":"a"}`)}, {Key: "2", Version: 1, Form: api.JSON, Value: []byte(`{"id":2}`)},
+		{Key: "1", Version: 1, Form: api.JSON, Value: []byte(`{"id":1,"v":"a"}`)},
+		{Key: "2", Version: 1, Form: api.JSON, Value: []byte(`{"id":2}`)},
 	})
 	ok(t, err)
 	_, err = stream.Seal(t.Context(), api.SealRequest{Source: api.Source{Name: "PostgreSQL table public.t", Position: position, Revision: 1}})

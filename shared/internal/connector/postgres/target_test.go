@@ -48,9 +48,11 @@ func (r *rig) rowsOf(columns, table string) []string {
 func (r *rig) hasTablesOf(source *rig, tables ...string) {
 	r.Helper()
 	for _, table := range tables {
-		const names = `SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute WHERE attrelid = '%s'::regclass AND attnum > 0 AND NOT attisdropped`
+		const names = `SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute
+			WHERE attrelid = '%s'::regclass AND attnum > 0 AND NOT attisdropped`
 		columns := source.ask(fmt.Sprintf(names, table))
-		types := fmt.Sprintf(`SELECT string_agg(attname || ' ' || replace(format_type(atttypid, atttypmod), 'integer', 'bigint'), ', ' ORDER BY attname)
+		types := fmt.Sprintf(`
+			SELECT string_agg(attname || ' ' || replace(format_type(atttypid, atttypmod), 'integer', 'bigint'), ', ' ORDER BY attname)
 			FROM pg_attribute WHERE attrelid = '%s'::regclass AND quote_ident(attname) = ANY (string_to_array('%s', ', '))`, table, columns)
 		key := `SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE contype = 'p' AND conrelid = '` + table + `'::regclass`
 		r.equal("the types and the key of "+table, []string{r.ask(types), r.ask(key)}, source.ask(types), source.ask(key))

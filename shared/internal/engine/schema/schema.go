@@ -119,7 +119,8 @@ func (m *Manager) Propose(ctx context.Context, feed string, given api.Schema, fr
 		}
 		isSources := from.Exclusive && v.Source.Exclusive && !v.Feed.Schema.Dropped && hasChecksOf(next, current)
 		if (!isInferred && !isSources) || next.Version != v.Feed.Schema.Version+1 {
-			return nil, api.ErrForbidden.Withf("this changes the columns, the declared types or the checks of feed %q, which needs the admin scope", v.Name)
+			return nil, api.ErrForbidden.Withf("this changes the columns, the declared types or the checks of feed %q, which needs the admin scope",
+				v.Name)
 		}
 		return &next, nil
 	})

@@ -55,7 +55,9 @@ func (r *Registry) NewestPoint(ctx context.Context, f *catalog.Feed) (at api.Pos
 }
 
 // Report stores a source's next report, and returns it with its time. Allow is asked about the feeds of this report and of the last.
-func (r *Registry) Report(ctx context.Context, id string, next api.SourceState, allow func(feeds ...string) error) (api.SourceState, error) {
+func (r *Registry) Report(
+	ctx context.Context, id string, next api.SourceState, allow func(feeds ...string) error,
+) (api.SourceState, error) {
 	if err := allow(names(next)...); err != nil {
 		return next, err
 	}

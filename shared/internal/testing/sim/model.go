@@ -28,6 +28,7 @@ type model struct {
 	subscribed    bool // there has been a subscription, which may have held a floor
 	abortable     map[streamName]bool
 	announced     map[api.Position]bool
+	points        map[int64]api.Date // that a source's acknowledged reports had, by revision
 
 	backups  map[string]copied // the last of each feed
 	restores map[string]copied // by the name of the new feed
@@ -65,7 +66,7 @@ func newModel(w *world, eye *engine.Engine) *model {
 	return &model{
 		world: w, eye: eye, batches: map[string]*batch{}, subscriptions: map[string]*subscriber{},
 		outputs: map[string]*output{}, webhooks: newWebhooks(),
-		abortable: map[streamName]bool{}, announced: map[api.Position]bool{},
+		abortable: map[streamName]bool{}, announced: map[api.Position]bool{}, points: map[int64]api.Date{},
 		backups: map[string]copied{}, restores: map[string]copied{}, erasures: map[string]*erasure{},
 	}
 }

@@ -22,6 +22,7 @@ const (
 	BatchCondition      Safeguard = "batch-condition"       // a stream takes each batch once
 	OwnerCondition      Safeguard = "owner-condition"       // a client cannot append to a stream that the server is filling
 	SourceCondition     Safeguard = "source-condition"      // a source is stored only over the revision before it
+	ReportCondition     Safeguard = "report-condition"      // and so is a report on all of a source's feeds
 	PositionCondition   Safeguard = "position-condition"    // a transaction needs the subscription to be where its page began
 	PushCondition       Safeguard = "push-condition"        // a commit that schedules no push needs the feed to have none
 	OrderCondition      Safeguard = "order-condition"       // a commit at once needs no stream to have been opened meanwhile
@@ -31,7 +32,7 @@ const (
 // Safeguards lists them all.
 var Safeguards = []Safeguard{
 	HeadCondition, IdempotencyRecord, EpochCheck, RegisterBeforeCheck, HoldCondition, ManifestCondition, BatchCondition, OwnerCondition,
-	SourceCondition,
+	SourceCondition, ReportCondition,
 	PositionCondition, PushCondition, OrderCondition, ErasureCondition,
 }
 
@@ -59,7 +60,9 @@ func (s Safeguard) weaken(w storage.Write, appending bool) storage.Write {
 		case OwnerCondition:
 			return c.Attr.Name == "owner"
 		case SourceCondition:
-			return c.Attr.Name == "source_rev" || c.Attr.Name == "has_source"
+			return strings.HasPrefix(w.Key.Partition, "feed/") && (c.Attr.Name == "source_rev" || c.Attr.Name == "has_source")
+		case ReportCondition:
+			return strings.HasPrefix(w.Key.Partition, "source/")
 		case PositionCondition:
 			return appending && c.Attr.Name == "change"
 		case PushCondition:

@@ -1,8 +1,10 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
@@ -18,6 +20,27 @@ func (a *actor) mirror() {
 		a.spawn(0, func(rival *actor) { rival.commitWithSource(feed, revision) })
 		a.commitWithSource(feed, revision)
 	}
+	last, err := a.model.eye.Catalog.SourceState(always, sharedSource)
+	a.model.require(err == nil, "the source cannot be read: %v", err)
+	a.spawn(0, func(rival *actor) { rival.reportPoint(last, time.Second) })
+	a.reportPoint(last, time.Minute)
+}
+
+const sharedSource = "simulated"
+
+// reportPoint reports the point that comes a while after the last. Of all the runs that try, only one may be told that it is stored.
+func (a *actor) reportPoint(last api.SourceState, later time.Duration) {
+	at, _ := cmp.Or(last.Point, "2025-03-03T00:00:00Z").Time() // The server has checked it.
+	next := api.SourceState{Revision: last.Revision + 1, Name: "simulated", Activity: api.SourceRunning, Point: api.Instant(at.Add(later))}
+	_, err := insist(a, "report a point", func(ctx context.Context, e *engine.Engine) (api.SourceState, error) {
+		return e.Sources.Report(ctx, sharedSource, next, func(...string) error { return nil })
+	})
+	if err != nil {
+		return
+	}
+	other := cmp.Or(a.model.points[next.Revision], next.Point)
+	a.model.require(other == next.Point, "revision %d of the source is both the point %s and %s", next.Revision, other, next.Point)
+	a.model.points[next.Revision] = next.Point
 }
 
 // commitWithSource seals a stream with a source whose position is that stream's number.
