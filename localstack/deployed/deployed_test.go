@@ -3,6 +3,7 @@
 package deployed
 
 import (
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +19,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/apitest"
 	"github.com/sealfeed/sealfeed/shared/client"
 )
 
@@ -33,6 +36,7 @@ func TestDeployments(t *testing.T) {
 		t.Run("inbox", s.testInbox)
 		t.Run("queue", s.testQueue)
 		t.Run("maintenance", s.testMaintenance)
+		t.Run("iceberg", s.testIceberg)
 		t.Run("backup-and-erasure", s.testBackupAndErasure)
 	})
 	t.Run("update", func(t *testing.T) { testUpdate(t, today) })
@@ -110,6 +114,24 @@ func (s *stack) testMaintenance(t *testing.T) {
 	s.sh(t, "sealfeed feed update kept --max-records 1")
 	eventually(t, "retention", func() bool { return must(feed.Describe(t.Context()))(t).Floor == 2 })
 	s.sh(t, "sealfeed maintain kept; sealfeed verify kept")
+}
+
+func (s *stack) testIceberg(t *testing.T) {
+	s.sh(t, `printf 'id\na\nb\n' > lake.csv
+		sealfeed load shop.lake lake.csv --key id
+		sealfeed feed update shop.lake --iceberg 1h
+		sealfeed iceberg refresh shop.lake`)
+	request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, s.url+"/iceberg/v1/namespaces/shop/tables/lake", nil))(t)
+	request.Header.Set("Authorization", "Bearer "+rootToken)
+	response := must(http.DefaultClient.Do(request))(t)
+	defer response.Body.Close()
+	var table apitest.LoadedTable
+	if err := json.NewDecoder(response.Body).Decode(&table); err != nil || response.StatusCode != http.StatusOK {
+		t.Fatalf("the catalog answered %s: %v", response.Status, err)
+	}
+	if rows := must(table.Rows(1, s.download))(t); !slices.Equal(rows, []string{"a", "b"}) {
+		t.Errorf("the snapshot has %q", rows)
+	}
 }
 
 func (s *stack) testBackupAndErasure(t *testing.T) {

@@ -4,7 +4,9 @@ package deployed
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
+	"io"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
@@ -128,8 +130,22 @@ func (s *stack) await(t *testing.T, script, part string) {
 }
 
 func (s *stack) upload(t *testing.T, key, content string) {
-	bucket := s3.NewFromConfig(asUser(), func(o *s3.Options) { o.UsePathStyle = true })
-	must(bucket.PutObject(t.Context(), &s3.PutObjectInput{Bucket: &s.outputs.Bucket, Key: &key, Body: strings.NewReader(content)}))(t)
+	must(buckets().PutObject(t.Context(), &s3.PutObjectInput{Bucket: &s.outputs.Bucket, Key: &key, Body: strings.NewReader(content)}))(t)
+}
+
+// download returns the object of the stack's bucket that has that s3:// URL.
+func (s *stack) download(location string) ([]byte, error) {
+	key := strings.TrimPrefix(location, "s3://"+s.outputs.Bucket+"/")
+	object, err := buckets().GetObject(context.Background(), &s3.GetObjectInput{Bucket: &s.outputs.Bucket, Key: &key})
+	if err != nil {
+		return nil, err
+	}
+	defer object.Body.Close()
+	return io.ReadAll(object.Body)
+}
+
+func buckets() *s3.Client {
+	return s3.NewFromConfig(asUser(), func(o *s3.Options) { o.UsePathStyle = true })
 }
 
 // asUser has the credentials of the emulator's account, to which no policy applies.
