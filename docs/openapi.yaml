@@ -2866,6 +2866,7 @@ components:
         erased: {type: boolean, description: It has had an erasure.}
         erased_before: {type: integer, format: int64, description: The head's offset at the last one.}
         erased_count: {$ref: "#/components/schemas/Erased"}
+        ends_line: {type: boolean, description: "The last file that it took was text, with a final line end."}
         heritage: {type: string, description: "An id that it shares with its forks, and keeps when it is restored. Erasures follow that."}
         ledger: {type: array, items: {$ref: "#/components/schemas/Name"}, description: The erasures and allowances that it has had.}
         outputs:

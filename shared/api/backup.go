@@ -36,6 +36,7 @@ type FeedImage struct {
 	Erased       bool          `json:"erased,omitzero"`        // it has had an erasure
 	ErasedBefore Offset        `json:"erased_before,omitzero"` // the head's offset at the last one
 	ErasedCount  *Erased       `json:"erased_count,omitempty"` // what they have taken, if that is known
+	EndsLine     bool          `json:"ends_line,omitzero"`     // as in [Feed]
 
 	// Heritage is an id that a feed shares with its forks, and keeps when it is restored. Erasures follow that.
 	Heritage string   `json:"heritage,omitzero"`

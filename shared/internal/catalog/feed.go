@@ -238,6 +238,9 @@ func (f *Feed) create() []storage.Write {
 	if f.Arrivals.Last != 0 {
 		item.Set = append(item.Set, arrived(f.Arrivals.Last.Time()))
 	}
+	if f.Arrivals.EndsLine {
+		item.Set = append(item.Set, flag(attrEndsLine, true))
+	}
 	return []storage.Write{item, {Op: storage.Put, Key: directoryKey(f.Name)}}
 }
 

@@ -220,7 +220,7 @@ func (m *Manager) blankFeed(r *catalog.Restore) *catalog.Feed {
 	return &catalog.Feed{
 		Identity: r.Identity, Origin: r.Origin, Settings: image.Settings, Source: image.Source, Streams: image.Streams,
 		Restored: catalog.Restored{Heritage: catalog.FeedID(image.Heritages()[0]), At: record.MicrosOf(m.clock.Now())},
-		Head:     record.BoundaryOf(image.Head), ManifestRev: restoredCompaction,
+		Head:     record.BoundaryOf(image.Head), ManifestRev: restoredCompaction, Arrivals: catalog.Arrivals{EndsLine: image.EndsLine},
 		Floor: catalog.Floor{Gen: image.Generation, Trimmed: record.BoundaryOf(image.Trimmed), Log: record.BoundaryOf(image.Floor)},
 	}
 }

@@ -82,6 +82,7 @@ func imageOf(f *catalog.Feed) api.FeedImage {
 		Name: f.Name, ID: string(f.ID), Settings: f.Settings, Source: f.Source, Schema: f.Schema, Streams: f.Streams,
 		Trimmed: f.Floor.Trimmed.API(), Floor: f.Floor.Log.API(), Head: f.Head.API(), Generation: f.Floor.Gen,
 		Erased: f.Floor.Erased.Rev != 0, ErasedBefore: f.Floor.Erased.Before, ErasedCount: f.Floor.Erased.API(),
+		EndsLine: f.Arrivals.EndsLine,
 	}
 }
 

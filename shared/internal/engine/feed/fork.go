@@ -91,6 +91,7 @@ func forkOf(parent *catalog.Feed, ancestors []catalog.Ancestor, id catalog.Ident
 		Streams: parent.Streams, Floor: parent.Floor, ManifestRev: parent.ManifestRev, Restored: parent.Restored,
 		Lineage: []catalog.Ancestor{{ID: parent.ID, Name: parent.Name, Commit: head.Commit, Offset: head.Offset}},
 	}
+	fork.Arrivals.EndsLine = parent.Arrivals.EndsLine
 	fork.Settings.ExpectEveryS = 0 // Files go on arriving at the parent.
 	fork.Settings.IcebergS = 0     // It would be a copy of all the rows, which nobody has asked for.
 	if parent.IsTable() && !fork.IsTable() {
