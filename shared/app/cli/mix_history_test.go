@@ -93,6 +93,7 @@ func (m *mix) fork(f *feed) bool {
 	m.must("fork", f.name, name, "--at", m.position(f, commit))
 	fork := f.clone()
 	maps.DeleteFunc(fork.history, func(later api.CommitNum, _ table) bool { return later > commit })
+	maps.DeleteFunc(fork.schemas, func(later api.CommitNum, _ string) bool { return later > commit })
 	fork.name, fork.rows, fork.parent, fork.base, fork.output = name, maps.Clone(f.history[commit]), f.id, commit, nil
 	m.feeds = append(m.feeds, fork)
 
@@ -103,10 +104,15 @@ func (m *mix) fork(f *feed) bool {
 	return true
 }
 
-// merge changes a fork, and merges it into its parent.
+// merge changes a fork, and merges it into its parent. A feed that has no parent is forked first.
 func (m *mix) merge(fork *feed) bool {
 	parent := m.find(func(f *feed) bool { return f.id == fork.parent })
-	if parent == nil || parent.trimmed || fork.trimmed {
+	if parent == nil {
+		m.fork(fork)
+		m.check()
+		parent, fork = fork, m.feeds[len(m.feeds)-1]
+	}
+	if parent.trimmed || fork.trimmed {
 		return false
 	}
 	m.put(fork, pick(m, keys))
@@ -151,7 +157,7 @@ func (m *mix) wait(*feed) bool {
 	m.clock.Advance(overAMonth)
 	m.work(app.Sealer, app.Janitor)
 	for _, f := range m.feeds {
-		f.old = f.head
+		f.old, f.held = f.head, nil
 		m.must("verify", f.name)
 	}
 	return true

@@ -51,8 +51,10 @@ type feed struct {
 	id       string // the server's, once it has been checked
 	rows     table
 	head     api.CommitNum
-	history  map[api.CommitNum]table // the table at the commits that ended a step
+	history  map[api.CommitNum]table  // the table at the commits that ended a step
+	schemas  map[api.CommitNum]string // what the server showed at them, which a fork and a restore must show too
 	heritage *heritage
+	held     *heldLoad // nil if none waits
 
 	floor     api.CommitNum // the server's
 	mayLose   api.CommitNum // the highest that the floor may be
@@ -73,12 +75,17 @@ type heritage struct {
 }
 
 func newFeed(name string) *feed {
-	return &feed{name: name, rows: table{}, history: map[api.CommitNum]table{}, heritage: &heritage{map[string]int{}, map[string]bool{}}}
+	return &feed{
+		name: name, rows: table{}, history: map[api.CommitNum]table{}, schemas: map[api.CommitNum]string{},
+		heritage: &heritage{map[string]int{}, map[string]bool{}},
+	}
 }
 
+// clone returns what a fork or a backup takes of a feed.
 func (f *feed) clone() *feed {
 	c := *f
 	c.rows, c.history = maps.Clone(f.rows), map[api.CommitNum]table{}
+	c.schemas, c.held = maps.Clone(f.schemas), nil
 	for commit, rows := range f.history {
 		c.history[commit] = maps.Clone(rows)
 	}
@@ -119,6 +126,7 @@ func (m *mix) check() {
 			m.Fatalf("the floor of %s is %d, and nothing allows more than %d", f.name, f.floor, f.mayLose)
 		}
 		m.checkTable(f.rows, f.name)
+		m.checkSchema(f)
 		if m.oneIn(2) {
 			m.checkEarlier(f, pick(m, f.readable()))
 		}
@@ -126,6 +134,15 @@ func (m *mix) check() {
 			m.checkTable(f.output.rows, outputOf(f))
 		}
 	}
+}
+
+func (m *mix) checkSchema(f *feed) {
+	m.Helper()
+	shown := m.look(nil, "schema", "show", f.name).stdout
+	if before, seen := f.schemas[f.head]; seen && shown != before {
+		m.Fatalf("the schema of %s at commit %d is\n%s, and was\n%s", f.name, f.head, shown, before)
+	}
+	f.schemas[f.head] = shown
 }
 
 func (m *mix) checkEarlier(f *feed, commit api.CommitNum) {

@@ -36,7 +36,7 @@ const (
 )
 
 // step is one thing that a user does to a feed. It runs commands, and changes the model as the manual says they change the feeds.
-// It returns false if it did not get to its point, as a merge does not in a feed that is no fork.
+// It returns false if it did not get to its point, as a merge does not that meets a conflict.
 type step struct {
 	name   string
 	weight int
@@ -55,13 +55,19 @@ var steps = []step{
 	{"delete and make again", 1, (*mix).replace},
 	{"replace under a load", 1, (*mix).replaceUnderALoad},
 
+	{"break a check", 2, (*mix).breakACheck},
+	{"break a check of the table", 1, (*mix).breakATableCheck},
+	{"set a bad row aside", 1, (*mix).loadWithRejects},
+	{"hold a load", 3, (*mix).hold},
+	{"review a load", 3, (*mix).review},
+
 	{"read the history", 3, (*mix).readHistory},
 	{"read it as an Iceberg table", 3, (*mix).readIceberg},
 	{"revert", 2, (*mix).revert},
 	{"undo one commit", 2, (*mix).undo},
 	{"give a bad position", 1, (*mix).giveBadPosition},
 	{"fork", 3, (*mix).fork},
-	{"merge", 4, (*mix).merge},
+	{"merge", 3, (*mix).merge},
 	{"set retention", 2, (*mix).setRetention},
 	{"compact", 1, (*mix).compact},
 	{"trim", 1, (*mix).trim},
