@@ -110,7 +110,7 @@ const (
 	RefusedColumns    RefusalCause = "columns"     // it has other columns
 	RefusedChecks     RefusalCause = "checks"      // it breaks the schema's types or checks
 	RefusedTotal      RefusalCause = "total"       // its last row looks like a total or a trailer
-	RefusedCutShort   RefusalCause = "cut_short"   // it has lost its final line end
+	RefusedCutShort   RefusalCause = "cut_short"   // it has lost its final line end, or its footer
 	RefusedAllChanged RefusalCause = "all_changed" // it changes every row
 	RefusedOlder      RefusalCause = "older"       // it has older versions of rows
 	RefusedDate       RefusalCause = "date"        // it has no business date, or one that has passed

@@ -75,7 +75,7 @@ func (c *cli) takeBackup(place backup.Place, take func(progress func(int64)) ([]
 	err = errors.Join(err, newPrinter(c, takenView).print(taken...))
 	for _, feed := range taken {
 		if feed.OpenStreams > 0 {
-			c.notef("%s has %d open explicit streams, whose records are not in the backup.", feed.Feed, feed.OpenStreams)
+			c.notef("%s has %d open explicit streams or held loads, whose records are not in the backup.", feed.Feed, feed.OpenStreams)
 		}
 	}
 	c.notef("Backup %d is in %s. It has no open explicit streams, tokens or webhook secrets.", taken[0].Backup, place.Path(""))

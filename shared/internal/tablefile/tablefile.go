@@ -40,6 +40,12 @@ type Reader interface {
 	Notes() []string
 }
 
+// A Footer holds back the lines that --skip-footer leaves out.
+type Footer interface {
+	// ReleaseFooter is for after io.EOF. It lets those lines be read as rows.
+	ReleaseFooter()
+}
+
 // Options tell a [Reader] what it cannot see in the file.
 type Options struct {
 	api.Reading

@@ -49,6 +49,7 @@ func open(file *load.File, content *unpacked, options tablefile.Options, formatW
 	case tablefile.XLSX:
 		var book io.Closer
 		file.Rows, book, err = xlsx.NewReader(content.archive, options)
+		file.Footer, _ = file.Rows.(tablefile.Footer)
 		content.closers = append(content.closers, book)
 	case tablefile.Parquet:
 		file.Rows, err = parquet.NewReader(content.spooled, options)
@@ -74,7 +75,8 @@ func openText(file *load.File, raw *bufio.Reader, options tablefile.Options, for
 	file.Text = decoded
 	var lines io.Reader = decoded
 	if options.SkipFooter > 0 {
-		lines = csv.SkipFooter(lines, options.SkipFooter)
+		skipper := csv.SkipFooter(lines, options.SkipFooter)
+		lines, file.Footer = skipper, skipper
 	}
 	in := bufio.NewReaderSize(lines, tablefile.SampleBytes)
 	sample, err := text.Peek(in, tablefile.SampleBytes)

@@ -48,7 +48,7 @@ func (j Job) guard(s signs) error {
 			"may be an older dump: %s", s.older, forceCure)
 	case changesAll && !j.AcceptColumns && j.MaxChanged != "100%":
 		return tablefile.Refuse(api.RefusedAllChanged, 0, "the file would change every one of the %d rows that it shares with the feed: "+
-			"--hold and `sealfeed review show --summary` tell in which columns, and --ignore leaves out one that differs in each file; "+
+			"--hold --force and `sealfeed review show --summary` tell in which columns, and --ignore leaves out one that differs in each file; "+
 			"give --max-changed 100%% if that is usual, or --accept-columns or --force for this once", s.Changed)
 	}
 	return nil

@@ -136,7 +136,7 @@ func (l *loader) next(ctx context.Context) (r row, err error) {
 		if errors.Is(err, io.EOF) {
 			l.result.Rows, l.result.Notes = l.reader.rows, l.reader.Notes()
 			l.result.Format, l.result.Columns = l.reader.file.Format, l.reader.mapper.columns
-			err = cmp.Or(l.checkLastRow(ctx), err)
+			err = cmp.Or(l.checkEnd(ctx), err)
 		}
 		return r, err
 	}

@@ -43,7 +43,8 @@ type File struct {
 	Format  tablefile.Format
 	Rows    tablefile.Reader
 	Records RecordReader
-	Text    Text // nil unless the format is text
+	Text    Text             // nil unless the format is text
+	Footer  tablefile.Footer // nil if the file can have none
 	Close   func()
 }
 
@@ -55,6 +56,7 @@ type RecordReader interface {
 // Text tells what has been seen of a file's text so far.
 type Text interface {
 	EndsLine() bool
+	MisreadsUTF8() bool
 }
 
 // Reader reads a file's rows as records.
@@ -179,6 +181,23 @@ func (r *Reader) isLastOfTable() bool {
 	}
 	_, err := t.Next()
 	return errors.Is(err, io.EOF)
+}
+
+// footerKey returns the key that the first line of the footer would have as a row, if any. It is for after io.EOF.
+func (r *Reader) footerKey() (key string, line int) {
+	if r.file.Footer == nil || r.reading().SkipFooter == 0 {
+		return "", 0
+	}
+	r.file.Footer.ReleaseFooter()
+	row, err := r.file.Rows.Next()
+	if err != nil {
+		return "", 0
+	}
+	record, err := r.mapper.record(row)
+	if err != nil {
+		return "", 0
+	}
+	return record.Key, row.Line
 }
 
 // Notes tells what the reader has had to assume so far, for a person to check.

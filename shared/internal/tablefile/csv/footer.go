@@ -8,8 +8,8 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
-// footerSkipper is a reader of text that holds back its last lines, not counting blank ones.
-type footerSkipper struct {
+// FooterSkipper is a reader of text that holds back its last lines, not counting blank ones.
+type FooterSkipper struct {
 	in    cellReader
 	lines int
 	held  []byte
@@ -18,11 +18,14 @@ type footerSkipper struct {
 }
 
 // SkipFooter returns text without its last lines, not counting blank ones.
-func SkipFooter(text io.Reader, lines int) io.Reader {
-	return &footerSkipper{in: cellReader{in: bufio.NewReader(text)}, lines: lines}
+func SkipFooter(text io.Reader, lines int) *FooterSkipper {
+	return &FooterSkipper{in: cellReader{in: bufio.NewReader(text)}, lines: lines}
 }
 
-func (f *footerSkipper) Read(p []byte) (int, error) {
+// ReleaseFooter is for after the end of the text, and makes the lines that were held back follow it.
+func (f *FooterSkipper) ReleaseFooter() { f.ready, f.held = f.held, nil }
+
+func (f *FooterSkipper) Read(p []byte) (int, error) {
 	for len(f.ready) == 0 {
 		line, err := f.in.readLine()
 		if err != nil {

@@ -165,6 +165,18 @@ func (t *Reader) looksLikeHeader(cells [][]byte) bool {
 	return 2*named >= len(cells)
 }
 
+// ReleaseFooter lets the rows be read that the grid has left out at its end, if it does that itself.
+func (t *Reader) ReleaseFooter() {
+	if footer, ok := t.in.(tablefile.Footer); ok {
+		footer.ReleaseFooter()
+	}
+}
+
+// LastRowStandsOut reports whether the last row had a single value, in a table whose other rows all have more.
+func (t *Reader) LastRowStandsOut() bool {
+	return t.filled == 1 && t.leastFilledAbove > 1 && len(t.row.Names) > 2
+}
+
 // Notes says what was left out.
 func (t *Reader) Notes() []string {
 	var notes []string

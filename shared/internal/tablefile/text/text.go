@@ -47,6 +47,8 @@ type Reader struct {
 	lines   int    // line ends decoded so far
 	last    byte   // of the text so far
 	afterCR bool
+
+	fitsUTF8, breaksUTF8 bool // some characters beyond ASCII of a file in another encoding
 }
 
 // NewReader takes the encoding from a byte order mark, else from name. Without either the text must be UTF-8 or UTF-16.
@@ -134,6 +136,10 @@ func (t *Reader) fill() error {
 		return io.EOF
 	}
 	size, used, fault := t.decode(raw)
+	if t.decoder != encoding.UTF8Validator && !t.breaksUTF8 {
+		whole := bytes.Trim(raw[:used], string(utf8.RuneError)) // A character may span two chunks.
+		t.fitsUTF8, t.breaksUTF8 = t.fitsUTF8 || utf8.RuneCount(whole) < len(whole), !utf8.Valid(whole)
+	}
 	_, _ = t.in.Discard(used) // They are in its buffer.
 	if t.ready = t.endLines(t.buffer[:size]); len(t.ready) > 0 {
 		t.lines, t.last = t.lines+bytes.Count(t.ready, newline), t.ready[len(t.ready)-1]
@@ -189,3 +195,6 @@ func Peek(in *bufio.Reader, n int) ([]byte, error) {
 
 // EndsLine reports whether the text so far ends in a line end.
 func (t *Reader) EndsLine() bool { return t.last == '\n' }
+
+// MisreadsUTF8 reports whether the text so far is valid UTF-8 beyond ASCII, and has been decoded as something else.
+func (t *Reader) MisreadsUTF8() bool { return t.fitsUTF8 && !t.breaksUTF8 }

@@ -165,6 +165,9 @@ func (g *sheetGrid) sample() []grid.SampleRow {
 	return sample
 }
 
+// ReleaseFooter lets the rows that were left out at the end be read.
+func (g *sheetGrid) ReleaseFooter() { g.footer = 0 }
+
 func (g *sheetGrid) Next() ([][]byte, int, error) {
 	if err := g.readAhead(1); err != nil {
 		return nil, 0, err
