@@ -111,8 +111,17 @@ func (c *conformer) repeats(column int, given, stored jsontext.Value) bool {
 	case c.dialect.isNew && c.schema.Types[column].Kind.IsNumber():
 		return false // The same text now has another meaning.
 	}
-	isWritten := c.dialect.IsText && tablefile.IsWrittenAs(table.Text(stored), table.Text(given)) && !table.IsNull(given)
+	isWritten := c.dialect.IsText && c.isWrittenAs(table.Text(stored), table.Text(given)) && !table.IsNull(given)
 	return (isWritten || bytes.Equal(given, stored)) && c.checker.Cell(column, stored) == nil
+}
+
+func (c *conformer) isWrittenAs(text, read []byte) bool {
+	if last := len(read) - 1; c.dialect.keepsQuotes && last > 0 && read[0] == '"' && read[last] == '"' {
+		// Only the quotes that CSV needs: a vendor's new ones around plain text are a change.
+		inner := bytes.ReplaceAll(read[1:last], []byte(`""`), []byte(`"`))
+		return tablefile.IsWrittenAs(text, inner) && (bytes.ContainsRune(text, '"') || !bytes.Equal(text, inner))
+	}
+	return tablefile.IsWrittenAs(text, read)
 }
 
 func (c *conformer) plain(column int, cell jsontext.Value) (jsontext.Value, *table.Misfit) {

@@ -12,6 +12,7 @@ import (
 type dialects struct {
 	table.Dialect
 	isNew             bool // the numbers' dialect is not the one that the feed has saved for the format
+	keepsQuotes       bool // a cell is read with the quotes around it
 	dated, newlyDated []string
 	formats           []table.DateFormat // of each dated column
 }
@@ -21,6 +22,8 @@ func newDialects(format tablefile.Format, reading api.Reading, saved api.Import)
 	d := dialects{
 		Dialect: table.Dialect{DecimalComma: reading.DecimalComma, ThousandsComma: reading.ThousandsComma, IsText: format.HasOnlyText()},
 		isNew:   (reading.DecimalComma && !before.DecimalComma) || (reading.ThousandsComma && !before.ThousandsComma),
+
+		keepsQuotes: reading.Quote == api.QuoteNone,
 	}
 	for _, rule := range reading.DateFormat.Strings() {
 		column, text := api.SplitRename(rule)
