@@ -39,18 +39,26 @@ type LetterSource struct {
 	Subscription, SubscriptionID string
 }
 
-// NewDeadLetter returns the record to append to a dead-letter feed in place of one that a subscription could not
+// NewDeadLetter is [LetterSource.Letter] for a source whose ids are not known.
+func NewDeadLetter(r Record, feed, subscription, cause string) (Record, error) {
+	return LetterSource{Feed: feed, Subscription: subscription}.Letter(r, cause)
+}
+
+// Letter returns the record to append to a dead-letter feed in place of one that a subscription could not
 // handle. It fails only if the record is so near a limit that it has no room for six more headers.
-func NewDeadLetter(r Record, from LetterSource, cause string) (Record, error) {
+func (s LetterSource) Letter(r Record, cause string) (Record, error) {
 	letter := Record{
 		Key: r.Key, Version: r.Version, HasVersion: r.Key != "",
 		Form: r.Form, Value: r.Value, Fingerprint: r.Fingerprint, Headers: map[string]string{},
 	}
 	maps.Copy(letter.Headers, r.Headers)
-	letter.Headers[HeaderFeed] = from.Feed
-	letter.Headers[HeaderFeedID] = from.FeedID
-	letter.Headers[HeaderSubscription] = from.Subscription
-	letter.Headers[HeaderSubscriptionID] = from.SubscriptionID
+	letter.Headers[HeaderFeed] = s.Feed
+	letter.Headers[HeaderSubscription] = s.Subscription
+	for name, id := range map[string]string{HeaderFeedID: s.FeedID, HeaderSubscriptionID: s.SubscriptionID} {
+		if letter.Headers[name] = id; id == "" {
+			delete(letter.Headers, name)
+		}
+	}
 	letter.Headers[HeaderOffset] = strconv.FormatInt(int64(r.Offset), 10)
 	letter.Headers[HeaderError] = ""
 

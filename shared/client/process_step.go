@@ -90,7 +90,7 @@ func (p *processor) setAside(failure *RecordError, end api.Position) (step, erro
 	if p.failures++; p.failures >= api.MaxFailuresInARow {
 		return step{}, fmt.Errorf("%d records in a row have failed, so the fault is probably not in them; the last: %w", p.failures, failure)
 	}
-	letter, err := api.NewDeadLetter(failure.Record, p.source, failure.Err.Error())
+	letter, err := p.source.Letter(failure.Record, failure.Err.Error())
 	if err != nil {
 		return step{}, fmt.Errorf("%w; it has no room for a dead letter's headers: %w", failure, err)
 	}

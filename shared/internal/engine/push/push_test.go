@@ -240,7 +240,7 @@ func TestAHundredRejectionsInARowPauseThePush(t *testing.T) {
 func TestARedriveSendsOnlyItsOwnDeadLettersEvenAfterATrim(t *testing.T) {
 	w := newWorld(t, api.PushSettings{DeadLetter: "dead", MaxAttempts: 1})
 	w.answer = rejectX
-	foreign, err := api.NewDeadLetter(api.Record{Key: "y"}, api.LetterSource{Feed: "f", Subscription: "another"}, "")
+	foreign, err := api.NewDeadLetter(api.Record{Key: "y"}, "f", "another", "")
 	w.ok(nil, err)
 	w.ok(w.Writer.Append(t.Context(), ingest.Batch{Feed: "dead", Records: []api.Record{foreign}}))
 	w.commit("ax")

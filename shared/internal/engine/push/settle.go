@@ -82,7 +82,7 @@ func (d *Dispatcher) apply(ctx context.Context, c claim, response Response, fail
 // setAside appends a claim's one record to the dead-letter feed, in the transaction that moves past it.
 func (d *Dispatcher) setAside(ctx context.Context, c claim, cause string) (settled catalog.Push, err error) {
 	rejected := c.page.records[0]
-	letter, err := api.NewDeadLetter(rejected, c.source, cause)
+	letter, err := c.source.Letter(rejected, cause)
 	if err != nil {
 		return d.releaseFailed(ctx, c, nil, func(e *subscription.Editor) error {
 			pause(e, fmt.Sprintf("%s to offset %d, which has no room for a dead letter's headers", cause, rejected.Offset))
