@@ -10,6 +10,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/client"
 	"github.com/sealfeed/sealfeed/shared/internal/connector/postgres"
+	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
 
 func (c *cli) cdcCommand() *cobra.Command {
@@ -124,7 +125,7 @@ func (p *cdcProgress) Notice(text string) { p.cli.notef("%s", text) }
 func (p *cdcProgress) Copying(table string, rows, estimate int64, done bool) {
 	switch {
 	case done:
-		p.cli.notef("Read all %d rows of %s.", rows, table)
+		p.cli.notef("Read %s of %s.", tablefile.Counted(rows, "row"), table)
 	case rows == 0:
 		p.lastLine = time.Now()
 	case time.Since(p.lastLine) >= 2*time.Second:

@@ -22,6 +22,9 @@ type tableName struct {
 
 func (n tableName) String() string { return n.Schema + "." + n.Name }
 
+// asSource is the name of the source of its feed.
+func (n tableName) asSource() string { return "PostgreSQL table " + n.String() }
+
 // choice is the tables that a slot mirrors. The source stores it, as JSON.
 type choice struct {
 	Schemas    []string        `json:"schemas,omitempty"`

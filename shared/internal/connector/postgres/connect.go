@@ -2,8 +2,11 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -49,7 +52,7 @@ func parseDSN(dsn string) (*pgx.ConnConfig, error) {
 func connect(ctx context.Context, config *pgx.ConnConfig) (*pgx.Conn, error) {
 	db, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
-		return nil, fmt.Errorf("connect to PostgreSQL: %w", err)
+		return nil, fmt.Errorf("connect to PostgreSQL: %w", connectError{err})
 	}
 	return db, nil
 }
@@ -59,9 +62,24 @@ func connectForReplication(ctx context.Context, config *pgx.ConnConfig) (*pgconn
 	replication.RuntimeParams["replication"] = "database"
 	conn, err := pgconn.ConnectConfig(ctx, replication)
 	if err != nil {
-		return nil, fmt.Errorf("connect to PostgreSQL for replication: %w", err)
+		return nil, fmt.Errorf("connect to PostgreSQL for replication: %w", connectError{err})
 	}
 	return conn, nil
+}
+
+// connectError says in one line what the library says in a line for each try.
+type connectError struct{ error }
+
+func (e connectError) Unwrap() error { return e.error }
+
+func (e connectError) Error() string {
+	lines := strings.Split(e.error.Error(), "\n\t")
+	// A try with TLS comes first by default, and is not the cause if the next one had an answer.
+	if _, answered := errors.AsType[*pgconn.PgError](e.error); answered {
+		lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasSuffix(line, "server refused TLS connection") })
+	}
+	lines = slices.Compact(lines)
+	return strings.TrimSpace(lines[0] + " " + strings.Join(lines[1:], "; "))
 }
 
 // cleanupContext allows a little time to tidy up, even after an interruption.

@@ -96,7 +96,7 @@ func (m *mirrored) store(ctx context.Context, p position, commit mirror.Commit) 
 	if err != nil {
 		return 0, err
 	}
-	commit.Source.Name, commit.Source.Position = "PostgreSQL table "+m.name.String(), string(text)
+	commit.Source.Name, commit.Source.Position = m.name.asSource(), string(text)
 	sealed, err := m.feed.Seal(ctx, commit)
 	if err != nil {
 		return 0, err

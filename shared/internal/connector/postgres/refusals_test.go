@@ -154,7 +154,7 @@ func TestTheCommandLine(t *testing.T) {
 	exits(2, "", "--table")
 	exits(2, r.dsn("postgres"), "--dsn")
 	exits(1, "--table a=used", "already has records")
-	exits(0, "--table a --table b=people", `{"table":"public.a","feed":"public.a","copied":1,"changes":0,`, "Read all 1 rows of public.a")
+	exits(0, "--table a --table b=people", `{"table":"public.a","feed":"public.a","copied":1,"changes":0,`, "Read 1 row of public.a")
 	exits(1, "--table a", "also carries public.b", "DROP TABLE public.b")
 	exits(1, "--table a --slot other", "not through the slot other")
 	exits(0, "--table a --check")

@@ -43,7 +43,7 @@ func Sync(ctx context.Context, server *client.Client, config SyncConfig) ([]mirr
 		if err != nil {
 			return nil, nil, err
 		}
-		t := &target{db: db, feeds: feeds, adopt: config.Adopt}
+		t := &target{db: db, server: server, feeds: feeds, adopt: config.Adopt}
 		disconnect := func() { hangUp(ctx, db.PgConn()) }
 		if err := t.nameTables(ctx, config.Feeds); err != nil {
 			disconnect()
@@ -55,10 +55,11 @@ func Sync(ctx context.Context, server *client.Client, config SyncConfig) ([]mirr
 
 // target is a database that feeds are kept in.
 type target struct {
-	db    *pgx.Conn
-	feeds []string
-	names []tableName // of their tables
-	adopt bool
+	db     *pgx.Conn
+	server *client.Client
+	feeds  []string
+	names  []tableName // of their tables
+	adopt  bool
 }
 
 // The bookmarks have a schema of their own, so that they are not among the user's tables. A regclass follows its table through a
@@ -192,6 +193,7 @@ func (t *target) readTables(ctx context.Context, tx pgx.Tx) (tables []mirror.Tab
 			LEFT JOIN `+bookmarks+` p ON p.relation::oid = c.oid
 		ORDER BY named.place`, schemas, names) // The rows carry the error.
 	var kind, filledFrom, stored string
+	var foreign []foreignTable
 	_, err = pgx.ForEachRow(rows, []any{&kind, &filledFrom, &stored}, func() error {
 		table := &targetTable{tx: tx, name: t.names[len(tables)], feed: t.feeds[len(tables)], exists: kind != ""}
 		tables = append(tables, table)
@@ -200,14 +202,57 @@ func (t *target) readTables(ctx context.Context, tx pgx.Tx) (tables []mirror.Tab
 			return refusef("%s is not a table: choose another name with %s=TABLE", table.name, table.feed)
 		case filledFrom == table.feed:
 			return json.Unmarshal([]byte(stored), &table.bookmark)
-		case !table.exists || t.adopt:
-			return nil
-		case filledFrom != "":
-			return refusef("the table %s is kept equal to the feed %s: to replace its rows by those of %s, run once with --adopt",
-				table.name, filledFrom, table.feed)
+		case table.exists:
+			foreign = append(foreign, foreignTable{table, filledFrom})
 		}
-		return refusef("the table %s was not made by a sync: choose another with %s=TABLE, or replace its rows by running once with --adopt",
-			table.name, table.feed)
+		return nil
 	})
-	return tables, err
+	if err != nil {
+		return nil, err
+	}
+	for _, table := range foreign {
+		if err := t.checkAdoption(ctx, table); err != nil {
+			return nil, err
+		}
+	}
+	return tables, nil
+}
+
+// foreignTable is a table that no sync has filled from its feed.
+type foreignTable struct {
+	*targetTable
+	filledFrom string // another feed, if any
+}
+
+func (t *target) checkAdoption(ctx context.Context, table foreignTable) error {
+	switch isSource, err := t.isSourceOfFeed(ctx, table.targetTable); {
+	case err != nil:
+		return err
+	case isSource:
+		return refusef("the table %s is the one that the feed %s mirrors: give another database with --dsn, or another table with %[2]s=TABLE",
+			table.name, table.feed)
+	case t.adopt:
+		return nil
+	case table.filledFrom != "":
+		return refusef("the table %s is kept equal to the feed %s: to replace its rows by those of %s, run once with --adopt",
+			table.name, table.filledFrom, table.feed)
+	}
+	return refusef("the table %s was not made by a sync: choose another with %s=TABLE, or replace its rows by running once with --adopt",
+		table.name, table.feed)
+}
+
+// isSourceOfFeed reports whether a table is being mirrored in its own feed. A copy of the cluster has the same ids, but not the slot.
+func (t *target) isSourceOfFeed(ctx context.Context, table *targetTable) (isSource bool, _ error) {
+	feed, err := t.server.Feed(table.feed).Describe(ctx)
+	if err != nil {
+		return false, err
+	}
+	var p position
+	if isNamesake := feed.Source.Name == table.name.asSource() && json.Unmarshal([]byte(feed.Source.Position), &p) == nil; !isNamesake {
+		return false, nil
+	}
+	err = table.tx.QueryRow(ctx, `
+		SELECT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1 AND database = current_database()
+			AND (SELECT system_identifier FROM pg_control_system()) || '/' || datoid = $2)`, p.Slot, p.Database).Scan(&isSource)
+	return isSource, err
 }

@@ -108,6 +108,30 @@ func TestSyncOfMirroredTables(t *testing.T) {
 	}
 }
 
+func TestSyncSparesTheMirroredTable(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	second := r.secondDatabase()
+	const create = `CREATE TABLE t (id int PRIMARY KEY, n int)`
+	r.sql(create, `INSERT INTO t VALUES (1, 1)`)
+	r.run(r.wholeSchema())
+	r.sql(`INSERT INTO t VALUES (2, 2)`)
+	for _, adopt := range []bool{false, true} {
+		contains(t, "a sync to the source", fmt.Sprint(r.trySync(adopt, "public.t")), "the one that the feed public.t mirrors")
+	}
+	r.equal("the source's rows", r.rowsOf("id, pg_typeof(n)", "t"), "(1,integer)", "(2,integer)")
+
+	second.sql(create)
+	ok(t, second.trySync(true, "public.t"))
+	r.equal("the rows of its namesake", second.rowsOf("id, n", "t"), "(1,1)")
+
+	_, err := Sync(t.Context(), r.server, SyncConfig{DSN: r.dsn("absent"), Feeds: []string{"public.t"}, Notice: r.Notice})
+	contains(t, "a sync by no role", fmt.Sprint(err), `role "absent" does not exist`)
+	if text := fmt.Sprint(err); strings.Contains(text, "\n") || strings.Contains(text, "TLS") {
+		t.Errorf("the error has more than its cause: %q", text)
+	}
+}
+
 func TestSyncOfLoadedFeeds(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
