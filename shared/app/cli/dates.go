@@ -156,6 +156,10 @@ func (c *cli) resolveBound(ctx context.Context, server *client.Client, feed func
 		return string(at)
 	case page.Commit == 0:
 		c.notef("%s is commit 0, the start of the feed: it has no commit before %s.", text, shown)
+		// Only a remark is lost if this fails.
+		if described, _ := server.Feed(feed()).Describe(ctx); described.AsOf != "" {
+			c.notef("That goes by when the commits were made. For the business date, give asof:%s.", t.Format(time.DateOnly))
+		}
 	default:
 		c.notef("%s is commit %d, the last before %s.", text, page.Commit, shown)
 	}

@@ -26,9 +26,9 @@ https://, http:// or s3:// is fetched.
 
 The file is CSV, TSV, NDJSON, a JSON array, an .xlsx workbook or Parquet, perhaps in gzip, zstd or zip.
 
-The first load infers each column's type, and shows the types. From then on a cell that does not fit refuses the file,
-and cells that are equal by type, such as 12 and 12.0, are no change. So does a cell that fails a check, and a file
-that looks cut short or ends in a total. A load that is held for review exits with 3.
+The first load infers each column's type, and shows the types. From then on cells that are equal by type, such as
+12 and 12.0, are no change. A file is refused if a cell does not fit its type or fails a check (see schema set), or if
+it looks cut short or ends in a total. A load that is held for review exits with 3.
 
 --as-of gives the commit a business date, and --as-of-name takes that from each file's name. Several files are loaded in
 order of their dates, a commit each, until one is refused. Those that the feed already has are skipped.
@@ -50,10 +50,18 @@ loads and the S3 inbox need no flags. Changing them needs the admin scope. --for
 			return err
 		}
 		feed, files := server.Feed(args[0]), args[1:]
-		if len(files) > 1 {
-			return c.loadSeveral(ctx, cmd, feed, files, &f)
+		var rejects *export.Rejects
+		if f.rejects != "" {
+			var err error
+			if rejects, err = newRejects(ctx, f.rejects, files); err != nil {
+				return err
+			}
+			defer rejects.Close()
 		}
-		result, err := c.loadOne(ctx, feed, files[0], &f)
+		if len(files) > 1 {
+			return c.loadSeveral(ctx, cmd, feed, files, &f, rejects)
+		}
+		result, err := c.loadOne(ctx, feed, files[0], &f, rejects)
 		if err != nil {
 			return err
 		}
@@ -85,7 +93,7 @@ func prepareLoad(ctx context.Context, feed *client.Feed, f *loadFlags) (*load.Pl
 	return plan, target, err
 }
 
-func (c *cli) loadOne(ctx context.Context, feed *client.Feed, location string, f *loadFlags) (load.Result, error) {
+func (c *cli) loadOne(ctx context.Context, feed *client.Feed, location string, f *loadFlags, rejects *export.Rejects) (load.Result, error) {
 	plan, target, err := prepareLoad(ctx, feed, f)
 	if err != nil {
 		return load.Result{}, err
@@ -99,22 +107,19 @@ func (c *cli) loadOne(ctx context.Context, feed *client.Feed, location string, f
 	if location == "-" && job.AsOfName && job.AsOf == "" {
 		return load.Result{}, usagef("standard input has no name to take a date from: give --as-of DATE")
 	}
-	if f.rejects != "" {
-		rejects, err := newRejects(ctx, f.rejects, location)
-		if err != nil {
-			return load.Result{}, err
-		}
-		defer rejects.Close()
+	if rejects != nil {
 		job.Rejects = rejects
 	}
 	return c.loadFile(ctx, location, job, func(file load.Source, job load.Job) (load.Result, error) { return plan.Load(ctx, target, file, job) })
 }
 
-func newRejects(ctx context.Context, path, loaded string) (*export.Rejects, error) {
-	old, oldErr := os.Stat(path)
-	input, inputErr := os.Stat(loaded)
-	if oldErr == nil && inputErr == nil && os.SameFile(old, input) {
-		return nil, usagef("--rejects would replace the file that is being loaded")
+func newRejects(ctx context.Context, path string, loaded []string) (*export.Rejects, error) {
+	if old, err := os.Stat(path); err == nil {
+		for _, file := range loaded {
+			if input, err := os.Stat(file); err == nil && os.SameFile(old, input) {
+				return nil, usagef("--rejects would replace the file that is being loaded")
+			}
+		}
 	}
 	return export.NewRejects(ctx, path)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/client"
+	"github.com/sealfeed/sealfeed/shared/internal/connector/export"
 	"github.com/sealfeed/sealfeed/shared/internal/connector/fetch"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/load"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
@@ -21,8 +22,10 @@ type datedFile struct {
 }
 
 // loadSeveral loads files in order of their dates, and prints a line as each is done.
-func (c *cli) loadSeveral(ctx context.Context, cmd *cobra.Command, feed *client.Feed, locations []string, f *loadFlags) error {
-	for _, flag := range []string{"as-of", "rejects", "dry-run"} {
+func (c *cli) loadSeveral(
+	ctx context.Context, cmd *cobra.Command, feed *client.Feed, locations []string, f *loadFlags, rejects *export.Rejects,
+) error {
+	for _, flag := range []string{"as-of", "dry-run"} {
 		if cmd.Flags().Changed(flag) {
 			return usagef("--%s goes with one file, and there are %d", flag, len(locations))
 		}
@@ -38,11 +41,17 @@ func (c *cli) loadSeveral(ctx context.Context, cmd *cobra.Command, feed *client.
 	if err != nil {
 		return err
 	}
-	lines := newPrinter(c, loadedFileView)
+	lines := newPrinter(c, loadedFileView(rejects != nil))
+	for _, file := range files {
+		lines.table.widen(harmless(shorten(file.name)))
+	}
 	var outcome load.Result
 	var loaded int
 	for i, file := range files {
-		result, err := c.loadOne(ctx, feed, file.location, f)
+		if rejects != nil {
+			rejects.File = harmless(file.name)
+		}
+		result, err := c.loadOne(ctx, feed, file.location, f, rejects)
 		if err == nil {
 			err = lines.print(loadedFile{File: harmless(file.name), Result: result})
 		}
@@ -87,11 +96,18 @@ type loadedFile struct {
 	load.Result
 }
 
-var loadedFileView = view[loadedFile]{
-	columns: []string{"FILE", "AS OF", "ROWS", "ADDED", "CHANGED", "DELETED", "COMMIT"},
-	cells: func(f loadedFile) []string {
-		return []string{
-			f.File, string(f.AsOf), number(f.Rows), number(f.Added), number(f.Changed), number(f.Deleted), commitOfLoad(f.Result, false),
+func loadedFileView(hasRejects bool) view[loadedFile] {
+	ifRejects := func(cell string) []string {
+		if hasRejects {
+			return []string{cell}
 		}
-	},
+		return nil
+	}
+	return view[loadedFile]{
+		columns: slices.Concat([]string{"FILE", "AS OF", "ROWS"}, ifRejects("REJECTED"), []string{"ADDED", "CHANGED", "DELETED", "COMMIT"}),
+		cells: func(f loadedFile) []string {
+			return slices.Concat([]string{f.File, string(f.AsOf), number(f.Rows)}, ifRejects(number(f.Rejected)),
+				[]string{number(f.Added), number(f.Changed), number(f.Deleted), commitOfLoad(f.Result, false)})
+		},
+	}
 }

@@ -155,13 +155,18 @@ type textTable struct {
 }
 
 func (t *textTable) add(cells ...string) {
+	t.widen(cells...)
+	t.rows = append(t.rows, cells)
+}
+
+// widen makes room for a row that may come later.
+func (t *textTable) widen(cells ...string) {
 	for i, cell := range cells {
 		if i == len(t.widths) {
 			t.widths = append(t.widths, 0)
 		}
 		t.widths[i] = max(t.widths[i], uniseg.StringWidth(cell))
 	}
-	t.rows = append(t.rows, cells)
 }
 
 // take appends the rows that were added since the last call.

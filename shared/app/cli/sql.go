@@ -74,6 +74,8 @@ func (c *cli) runSQL(ctx context.Context, session *duckdb.Session, server *clien
 	_ = bar.Finish()
 	if errors.Is(err, duckdb.ErrNotSelect) {
 		return withHint(err, "For other statements, open DuckDB's shell with `sealfeed sql --feed NAME`, or pipe them into that.")
+	} else if e, ok := errors.AsType[*duckdb.Error](err); ok && strings.Contains(e.Message, `at or near "@`) {
+		return withHint(err, `A name with a position needs double quotes, as in "prices@history". Put the query in single ones.`)
 	} else if err != nil {
 		return err
 	}

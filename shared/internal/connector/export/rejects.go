@@ -22,14 +22,21 @@ import (
 // Rejects is a [load.RejectWriter] for a file of CSV, or of NDJSON if its name says so. The file is replaced once all the
 // rows are known, even if there are none, so that an earlier load's rows never pass for this one's.
 type Rejects struct {
+	// File, if it is set, is written with each row. Loads of several files set it in turn, and each adds to the rows before.
+	File string
+
 	ctx    context.Context
 	path   string
 	format tablefile.Format
 	spool  *scratch.File // of NDJSON
 	out    *bufio.Writer
+
+	columns   []string // of all the loads so far
+	isWritten bool     // whether the file has all of the spool
 }
 
 type rejectedRow struct {
+	File  string         `json:"file,omitzero"`
 	Line  int            `json:"line"`
 	Cause string         `json:"cause"`
 	Row   jsontext.Value `json:"row"`
@@ -61,7 +68,8 @@ func (r *Rejects) Add(_ []string, reject load.Reject) error {
 	for i, misfit := range reject.Misfits {
 		causes[i] = misfit.Error()
 	}
-	row := rejectedRow{Line: reject.Line, Cause: strings.Join(causes, "; "), Row: reject.Row}
+	r.isWritten = false
+	row := rejectedRow{File: r.File, Line: reject.Line, Cause: strings.Join(causes, "; "), Row: reject.Row}
 	if err := json.MarshalWrite(r.out, row, jsontext.AllowDuplicateNames(true)); err != nil {
 		return err
 	}
@@ -70,9 +78,26 @@ func (r *Rejects) Add(_ []string, reject load.Reject) error {
 
 // Finish implements [load.RejectWriter].
 func (r *Rejects) Finish(columns []string) error {
+	for _, name := range columns {
+		if !slices.Contains(r.columns, name) {
+			r.columns, r.isWritten = append(r.columns, name), false
+		}
+	}
+	if r.isWritten {
+		return nil
+	}
 	if err := r.out.Flush(); err != nil {
 		return err
 	}
+	if err := r.write(r.columns); err != nil {
+		return err
+	}
+	r.isWritten = true
+	_, err := r.spool.Seek(0, io.SeekEnd)
+	return err
+}
+
+func (r *Rejects) write(columns []string) error {
 	if _, err := r.spool.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
@@ -81,6 +106,9 @@ func (r *Rejects) Finish(columns []string) error {
 		return err
 	}
 	header := append([]string{tablefile.FreeName("line", columns), tablefile.FreeName("cause", columns)}, columns...)
+	if r.File != "" {
+		header = slices.Insert(header, 0, tablefile.FreeName("file", columns))
+	}
 	_, _, err := WriteRows(r.ctx, r.path, header, func(yield func([]string, error) bool) {
 		spooled := jsontext.NewDecoder(r.spool, jsontext.AllowDuplicateNames(true))
 		for {
@@ -103,5 +131,9 @@ func (row rejectedRow) cells(columns []string) []string {
 			}
 		}
 	}
-	return append([]string{strconv.Itoa(row.Line), row.Cause}, cells...)
+	cells = slices.Insert(cells, 0, strconv.Itoa(row.Line), row.Cause)
+	if row.File != "" {
+		cells = slices.Insert(cells, 0, row.File)
+	}
+	return cells
 }

@@ -138,6 +138,9 @@ func (l *loader) judgePast(err error) error {
 	const differs = "the file is not the one that was loaded for this date"
 	if fault, ok := errors.AsType[*tablefile.Error](err); ok {
 		reason, _, _ := strings.Cut(fault.Cause, ": ") // Its cures are for a file that can be loaded.
+		if len(fault.Counts) > 0 {
+			reason = fault.Cause + "; if it was loaded with --rejects, give that again"
+		}
 		return l.refuseOlder(fmt.Sprintf("%s (%s)", differs, reason))
 	} else if err != nil {
 		return err
