@@ -2683,7 +2683,7 @@ components:
         last_error: {type: string, description: Empty while it is active. It never holds the URL or a response's body.}
         next_attempt: {type: string, format: date-time, nullable: true, description: Only while it is retrying.}
         redriving: {type: boolean, description: Dead letters are waiting to be sent again.}
-        waiting: {type: integer, format: int64, description: How many.}
+        waiting: {type: integer, format: int64, description: How many dead letters are waiting to be sent again.}
     Push:
       type: object
       required: [url, mode, max_records, max_attempts, retry_ms, state, attempts, last_error, next_attempt, redriving]
