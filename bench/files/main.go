@@ -44,8 +44,8 @@ type step struct {
 	args     string
 	count    int // of the records, or else the rows or updated keys, that it must report
 	budgetMB int64
-	pace     time.Duration // if not 0, it may take at most so many times as long as the step before
-	quiet    bool          // it only prepares for another
+	pace     float64 // if not 0, it may take at most so many times as long as the step before
+	quiet    bool    // it only prepares for another
 }
 
 func steps(rows int) []step {
@@ -129,8 +129,8 @@ func run(program string, rows int, prepare func(dir string, rows int) ([]step, e
 		if peakMB(cmd.ProcessState) > s.budgetMB {
 			misses = append(misses, fmt.Errorf("%s: it took more than %d MB", s.args, s.budgetMB))
 		}
-		if s.pace > 0 && took > s.pace*before {
-			misses = append(misses, fmt.Errorf("%s: it took more than %d times as long as the step before", s.args, s.pace))
+		if s.pace > 0 && took.Seconds() > s.pace*before.Seconds() {
+			misses = append(misses, fmt.Errorf("%s: it took more than %v times as long as the step before", s.args, s.pace))
 		}
 		before = took
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/app"
 	"github.com/sealfeed/sealfeed/shared/client"
 	"github.com/sealfeed/sealfeed/shared/internal/connector/inbox"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/iceberg/refresh"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/push"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
@@ -184,6 +185,7 @@ func (s *stack) environment(function app.Function) *environment {
 	if err != nil {
 		panic(err)
 	}
+	refresh.Install(a.Engine, refresh.Options{})
 	return &environment{a, a.Handler(function), c.cpu}
 }
 
@@ -210,7 +212,7 @@ func (s *stack) takeUse() (total use) {
 }
 
 // produce makes so many appends at random moments, and returns how long each took. A record has the
-// time at which it was sent.
+// time at which it was sent. Each append stands for another producer's, so it has its own key, and shares no request.
 func (s *stack) produce(appends int, perSecond float64, batch int) []time.Duration {
 	random, took := rand.New(rand.NewPCG(2, 2)), make([]time.Duration, appends)
 	var running sync.WaitGroup
@@ -223,7 +225,7 @@ func (s *stack) produce(appends int, perSecond float64, batch int) []time.Durati
 		running.Go(func() {
 			if s.via == ViaQueue {
 				s.sendMessage(records)
-			} else if _, err := s.feed.Append(s.t.Context(), records); err != nil {
+			} else if _, err := s.feed.Append(s.t.Context(), records, client.IdempotencyKey(strconv.Itoa(i))); err != nil {
 				s.t.Error(err)
 			}
 			took[i] = time.Since(start)

@@ -112,11 +112,9 @@ func TestProgramsLinkOnlyWhatTheyNeed(t *testing.T) {
 		if strings.HasPrefix(dir, "functions/") {
 			unwanted[dir] = []string{"spf13/cobra", "bbolt", "jackc/"}
 		}
-		if strings.HasPrefix(dir, "functions/") && dir != "functions/importer" {
-			unwanted[dir] = append(unwanted[dir], "connector/fileload", "excelize", "x/text/encoding")
-		}
-		if strings.HasPrefix(dir, "functions/") && dir != "functions/importer" && dir != "functions/janitor" {
-			unwanted[dir] = append(unwanted[dir], "parquet-go", "twmb/avro")
+		// The janitor loads the inbox's files and writes Iceberg tables.
+		if strings.HasPrefix(dir, "functions/") && dir != "functions/janitor" {
+			unwanted[dir] = append(unwanted[dir], "connector/fileload", "excelize", "x/text/encoding", "parquet-go", "twmb/avro")
 		}
 	}
 	for dir, libraries := range unwanted {

@@ -136,9 +136,10 @@ func (p *process) stallEraser(actor uint64, read storage.Key) {
 }
 
 // outlivesItsFeed reports whether an item is one that erasures need even after a feed is deleted, since it may be restored.
+// So is a source's report, which belongs to no one feed: its connector goes on from it when a feed is made again.
 func outlivesItsFeed(item storage.Item) bool {
 	kind, _, _ := strings.Cut(item.Partition, "/")
-	return kind == "ledger" || kind == "outputs" || kind == "letters"
+	return kind == "ledger" || kind == "outputs" || kind == "letters" || kind == "source"
 }
 
 // observeErasure notes an erasure in the instant in which it is stored, and checks it in the one in which it is done.
