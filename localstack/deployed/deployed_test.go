@@ -121,7 +121,8 @@ func (s *stack) testIceberg(t *testing.T) {
 		sealfeed load shop.lake lake.csv --key id
 		sealfeed feed update shop.lake --iceberg 1h
 		sealfeed iceberg refresh shop.lake`)
-	request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, s.url+"/iceberg/v1/namespaces/shop/tables/lake", nil))(t)
+	// Without the stage's name in front, the emulator would answer from an Iceberg catalog of its own.
+	request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, s.url+"/$default/iceberg/v1/namespaces/shop/tables/lake", nil))(t)
 	request.Header.Set("Authorization", "Bearer "+rootToken)
 	response := must(http.DefaultClient.Do(request))(t)
 	defer response.Body.Close()

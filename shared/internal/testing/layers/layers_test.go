@@ -112,8 +112,8 @@ func TestProgramsLinkOnlyWhatTheyNeed(t *testing.T) {
 		if strings.HasPrefix(dir, "functions/") {
 			unwanted[dir] = []string{"spf13/cobra", "bbolt", "jackc/"}
 		}
-		// The janitor loads the inbox's files and writes Iceberg tables.
-		if strings.HasPrefix(dir, "functions/") && dir != "functions/janitor" {
+		// The janitor loads the inbox's files and writes Iceberg tables. The importer shares the package of the inbox.
+		if strings.HasPrefix(dir, "functions/") && dir != "functions/janitor" && dir != "functions/importer" {
 			unwanted[dir] = append(unwanted[dir], "connector/fileload", "excelize", "x/text/encoding", "parquet-go", "twmb/avro")
 		}
 	}
