@@ -2,15 +2,15 @@ package cli
 
 import (
 	"context"
-	"embed"
+	"io"
 	"net/url"
 	"strings"
-	"text/template"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/client"
+	"github.com/sealfeed/sealfeed/shared/internal/transport/connect"
 )
 
 func (c *cli) icebergCommand() *cobra.Command {
@@ -51,36 +51,28 @@ var icebergView = view[api.IcebergTable]{
 	},
 }
 
-// connectLines has a template for each engine.
-//
-//go:embed connect
-var connectLines embed.FS
-
-var engines = []string{"duckdb", "pyiceberg", "polars", "spark", "trino", "athena"}
-
 func (c *cli) icebergConnectCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "connect ENGINE",
 		Short: "Print the lines that connect an engine to the catalog",
-		Long: "Print the lines to paste into " + strings.Join(engines, ", ") + `.
+		Long: "Print the lines to paste into " + strings.Join(connect.Engines, ", ") + `.
 They take the token from SEALFEED_TOKEN, and never hold it themselves.`,
 		Example:   "  sealfeed iceberg connect duckdb",
 		Args:      argumentsOfUse,
-		ValidArgs: engines,
+		ValidArgs: connect.Engines,
 		RunE: func(_ *cobra.Command, args []string) error {
-			lines, err := template.ParseFS(connectLines, "connect/*.txt")
-			if err != nil {
-				return err
-			}
-			if lines = lines.Lookup(strings.ToLower(args[0]) + ".txt"); lines == nil {
-				return usagef("unknown engine %.40q: use one of %s", args[0], strings.Join(engines, ", "))
+			lines, ok := connect.Lines(strings.ToLower(args[0]))
+			if !ok {
+				return usagef("unknown engine %.40q: use one of %s", args[0], strings.Join(connect.Engines, ", "))
 			}
 			// The address goes between quotes in several languages.
 			server, err := url.Parse(strings.TrimRight(c.url, "/"))
 			if err != nil || server.Host == "" || strings.ContainsAny(server.Host+server.EscapedPath(), "'\"$&<>") {
 				return usagef("the server's URL must be one such as %s", defaultURL)
 			}
-			return lines.Execute(standardOutput{c.stdout}, server.Scheme+"://"+server.Host+server.EscapedPath()+"/iceberg")
+			catalog := server.Scheme + "://" + server.Host + server.EscapedPath() + "/iceberg"
+			_, err = io.WriteString(standardOutput{c.stdout}, strings.ReplaceAll(lines, connect.Placeholder, catalog))
+			return err
 		},
 	}
 }

@@ -26,6 +26,7 @@ var contentTypes = map[string]string{
 	".html": "text/html; charset=utf-8",
 	".css":  "text/css; charset=utf-8",
 	".js":   "text/javascript; charset=utf-8",
+	".json": "application/json",
 	".svg":  "image/svg+xml",
 }
 
@@ -39,6 +40,9 @@ type File struct {
 // Open returns the file of that name, if there is one.
 func Open(name string) (File, bool) {
 	body, err := static.ReadFile("static/" + name)
+	if name == enginesFile {
+		body, err = encodeEngines()
+	}
 	if err != nil {
 		return File{}, false
 	}

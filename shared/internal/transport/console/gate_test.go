@@ -12,6 +12,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/transport/connect"
 )
 
 const priceColumns = "sku,name,price"
@@ -182,6 +183,18 @@ func TestTheLinesForOtherProgramsHaveNoToken(t *testing.T) {
 	if text := b.texts("main")[0]; strings.Contains(text, s.token) || !strings.Contains(text, s.url) {
 		t.Errorf("the page reads %s", text)
 	}
+	b.expectWith("main", "sealfeed feed update prices --iceberg 5m")
+
+	s.call("PATCH feeds/prices", `{"iceberg_s": 300}`)
+	for _, engine := range connect.Engines {
+		b.open("#/feeds/prices/use?engine=" + engine)
+		b.expect(".choices [aria-current]", engine)
+		want := strings.TrimSpace(s.run("sealfeed iceberg connect " + engine))
+		if got := eval[string](b, `document.getElementById("engine-lines").textContent`); got != want || strings.Contains(got, s.token) {
+			t.Errorf("the page has\n%s\nand the command prints\n%s", got, want)
+		}
+	}
+	b.expectWith("main", "default.prices")
 	b.look("use")
 }
 

@@ -61,7 +61,18 @@ export async function unless(request, ...codes) {
  * @returns {Promise<T>}
  */
 export function get(path, params, signal) {
-  return call("GET", path, params, signal);
+  return call("GET", `v1/${path}`, params, signal);
+}
+
+/**
+ * Reads one of the console's own files, which is JSON.
+ * @template T
+ * @param {string} name
+ * @param {AbortSignal} signal
+ * @returns {Promise<T>}
+ */
+export function getFile(name, signal) {
+  return call("GET", `console/${name}`, {}, signal);
 }
 
 /**
@@ -72,7 +83,7 @@ export function get(path, params, signal) {
  * @param {AbortSignal} signal
  */
 export function review(feed, stream, verdict, signal) {
-  return call("POST", `feeds/${feed.name}/streams/${stream}/${verdict}`, { id: feed.id }, signal);
+  return call("POST", `v1/feeds/${feed.name}/streams/${stream}/${verdict}`, { id: feed.id }, signal);
 }
 
 /**
@@ -85,7 +96,7 @@ export function review(feed, stream, verdict, signal) {
  */
 async function call(method, path, params, signal) {
   // The URL is relative, so that a proxy may put the server under a prefix.
-  const { response, text } = await request(method, `v1/${path}${queryString(params)}`, Number(params.wait ?? 0), signal);
+  const { response, text } = await request(method, `${path}${queryString(params)}`, Number(params.wait ?? 0), signal);
   if (response.status === 204) return /** @type {T} */ (undefined);
   const type = response.headers.get("Content-Type") ?? "";
   if (response.ok && type.startsWith("application/json")) return /** @type {T} */ (parse(text));

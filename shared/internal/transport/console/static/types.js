@@ -25,6 +25,7 @@
  * @property {string} [as_of]
  * @property {boolean} [review]
  * @property {bigint} [expect_every_s]
+ * @property {bigint} [iceberg_s]
  * @property {string} [last_arrival]
  * @property {Refusal} [last_refusal]
  * @property {boolean} [erasing]
