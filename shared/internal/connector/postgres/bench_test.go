@@ -69,6 +69,7 @@ func BenchmarkBacklog(b *testing.B) {
 }
 
 // BenchmarkSync copies a feed into a new table, and then has psql copy the same rows into one that has the same key.
+// Psql gets the quicker of making that key before the rows and after them.
 func BenchmarkSync(b *testing.B) {
 	r := newBenchRig(b)
 	second := r.secondDatabase()
@@ -83,9 +84,11 @@ func BenchmarkSync(b *testing.B) {
 		return seconds
 	}
 	psql(`\copy orders TO 'rows'`)
-	second.sql(`CREATE TABLE peer (LIKE orders INCLUDING ALL)`)
+	second.sql(`CREATE TABLE peer (LIKE orders INCLUDING ALL); CREATE TABLE bare (LIKE orders)`)
+	keyFirst := psql(`\copy peer FROM 'rows'`)
+	keyLast := psql(`\copy bare FROM 'rows'`) + psql(`ALTER TABLE bare ADD PRIMARY KEY (id)`)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(benchRows/seconds, "rows/s")
 	b.ReportMetric(peak, "peak-MB")
-	b.ReportMetric(psql(`\copy peer FROM 'rows'`)/seconds, "of-psql")
+	b.ReportMetric(min(keyFirst, keyLast)/seconds, "of-psql")
 }
