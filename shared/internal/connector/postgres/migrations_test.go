@@ -29,6 +29,8 @@ func TestAFeedFollowsItsTableThroughMigrations(t *testing.T) {
 		{`ALTER TABLE t DROP m; ALTER TABLE t ADD m mood[]`, 2, ""},
 		{`ALTER PUBLICATION sealfeed SET (publish = 'insert'); UPDATE t SET n = 5 WHERE id = 1;
 			ALTER PUBLICATION sealfeed SET (publish = 'insert, update, delete, truncate')`, 1, ""},
+		{`ALTER TABLE t REPLICA IDENTITY FULL, DROP CONSTRAINT t_pkey; INSERT INTO t (id, a) VALUES (1, 'twin'); DELETE FROM t WHERE a = 'twin';
+			ALTER TABLE t ADD PRIMARY KEY (id), REPLICA IDENTITY DEFAULT`, 1, ""},
 		{`ALTER TABLE t RENAME a TO c; ALTER TABLE t RENAME b TO a; ALTER TABLE t RENAME c TO b`, 2,
 			"id integer, b text, a text, n integer, m json"},
 		{`ALTER TABLE t DROP m, DROP b, ADD d date DEFAULT '2026-03-01'`, 2, "id integer, a text, n integer, d date"},
@@ -283,3 +285,14 @@ func TestNewerServers(t *testing.T) {
 type slowCopy struct{ *rig }
 
 func (slowCopy) Copying(string, int64, int64, bool) { time.Sleep(time.Second / 2) }
+
+func TestJSONKeysThatLookAlikeStayApart(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.sql(`CREATE TABLE t (id jsonb PRIMARY KEY); INSERT INTO t VALUES ('1'), ('"1"'), ('"\"1\""'), ('"x"')`)
+	r.run(r.config("t"))
+	r.mirrors("public.t", "t")
+	r.sql(`DELETE FROM t WHERE id = '"1"'`)
+	r.run(r.config())
+	r.mirrors("public.t", "t")
+}

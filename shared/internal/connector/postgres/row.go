@@ -108,9 +108,13 @@ func (l *layout) keyOf(texts [][]byte) string {
 	for part, i := range l.key {
 		start := len(l.keyText)
 		l.keyText = l.columns[i].kind.appendJSON(l.keyText, texts[i])
-		if l.keyParts[part] = l.keyText[start:]; !spelling.IsNull(l.keyParts[part]) {
-			l.keyParts[part] = spelling.Text(l.keyParts[part])
+		cell := l.keyText[start:]
+		text := spelling.Text(cell)
+		// The JSON string "1" keeps its quotes, or it would have the key of the number.
+		if spelling.IsNull(cell) || (l.columns[i].kind.hasJSON() && jsontext.Value(text).IsValid()) {
+			text = cell
 		}
+		l.keyParts[part] = text
 	}
 	return spelling.Key(l.keyParts)
 }

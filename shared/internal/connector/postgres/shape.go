@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -15,6 +14,7 @@ type shape struct {
 	Origins     string `json:"origins"`     // their numbers, which tell a column from an earlier one of its name
 	Spelling    string `json:"spelling"`    // the types that they use
 	Publication string `json:"publication"` // under other settings, changes may have been left out
+	KeyOrigin   uint32 `json:"key_origin"`  // while the key was dropped, two rows may have shared it
 
 	// ALTER COLUMN … USING changes both of these. TRUNCATE and VACUUM FULL change only the first, and a new default only the second.
 	File        uint32 `json:"file"`
@@ -47,7 +47,8 @@ func (t *table) shape(p *publication) shape {
 	}
 	now := shape{
 		Layout: layoutDigest(t.stored()), Origins: digest(numbers), Spelling: digest(t.Spelling), Publication: p.Version,
-		File: t.File, Definitions: digest(versions), Partitions: t.partitionDigest(func(*relation) bool { return true }),
+		KeyOrigin: t.keyIndex().Origin, File: t.File, Definitions: digest(versions),
+		Partitions: t.partitionDigest(func(*relation) bool { return true }),
 	}
 	for _, partition := range t.partitions() {
 		now.NewestPartition = max(now.NewestPartition, partition.OID)
@@ -59,14 +60,14 @@ func (t *table) partitionDigest(counts func(*relation) bool) string {
 	if t.Kind != "p" {
 		return ""
 	}
-	var files [][2]uint32
+	var partitions []string
 	for _, partition := range t.partitions() {
 		if counts(partition) {
-			files = append(files, [2]uint32{partition.OID, partition.File})
+			partitions = append(partitions, fmt.Sprint(partition.OID, partition.File, " ", partition.Attachment))
 		}
 	}
-	slices.SortFunc(files, func(a, b [2]uint32) int { return cmp.Compare(a[0], b[0]) })
-	return digest(files)
+	slices.Sort(partitions)
+	return digest(partitions)
 }
 
 // changeSince says how a table may have come to differ from a feed with that position, or returns "".
@@ -85,6 +86,8 @@ func (t *table) changeSince(p position, now shape) string {
 		return "has another key"
 	case was.Layout != now.Layout || was.Origins != now.Origins:
 		return "has other columns"
+	case was.KeyOrigin != now.KeyOrigin:
+		return "has had its key dropped and made again"
 	case was.Spelling != now.Spelling:
 		return "uses a type that has been altered"
 	case was.File != now.File && was.Definitions != now.Definitions:

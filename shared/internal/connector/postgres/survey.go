@@ -49,6 +49,7 @@ type relation struct {
 	Filtered     bool            `json:"filtered"` // by row-level security
 	IsPartition  bool            `json:"is_partition"`
 	Parents      []uint32        `json:"parents"`
+	Attachment   string          `json:"attachment"`    // changes if it leaves its parent and joins again
 	BornAttached bool            `json:"born_attached"` // it was created as a partition, and so began empty
 	Identity     string          `json:"identity"`      // d default, f full, i index, n nothing
 	Indexes      []index         `json:"indexes"`
@@ -62,6 +63,7 @@ type relation struct {
 type index struct {
 	Primary    bool     `json:"primary"`
 	Identity   bool     `json:"identity"`
+	Origin     uint32   `json:"origin"` // the OID of its constraint, which outlasts a REINDEX, or else its own
 	Deferrable bool     `json:"deferrable"`
 	Columns    []string `json:"columns"`
 }

@@ -59,11 +59,18 @@ SELECT json_build_object(
       'filtered', row_security_active(c.oid),
       'is_partition', c.relispartition,
       'parents', ARRAY(SELECT inhparent::int8 FROM pg_inherits WHERE inhrelid = c.oid),
-      'born_attached', EXISTS (SELECT FROM pg_inherits i, pg_type y WHERE i.inhrelid = c.oid AND y.oid = c.reltype AND i.xmin = y.xmin),
+      'attachment', (SELECT min(xmin::text) FROM pg_inherits WHERE inhrelid = c.oid),
+      -- ATTACH writes each column's row again, so one that is still from the command that made the table rules that out.
+      'born_attached', EXISTS (
+        SELECT FROM pg_attribute a, pg_type y
+        WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attislocal AND y.oid = c.reltype AND a.xmin = y.xmin AND a.cmin = y.cmin),
       'identity', c.relreplident,
       'indexes', (
         SELECT json_agg(json_build_object(
           'primary', i.indisprimary, 'identity', i.indisreplident, 'deferrable', NOT i.indimmediate,
+          'origin', coalesce(
+            (SELECT min(k.oid) FROM pg_constraint k WHERE k.conrelid = c.oid AND k.conindid = i.indexrelid AND k.contype IN ('p', 'u')),
+            i.indexrelid)::int8,
           'columns', ARRAY(
             SELECT a.attname FROM unnest(i.indkey) WITH ORDINALITY AS k (attnum, n), pg_attribute a
             WHERE k.n <= i.indnkeyatts AND a.attrelid = c.oid AND a.attnum = k.attnum ORDER BY k.n)))

@@ -67,6 +67,14 @@ func (r *relation) index(is func(index) bool) index {
 func (r *relation) primaryKey() index    { return r.index(func(i index) bool { return i.Primary }) }
 func (r *relation) identityIndex() index { return r.index(func(i index) bool { return i.Identity }) }
 
+// keyIndex returns the index whose columns are the key of the table's feed.
+func (r *relation) keyIndex() index {
+	if primary := r.primaryKey(); primary.Primary {
+		return primary
+	}
+	return r.identityIndex()
+}
+
 // identityColumns returns those whose old values an update or a delete carries.
 func (r *relation) identityColumns() (names []string) {
 	switch r.Identity {
@@ -89,10 +97,7 @@ func (s *session) chooseTables(found *survey) (tables []*table) {
 		if feed == "" || (!isNamed && r.parent != nil) { // A partition goes with its table.
 			continue
 		}
-		t := &table{relation: r, feed: feed, isNamed: isNamed, key: r.primaryKey().Columns, ignored: s.choice.ignoredOf(r.tableName)}
-		if len(t.key) == 0 {
-			t.key = r.identityIndex().Columns
-		}
+		t := &table{relation: r, feed: feed, isNamed: isNamed, key: r.keyIndex().Columns, ignored: s.choice.ignoredOf(r.tableName)}
 		tables = append(tables, t)
 	}
 	place := func(t *table) uint { // The -1 of a table that no flag names comes last.
