@@ -2450,6 +2450,7 @@ components:
               id: {$ref: "#/components/schemas/Name"}
               revision: {type: integer, format: int64, description: "Of the feed's own source."}
               until: {type: string, description: "Its last point, if the others have gone on without it."}
+              released: {type: integer, format: int64, description: "Its head when the source ended. After that it has no point."}
         point: {type: string, description: "The date of the newest point, as an instant. It never goes back."}
         in_gap: {type: boolean, description: "The dates after `point` name no state, up to that of the next point."}
         position: {type: string, description: "How far the feeds have come, at those revisions, in the connector's own terms."}

@@ -80,6 +80,8 @@ type SourceFeed struct {
 	ID       string `json:"id"`
 	Revision int64  `json:"revision"`       // of its [Source]
 	Until    Date   `json:"until,omitzero"` // its last point, if the others have gone on without it
+	// Released is its head when the source ended. With any later commit it leaves the source.
+	Released CommitNum `json:"released,omitzero"`
 }
 
 // SourceProblem is a table that a connector cannot mirror in full.
@@ -101,6 +103,12 @@ func (s SourceState) Feed(id string) (_ SourceFeed, ok bool) {
 		return s.Feeds[i], true
 	}
 	return SourceFeed{}, false
+}
+
+// HasLost reports whether others have written to a feed, which has that head, since the source ended. No point speaks for it then.
+func (s SourceState) HasLost(id string, head CommitNum) bool {
+	member, ok := s.Feed(id)
+	return ok && s.Activity == SourceEnded && head > member.Released
 }
 
 // PointOf returns the newest point that a feed has, given its id and its own source. That is empty if it has none.

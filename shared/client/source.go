@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 )
@@ -34,6 +35,7 @@ func (c *Client) NewestPoints(ctx context.Context, feeds ...api.Feed) (map[strin
 		if err != nil {
 			return nil, err
 		}
+		feeds = slices.DeleteFunc(feeds, func(f api.Feed) bool { return state.HasLost(f.ID, f.Head) })
 		point, ok := state.CommonPoint(feeds)
 		if !ok {
 			return nil, api.ErrUnavailable.Withf("the source of feed %q has no complete point yet: wait for its first copy to end", feeds[0].Name)

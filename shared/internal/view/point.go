@@ -2,6 +2,7 @@ package view
 
 import (
 	"context"
+	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
@@ -9,11 +10,14 @@ import (
 )
 
 // SourceState returns the last report of the source that the feed shares with others, or the zero value. The view has all of
-// that report's point: if the report is newer than the view, the error is [retry.ErrRetry].
+// that report's point: if the report is newer than the view, the error is [retry.ErrRetry]. A feed that the source has lost is left out.
 func (v *View) SourceState(ctx context.Context) (api.SourceState, error) {
 	state, err := v.store.catalog.SourceState(ctx, v.Source.ID)
 	if member, ok := state.Feed(string(v.ID)); ok && member.Revision > v.Source.Revision {
 		return state, retry.ErrRetry
+	}
+	if state.HasLost(string(v.ID), v.Head.Commit) {
+		state.Feeds = slices.DeleteFunc(slices.Clone(state.Feeds), func(f api.SourceFeed) bool { return f.ID == string(v.ID) })
 	}
 	return state, err
 }
@@ -34,6 +38,7 @@ func (v *View) lastOfPoint(ctx context.Context, date api.Date) (record.Date, err
 	// When a connector wakes, it dates its points after that moment, so the dates that have passed keep their meaning.
 	isAtRest := state.Activity == api.SourceIdle || state.Activity == api.SourceEnded
 	switch {
+	case !isMember && newest == "" && state.Activity == api.SourceEnded: // Its gaps stay.
 	case !isMember && newest == "":
 		return last, nil
 	case last <= record.DateOf(newest):

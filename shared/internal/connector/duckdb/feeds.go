@@ -147,6 +147,9 @@ func (f *Feeds) newest(ctx context.Context, feed api.Feed) (_ api.Position, err 
 		}
 		f.sources[id] = state
 	}
+	if state.HasLost(feed.ID, feed.Head) {
+		return api.AtCommit(feed.Head), nil
+	}
 	point := state.PointOf(feed.ID, feed.Source)
 	if other := f.points[id]; point == "" || (other != "" && other != point) {
 		return "", fmt.Errorf("the feed %s is not complete at its source's newest point, as during its first copy: "+

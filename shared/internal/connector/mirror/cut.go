@@ -81,11 +81,27 @@ func (s *syncer) cutSource(ctx context.Context, id string, replicas []*replica) 
 	if err := Each(replicas, func(r *replica) error { return s.look(ctx, r, state) }); err != nil {
 		return err
 	}
+	var held []*replica
+	for _, r := range replicas {
+		switch {
+		case r.info.Source.ID != id:
+			return errRegrouped
+		case !state.HasLost(r.info.ID, r.info.Head):
+			held = append(held, r)
+		default:
+			r.wantHead()
+		}
+	}
+	if len(held) == 0 {
+		return nil
+	}
+	return s.cutAtPoint(ctx, id, state, held)
+}
+
+// cutAtPoint aims some feeds of a source at the newest point that they all have.
+func (s *syncer) cutAtPoint(ctx context.Context, id string, state api.SourceState, replicas []*replica) (err error) {
 	var feeds []api.Feed
 	for _, r := range replicas {
-		if r.info.Source.ID != id {
-			return errRegrouped
-		}
 		feeds = append(feeds, r.info)
 	}
 	point, _ := state.CommonPoint(feeds)
@@ -125,12 +141,16 @@ func (s *syncer) look(ctx context.Context, r *replica, state api.SourceState) (e
 	return nil
 }
 
-// want aims at the feed's state at a point, or at its head if that is empty.
-func (r *replica) want(ctx context.Context, point api.Date) error {
+func (r *replica) wantHead() {
 	r.wanted = Bookmark{FeedID: r.info.ID, Commit: r.info.Head, Erasures: r.info.Erasures, Trimmed: r.info.TrimmedThrough}
 	if r.info.Erasing {
 		r.wanted.Erasures--
 	}
+}
+
+// want aims at the feed's state at a point, or at its head if that is empty.
+func (r *replica) want(ctx context.Context, point api.Date) error {
+	r.wantHead()
 	if point == "" || !point.Before(r.info.AsOf) {
 		return nil
 	}

@@ -3,6 +3,7 @@ package mirror
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -101,12 +102,27 @@ func (s *Source) Report(ctx context.Context, next api.SourceState) error {
 	return nil
 }
 
-// Leave reports only that the connector is no longer running. It does nothing if another run has taken over.
-func (s *Source) Leave(ctx context.Context, activity api.SourceActivity) error {
+// Stop reports only that the connector is no longer running. It does nothing if another run has taken over.
+func (s *Source) Stop(ctx context.Context) error {
 	last, err := s.server.Source(ctx, s.ID)
 	if err != nil || last.Revision == 0 || last.Revision > s.Last.Revision+1 { // One more may be a report whose answer was lost.
 		return err
 	}
-	s.Last, last.Activity = last, activity
+	s.Last, last.Activity = last, api.SourceStopped
+	return s.Report(ctx, last)
+}
+
+// End reports that the connector will not run again, with the heads at which it has left its feeds to others.
+func (s *Source) End(ctx context.Context, feeds []*Feed) error {
+	last := s.Last
+	if last.Revision == 0 || last.Activity == api.SourceEnded {
+		return nil
+	}
+	last.Activity, last.Feeds = api.SourceEnded, slices.Clone(last.Feeds)
+	for i, member := range last.Feeds {
+		if at := slices.IndexFunc(feeds, func(f *Feed) bool { return f.Info.ID == member.ID }); at >= 0 {
+			last.Feeds[i].Released = feeds[at].Info.Head
+		}
+	}
 	return s.Report(ctx, last)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/client"
 	"github.com/sealfeed/sealfeed/shared/internal/connector/mirror"
 )
@@ -58,7 +57,11 @@ func (s *session) endSource(ctx context.Context) error {
 	if err := mirror.Each(members, func(m *mirrored) error { return m.release(ctx, s.source.ID) }); err != nil {
 		return err
 	}
-	return s.source.Leave(ctx, api.SourceEnded)
+	var feeds []*mirror.Feed
+	for _, m := range members {
+		feeds = append(feeds, m.feed)
+	}
+	return s.source.End(ctx, feeds)
 }
 
 // openOnce opens a session for a command that does not try again.

@@ -146,7 +146,7 @@ func Run(ctx context.Context, server *client.Client, config Config) ([]Summary, 
 	if (err != nil || c.Follow) && c.reporting != nil {
 		cleanup, cancel := cleanupContext(ctx)
 		defer cancel()
-		_ = c.reporting.Leave(cleanup, api.SourceStopped) // If this fails, its silence soon says the same.
+		_ = c.reporting.Stop(cleanup) // If this fails, its silence soon says the same.
 	}
 	if err != nil || c.Follow {
 		return nil, err

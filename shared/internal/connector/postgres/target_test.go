@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/connector/mirror"
@@ -182,4 +183,37 @@ func TestSyncOfLoadedFeeds(t *testing.T) {
 	ok(t, err)
 	refused("plain", "no schema")
 	r.equal("the tables that the refusals made", []string{r.ask(`SELECT count(*) FROM pg_tables WHERE tablename IN ('wide', 'plain')`)}, "0")
+}
+
+func TestWhatIsLoadedAfterTheConnectorHasEndedIsSeen(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	second := r.secondDatabase()
+	r.sql(`CREATE TABLE a (id int PRIMARY KEY); CREATE TABLE b (id int PRIMARY KEY); INSERT INTO a VALUES (1); INSERT INTO b VALUES (1)`)
+	r.run(r.wholeSchema())
+	_, err := Drop(t.Context(), r.server, r.config())
+	ok(t, err)
+	second.sync(1, 0, "public.a", "public.b")
+
+	feed, later := r.server.Feed("public.a"), api.Instant(time.Now().Add(time.Second))
+	stream, err := feed.Open(t.Context(), api.OpenRequest{})
+	ok(t, err)
+	_, err = stream.Append(t.Context(), []api.Record{{Key: "2", Version: 1, Form: api.JSON, Value: []byte(`{"id":2}`)}})
+	ok(t, err)
+	_, err = stream.Seal(t.Context(), api.SealRequest{AsOf: later})
+	ok(t, err)
+	_, err = Drop(t.Context(), r.server, r.config())
+	ok(t, err)
+
+	second.sync(1, 0, "public.a", "public.b")
+	_, err = feed.Update(t.Context(), api.SettingsPatch{IcebergS: new(int64(3600))})
+	ok(t, err)
+	table, err := feed.RefreshIceberg(t.Context())
+	ok(t, err)
+	end, err := feed.HeadAt(t.Context(), api.AsOf(later))
+	ok(t, err)
+	points, err := r.server.NewestPoints(t.Context(), r.describe("public.a"), r.describe("public.b"))
+	if ok(t, err); table.Rows != 2 || end.Commit != table.Commit || points["public.a"] != "" || points["public.b"] == "" {
+		t.Errorf("the Iceberg table is %+v, the load's date gives commit %d, and the points are %v", table, end.Commit, points)
+	}
 }

@@ -24,6 +24,10 @@ func (m *Manager) describePoints(ctx context.Context, v *view.View, snapshot *ap
 		return err
 	}
 	source := &snapshot.Feed.Source
+	if state.Activity == api.SourceEnded { // A point would hide whatever is loaded after the restore.
+		source.ID = ""
+		return nil
+	}
 	source.Point = state.PointOf(string(v.ID), v.Source)
 	if member, ok := state.Feed(string(v.ID)); ok && member.Revision == v.Source.Revision {
 		source.Reached = state.Position

@@ -39,21 +39,6 @@ func (r *Registry) Get(ctx context.Context, id string) (api.SourceState, error) 
 	return r.catalog.SourceState(ctx, id)
 }
 
-// NewestPoint returns the position of the newest complete point that a feed has. That is the same for all the feeds with its
-// Source.ID, but for any that their connector has had to leave behind. For a feed that shares no source it is the head.
-// While the source has had no point yet, ok is false.
-func (r *Registry) NewestPoint(ctx context.Context, f *catalog.Feed) (at api.Position, ok bool, err error) {
-	state, err := r.catalog.SourceState(ctx, f.Source.ID)
-	if err != nil {
-		return "", false, err
-	}
-	if point := state.PointOf(string(f.ID), f.Source); point != "" {
-		return api.AsOf(point), true, nil
-	}
-	_, isMember := state.Feed(string(f.ID))
-	return api.Head, !isMember, nil
-}
-
 // Report stores a source's next report, and returns it with its time. Allow is asked about the feeds of this report and of the last.
 func (r *Registry) Report(
 	ctx context.Context, id string, next api.SourceState, allow func(feeds ...string) error,

@@ -65,6 +65,8 @@ class SourceFeed:
     """Of the feed's own `Source`."""
     until: str = ""
     """Its last point, if the others have gone on without it."""
+    released: int = 0
+    """Its head when the source ended. With any later commit it leaves the source, and is read at its head."""
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,16 @@ import java.util.List;
  */
 public record SourceState(long revision, String name, String activity, List<Member> feeds, String point, boolean inGap, String position,
     String config, List<Omission> problems, long lagS, long heldBytes, long expectEveryS, Instant reported) {
-  /** One of the feeds, with the revision of its own source. It has an {@code until} if the others have gone on without it. */
-  public record Member(String name, String id, long revision, String until) { }
+  /**
+   * One of the feeds, with the revision of its own source. It has an {@code until} if the others have gone on without it.
+   *
+   * @param released its head when the source ended; with any later commit it leaves the source
+   */
+  public record Member(String name, String id, long revision, String until, long released) {
+    public Member(String name, String id, long revision, String until) {
+      this(name, id, revision, until, 0);
+    }
+  }
 
   /** A table that the connector cannot mirror in full. */
   public record Omission(String feed, Instant since, String detail) { }
