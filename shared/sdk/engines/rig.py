@@ -65,8 +65,8 @@ class Polars(PyIceberg):
     name = "polars"
 
     def read(self, table: str, snapshot: int | None = None, where: str = "true") -> pa.Table:
-        pl = self.names["pl"]
-        return pl.scan_iceberg(self.catalog.load_table(table), snapshot_id=snapshot).filter(pl.sql_expr(where)).collect().to_arrow()
+        frame = self.names["pl"].scan_iceberg(self.catalog.load_table(table), snapshot_id=snapshot)
+        return frame.sql(f"SELECT * FROM self WHERE {where}").collect().to_arrow()
 
 
 def folder_of(package: str) -> Path:

@@ -85,7 +85,7 @@ def test_each_snapshot_is_the_table_at_its_commit(server, history, engine):
 
 
 @pytest.fixture(scope="session")
-def types(server):
+def typed_feeds(server):
     (server.folder / "types.csv").write_text(TYPES)
     declared = ["small=decimal(5,2)", "long=decimal(30,3)", "ratio=double", "extra=json", "blob=binary"]
     server.run("load", "plain", "types.csv", "--key", "id", *(f"--type={given}" for given in declared))
@@ -94,11 +94,24 @@ def types(server):
     # A column may gain digits with no new file.
     server.text("schema", "set", "plain", "--type", "small=decimal(20,2)")
     server.run("iceberg", "refresh", "plain")
-    return rows(server.table("plain"))
+    server.run("fork", "plain", "shop.timeless")
+    server.text("schema", "set", "shop.timeless", "--type", "clock=text")
+    server.run("feed", "update", "shop.timeless", "--iceberg", "1h")
+    server.run("iceberg", "refresh", "shop.timeless")
 
 
-def test_every_type_comes_through(types, engine):
-    assert rows(engine.read("default.plain")) == types
+@pytest.fixture
+def types(typed_feeds, engine):
+    """The feed with every type that the engine has. Spark has no time of day."""
+    return "shop.timeless" if isinstance(engine, Spark) else "plain"
+
+
+def table_name(feed: str) -> str:
+    return feed if "." in feed else f"default.{feed}"
+
+
+def test_every_type_comes_through(server, types, engine):
+    assert rows(engine.read(table_name(types))) == rows(server.table(types))
 
 
 @pytest.mark.parametrize(
@@ -117,7 +130,7 @@ def test_every_type_comes_through(types, engine):
     ],
 )
 def test_statistics_rule_out_no_row_that_matches(types, engine, where, want):
-    assert [row["id"] for row in rows(engine.read("default.plain", where=where))] == [want]
+    assert [row["id"] for row in rows(engine.read(table_name(types), where=where))] == [want]
 
 
 def test_an_erased_marker_is_in_no_file(server, engine):
@@ -161,5 +174,5 @@ def test_a_token_for_other_feeds_gets_neither_the_table_nor_its_files(server, hi
         catalog.load_table("hr.pay")
     objects = server.folder / "data/objects"
     file = next((objects / "feeds" / server.run("feed", "show", "hr.pay")["id"]).rglob("*.parquet"))
-    with pytest.raises(PermissionError):
+    with pytest.raises(OSError, match="ACCESS_DENIED"):
         catalog.load_table("shop.prices").io.new_input(f"s3://iceberg-files/{file.relative_to(objects)}").open()
