@@ -216,4 +216,12 @@ func TestWhatIsLoadedAfterTheConnectorHasEndedIsSeen(t *testing.T) {
 	if ok(t, err); table.Rows != 2 || end.Commit != table.Commit || points["public.a"] != "" || points["public.b"] == "" {
 		t.Errorf("the Iceberg table is %+v, the load's date gives commit %d, and the points are %v", table, end.Commit, points)
 	}
+
+	backups := t.TempDir()
+	r.command("backup", backups)
+	r.killSealfeed()
+	r.feedDir = t.TempDir()
+	r.startSealfeed()
+	r.command("restore", backups)
+	second.sync(0, 0, "public.a", "public.b")
 }
