@@ -435,7 +435,6 @@ Resources:
         Health: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/healthz"}}
         Console: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/"}}
         ConsoleFile: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/console/{file}"}}
-        Default: {Type: HttpApi, Properties: {ApiId: !Ref Api}} # preflights and unknown routes
 
   ReadRole:
     Type: AWS::IAM::Role
@@ -518,6 +517,9 @@ Resources:
         Variables:
           SEALFEED_ICEBERG_ROLE: !GetAtt IcebergReaderRole.Arn
       Events:
+        # Preflights and unknown routes. SAM adds a permission for each event, and Lambda takes 20 KB of them, but it adds none
+        # for the events whose names sort after that of this one, whose permission covers every route.
+        AnyOther: {Type: HttpApi, Properties: {ApiId: !Ref Api}}
         CreateFeed: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: PUT, Path: "/v1/feeds/{feed}"}}
         UpdateFeed: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: PATCH, Path: "/v1/feeds/{feed}"}}
         DeleteFeed: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: DELETE, Path: "/v1/feeds/{feed}"}}

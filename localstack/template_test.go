@@ -36,7 +36,7 @@ func defaultStack(t *testing.T) *template.Stack {
 }
 
 func TestRouteTableTemplateAndOpenAPIAgree(t *testing.T) {
-	table, inAPI := []string{"  read"}, []string{} // $default goes to the read function
+	table, inAPI := []string{"  admin"}, []string{} // $default goes to the admin function
 	for _, route := range app.Routes() {
 		table = append(table, route.Method+" "+route.Path+" "+string(route.Function))
 		if route.Path != "/" && !strings.HasPrefix(route.Path, "/console/") {
@@ -62,6 +62,15 @@ func TestRouteTableTemplateAndOpenAPIAgree(t *testing.T) {
 	}
 	if diff := cmp.Diff(inAPI, documented); diff != "" {
 		t.Error("-route table +OpenAPI:", diff)
+	}
+}
+
+// Lambda takes 20 KB of permissions for a function. SAM adds one of up to 500 bytes for each route, unless the function has $default.
+func TestEachFunctionsRoutesFitLambdasPolicy(t *testing.T) {
+	for _, f := range defaultStack(t).Functions {
+		if len(f.Routes) > 40 && !slices.Contains(f.Routes, template.Route{}) {
+			t.Errorf("%s has %d routes", f.Name, len(f.Routes))
+		}
 	}
 }
 
