@@ -28,7 +28,7 @@ func callGlue(t *testing.T, operation, body string) (status int, answer string) 
 	req.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=local/20250101/"+template.Region+"/glue/aws4_request, Signature=0")
 	req.Header.Set("Content-Type", "application/x-amz-json-1.1")
 	req.Header.Set("X-Amz-Target", "AWSGlue."+operation)
-	response := must(http.DefaultClient.Do(req))(t)
+	response := must(http.DefaultClient.Do(req))(t) //nolint:bodyclose // The linter loses track of it in must.
 	defer response.Body.Close()
 	return response.StatusCode, string(must(io.ReadAll(response.Body))(t))
 }
@@ -77,7 +77,7 @@ func (s *site) testIceberg(t *testing.T) {
 
 		req := must(http.NewRequestWithContext(ctx, http.MethodGet, s.URL+"/iceberg/v1/namespaces/Lake/tables/price-list", nil))(t)
 		req.Header.Set("Authorization", "Bearer "+template.LocalToken)
-		response := must(http.DefaultClient.Do(req))(t)
+		response := must(http.DefaultClient.Do(req))(t) //nolint:bodyclose // The linter loses track of it in must.
 		var table apitest.LoadedTable
 		check(t, json.NewDecoder(response.Body).Decode(&table))
 		check(t, response.Body.Close())

@@ -141,7 +141,8 @@ func (s *site) testInbox(t *testing.T) {
 	// A file that fails for a passing reason comes again long before the queue would bring it.
 	await := s.watch(t, "janitor GetObjectVersion /unread.csv")
 	must(s.sqs.SendMessage(t.Context(), &sqs.SendMessageInput{
-		QueueUrl: new(s.Stack.Function("janitor").Env["SEALFEED_UPKEEP_QUEUE"]), MessageBody: new(string(s.upload(t, "inbox/sample/unread.csv", ""))),
+		QueueUrl:    new(s.Stack.Function("janitor").Env["SEALFEED_UPKEEP_QUEUE"]),
+		MessageBody: new(string(s.upload(t, "inbox/sample/unread.csv", ""))),
 	}))(t)
 	await("janitor", "sqs:ChangeMessageVisibility")
 

@@ -124,7 +124,7 @@ func (s *stack) testIceberg(t *testing.T) {
 	// Without the stage's name in front, the emulator would answer from an Iceberg catalog of its own.
 	request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, s.url+"/$default/iceberg/v1/namespaces/shop/tables/lake", nil))(t)
 	request.Header.Set("Authorization", "Bearer "+rootToken)
-	response := must(http.DefaultClient.Do(request))(t)
+	response := must(http.DefaultClient.Do(request))(t) //nolint:bodyclose // The linter loses track of it in must.
 	defer response.Body.Close()
 	var table apitest.LoadedTable
 	if err := json.NewDecoder(response.Body).Decode(&table); err != nil || response.StatusCode != http.StatusOK {

@@ -154,6 +154,7 @@ func (d ValueDiff) WithoutValues() Diff {
 		return list
 	}
 	return Diff{
-		From: d.From, To: d.To, Added: entries(d.Added), Updated: entries(d.Updated), Deleted: entries(d.Deleted), Next: d.Next, Trimmed: d.Trimmed,
+		From: d.From, To: d.To, Added: entries(d.Added), Updated: entries(d.Updated), Deleted: entries(d.Deleted),
+		Next: d.Next, Trimmed: d.Trimmed,
 	}
 }

@@ -109,7 +109,9 @@ func datesOfHeldLoads(s *session) {
 }
 
 func historyTable(s *session) {
-	f, history := s.newFeed(""), api.ScanQuery{History: true, Stored: true, Columns: []string{"key", "value", "valid_from", "valid_to", "commit"}}
+	f, history := s.newFeed(""), api.ScanQuery{
+		History: true, Stored: true, Columns: []string{"key", "value", "valid_from", "valid_to", "commit"},
+	}
 	rows := func(q api.ScanQuery) []string { return f.scan(q, 2)[1:] }
 	f.commit(put("a", 0, "undated"), put("b", 0, "kept"), put("e", 0, "erased"))
 	f.dated("2025-03-01", put("a", 0, "first"), put("c", 5, "there"))

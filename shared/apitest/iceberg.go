@@ -30,12 +30,13 @@ func (t LoadedTable) Rows(snapshot int64, get func(path string) ([]byte, error))
 // fetch asks for a file as a reader would, but for the signature.
 func (s *session) fetch(t LoadedTable, method, path, byteRange string) (status int, content []byte) {
 	req := must(http.NewRequestWithContext(s.Context(), method, t.Config["s3.endpoint"]+strings.TrimPrefix(path, "s3:/"), nil))(s)
-	req.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential="+t.Config["s3.access-key-id"]+"/20250101/us-east-1/s3/aws4_request, Signature=0")
+	req.Header.Set("Authorization",
+		"AWS4-HMAC-SHA256 Credential="+t.Config["s3.access-key-id"]+"/20250101/us-east-1/s3/aws4_request, Signature=0")
 	req.Header.Set("X-Amz-Security-Token", t.Config["s3.session-token"])
 	if byteRange != "" {
 		req.Header.Set("Range", "bytes="+byteRange)
 	}
-	resp := must(s.transport.RoundTrip(req))(s)
+	resp := must(s.transport.RoundTrip(req))(s) //nolint:bodyclose // The linter loses track of it in must.
 	defer resp.Body.Close()
 	return resp.StatusCode, must(io.ReadAll(resp.Body))(s)
 }
@@ -64,7 +65,9 @@ func (f feed) snapshot(id int64) string {
 	}))(f.s), ",")
 }
 
-var priceSchema = api.Schema{Key: []string{"id"}, Columns: []api.Column{{Name: "id", Type: api.TypeText}, {Name: "price", Type: api.TypeInteger}}}
+var priceSchema = api.Schema{
+	Key: []string{"id"}, Columns: []api.Column{{Name: "id", Type: api.TypeText}, {Name: "price", Type: api.TypeInteger}},
+}
 
 func priced(id string, price int) api.Record {
 	return jsonRow(id, fmt.Sprintf(`{"id":%q,"price":%d}`, id, price))
@@ -95,7 +98,8 @@ func (s *session) icebergFeed(name string) feed {
 func (r response) isCatalogError(status int, kind string) {
 	r.s.Helper()
 	var answer struct{ Error struct{ Type string } }
-	if _ = json.Unmarshal([]byte(r.body), &answer); r.status != status || (answer.Error.Type != kind && !strings.HasPrefix(r.request, "HEAD")) {
+	if _ = json.Unmarshal([]byte(r.body), &answer); r.status != status ||
+		(answer.Error.Type != kind && !strings.HasPrefix(r.request, "HEAD")) {
 		r.s.Errorf("%s gave %d %.300s, want %d %s", r.request, r.status, r.body, status, kind)
 	}
 }
@@ -125,7 +129,9 @@ func icebergCatalog(s *session) {
 	s.do("HEAD "+f.catalogPath(), "").is(http.StatusNoContent)
 	s.get(namespaces+"/"+top+"x/tables").isCatalogError(http.StatusNotFound, "NoSuchNamespaceException")
 	s.get(f.catalogPath()+"x").isCatalogError(http.StatusNotFound, "NoSuchTableException")
-	for _, write := range []string{"POST " + namespaces, "POST " + f.catalogPath(), "DELETE " + f.catalogPath(), "POST /iceberg/v1/tables/rename"} {
+	for _, write := range []string{
+		"POST " + namespaces, "POST " + f.catalogPath(), "DELETE " + f.catalogPath(), "POST /iceberg/v1/tables/rename",
+	} {
 		s.do(write, "{}").isCatalogError(http.StatusNotAcceptable, "UnsupportedOperationException")
 	}
 
@@ -168,7 +174,9 @@ func icebergSettings(s *session) {
 		s.Errorf("a refresh with no schema gave %v", err)
 	}
 	mine := s.as(s.token([]string{name}, api.ScopeRead).Token)
-	s.eventually("the status has it", func() bool { return strings.Contains(mine.get("/v1/status").body, string(api.AttentionIcebergFailing)) })
+	s.eventually("the status has it", func() bool {
+		return strings.Contains(mine.get("/v1/status").body, string(api.AttentionIcebergFailing))
+	})
 	must(f.Erase(s.Context(), api.EraseRequest{Keys: []string{"a"}}))(s)
 	s.get(f.catalogPath()).isCatalogError(http.StatusNotFound, "NoSuchTableException")
 

@@ -111,7 +111,8 @@ func namesOfOtherFeeds(s *session) {
 		"POST " + left.path + "/snapshots", preview, "GET /v1/subscriptions", "GET /v1/subscriptions/" + pushed.name,
 	} {
 		answer := narrow.do(request, "")
-		if answer.status >= http.StatusBadRequest || strings.Contains(answer.body, secret.Name()) || strings.Contains(answer.body, merged.Name()) {
+		if answer.status >= http.StatusBadRequest || strings.Contains(answer.body, secret.Name()) ||
+			strings.Contains(answer.body, merged.Name()) {
 			s.Errorf("%s gave %d %.600s", request, answer.status, answer.body)
 		}
 	}

@@ -42,7 +42,8 @@ func scan(s *session) {
 
 	s.get(f.path+`/scan?types={"key":"date"}`).refused(api.ErrInvalidRecord, `column "key"`, `key "b"`)
 	for _, query := range []string{
-		"columns=cost", "columns=n,n", "columns=[1]", "columns=[]", `types={"n":"money"}`, "types=n", "fields=time", "from=1", "mode=RAW&prefix=a",
+		"columns=cost", "columns=n,n", "columns=[1]", "columns=[]", `types={"n":"money"}`, "types=n",
+		"fields=time", "from=1", "mode=RAW&prefix=a",
 	} {
 		s.get(f.path + "/scan?" + query).refused(api.ErrInvalidRequest)
 	}

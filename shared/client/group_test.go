@@ -56,7 +56,8 @@ func TestAppendsThatWaitTogetherShareARequestAndItsRetries(t *testing.T) {
 			equal(t, "first seq and count", [2]int{int(a.receipt.FirstSeq), a.receipt.Count}, [][2]int{{0, 1}, {1, 2}, {3, 1}}[i])
 		}
 		sent := s.requests()
-		equal(t, "the retry", [2]string{sent[2].body, sent[2].header.Get("Idempotency-Key")}, [2]string{sent[1].body, sent[1].header.Get("Idempotency-Key")})
+		equal(t, "the retry", [2]string{sent[2].body, sent[2].header.Get("Idempotency-Key")},
+			[2]string{sent[1].body, sent[1].header.Get("Idempotency-Key")})
 	})
 }
 

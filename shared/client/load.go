@@ -14,7 +14,8 @@ import (
 // Load makes the feed equal to some rows, in one commit, as `sealfeed load` does for a file. Each row is a JSON object.
 // The server compares them with the table, so a load takes at most [api.MaxStreamRecords] rows and [api.MaxStreamBytes].
 //
-// A feed that does not exist is made, unless it is a dry run. Rows that are refused give [api.ErrInvalidRecord], whose lines count them from 1.
+// A feed that does not exist is made, unless it is a dry run.
+// Rows that are refused give [api.ErrInvalidRecord], whose lines count them from 1.
 func (f *Feed) Load(ctx context.Context, rows iter.Seq2[[]byte, error], req api.LoadRequest) (api.LoadResult, error) {
 	f = f.Pin()
 	stream, err := f.Open(ctx, api.OpenRequest{Snapshot: true})

@@ -81,7 +81,8 @@ func settingFlags(cmd *cobra.Command, s *api.Settings) {
 	flags.SortFlags = false
 	flags.BoolVar(&s.RequireVersion, "require-version", false, "refuse a keyed record that has no version")
 	flags.Int64Var(&s.SealAfterMS, "seal-after-ms", 0, "seal plain appends after this many `milliseconds` (1000 in a new feed)")
-	flags.Var((*seconds)(&s.Retention.MaxAgeS), "max-age", "drop commits older than this, such as 30d; a loaded or mirrored table keeps its rows")
+	flags.Var((*seconds)(&s.Retention.MaxAgeS), "max-age",
+		"drop commits older than this, such as 30d; a loaded or mirrored table keeps its rows")
 	flags.Int64Var(&s.Retention.MaxCommits, "max-commits", 0, "drop the oldest commits beyond this many")
 	flags.Int64Var(&s.Retention.MaxRecords, "max-records", 0, "drop the oldest commits beyond this many records")
 	flags.Int64Var(&s.Retention.MaxBytes, "max-bytes", 0, "drop the oldest commits beyond this many bytes")

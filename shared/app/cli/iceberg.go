@@ -46,7 +46,8 @@ var icebergView = view[api.IcebergTable]{
 			return []string{t.String(), "", "none yet", "", "", "", "", t.Error}
 		}
 		return []string{
-			t.String(), number(t.Commit), number(t.Snapshot), timestamp(t.Refreshed), number(t.Rows), byteSize(t.Bytes), byteSize(t.Written), t.Error,
+			t.String(), number(t.Commit), number(t.Snapshot), timestamp(t.Refreshed), number(t.Rows),
+			byteSize(t.Bytes), byteSize(t.Written), t.Error,
 		}
 	},
 }

@@ -110,7 +110,9 @@ func (c *cli) loadOne(ctx context.Context, feed *client.Feed, location string, f
 	if rejects != nil {
 		job.Rejects = rejects
 	}
-	return c.loadFile(ctx, location, job, func(file load.Source, job load.Job) (load.Result, error) { return plan.Load(ctx, target, file, job) })
+	return c.loadFile(ctx, location, job, func(file load.Source, job load.Job) (load.Result, error) {
+		return plan.Load(ctx, target, file, job)
+	})
 }
 
 func newRejects(ctx context.Context, path string, loaded []string) (*export.Rejects, error) {

@@ -99,7 +99,8 @@ func (m *mix) review(other *feed) bool {
 	}
 	held := f.held
 	f.held = nil
-	switch isErased := slices.ContainsFunc(slices.Collect(maps.Values(f.heritage.erasedAt)), func(step int) bool { return step > held.step }); {
+	isErased := slices.ContainsFunc(slices.Collect(maps.Values(f.heritage.erasedAt)), func(step int) bool { return step > held.step })
+	switch {
 	case m.oneIn(4):
 		m.must("review", "reject", f.name)
 	case f.head != held.head || isErased:

@@ -25,7 +25,8 @@ type output struct {
 func outputOf(f *feed) string { return f.name + ".out" }
 
 func subscribe(f *feed, command string, flags ...string) []string {
-	return append([]string{"subscribe", f.name + ".copy", "--feed", f.name, "--exec", command, "--output", outputOf(f), "--retries", "0"}, flags...)
+	return append([]string{"subscribe", f.name + ".copy", "--feed", f.name, "--exec", command, "--output", outputOf(f),
+		"--retries", "0"}, flags...)
 }
 
 // transform brings the output up to date, after which it must be equal to the feed.
@@ -106,7 +107,8 @@ func (m *mix) redrive(f *feed) bool {
 			m.must("subscription", "delete", "hook")
 		}
 		m.must("subscription", "create", "hook", "--feed", f.name, "--from", "head")
-		m.must("subscription", "push", "hook", "--to", "http://127.0.0.1/", "--mode", "LATEST", "--dead-letter", deadLetters, "--max-attempts", "1")
+		m.must("subscription", "push", "hook", "--to", "http://127.0.0.1/", "--mode", "LATEST",
+			"--dead-letter", deadLetters, "--max-attempts", "1")
 		for _, key := range rejected {
 			m.put(f, key)
 			dispatch(false)

@@ -23,7 +23,8 @@ func serveInMemory(t *testing.T) (url string) {
 	memory := memstore.New(storage.SystemClock{}, storage.SystemRand{})
 	ready, done := make(chan string, 1), make(chan error, 1)
 	go func() {
-		done <- server.Serve(ctx, app.Backend{Blobs: memory.Blobs, Table: memory.Table}, server.Config{Listen: "127.0.0.1:0", Ready: func(url string) { ready <- url }})
+		config := server.Config{Listen: "127.0.0.1:0", Ready: func(url string) { ready <- url }}
+		done <- server.Serve(ctx, app.Backend{Blobs: memory.Blobs, Table: memory.Table}, config)
 		close(ready)
 	}()
 	t.Cleanup(func() {
@@ -47,14 +48,18 @@ var cellsOfEachType = map[string]*rapid.Generator[string]{
 	"text":          rapid.OneOf(awkwardText, rapid.SampledFrom([]string{`"007"`, `"_x0041_"`, `"TRUE"`, `"1e5"`, `"2026-03-01"`, `12`})),
 	"integer":       rapid.Map(rapid.Int64(), func(n int64) string { return fmt.Sprint(n) }),
 	"decimal(30,3)": rapid.StringMatching(`"-?[1-9][0-9]{0,20}(\.[0-9]{1,3})?"`),
-	"double":        rapid.OneOf(rapid.Map(rapid.Float64(), func(f float64) string { return fmt.Sprint(f) }), rapid.StringMatching(`"(NaN|-?Infinity)"`)),
-	"boolean":       rapid.StringMatching(`true|false|"TRUE"|"f"`),
-	"date":          rapid.StringMatching(`"(0001|1899|1900|2026|9999)-0[1-3]-(01|28)"`),
-	"time":          rapid.StringMatching(`"(00|23):[05]9(:59(\.[0-9]{1,6})?)?"`),
-	"timestamp":     rapid.StringMatching(`"(1900|2026|9999)-03-01[T ](00|23):[05]0:[05]0(\.[0-9]{1,6})?"`),
-	"timestamptz":   rapid.StringMatching(`"(1900|2026)-03-01T23:50:00(\.[0-9]{1,6})?(Z|\+05:30)"`),
-	"binary":        rapid.StringMatching(`"([+/a0]{4}){0,2}"`),
-	"json":          rapid.OneOf(awkwardText, rapid.SampledFrom([]string{`{"b":[1.50,null],"a":"x\ry"}`, `[]`, `1.50`, `"12"`, `true`, `"{"`, `1e400`})),
+	"double": rapid.OneOf(rapid.Map(rapid.Float64(), func(f float64) string {
+		return fmt.Sprint(f)
+	}), rapid.StringMatching(`"(NaN|-?Infinity)"`)),
+	"boolean":     rapid.StringMatching(`true|false|"TRUE"|"f"`),
+	"date":        rapid.StringMatching(`"(0001|1899|1900|2026|9999)-0[1-3]-(01|28)"`),
+	"time":        rapid.StringMatching(`"(00|23):[05]9(:59(\.[0-9]{1,6})?)?"`),
+	"timestamp":   rapid.StringMatching(`"(1900|2026|9999)-03-01[T ](00|23):[05]0:[05]0(\.[0-9]{1,6})?"`),
+	"timestamptz": rapid.StringMatching(`"(1900|2026)-03-01T23:50:00(\.[0-9]{1,6})?(Z|\+05:30)"`),
+	"binary":      rapid.StringMatching(`"([+/a0]{4}){0,2}"`),
+	"json": rapid.OneOf(awkwardText, rapid.SampledFrom([]string{
+		`{"b":[1.50,null],"a":"x\ry"}`, `[]`, `1.50`, `"12"`, `true`, `"{"`, `1e400`,
+	})),
 }
 
 // firstLoad is a table as NDJSON, with its flags.
@@ -82,7 +87,8 @@ func randomLoad(t *rapid.T) firstLoad {
 		file += "}\n"
 	}
 	rules := rapid.SampledFrom([]string{
-		"--key id", "--key id,part", "--key id --ignore id", "--key id,part --ignore part", "--key id --version rev", "--key id --version rev --ignore rev",
+		"--key id", "--key id,part", "--key id --ignore id", "--key id,part --ignore part",
+		"--key id --version rev", "--key id --version rev --ignore rev",
 	}).Draw(t, "rules")
 	return firstLoad{file, append(flags, strings.Fields(rules)...)}
 }

@@ -32,9 +32,11 @@ func (c *cli) schemaCommand() *cobra.Command {
 
 func (c *cli) schemaShowCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "show FEED",
-		Short:   "Show a feed's columns, their types, its key and its checks",
-		Example: "  sealfeed schema show prices\n  sealfeed schema show prices --at 1\n  sealfeed schema show prices --format odcs > contract.yaml",
+		Use:   "show FEED",
+		Short: "Show a feed's columns, their types, its key and its checks",
+		Example: `  sealfeed schema show prices
+  sealfeed schema show prices --at 1
+  sealfeed schema show prices --format odcs > contract.yaml`,
 	}
 	var at api.Position
 	positionFlag(cmd, &at, "at", "the schema as it was at this `position` (default head)")

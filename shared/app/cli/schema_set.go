@@ -90,7 +90,8 @@ func (f *schemaFlags) add(cmd *cobra.Command) {
 	flags.SortFlags = false
 	flags.Var(&columnList{joined: &f.key}, "key", "the key `column`, for a feed that does not name one yet")
 	flags.StringArrayVar(&f.types, "type", nil, "a column's type, as `COL=TYPE`: "+typeNames)
-	flags.StringVar(&f.contract, "from", "", "take the types and all the checks from this `file` of the Open Data Contract Standard, version 3")
+	flags.StringVar(&f.contract, "from", "",
+		"take the types and all the checks from this `file` of the Open Data Contract Standard, version 3")
 	f.checks = []checkFlag{
 		{kind: api.CheckRequired, usage: "refuse a null or empty cell in the column `COL`"},
 		{kind: api.CheckMin, usage: "refuse a lower value, as `COL=V`"},

@@ -57,7 +57,9 @@ The result is printed or written as by ` + "`sealfeed table`" + `. With no query
 	})
 }
 
-func (c *cli) runSQL(ctx context.Context, session *duckdb.Session, server *client.Client, named []string, query string, f *outputFlags) error {
+func (c *cli) runSQL(
+	ctx context.Context, session *duckdb.Session, server *client.Client, named []string, query string, f *outputFlags,
+) error {
 	bar := c.progress("reading", -1)
 	defer func() { _ = bar.Finish() }()
 	feeds := &duckdb.Feeds{Server: server, Resolve: c.resolveState, Check: c.checkTrimmed, Progress: func(bytes int) { _ = bar.Add(bytes) }}

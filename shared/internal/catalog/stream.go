@@ -147,7 +147,9 @@ func (s *Stream) API() api.Stream {
 		out.Expires = s.Deadline.Time()
 	}
 	if held := s.Held; held != nil {
-		out.Held = &api.Hold{Since: held.Since.Time(), Head: *held.Seal.IfHead, Author: s.Author, Message: held.Seal.Message, AsOf: held.Seal.AsOf}
+		out.Held = &api.Hold{
+			Since: held.Since.Time(), Head: *held.Seal.IfHead, Author: s.Author, Message: held.Seal.Message, AsOf: held.Seal.AsOf,
+		}
 	}
 	return out
 }

@@ -13,8 +13,9 @@ import (
 )
 
 var (
-	errNotDecimalComma = errors.New("has a point that is not between thousands, though the file was said to have decimal commas, under the type")
-	errOtherFormat     = errors.New("does not have the format that was given for dates of the type")
+	errNotDecimalComma = errors.New(
+		"has a point that is not between thousands, though the file was said to have decimal commas, under the type")
+	errOtherFormat = errors.New("does not have the format that was given for dates of the type")
 )
 
 // Dialect is how a file writes the cells of one column, where that cannot be told from them. It turns

@@ -112,7 +112,9 @@ func TestInferredTypesWidenAndLoseNothing(t *testing.T) {
 			t.Fatal(misfit)
 		}
 	}
-	checker.Cell(4, []byte(`"2026-03-01"`))
+	if misfit := checker.Cell(4, []byte(`"2026-03-01"`)); misfit != nil {
+		t.Fatal(misfit)
+	}
 	widened, changed := checker.Widened()
 	if !changed || widened.Columns[2].Type != "decimal(21,2)" || widened.Columns[4].Type != "date" || !Widens(schema.Schema, widened) {
 		t.Errorf("got %+v", widened)

@@ -32,7 +32,9 @@ func TestTheShortCutForNumbersAgreesWithTheLongWay(t *testing.T) {
 		texts, shorter = append(texts, longer...), longer
 	}
 	taken := 0
-	for _, typ := range []Type{{Kind: KindInteger}, {Kind: KindDecimal, Precision: 3, Scale: 1}, {Kind: KindDecimal, Precision: 38, Scale: 3}} {
+	for _, typ := range []Type{
+		{Kind: KindInteger}, {Kind: KindDecimal, Precision: 3, Scale: 1}, {Kind: KindDecimal, Precision: 38, Scale: 3},
+	} {
 		for _, text := range texts {
 			var short, long Value
 			if !typ.parsePlain(AppendQuoted(nil, text), &short) {

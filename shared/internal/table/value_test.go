@@ -34,7 +34,9 @@ func cellsOf(t *testing.T, array string) (cells []jsontext.Value) {
 func TestCellsAreEqualByType(t *testing.T) {
 	// The cells of one group are equal, and differ from those of the type's other groups.
 	for name, groups := range map[string][]string{
-		"integer":      {`[12,"12"," 12.0 ","1.2e1","+12",12.000,"120e-1"]`, `[-12]`, `[0,"-0","0.0"]`, `[null,""," "]`, `["-9223372036854775808"]`},
+		"integer": {
+			`[12,"12"," 12.0 ","1.2e1","+12",12.000,"120e-1"]`, `[-12]`, `[0,"-0","0.0"]`, `[null,""," "]`, `["-9223372036854775808"]`,
+		},
 		"decimal(6,3)": {`[1.2,"1.20","01.200","12e-1"]`, `[0.5,".5"]`, `[-1.2]`, `[120,"120."]`},
 		"double":       {`[0.1,"1e-1","0.10"]`, `["NaN","nan"]`, `["Infinity","inf"]`, `[0,"-0"]`},
 		"boolean":      {`[true,"TRUE","True"," true ",1]`, `[false,"FALSE","0"]`},
@@ -100,8 +102,10 @@ func TestDialects(t *testing.T) {
 		{Dialect{}, "double", "1,200.50", "1200.50"}, {Dialect{}, "double", "1,200.500", "1200.500"}, {Dialect{}, "double", "1,200", "1,200"},
 		{Dialect{}, "double", "1'200", "1200"}, {Dialect{}, "double", "\u22125", "-5"}, {Dialect{}, "double", "1.200,50", "1.200,50"},
 		{Dialect{}, "double", "1.200.000", "1.200.000"}, {Dialect{}, "double", "1,200,000", "1200000"},
-		{Dialect{Date: format("DD.MM.YYYY")}, "date", "1.3.2026", "2026-03-01"}, {Dialect{Date: format("MM/DD/YY")}, "date", "03/01/26", "2026-03-01"},
-		{Dialect{Date: format("DD.MM.YYYY")}, "date", "2026-03-01", "2026-03-01"}, {Dialect{Date: format("DD.MM.YYYY")}, "date", "3/1/26", "refused"},
+		{Dialect{Date: format("DD.MM.YYYY")}, "date", "1.3.2026", "2026-03-01"},
+		{Dialect{Date: format("MM/DD/YY")}, "date", "03/01/26", "2026-03-01"},
+		{Dialect{Date: format("DD.MM.YYYY")}, "date", "2026-03-01", "2026-03-01"},
+		{Dialect{Date: format("DD.MM.YYYY")}, "date", "3/1/26", "refused"},
 		{Dialect{Date: format("yyyymmdd")}, "date", "20260301", "2026-03-01"},
 		{Dialect{Date: format("M/D/YYYY h:mm AM")}, "timestamp", "3/1/2026 5:07 PM", "2026-03-01T17:07:00"},
 		{Dialect{IsText: true}, "json", `{"b": 1, "a": 2}`, `{"a":2,"b":1}`}, {Dialect{IsText: true}, "json", `{"b"`, "refused"},

@@ -21,7 +21,9 @@ func (v *View) ScanStored(ctx context.Context, scan Scan, yield func(*api.Record
 func IsPlaceholder(r *api.Record) bool { return r.Form == record.Erased }
 
 // ScanStream is [Store.ScanStoredStream] for the records that a reader gets.
-func (s *Store) ScanStream(ctx context.Context, stream *catalog.Stream, from api.Seq, firstBytes int64, yield func(*api.Record) bool) error {
+func (s *Store) ScanStream(
+	ctx context.Context, stream *catalog.Stream, from api.Seq, firstBytes int64, yield func(*api.Record) bool,
+) error {
 	return s.ScanStoredStream(ctx, stream, from, firstBytes, func(r *api.Record) bool { return r.Form == record.Erased || yield(r) })
 }
 
@@ -51,7 +53,8 @@ func (v *View) Record(ctx context.Context, offset api.Offset) (api.Record, error
 
 // GapsEnd returns an offset from which every one up to the head is sure to have a record.
 func (v *View) GapsEnd() api.Offset {
-	if v.Floor.Erased.Rev != 0 || v.Head.Blanks > v.Floor.Log.Blanks { // A stream that was open during an erasure commits its placeholders later.
+	// A stream that was open during an erasure commits its placeholders later.
+	if v.Floor.Erased.Rev != 0 || v.Head.Blanks > v.Floor.Log.Blanks {
 		return v.Head.Offset
 	}
 	return v.Floor.Log.Offset

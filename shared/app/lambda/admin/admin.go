@@ -40,10 +40,11 @@ func (v vendor) credentials(ctx context.Context, prefix, reader string) (httpapi
 		return httpapi.Credentials{}, fmt.Errorf("SEALFEED_ICEBERG_ROLE: %w", err)
 	}
 	type statement struct{ Effect, Action, Resource string }
+	files := fmt.Sprintf("arn:%s:s3:::%s/%s*", role.Partition, v.config.Resources.Bucket, prefix)
 	policy, _ := json.Marshal(struct { // It holds only strings.
 		Version   string
 		Statement []statement
-	}{"2012-10-17", []statement{{"Allow", "s3:GetObject", fmt.Sprintf("arn:%s:s3:::%s/%s*", role.Partition, v.config.Resources.Bucket, prefix)}}})
+	}{"2012-10-17", []statement{{"Allow", "s3:GetObject", files}}})
 	session := "token-" + cmp.Or(reader, "root") // CloudTrail shows it.
 	out, err := v.sts.AssumeRole(ctx, &sts.AssumeRoleInput{
 		RoleArn: &v.config.IcebergRole, RoleSessionName: new(session[:min(len(session), longestSessionName)]),

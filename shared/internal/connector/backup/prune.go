@@ -127,7 +127,8 @@ type pruning struct {
 	renewed time.Time
 }
 
-// renew is called while files are checked, and before each deletion. If the marker has lapsed, a backup may have been published in the belief
+// renew is called while files are checked, and before each deletion.
+// If the marker has lapsed, a backup may have been published in the belief
 // that no prune is running.
 func (p *pruning) renew(ctx context.Context) error {
 	switch age := time.Now().Round(0).Sub(p.renewed); {

@@ -41,7 +41,8 @@ func TestARecoveryOfHalfATransactionNamesAnotherTime(t *testing.T) {
 	past := backup.Past{Server: then.Client, Time: time.Date(2026, 12, 24, 9, 0, 0, 0, time.UTC)}
 	past.Ledger = func(context.Context, string) ([]api.LedgerEntry, error) { return nil, nil }
 	taken, err := backup.Recover(t.Context(), past, then.place, nil, noProgress)
-	if err == nil || !strings.Contains(err.Error(), "torn is not backed up") || !strings.Contains(err.Error(), "such as 2026-12-24T08:59:00Z") {
+	if err == nil || !strings.Contains(err.Error(), "torn is not backed up") ||
+		!strings.Contains(err.Error(), "such as 2026-12-24T08:59:00Z") {
 		t.Errorf("the recovery gave %v", err)
 	}
 	if len(taken) != 1 || taken[0].Feed != "whole" {

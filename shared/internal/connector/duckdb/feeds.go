@@ -75,7 +75,8 @@ func (s *Session) Add(ctx context.Context, feeds *Feeds, name Name) error {
 	for parts := max(min(len(name)-1, 2), 1); parts < len(name); parts++ {
 		s.setup = append(s.setup, "CREATE SCHEMA IF NOT EXISTS "+name[:parts].quoted())
 	}
-	s.setup = append(s.setup, fmt.Sprintf("CREATE VIEW %s AS FROM read_parquet(%s, hive_partitioning = false)", name.quoted(), literal(added.path)))
+	s.setup = append(s.setup,
+		fmt.Sprintf("CREATE VIEW %s AS FROM read_parquet(%s, hive_partitioning = false)", name.quoted(), literal(added.path)))
 	s.views = append(s.views, added)
 	return nil
 }

@@ -24,7 +24,9 @@ func ChooseFormat(name, path string) (tablefile.Format, error) {
 
 // ChooseTableFormat is [ChooseFormat] for a [Table].
 func ChooseTableFormat(name, path string) (tablefile.Format, error) {
-	return chooseFormat(name, path, []string{string(tablefile.NDJSON), string(tablefile.CSV), string(tablefile.XLSX), string(tablefile.Parquet)})
+	return chooseFormat(name, path, []string{
+		string(tablefile.NDJSON), string(tablefile.CSV), string(tablefile.XLSX), string(tablefile.Parquet),
+	})
 }
 
 func chooseFormat(name, path string, formats []string) (tablefile.Format, error) {

@@ -136,7 +136,9 @@ func TestParquetHoldsTheValuesOfItsTypes(t *testing.T) {
 		t.Errorf("errors %v and %v; rows (-want +got):\n%s", err, loadErr, diff)
 	}
 
-	for column, name := range map[string]api.ColumnType{"price": "integer", "big": "decimal(21,2)", "time": "date", "id": "double", "x": "text"} {
+	for column, name := range map[string]api.ColumnType{
+		"price": "integer", "big": "decimal(21,2)", "time": "date", "id": "double", "x": "text",
+	} {
 		_, _, err = s.write(tableCase{Format: tablefile.Parquet, types: map[string]api.ColumnType{column: name}}, row)
 		if err == nil || !strings.Contains(err.Error(), fmt.Sprintf("column %q", column)) {
 			t.Errorf("%s as %s gave %v", column, name, err)

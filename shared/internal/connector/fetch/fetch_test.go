@@ -79,7 +79,8 @@ func TestADownloadIsWholeOrAnErrorAndNeverShowsASecret(t *testing.T) {
 		case c.says == "" && (err != nil || string(body) != "sku\n"):
 			t.Errorf("%s gives %q, %v", c.location, body, err)
 		case c.says == "":
-		case err == nil || !strings.Contains(err.Error(), c.says) || strings.Contains(err.Error(), "secret") || errors.Is(err, ErrPassing) != c.passing:
+		case err == nil || !strings.Contains(err.Error(), c.says) || strings.Contains(err.Error(), "secret") ||
+			errors.Is(err, ErrPassing) != c.passing:
 			t.Errorf("%s gives %v", c.location, err)
 		}
 	}

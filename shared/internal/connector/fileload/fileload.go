@@ -20,7 +20,8 @@ import (
 
 // Source returns the rows of a file, which can be read once.
 func Source(in io.Reader) load.Source {
-	return func(ctx context.Context, name string, given tablefile.Format, options func(tablefile.Format) tablefile.Options) (*load.File, error) {
+	return func(ctx context.Context, name string, given tablefile.Format,
+		options func(tablefile.Format) tablefile.Options) (*load.File, error) {
 		piped := interruptible(ctx, in)
 		content, err := unpack(piped, name)
 		if err != nil {

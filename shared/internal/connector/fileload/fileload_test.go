@@ -155,7 +155,10 @@ func TestRows(t *testing.T) {
 		{"JSON numbers", `{"v":"3","id":12345678901234567890123,"n":{"b":1.50,"a":[1E400,-0]}}`, load.Options{Key: "id", Version: "v"},
 			[]string{`12345678901234567890123@3 {"id":12345678901234567890123,"n":{"a":[1E400,-0],"b":1.50},"v":"3"}`}},
 		{"JSON composite key", `[{"a":1,"b":"x"}]`, load.Options{Key: "a,b"}, []string{`["1","x"]@0 {"a":1,"b":"x"}`}},
-		{"records", `{"key":"k","version":2,"value":{"b":1,"a":2,"a":3}}`, load.Options{Format: tablefile.Records}, []string{`k@2 {"b":1,"a":2,"a":3}`}},
+		{
+			"records", `{"key":"k","version":2,"value":{"b":1,"a":2,"a":3}}`, load.Options{Format: tablefile.Records},
+			[]string{`k@2 {"b":1,"a":2,"a":3}`},
+		},
 		{"an export", `{"offset":4,"commit":2,"stream":2,"seq":0,"time":"2026-01-02T03:04:05Z","key":"k","version":2,"value":"v"}`,
 			load.Options{Name: "x.ndjson"}, []string{`k@2 v`}},
 		{"a sorted export", `{"key":"k","seq":0,"stream":2,"time":"2026-01-02T03:04:05Z","value":"v"}`, load.Options{}, []string{`k@0 v`}},
@@ -185,7 +188,9 @@ func TestFaultsNameTheirCauseAndLine(t *testing.T) {
 		{"header only", "id,a\r\n,\r\n", id, "the file has no rows"},
 		{"empty array", "[ ]", id, "the file has no rows"},
 		{"no header", "1,Bob\n2,Al\n", load.Options{}, "line 1: the first row has the number"},
-		{"title or unnamed column", "name,\nBob,7\nAl,8\n", load.Options{}, "line 2: this is either a row that does not fit the header on line 1"},
+		{
+			"title or unnamed column", "name,\nBob,7\nAl,8\n", load.Options{}, "line 2: this is either a row that does not fit the header on line 1",
+		},
 		{"title or one column", "name\nSmith, J\nDoe, K\n", load.Options{}, "line 2: this is either a row"},
 		{"header sorted down", "1,Bob\nid,name\nx,Al\n", id, "line 1: this looks like a row of the table"},
 		{"repeated column", "T\nid,a, a\n1,2,3\n", id, `line 2: columns 2 and 3 are both named "a"`},
@@ -203,7 +208,10 @@ func TestFaultsNameTheirCauseAndLine(t *testing.T) {
 		{"one column with a comma", "id\nSmith, J\nDoe, K\n", id, "line 2: the row has 2 cells"},
 		{"joined files", "id,a\n1,2\n\ufeffid,a\n3,4\n", id, "line 3: the row repeats the header"},
 		{"empty key", "id,a\n1,2\n ,3\n", id, `line 3: the key "id" is empty`},
-		{"units below the header", "id,a\n,kg\n1,2\n", id, `line 2: the key "id" is empty; if the row belongs to the header, as units do, give --skip 2`},
+		{
+			"units below the header", "id,a\n,kg\n1,2\n", id,
+			`line 2: the key "id" is empty; if the row belongs to the header, as units do, give --skip 2`,
+		},
 		{"every part of a key empty", "id,a,b\n,,1\n", load.Options{Key: "id,a"}, `line 2: the key "id,a" is empty`},
 		{"long key", "id\n" + strings.Repeat("k", 1025), id, "line 2: the key has 1025 bytes"},
 		{"bad version", "id,v\n1,1.0\n", load.Options{Key: "id", Version: "v"}, `line 2: the version "v" is "1.0", not an integer`},
@@ -212,7 +220,10 @@ func TestFaultsNameTheirCauseAndLine(t *testing.T) {
 		{"open quote, closed later", "id,a\n3,\"x\n4,\"y\"\n", id, "line 2: a quote opens here and is not closed: the next, on line 3"},
 		{"text after a quote", "id,a\n3,\"x\"y\n", id, `line 2: a quoted cell is followed by "y"`},
 		{"1252 after UTF-8", deep + "2,é\n" + deep[5:] + "3,\xe9\n", id, "line 6003: the text is not UTF-8"},
-		{"Windows-1252, or Mac Roman", "id,a\n1,Caf\x8e\n", id, "line 2: the text is not UTF-8: save the file as UTF-8, or name its encoding with --encoding"},
+		{
+			"Windows-1252, or Mac Roman", "id,a\n1,Caf\x8e\n", id,
+			"line 2: the text is not UTF-8: save the file as UTF-8, or name its encoding with --encoding",
+		},
 		{"half a character at the end", "id,a\n1,\xc3", id, "line 2: the text is not UTF-8"},
 		{"Shift JIS", "id,a\n1,\x93\x8c\x8b\x9e\x81\x40\n", id, "line 2: the text is not UTF-8"},
 		{"half a UTF-16 unit", wide("\ufeffid\n1\n2", binary.LittleEndian) + "3", id, "line 3: the UTF-16 text has half a character"},
@@ -238,7 +249,8 @@ func TestFaultsNameTheirCauseAndLine(t *testing.T) {
 		{"bad record", "{\"value\":1}\n{\"vaule\":1}", load.Options{Format: tablefile.Records}, `line 2: unknown field "vaule"`},
 		{"record in 1252", "{\"value\":1}\n{\"value\":\"\xe9\"}", load.Options{Format: tablefile.Records}, "line 2: the text is not UTF-8"},
 		{"records with a key", `{"value":1}`, load.Options{Format: tablefile.Records, Key: "id"}, "the file holds records"},
-		{"read without payloads", `{"offset":0,"commit":1,"stream":1,"seq":0,"time":"2026-01-02T03:04:05Z","size":1,"sha256":"00"}`, load.Options{},
+		{"read without payloads", `{"offset":0,"commit":1,"stream":1,"seq":0,"time":"2026-01-02T03:04:05Z","size":1,"sha256":"00"}`,
+			load.Options{},
 			"line 1: a record needs a value"},
 	} {
 		t.Run(test.name, func(t *testing.T) {

@@ -101,9 +101,15 @@ func TestFindingTheHeader(t *testing.T) {
 			rows: []string{`@0 {"2025":"1","land":"NO"}`}},
 
 		{name: "the index of pandas", file: ",id\n0,1\n", options: byID, rows: []string{`1@0 {"id":"1","index":"0"}`}},
-		{name: "the names of R as the key", file: "\"\",\"v\"\n\"a\",1\n", options: load.Options{Key: "index"}, rows: []string{`a@0 {"index":"a","v":"1"}`}},
+		{
+			name: "the names of R as the key", file: "\"\",\"v\"\n\"a\",1\n", options: load.Options{Key: "index"},
+			rows: []string{`a@0 {"index":"a","v":"1"}`},
+		},
 		{name: "an index beside a column of that name", file: ",Index\n0,1\n", rows: []string{`@0 {"Index":"1","_index":"0"}`}},
-		{name: "an index that the feed has never had", file: ",id,v\n0,1,a\n1,2,b\n", options: load.Options{Key: "id", IgnoreIndex: true}, rows: twoRows},
+		{
+			name: "an index that the feed has never had", file: ",id,v\n0,1,a\n1,2,b\n",
+			options: load.Options{Key: "id", IgnoreIndex: true}, rows: twoRows,
+		},
 		{name: "an empty first column", file: ",id,v\n,1,a\n,2,b\n", options: byID, rows: twoRows},
 		{name: "a first column that is empty at first", file: ",id\n" + strings.Repeat(",1\n", 300) + "x,2\n", options: byID,
 			refusal: `line 302: column 1 holds "x", but has no name`},
@@ -132,7 +138,10 @@ func TestCellsAndKeys(t *testing.T) {
 			rows: []string{`NA@0 {"id":"NA","v":null,"w":null}`}},
 		{name: "Shift JIS", file: "id\n\x93\x8c\x8b\x9e\n", options: with("id", api.Reading{Encoding: "Shift_JIS"}),
 			rows: []string{`東京@0 {"id":"東京"}`}},
-		{name: "Mac Roman", file: "id\nCaf\x8e\n", options: with("id", api.Reading{Encoding: "macintosh"}), rows: []string{`Café@0 {"id":"Café"}`}},
+		{
+			name: "Mac Roman", file: "id\nCaf\x8e\n", options: with("id", api.Reading{Encoding: "macintosh"}),
+			rows: []string{`Café@0 {"id":"Café"}`},
+		},
 		{name: "not Shift JIS", file: "id\n1\n\x93\n", options: with("id", api.Reading{Encoding: "shift_jis"}),
 			refusal: "line 3: the text is not"},
 		{name: "a mark wins", file: "\ufeffid\né\n", options: with("id", api.Reading{Encoding: "shift_jis"}), rows: []string{`é@0 {"id":"é"}`}},
@@ -141,7 +150,10 @@ func TestCellsAndKeys(t *testing.T) {
 		{name: "a time as version", file: "id,t\n1,1970-01-01T01:00:01.5+01:00\n",
 			options: load.Options{Key: "id", Version: "t", Ignore: []string{"t"}},
 			rows:    []string{`1@1500000 {"id":"1"}`}},
-		{name: "a time with no zone", file: "id,t\n1,2026-01-01T01:00:00\n", options: load.Options{Key: "id", Version: "t"}, refusal: "with its zone"},
+		{
+			name: "a time with no zone", file: "id,t\n1,2026-01-01T01:00:00\n", options: load.Options{Key: "id", Version: "t"},
+			refusal: "with its zone",
+		},
 		{name: "an option of another format", file: "id\n1\n", options: with("id", api.Reading{Sheet: "x"}), refusal: "--sheet does not apply"},
 	})
 }
@@ -176,6 +188,9 @@ func TestColumnRules(t *testing.T) {
 		{name: "rules", file: "Title\nAT,no,a=b\n9,1,a\n9,2,b\n", options: ruled, rows: twoRows, note: "1 line above"},
 		{name: "rules that the file no longer needs", file: "id,v\n1,a\n2,b\n", options: ruled, rows: twoRows},
 		{name: "both names", file: "id,v,a=b\n1,a,b\n", options: ruled, refusal: `would both be stored as "v"`},
-		{name: "a typing error", file: "id,v\n1,a\n", options: load.Options{Ignore: []string{"w"}, Required: []string{"w"}}, refusal: `no column "w"`},
+		{
+			name: "a typing error", file: "id,v\n1,a\n", options: load.Options{Ignore: []string{"w"}, Required: []string{"w"}},
+			refusal: `no column "w"`,
+		},
 	})
 }

@@ -20,13 +20,15 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile/xlsx"
 )
 
-// A file is taken for a bomb if it unpacks to more than bombBytes, and to more than bombRatio times its size. No table with keys packs so well.
+// A file is taken for a bomb if it unpacks to more than bombBytes, and to more than bombRatio times its size.
+// No table with keys packs so well.
 const (
 	bombBytes = 1 << 30
 	bombRatio = 128
 )
 
-var errBomb = tablefile.Errorf(0, "the file unpacks to more than 1 GiB, and to over %d times its size: if it is really a table, unpack it first",
+var errBomb = tablefile.Errorf(0,
+	"the file unpacks to more than 1 GiB, and to over %d times its size: if it is really a table, unpack it first",
 	bombRatio)
 
 // unpacked is a file without its compression. It has one of text, archive and spooled, as its format needs.
@@ -164,7 +166,8 @@ func (u *unpacked) openZip(in io.Reader, undone []string) error {
 	case len(names) == 0:
 		return tablefile.Errorf(0, "the zip archive is empty")
 	case len(names) > 1:
-		return tablefile.Errorf(0, "the zip archive holds %d files (%s), but must hold one table: unzip it", len(names), tablefile.ListNames(names))
+		return tablefile.Errorf(0, "the zip archive holds %d files (%s), but must hold one table: unzip it",
+			len(names), tablefile.ListNames(names))
 	case table.Flags&1 != 0:
 		return tablefile.Errorf(0, "the zip archive has a password: unzip it")
 	}

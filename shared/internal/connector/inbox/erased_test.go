@@ -14,7 +14,9 @@ import (
 
 func (w world) erase(key string) {
 	request := api.EraseRequest{Keys: []string{key}, KeyToo: true}
-	_, err := w.engine.Eraser.Erase(w.Context(), erase.Request{EraseRequest: request, Feed: "Orders", Allow: func(string) bool { return true }})
+	_, err := w.engine.Eraser.Erase(w.Context(), erase.Request{EraseRequest: request, Feed: "Orders", Allow: func(string) bool {
+		return true
+	}})
 	if err != nil {
 		w.Error(err)
 	}

@@ -29,7 +29,9 @@ func TestAVendorsWeek(t *testing.T) {
 	schema, err := w.engine.Schemas.Get(ctx, "Orders", api.Head)
 	w.must(err)
 	price := []string{"price"}
-	schema.Version, schema.Checks = 0, []api.Check{{Kind: "min", Columns: price, Value: "0"}, {Kind: "max-change", Columns: price, Value: "30%"}}
+	schema.Version, schema.Checks = 0, []api.Check{
+		{Kind: "min", Columns: price, Value: "0"}, {Kind: "max-change", Columns: price, Value: "30%"},
+	}
 	_, err = w.engine.Schemas.Set(ctx, "Orders", schema)
 	w.must(err)
 

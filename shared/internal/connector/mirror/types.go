@@ -33,7 +33,7 @@ func newTypes(schema api.Schema) *Types {
 // Watched returns the place of a column whose cells must be shown to [Types.Observe], or else -1.
 func (t *Types) Watched(name string) int {
 	i := slices.IndexFunc(t.columns, func(c api.Column) bool { return c.Name == name })
-	if i < 0 || !(t.parsed[i].Kind.HasDate() || t.parsed[i].Kind == table.KindTime || isInferredDecimal(t.columns[i])) {
+	if i < 0 || (!t.parsed[i].Kind.HasDate() && t.parsed[i].Kind != table.KindTime && !isInferredDecimal(t.columns[i])) {
 		return -1
 	}
 	return i

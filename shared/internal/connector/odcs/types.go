@@ -28,7 +28,7 @@ func (p property) columnType() (t table.Type, isExact bool) {
 	physical, err := table.ParseType(strings.Replace(strings.ToLower(p.PhysicalType), "numeric", "decimal", 1))
 	// Version 3.0 has only date, for times as well.
 	refines := p.LogicalType == "" || p.LogicalType == logicalType(physical.Kind) || (p.LogicalType == "date" && physical.Kind.HasDate())
-	if err == nil && refines && !(physical.Kind == table.KindTimestamp && p.Options.Timezone) {
+	if err == nil && refines && (physical.Kind != table.KindTimestamp || !p.Options.Timezone) {
 		return physical, physical.Kind != table.KindDecimal || physical.Precision > 0
 	}
 	switch format := p.Options.Format; {

@@ -88,7 +88,9 @@ func (p *property) add(check api.Check, t table.Type) error {
 	case check.Kind == api.CheckPattern && isText:
 		p.Options.Pattern = patternOfContract(check.Value)
 	case check.Kind == api.CheckPattern:
-		p.Quality = append(p.Quality, rule{Metric: "invalidValues", MustBe: new(0.0), Arguments: arguments{Pattern: patternOfContract(check.Value)}})
+		p.Quality = append(p.Quality, rule{
+			Metric: "invalidValues", MustBe: new(0.0), Arguments: arguments{Pattern: patternOfContract(check.Value)},
+		})
 	case check.Kind == api.CheckOneOf:
 		p.Quality = append(p.Quality, rule{Metric: "invalidValues", MustBe: new(0.0), Arguments: arguments{ValidValues: check.Values}})
 	default:

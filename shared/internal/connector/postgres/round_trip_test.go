@@ -59,15 +59,15 @@ var migrations = []string{
 // service is a command that a test kills, and starts again.
 type service struct {
 	testing.TB
-	make func() *exec.Cmd
-	cmd  *exec.Cmd
-	log  *os.File
+	command func() *exec.Cmd
+	cmd     *exec.Cmd
+	log     *os.File
 }
 
-func startService(t testing.TB, name string, make func() *exec.Cmd) *service {
+func startService(t testing.TB, name string, command func() *exec.Cmd) *service {
 	log, err := os.Create(filepath.Join(t.TempDir(), name))
 	ok(t, err)
-	s := &service{TB: t, make: make, log: log}
+	s := &service{TB: t, command: command, log: log}
 	s.restart()
 	t.Cleanup(func() {
 		kill(s.cmd)
@@ -82,7 +82,7 @@ func (s *service) restart() {
 	if s.cmd != nil {
 		kill(s.cmd)
 	}
-	s.cmd = s.make()
+	s.cmd = s.command()
 	s.cmd.Stderr = s.log
 	ok(s, s.cmd.Start())
 }

@@ -121,7 +121,9 @@ func checkCommit(image api.FeedImage, c record.Commit, before record.CommitBound
 
 // comesNext reports whether a commit is the one after a boundary, or with gaps, any later one.
 func comesNext(c record.Commit, before record.CommitBoundary, gaps bool) bool {
-	start := record.CommitBoundary{Commit: c.End.Commit - 1, Offset: c.First(), Bytes: c.End.Bytes - c.Bytes, Time: before.Time, AsOf: before.AsOf}
+	start := record.CommitBoundary{
+		Commit: c.End.Commit - 1, Offset: c.First(), Bytes: c.End.Bytes - c.Bytes, Time: before.Time, AsOf: before.AsOf,
+	}
 	if start.Blanks = c.End.Blanks; c.Blank {
 		start.Blanks--
 	}

@@ -147,7 +147,9 @@ func EndAt(ctx context.Context, v *view.View, source api.SourceState, point api.
 	return v.CommitAt(ctx, api.AsOf(point))
 }
 
-func (t *Tables) await(ctx context.Context, feed catalog.Identity, commit api.CommitNum, before catalog.IcebergTable) (api.IcebergTable, error) {
+func (t *Tables) await(
+	ctx context.Context, feed catalog.Identity, commit api.CommitNum, before catalog.IcebergTable,
+) (api.IcebergTable, error) {
 	const firstPause, longestPause = 20 * time.Millisecond, 2 * time.Second
 	for pause := firstPause; ; pause *= 2 {
 		f, state, err := t.state(ctx, feed)

@@ -31,7 +31,8 @@ func (t *Tables) newClaim(ctx context.Context, feed catalog.Identity) (*catalog.
 	}
 	old, other, err := t.holder(ctx, name)
 	if other != nil && other.ID != feed.ID { // It goes unnamed, since the caller may have no right to know of it.
-		err = api.ErrInvalidRequest.Withf("another feed is the Iceberg table %s, in some letter case: turn that one off, or use another name", name)
+		err = api.ErrInvalidRequest.Withf("another feed is the Iceberg table %s, in some letter case: turn that one off, or use another name",
+			name)
 	}
 	return &catalog.IcebergClaimChange{Old: old, New: catalog.IcebergClaim{Feed: feed, Nonce: catalog.NewID(t.rand)}}, err
 }

@@ -35,7 +35,8 @@ func (t *Tables) Find(ctx context.Context, name api.IcebergName, visible func(fe
 	}
 	state, err := t.catalog.IcebergTable(ctx, f.ID)
 	if err == nil && state.Published.Metadata == "" {
-		err = api.ErrFeedNotFound.Withf("the table %s has no snapshot now: `sealfeed iceberg refresh %s` makes one, or says why not", name, f.Name)
+		err = api.ErrFeedNotFound.Withf("the table %s has no snapshot now: `sealfeed iceberg refresh %s` makes one, or says why not",
+			name, f.Name)
 	}
 	return Table{f.Identity, state}, err
 }

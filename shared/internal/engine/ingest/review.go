@@ -105,5 +105,6 @@ func checkReview(_ context.Context, f *catalog.Feed, b *Batch) error {
 }
 
 func errReviewed(f *catalog.Feed) error {
-	return api.ErrForbidden.Withf("feed %q is under review: it holds each load for approval, and any other write needs the admin scope", f.Name)
+	return api.ErrForbidden.Withf("feed %q is under review: it holds each load for approval, and any other write needs the admin scope",
+		f.Name)
 }

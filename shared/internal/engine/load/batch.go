@@ -28,7 +28,9 @@ func (b batch) locate(err error) error {
 	if !ok || problem.Index == nil || *problem.Index < 0 || *problem.Index >= len(b.lines) {
 		return err
 	}
-	return &tablefile.Error{Line: b.lines[*problem.Index], Cause: strings.TrimPrefix(problem.Detail, fmt.Sprintf("record %d: ", *problem.Index))}
+	return &tablefile.Error{
+		Line: b.lines[*problem.Index], Cause: strings.TrimPrefix(problem.Detail, fmt.Sprintf("record %d: ", *problem.Index)),
+	}
 }
 
 // batcher cuts records into appends. It knows a stream's limits, so that a dry run meets them too.

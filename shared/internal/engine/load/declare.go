@@ -113,7 +113,8 @@ func Redeclare(ctx context.Context, target Pager, feed api.Feed, current api.Sch
 		// Any number will do, and the column has numbers already.
 		column, _ := d.known(declaration.Column)
 		was, _ := table.ParseType(column.Type)
-		return slices.Contains(terms.Widening, declaration.Column) && declaration.Type == table.Type{Kind: table.KindDecimal} && was.Kind.IsNumber()
+		return slices.Contains(terms.Widening, declaration.Column) && declaration.Type == table.Type{Kind: table.KindDecimal} &&
+			was.Kind.IsNumber()
 	})
 	typed, err := d.build(feed, found)
 	if err != nil {

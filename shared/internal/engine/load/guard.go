@@ -37,8 +37,9 @@ func (j Job) guard(s signs) error {
 		if j.MaxDeleted == "" {
 			limit = fmt.Sprint("the default of ", api.DefaultMaxDeleted(s.held))
 		}
-		return tablefile.Refuse(api.RefusedMaxDeleted, 0, "the file would delete %d of the feed's %d keys, which is more than %s of --max-deleted "+
-			"(and add %d, change %d): if it is really the whole table, load it with --force", s.Deleted, s.held, limit, s.Added, s.Changed)
+		return tablefile.Refuse(api.RefusedMaxDeleted, 0,
+			"the file would delete %d of the feed's %d keys, which is more than %s of --max-deleted "+
+				"(and add %d, change %d): if it is really the whole table, load it with --force", s.Deleted, s.held, limit, s.Added, s.Changed)
 	case j.MaxChanged.Exceeded(s.Changed, s.held):
 		return tablefile.Refuse(api.RefusedMaxChanged, 0, "the file would change %d of the feed's %d keys, which is more than the %s of "+
 			"--max-changed (and add %d, delete %d): %s", s.Changed, s.held, j.MaxChanged, s.Added, s.Deleted, forceCure)

@@ -120,7 +120,9 @@ func numbered(n int) string {
 func TestBatchesAreAsFullAsTheLimitsAllow(t *testing.T) {
 	small := holding()
 	result, err := loadFile(t.Context(), small, strings.NewReader(numbered(20_001)), plainJob)
-	want := load.Result{Rows: 20_001, Records: 20_001, Stream: 7, Commit: new(api.CommitNum(1)), Format: tablefile.CSV, Columns: []string{"id"}}
+	want := load.Result{
+		Rows: 20_001, Records: 20_001, Stream: 7, Commit: new(api.CommitNum(1)), Format: tablefile.CSV, Columns: []string{"id"},
+	}
 	if diff := cmp.Diff(want, result); err != nil || diff != "" {
 		t.Errorf("error %v; result (-want +got):\n%s", err, diff)
 	}

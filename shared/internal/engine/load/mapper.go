@@ -149,7 +149,8 @@ func (m *mapper) record(r tablefile.Row) (api.Record, error) {
 // isPlainlyValid reports whether a row's record needs no [api.Record.Normalize]. The encoder makes valid, compact JSON of any text.
 func isPlainlyValid(r *api.Record, cells []table.Cell) bool {
 	isJSON := func(cell table.Cell) bool { return cell.IsJSON }
-	return len(r.Value) <= api.MaxPayloadBytes && len(r.Key) <= api.MaxKeyBytes && utf8.ValidString(r.Key) && !slices.ContainsFunc(cells, isJSON)
+	return len(r.Value) <= api.MaxPayloadBytes && len(r.Key) <= api.MaxKeyBytes && utf8.ValidString(r.Key) &&
+		!slices.ContainsFunc(cells, isJSON)
 }
 
 // identifier returns the cell of the i'th of [fields.all] as text.
@@ -182,7 +183,8 @@ func (m *mapper) otherColumns() (added, missing []string) {
 // checkColumns compares the columns seen so far with the rules.
 func (m *mapper) checkColumns(line int) error {
 	if len(m.unseen) > 0 {
-		return tablefile.Errorf(line, "there is no %s %s to ignore or rename, only %s", m.kind, tablefile.ListNames(m.unseen), tablefile.ListNames(m.plan.names))
+		return tablefile.Errorf(line, "there is no %s %s to ignore or rename, only %s", m.kind,
+			tablefile.ListNames(m.unseen), tablefile.ListNames(m.plan.names))
 	}
 	if len(m.options.Columns) == 0 || m.options.AcceptColumns {
 		return nil
@@ -204,6 +206,7 @@ func (m *mapper) checkColumns(line int) error {
 	case len(added) > 0 && len(missing) > 0:
 		cure = "if a column was renamed, give --rename FILECOL=COL"
 	}
-	return tablefile.Refuse(api.RefusedColumns, line, "the file's columns are not the feed's: it %s; %s; to take the file's columns, which changes every row, "+
-		"give --accept-columns", strings.Join(faults, " and "), cure)
+	return tablefile.Refuse(api.RefusedColumns, line,
+		"the file's columns are not the feed's: it %s; %s; to take the file's columns, which changes every row, "+
+			"give --accept-columns", strings.Join(faults, " and "), cure)
 }

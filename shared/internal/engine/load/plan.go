@@ -49,7 +49,9 @@ func (m *mapper) makePlan(r tablefile.Row) error {
 			ignored[i] = true
 		}
 	}
-	m.unseen = slices.DeleteFunc(m.unseen, func(name string) bool { return len(table.Matches(r.Names, name))+len(table.Matches(stored, name)) > 0 })
+	m.unseen = slices.DeleteFunc(m.unseen, func(name string) bool {
+		return len(table.Matches(r.Names, name))+len(table.Matches(stored, name)) > 0
+	})
 	first := make(map[string]int)
 	for i, name := range stored {
 		if ignored[i] {
@@ -72,7 +74,9 @@ func (m *mapper) makePlan(r tablefile.Row) error {
 // wholeKeyIn returns the place of the column that `sealfeed table` adds when the rows leave out a key column, or -1.
 func (m *mapper) wholeKeyIn(names []string) int {
 	isLeftOut := func(key string) bool {
-		return len(table.Matches(m.options.Ignore, key)) > 0 && !slices.ContainsFunc(names, func(name string) bool { return m.refersTo(key, name) })
+		return len(table.Matches(m.options.Ignore, key)) > 0 && !slices.ContainsFunc(names, func(name string) bool {
+			return m.refersTo(key, name)
+		})
 	}
 	if len(names) == 0 || strings.TrimLeft(names[0], "_") != "key" || m.remembered[names[0]] || !slices.ContainsFunc(m.key, isLeftOut) {
 		return -1
@@ -113,7 +117,8 @@ func (m *mapper) locate(want string, stored []string, r tablefile.Row) (int, err
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:
-		return 0, tablefile.Errorf(r.Line, "%.80q could be %s %.80q or %.80q: give the name exactly", want, m.kind, r.Names[found[0]], r.Names[found[1]])
+		return 0, tablefile.Errorf(r.Line, "%.80q could be %s %.80q or %.80q: give the name exactly",
+			want, m.kind, r.Names[found[0]], r.Names[found[1]])
 	}
 	cure := ""
 	if nested := r.NestedRows(); nested != "" {

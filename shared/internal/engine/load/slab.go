@@ -1,6 +1,7 @@
 package load
 
-// slab makes many small copies with few allocations. A copy keeps its neighbours in memory, so they should be dropped at about the same time.
+// slab makes many small copies with few allocations. A copy keeps its neighbours in memory, so they should be dropped at
+// about the same time.
 type slab struct{ free []byte }
 
 func (s *slab) clone(b []byte) []byte {

@@ -23,7 +23,9 @@ type rowOffsets struct{ base, left, right api.Offset }
 
 // changesByCell is [Merger.changes], but looks at the cells of each row that both sides have changed. The policy says from
 // which side to take what is still a conflict.
-func (m *Merger) changesByCell(ctx context.Context, c *comparison, after []byte, policy api.ConflictPolicy, yield func(*change) bool) error {
+func (m *Merger) changesByCell(
+	ctx context.Context, c *comparison, after []byte, policy api.ConflictPolicy, yield func(*change) bool,
+) error {
 	var waiting []*change // from the first that needs its payloads
 	var failure error
 	more := true

@@ -30,7 +30,9 @@ func (r *Reader) HeldDiff(ctx context.Context, feed string, q api.DiffQuery, lis
 		if err != nil {
 			return api.ValueDiff{}, err
 		}
-		query := api.PageQuery{From: api.Position(list.After), Limit: wire.PageLimit(list.Limit), MaxBytes: api.MaxPageBytes / 4, Mode: api.Latest}
+		query := api.PageQuery{
+			From: api.Position(list.After), Limit: wire.PageLimit(list.Limit), MaxBytes: api.MaxPageBytes / 4, Mode: api.Latest,
+		}
 		if s.Held.Compared { // It has each key once.
 			query.Mode = api.Raw
 		}

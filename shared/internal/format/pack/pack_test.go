@@ -115,7 +115,9 @@ func TestATableGoesByColumnAmongOtherRecords(t *testing.T) {
 	writer, want := pack.NewWriter(true), contents{}
 	commit := record.Commit{End: record.CommitBoundary{Commit: 1, Offset: count}, Stream: 1, Records: count}
 	for i := range count {
-		r := api.Record{Key: fmt.Sprint("key ", i*7919%9000), HasVersion: true, Form: api.JSON, Value: fmt.Appendf(nil, `{"n":%d,"of":"rows"}`, i)}
+		r := api.Record{
+			Key: fmt.Sprint("key ", i*7919%9000), HasVersion: true, Form: api.JSON, Value: fmt.Appendf(nil, `{"n":%d,"of":"rows"}`, i),
+		}
 		switch i % 50 {
 		case 0:
 			r.Form, r.Value = api.Tombstone, nil

@@ -15,9 +15,8 @@ import (
 
 // request is one caller's part of a commit.
 type request struct {
-	writes      []storage.Write
-	transaction bool
-	objects     []objectChange
+	writes  []storage.Write
+	objects []objectChange
 
 	changes []rules.Change
 	refusal error
@@ -99,7 +98,7 @@ func (t *table) apply(tx *bbolt.Tx, requests []*request) error {
 				changed++
 			}
 		}
-		r.changes, r.refusal = rules.Plan(r.writes, r.transaction, b.load)
+		r.changes, r.refusal = rules.Plan(r.writes, b.load)
 		for _, change := range r.changes {
 			if change.Old == nil && change.New == nil {
 				continue

@@ -244,5 +244,5 @@ func (t *table) Transact(ctx context.Context, writes []storage.Write) error {
 	if err := cmp.Or(rules.CheckTransaction(writes), ctx.Err()); err != nil {
 		return err
 	}
-	return t.submit(&request{writes: writes, transaction: true})
+	return t.submit(&request{writes: writes})
 }

@@ -20,7 +20,7 @@ type Load func(storage.Key) (*storage.Item, error)
 // Plan works out what checked writes would do, without doing it. There is one change for each write
 // but a Check. New items share no memory with the writes or the old items. A failed condition is a
 // [*storage.ConditionError].
-func Plan(writes []storage.Write, transaction bool, load Load) ([]Change, error) {
+func Plan(writes []storage.Write, load Load) ([]Change, error) {
 	changes, size := make([]Change, 0, len(writes)), 0
 	for i, w := range writes {
 		old, err := load(w.Key)

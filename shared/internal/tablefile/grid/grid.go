@@ -120,7 +120,8 @@ const FooterCure = "; if the row is a footer, leave it out with --skip-footer"
 func (t *Reader) check(cells [][]byte, line int) error {
 	switch {
 	case len(cells) > len(t.names) && t.shape.Separator == 0: // a sheet
-		return tablefile.Errorf(line, "column %d holds %.40q, but has no name in %s: %s", len(cells), cells[len(cells)-1], t.origin, t.namingCure())
+		return tablefile.Errorf(line, "column %d holds %.40q, but has no name in %s: %s", len(cells),
+			cells[len(cells)-1], t.origin, t.namingCure())
 	case len(cells) > len(t.names):
 		return tablefile.Errorf(line, "the row has %d cells, but %s has %d: a cell with a %q in it needs quotes around it"+FooterCure,
 			len(cells), t.origin, len(t.names), t.shape.Separator)

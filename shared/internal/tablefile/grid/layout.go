@@ -176,11 +176,13 @@ func (r Sample) Layout(h tablefile.Options) (Layout, error) {
 	switch {
 	case h.FirstLine > 0 || r.named:
 	case h.HasKey == nil && len(above) > 0 && !header.afterGap && (header.Prose || numeric >= 0):
-		return Layout{}, tablefile.Errorf(header.Line, "this is either a row that does not fit the header on line %d, or the header below a title: "+
-			"name the key column, or say with --skip how many lines are above the header", above[len(above)-1].Line)
+		return Layout{}, tablefile.Errorf(header.Line,
+			"this is either a row that does not fit the header on line %d, or the header below a title: "+
+				"name the key column, or say with --skip how many lines are above the header", above[len(above)-1].Line)
 	case numeric >= 0:
-		return Layout{}, tablefile.Errorf(header.Line, "the first row has the number %.40q where a column's name should be: if the file has no header, "+
-			"name its columns with --columns; if this is the header, give --skip %d", header.cells[numeric], header.Line-1)
+		return Layout{}, tablefile.Errorf(header.Line,
+			"the first row has the number %.40q where a column's name should be: if the file has no header, "+
+				"name its columns with --columns; if this is the header, give --skip %d", header.cells[numeric], header.Line-1)
 	}
 	full := 0
 	for i := len(above) - 1; i >= 0 && !r.Rows[i+1].afterGap; i-- {

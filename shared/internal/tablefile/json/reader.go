@@ -83,5 +83,7 @@ func (f *Reader) Notes() []string {
 	if f.rows != 1 || f.nested == "" {
 		return nil
 	}
-	return []string{fmt.Sprintf("the file is one object, and so one row: if the rows are inside it, give --rows %s", table.ShellWord(f.nested))}
+	return []string{
+		fmt.Sprintf("the file is one object, and so one row: if the rows are inside it, give --rows %s", table.ShellWord(f.nested)),
+	}
 }

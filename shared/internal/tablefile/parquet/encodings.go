@@ -183,7 +183,7 @@ func (l *leaf) newDecoder(encoding format.Encoding, in input) (decoder, error) {
 	switch {
 	case encoding == format.Plain:
 		return l.plain(in), nil
-	case encoding == format.PlainDictionary || encoding == format.RLEDictionary:
+	case encoding == format.PlainDictionary || encoding == format.RLEDictionary: //nolint:staticcheck // Writers still use it.
 		return l.indexed(in)
 	case encoding == format.RLE && l.physical == format.Boolean:
 		packed, err := in.takeSized()

@@ -76,7 +76,8 @@ func (p *pages) next(offset int64) (header format.PageHeader, packed []byte, end
 	return header, packed, offset + int64(len(packed)), err
 }
 
-// leaf reads the values of one column that is not a group. It holds one page and the dictionary, and decodes a value only when that is taken.
+// leaf reads the values of one column that is not a group. It holds one page and the dictionary, and decodes a value only
+// when that is taken.
 type leaf struct {
 	pages                        *pages
 	physical                     format.Type

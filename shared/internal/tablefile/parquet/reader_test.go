@@ -115,7 +115,9 @@ func (h handMade) bytes(t *testing.T) []byte {
 	if h.header.CompressedPageSize = int32(len(h.page)); h.header.UncompressedPageSize == 0 {
 		h.header.UncompressedPageSize = int32(len(h.page))
 	}
-	details := chunkDetails{Codec: h.codec, DataOffset: 4, Values: int64(h.header.DataPageHeader.V.NumValues + h.header.DataPageHeaderV2.V.NumValues)}
+	details := chunkDetails{
+		Codec: h.codec, DataOffset: 4, Values: int64(h.header.DataPageHeader.V.NumValues + h.header.DataPageHeaderV2.V.NumValues),
+	}
 	end := encode(thrift.Marshal(new(thrift.CompactProtocol), &footer{
 		Schema:    append([]format.SchemaElement{group("root", format.Required)}, h.schema...),
 		RowGroups: []rowGroup{{Rows: 1, Chunks: []columnChunk{{Details: details}}}},
@@ -166,7 +168,10 @@ func TestTheListsOfOlderWriters(t *testing.T) {
 		{[]format.SchemaElement{list, group("other_tuple", format.Repeated), one}, flat, `{"v":[5,6,7]}`},
 		{[]format.SchemaElement{list, group("v_tuple", format.Repeated), one}, flat, `{"v":[{"x":5},{"x":6},{"x":7}]}`},
 		{[]format.SchemaElement{list, group("array", format.Repeated), one}, flat, `{"v":[{"x":5},{"x":6},{"x":7}]}`},
-		{[]format.SchemaElement{list, group("array", format.Repeated, deprecated.List), number("array", format.Repeated)}, nested, `{"v":[[5,6],[7]]}`},
+		{
+			[]format.SchemaElement{list, group("array", format.Repeated, deprecated.List), number("array", format.Repeated)},
+			nested, `{"v":[[5,6],[7]]}`,
+		},
 		{[]format.SchemaElement{group("v", format.Required, deprecated.Map), group("key_value", format.Repeated), one}, flat, `{"v":[5,6,7]}`},
 	} {
 		expect(t, handMade{schema: test.schema, header: pageV1(3, 0), page: test.page}.bytes(t), test.want)

@@ -103,7 +103,8 @@ func chooseSheet(book *workbook, asked string) (string, error) {
 	case 1:
 		return withData[0], nil
 	}
-	return "", tablefile.Errorf(0, "the workbook has %d sheets with data (%s): name one with --sheet", len(withData), tablefile.ListNames(withData))
+	return "", tablefile.Errorf(0, "the workbook has %d sheets with data (%s): name one with --sheet",
+		len(withData), tablefile.ListNames(withData))
 }
 
 // sheetGrid gives a sheet's rows one width, and leaves out those that --skip and --skip-footer name.
@@ -111,7 +112,7 @@ type sheetGrid struct {
 	sheet             *Sheet
 	firstLine, footer int
 	width             int
-	ahead             []sheetRow // read, but not yet returned
+	ahead             []SheetRow // read, but not yet returned
 	aheadBytes        int
 	ended             bool
 
@@ -124,7 +125,7 @@ type sheetGrid struct {
 // maxAheadBytes bounds the memory of the rows that are read ahead.
 const maxAheadBytes = 16 << 20
 
-func (r sheetRow) memory() int {
+func (r SheetRow) memory() int {
 	const sliceBytes = 24
 	return r.Bytes + sliceBytes*cap(r.Cells)
 }

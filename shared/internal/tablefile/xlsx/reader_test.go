@@ -130,7 +130,8 @@ func TestOneLongStringInEveryCellTakesLittleMemory(t *testing.T) {
 func FuzzWorkbook(f *testing.F) {
 	f.Add(sheetOf("T|a b c|x - _|y _ _", "B3:C4"), "", "")
 	f.Add(`<row r="2"><c r="B2" t="s"><v>0</v></c></row><row><c r="B3" s="0"><f>1</f><v>45000.5</v></c></row>`,
-		"<si><r><t>a_x0041_</t></r></si>", `<numFmts><numFmt numFmtId="9" formatCode="[h]:mm;0.0"/></numFmts><cellXfs><xf numFmtId="9"/></cellXfs>`)
+		"<si><r><t>a_x0041_</t></r></si>",
+		`<numFmts><numFmt numFmtId="9" formatCode="[h]:mm;0.0"/></numFmts><cellXfs><xf numFmtId="9"/></cellXfs>`)
 	f.Fuzz(func(t *testing.T, sheet, shared, styles string) {
 		text, err := book{sheet: sheet, shared: shared, styles: styles}.read(api.Reading{})
 		if _, refused := errors.AsType[*tablefile.Error](err); (err != nil && !refused) || (len(text) < 1<<10 && !utf8.ValidString(text)) {

@@ -31,8 +31,8 @@ func (w *workbook) Sheet(name string) (*Sheet, error) {
 	return &Sheet{book: w, in: newTokens(part)}, nil
 }
 
-// sheetRow is a row that is not blank. The caller may keep its cells, but not change them.
-type sheetRow struct {
+// SheetRow is a row that is not blank. The caller may keep its cells, but not change them.
+type SheetRow struct {
 	Number int // from 1
 	Cells  [][]byte
 	Bytes  int // of their text
@@ -41,11 +41,11 @@ type sheetRow struct {
 }
 
 // Next returns the next row. After the last it returns io.EOF. With an error, the row has only its number.
-func (s *Sheet) Next() (sheetRow, error) {
+func (s *Sheet) Next() (SheetRow, error) {
 	for {
 		start, err := s.in.nextStart("row")
 		if err != nil {
-			return sheetRow{Number: s.row}, err
+			return SheetRow{Number: s.row}, err
 		}
 		s.row++
 		if given, err := strconv.Atoi(attribute(start, "r")); err == nil && given > 0 {
@@ -53,7 +53,7 @@ func (s *Sheet) Next() (sheetRow, error) {
 		}
 		row, err := s.readRow()
 		if err != nil {
-			return sheetRow{Number: s.row}, err
+			return SheetRow{Number: s.row}, err
 		}
 		if slices.ContainsFunc(row.Cells, func(cell []byte) bool { return len(bytes.TrimSpace(cell)) > 0 }) {
 			s.width = len(row.Cells)
@@ -66,8 +66,8 @@ func (s *Sheet) Next() (sheetRow, error) {
 // saves each as 0, and leaves the work to the program that opens the file.
 func (s *Sheet) ZerosArePlaceholders() bool { return s.book.recalculate && !s.calculated }
 
-func (s *Sheet) readRow() (sheetRow, error) {
-	row, column := sheetRow{Number: s.row, Cells: make([][]byte, 0, s.width)}, 0
+func (s *Sheet) readRow() (SheetRow, error) {
+	row, column := SheetRow{Number: s.row, Cells: make([][]byte, 0, s.width)}, 0
 	err := s.in.children(func(element xml.StartElement) error {
 		if element.Name.Local != "c" {
 			return nil
@@ -106,7 +106,7 @@ func columnOf(reference string) (column int) {
 }
 
 // readCell returns the text of a row's cell, and notes in the row if that comes from a formula that may not have been calculated.
-func (s *Sheet) readCell(element xml.StartElement, row *sheetRow, index int) ([]byte, error) {
+func (s *Sheet) readCell(element xml.StartElement, row *SheetRow, index int) ([]byte, error) {
 	var value []byte
 	isFormula, hasValue := false, false
 	err := s.in.children(func(child xml.StartElement) (err error) {

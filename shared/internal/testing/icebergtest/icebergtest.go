@@ -167,7 +167,8 @@ func readParquet(e Entry, fields []Field, get Get) (rows []string, _ error) {
 		return nil, err
 	}
 	if file.NumRows() != e.File.Rows || in.Size() != e.File.Bytes {
-		return nil, fmt.Errorf("it has %d rows and %d bytes, and its manifest says %d and %d", file.NumRows(), in.Size(), e.File.Rows, e.File.Bytes)
+		return nil, fmt.Errorf("it has %d rows and %d bytes, and its manifest says %d and %d",
+			file.NumRows(), in.Size(), e.File.Rows, e.File.Bytes)
 	}
 	places := make(map[int]int)
 	for i, column := range file.Root().Columns() {

@@ -56,7 +56,7 @@ func (t *Table) Write(ctx context.Context, w storage.Write) (storage.Item, error
 	if err := cmp.Or(rules.CheckWrite(w), ctx.Err()); err != nil {
 		return storage.Item{}, err
 	}
-	changes, err := t.commit([]storage.Write{w}, false)
+	changes, err := t.commit([]storage.Write{w})
 	if err != nil || w.Op != storage.Update {
 		return storage.Item{}, err
 	}
@@ -68,7 +68,7 @@ func (t *Table) Transact(ctx context.Context, writes []storage.Write) error {
 	if err := cmp.Or(rules.CheckTransaction(writes), ctx.Err()); err != nil {
 		return err
 	}
-	_, err := t.commit(writes, true)
+	_, err := t.commit(writes)
 	return err
 }
 
@@ -98,10 +98,10 @@ func (t *Table) Expire(now time.Time) (deleted int) {
 	return deleted
 }
 
-func (t *Table) commit(writes []storage.Write, transaction bool) ([]rules.Change, error) {
+func (t *Table) commit(writes []storage.Write) ([]rules.Change, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	changes, err := rules.Plan(writes, transaction, func(key storage.Key) (*storage.Item, error) {
+	changes, err := rules.Plan(writes, func(key storage.Key) (*storage.Item, error) {
 		if items, i, found := t.find(key); found {
 			return new(items[i]), nil
 		}

@@ -101,7 +101,7 @@ func (s *site) holdPacks() (release func()) {
 		s.packs.Lock()
 		release = sync.OnceFunc(s.packs.Unlock)
 	} else { // A stack's rig holds them for as long as this answer is open.
-		held, err := http.Get(os.Getenv("CONSOLE_STACK_HOLD_URL"))
+		held, err := http.Get(os.Getenv("CONSOLE_STACK_HOLD_URL")) //nolint:bodyclose // release closes it.
 		if err != nil {
 			s.t.Fatal(err)
 		}

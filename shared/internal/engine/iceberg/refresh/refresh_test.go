@@ -241,7 +241,8 @@ func TestATableFollowsItsFeedWithEveryMessageLostAndThenCostsNothing(t *testing.
 	for range 3 {
 		w.ok(w.pass(24 * time.Hour))
 	}
-	if objects, items := w.backend.Blobs.Objects(), fmt.Sprint(w.backend.Table.Items()); len(objects) > 0 || strings.Contains(items, "iceberg") {
+	if objects, items := w.backend.Blobs.Objects(), fmt.Sprint(w.backend.Table.Items()); len(objects) > 0 ||
+		strings.Contains(items, "iceberg") {
 		t.Errorf("a deleted feed has left %v and %s", objects, items)
 	}
 }
