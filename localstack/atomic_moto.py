@@ -2,8 +2,9 @@
 
 It picks a free port, and writes its number to PORT_FILE once it is listening.
 
-Stock moto lets two racing conditional writes both win, and copies the whole table for every
-transaction. This runs DynamoDB and S3 requests one at a time, and copies only the items touched.
+Stock moto lets two racing conditional writes both win, copies the whole table for every
+transaction, and sorts it for every query. This runs DynamoDB and S3 requests one at a time,
+copies only the items touched, and sorts only the partition that is asked for.
 """
 
 import copy
@@ -29,6 +30,7 @@ operations: list[dict[str, Any]] = []
 table_lock, blob_lock = threading.Lock(), threading.Lock()
 moto = DomainDispatcherApplication(create_backend_app)
 transact = models.DynamoDBBackend.transact_write_items
+query = models.Table.query
 
 
 def snapshot(table: object) -> object:
@@ -64,6 +66,13 @@ def transact_noting_items(self: models.DynamoDBBackend, items: list[dict[str, An
     transact(self, items)
 
 
+def query_one_partition(self: models.Table, hash_key: models.DynamoType, *args: object, **options: object) -> object:
+    """Query a table that has only that partition. The stack's table has no secondary index."""
+    partition = copy.copy(self)
+    partition.items = {hash_key: self.items[hash_key]} if hash_key in self.items else {}
+    return query(partition, hash_key, *args, **options)
+
+
 def app(environ: dict[str, Any], start_response: Callable[..., object]) -> Iterable[bytes]:
     target = environ.get("HTTP_X_AMZ_TARGET", "")
     if target.startswith("AmazonSQS"):  # A long poll must not hold a lock.
@@ -74,6 +83,7 @@ def app(environ: dict[str, Any], start_response: Callable[..., object]) -> Itera
 
 models.copy = types.SimpleNamespace(deepcopy=snapshot, copy=copy.copy)
 models.DynamoDBBackend.transact_write_items = transact_noting_items
+models.Table.query = query_one_partition
 logging.getLogger("werkzeug").setLevel(logging.ERROR)
 server = make_server("127.0.0.1", PORT, app, threaded=True, fd=listener.fileno())
 Path(sys.argv[1]).write_text(str(PORT))

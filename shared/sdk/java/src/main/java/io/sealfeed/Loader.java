@@ -26,7 +26,8 @@ final class Loader {
   }
 
   private static long open(Transport transport, String feedPath, LoadOptions options) {
-    Request request = Request.post(feedPath + "/streams").json(Map.of("snapshot", true)).idempotencyKey(AppendOptions.DEFAULT.keyOrRandom());
+    Request request = Request.post(feedPath + "/streams").json(Map.of("snapshot", true))
+        .idempotencyKey(AppendOptions.DEFAULT.keyOrRandom());
     try {
       return transport.call(request, StreamInfo.class).stream();
     } catch (FeedNotFoundException missing) {
