@@ -820,14 +820,8 @@ Resources:
                 Action: ["dynamodb:GetItem", "dynamodb:Query", "dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:DeleteItem"]
                 Resource: !GetAtt Table.Arn
               - Effect: Allow
-                Action: ["s3:GetObject", "s3:PutObject"]
-                Resource: !Sub ${Bucket.Arn}/feeds/*
-              - Effect: Allow
-                Action: s3:DeleteObject
+                Action: ["s3:PutObject", "s3:DeleteObject"]
                 Resource: !Sub ${Bucket.Arn}/feeds/*/wal/*
-              - Effect: Allow
-                Action: s3:ListBucket
-                Resource: !GetAtt Bucket.Arn
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource:

@@ -70,7 +70,7 @@ func (s *site) testCommitters(t *testing.T) {
 	}
 	enqueue := func(t *testing.T, feed *client.Feed) {
 		must(feed.Update(t.Context(), api.SettingsPatch{SealAfterMS: new(int64(0))}))(t)
-		s.enqueue(t, fmt.Sprintf(`{"feed": %q, "records": [{"key": "new", "value": %q}]}`, feed.Name(), largeValue()))
+		s.enqueue(t, fmt.Sprintf(`{"feed": %q, "records": [{"key": "new", "value": 1}]}`, feed.Name()))
 	}
 	for name, c := range map[string]struct {
 		committer string
@@ -95,7 +95,9 @@ func (s *site) testCommitters(t *testing.T) {
 			await(c.committer, "sqs:SendMessage", "_wake_")
 			await(c.committer, "sqs:SendMessage", "-upkeep")
 			await(c.committer, "events:PutEvents")
-			await(c.committer, "s3:DeleteObject", "/wal/")
+			if c.committer != "importer" { // It commits only small messages, which have no object.
+				await(c.committer, "s3:DeleteObject", "/wal/")
+			}
 			await(c.committer, "lambda:InvokeFunction")
 			awaitBacklog(t, pushed)
 			if got := keysOf(t, feed, api.PageQuery{From: api.AtCommit(7)}); !slices.Equal(got, []string{"new"}) {
@@ -167,11 +169,11 @@ func (s *site) testFilters(t *testing.T) {
 	for i := range api.MaxPageRecords + 1 {
 		table = fmt.Appendf(table, "%d,1\n", i)
 	}
-	for _, content := range []string{string(table), string(table) + "new,1\n"} {
+	for _, content := range []string{string(table), string(table) + "99999,1\n"} {
 		must(s.Invoke(t.Context(), "janitor", s.upload(t, "inbox/snapshots/table.csv", content)))(t)
 	}
 	await("janitor", "s3:PutObject", "/filters/")
-	if got := keysOf(t, large, api.PageQuery{From: api.AtCommit(1)}); !slices.Equal(got, []string{"new"}) {
+	if got := keysOf(t, large, api.PageQuery{From: api.AtCommit(1)}); !slices.Equal(got, []string{"99999"}) {
 		t.Errorf("the second snapshot wrote %q", got)
 	}
 }

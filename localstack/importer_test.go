@@ -60,7 +60,8 @@ func (s *site) testIngestQueue(t *testing.T) {
 		message("missing", "k"): "feed_not_found",
 		`{"feed": "queued", "records": [{"key": "no value"}]}`: "invalid_record",
 	}
-	first := s.enqueue(t, message("queued", "a"))
+	large := fmt.Sprintf(`{"feed": "queued", "records": [{"key": "a", "value": %q}]}`, largeValue()) // It needs an object.
+	first := s.enqueue(t, large)
 	for body := range bad {
 		s.enqueue(t, body)
 	}
@@ -79,7 +80,7 @@ func (s *site) testIngestQueue(t *testing.T) {
 	eventually(t, "the good messages", func() bool { return len(keysOf(t, feed, api.PageQuery{})) >= 2 })
 
 	// SQS delivers the first again, after its seal, to two functions at once.
-	s.deliverTwice(t, "importer", first, message("queued", "a"))
+	s.deliverTwice(t, "importer", first, large)
 	must(feed.Append(t.Context(), records("last"), client.Sealed()))(t)
 	if got := slices.Sorted(slices.Values(keysOf(t, feed, api.PageQuery{}))); !slices.Equal(got, []string{"a", "b", "last"}) {
 		t.Errorf("the feed holds %q", got)

@@ -27,4 +27,4 @@ echo "{\"telemetryEnabled\": false, \"lastVersionCheck\": $(date +%s)}" >"$__SAM
 tests='{{.ImportPath}} {{.TestGoFiles}} {{.XTestGoFiles}}'
 packages=$(comm -13 <(go list -e -f "$tests" ./... | sort) <(go list -e -tags aws -f "$tests" ./... | sort) | cut -d' ' -f1)
 # shellcheck disable=SC2086 # one word for each package
-go test -tags aws -count=1 -timeout 15m $packages "$@"
+go test -tags aws -parallel 4 -count=1 -timeout 15m $packages "$@"

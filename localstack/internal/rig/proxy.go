@@ -37,16 +37,24 @@ func (r *Rig) Intercept(hook Hook) (stop func()) {
 // accessKey finds who signed a request. Each instance has a key of its own.
 var accessKey = regexp.MustCompile(`Credential=([^/]+)/`)
 
+// temporaryKeyPrefix starts the keys that STS gives. Here only the readers of Iceberg tables have those, and they are not functions.
+const temporaryKeyPrefix = "ASIA"
+
 // proxy is AWS as the functions see it: the emulator, behind their policies.
 func (r *Rig) proxy(w http.ResponseWriter, req *http.Request) {
 	body, err := io.ReadAll(req.Body)
 	if err != nil {
 		return // the caller has hung up
 	}
-	var caller *instance
-	if key := accessKey.FindStringSubmatch(req.Header.Get("Authorization")); key != nil {
-		caller = r.instance(key[1])
+	var key string
+	if match := accessKey.FindStringSubmatch(req.Header.Get("Authorization")); match != nil {
+		key = match[1]
 	}
+	if strings.HasPrefix(key, temporaryKeyPrefix) && req.Method == http.MethodGet {
+		r.forward(req, body).write(w)
+		return
+	}
+	caller := r.instance(key)
 	if caller == nil {
 		refuse(w, req, "InvalidAccessKeyId")
 		return
@@ -74,15 +82,19 @@ func (r *Rig) proxy(w http.ResponseWriter, req *http.Request) {
 		refuse(w, req, "InjectedFault")
 		return
 	}
-	maps.Copy(w.Header(), answer.header)
-	w.WriteHeader(answer.status)
-	_, _ = w.Write(answer.body)
+	answer.write(w)
 }
 
 type reply struct {
 	status int
 	header http.Header
 	body   []byte
+}
+
+func (r *reply) write(w http.ResponseWriter) {
+	maps.Copy(w.Header(), r.header)
+	w.WriteHeader(r.status)
+	_, _ = w.Write(r.body)
 }
 
 // forward sends a request on to the emulator, which checks no signature.

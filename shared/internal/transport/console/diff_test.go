@@ -72,7 +72,7 @@ func TestADiffAfterATrimShowsTheDeletion(t *testing.T) {
 	b.open("#/feeds/prices/diff?from=1&to=2")
 	b.expect(".notice", "Commits through 1 were dropped, with their records. Earlier values from them are gone*")
 	b.expect(".summary .badge", "2 added or updated", "1 deleted")
-	b.expect(deletedRows, "plum | earlier value is gone")
+	b.expect(deletedRows, "plum |  |  | earlier value is gone")
 	b.look("diff-trimmed")
 }
 

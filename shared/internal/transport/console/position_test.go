@@ -28,6 +28,7 @@ func TestATimeMeansTheSameHereAndOnTheCommandLine(t *testing.T) {
 	shown, local := b.texts("td time")[1], first.In(time.FixedZone("", 330*60))
 
 	b.click("Table")
+	b.expect(rows, "a | 2")
 	for _, typed := range []string{shown, strings.Replace(shown, " ", "T", 1), local.Format(time.RFC3339), local.Format(time.DateTime)} {
 		b.submit("at", typed)
 		b.expect(rows, "a | 1")

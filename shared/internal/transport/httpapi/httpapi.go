@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"path"
 	"runtime/debug"
-	"slices"
 	"strings"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -43,9 +42,6 @@ type Config struct {
 // New returns the handler of one function's routes, or of all of them.
 func New(config Config, function Function) http.Handler {
 	served := routes()
-	if function != All {
-		served = slices.DeleteFunc(served, func(r route) bool { return r.Function != function })
-	}
 	if config.Metrics != nil {
 		served = append(served, metricsRoute)
 	}
@@ -60,7 +56,7 @@ func New(config Config, function Function) http.Handler {
 		if pattern == "/" {
 			pattern = "/{$}"
 		}
-		mux.Handle(pattern, endpoint{&config, choices})
+		mux.Handle(pattern, endpoint{&config, function, choices})
 	}
 	if function == All {
 		mux.Handle("/"+config.Engine.Iceberg.Bucket+"/feeds/{id}/iceberg/{folder}/{file}", icebergFiles{&config})
@@ -76,10 +72,11 @@ func New(config Config, function Function) http.Handler {
 	})
 }
 
-// endpoint serves the routes of one path.
+// endpoint serves a function's routes at one path. It knows the other functions' too, so that it can say which methods the path takes.
 type endpoint struct {
-	config *Config
-	routes []route
+	config   *Config
+	function Function
+	routes   []route
 }
 
 func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -140,18 +137,20 @@ func (e endpoint) choose(c *call) error {
 	if c.isForCatalog() && method != http.MethodGet && method != http.MethodHead {
 		return errCatalogWrite()
 	}
-	if len(e.routes) == 0 {
-		return api.ErrRouteNotFound.Withf("there is no route at %.200q: docs/openapi.yaml lists them", c.request.URL.Path)
-	}
 	var allowed []string
+	var chosen *route
 	for i, r := range e.routes {
 		if r.Method == method || r.Method == http.MethodGet && method == http.MethodHead {
-			c.route = &e.routes[i] // A route for HEAD itself comes after the one for GET.
+			chosen = &e.routes[i] // A route for HEAD itself comes after the one for GET.
 		}
 		allowed = append(allowed, r.Method)
 	}
-	if c.route != nil {
+	if chosen != nil && (e.function == All || e.function == chosen.Function) {
+		c.route = chosen
 		return nil
+	}
+	if chosen != nil || len(e.routes) == 0 {
+		return api.ErrRouteNotFound.Withf("there is no route at %.200q: docs/openapi.yaml lists them", c.request.URL.Path)
 	}
 	c.header.Set("Allow", strings.Join(allowed, ", "))
 	return api.ErrMethodNotAllowed.Withf("%s does not take %.20q: use %s", e.routes[0].Path, method, strings.Join(allowed, " or "))

@@ -205,8 +205,9 @@ func TestPathsMatchExactly(t *testing.T) {
 
 	f.handler = f.app.Handler(app.Read)
 	f.expect(http.StatusOK, "GET /v1/feeds/f", "")
-	f.expect(http.StatusMethodNotAllowed, "DELETE /v1/feeds/f", "")
+	f.expect(http.StatusNotFound, "DELETE /v1/feeds/f", "")
 	f.expect(http.StatusNotFound, "GET /v1/tokens", "")
+	f.expect(http.StatusMethodNotAllowed, "PATCH /v1/tokens", "") // The gateway sends every unknown method to one function.
 }
 
 func TestAnOpenServerKeepsWebPagesOut(t *testing.T) {
