@@ -11,7 +11,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pyiceberg.exceptions import NoSuchTableError
-
 from rig import PROGRAM, DuckDB, Polars, PyIceberg, Server, Spark
 
 TYPES = """\
