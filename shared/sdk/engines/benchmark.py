@@ -18,7 +18,7 @@ SCAN = "SELECT count(*), sum(amount), max(name), max(email), max(city), max(upda
 def write_rows(duckdb: DuckDB, path: Path, numbers: str, status: str) -> None:
     duckdb.run(f"""COPY (
         SELECT format('C{{:09d}}', i) id, format('Customer {{:07d}}', n % 10000000) AS name,
-    format('u{{:010x}}@example.com', n >> 24) email,
+            format('u{{:010x}}@example.com', n >> 24) email,
             ['Zürich', 'São Paulo', 'Nairobi', 'Osaka'][1 + (n % 4)::int] city, ((n % 10000000) / 100)::decimal(18, 2) amount,
             make_timestamp(1700000000000000 + (n % 30000000)::bigint * 1000000) updated, '{status}' status,
             format('Order {{:016x}} by the nightly sync job', hash(n)) note

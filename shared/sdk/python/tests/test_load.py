@@ -55,7 +55,7 @@ def test_duckdb_agrees_on_types_and_sums(typed):
         *("TIMESTAMP", "VARCHAR", "BIGINT", "DECIMAL(18,2)", "DOUBLE", "DATE", "TIME"),
         *("TIMESTAMP WITH TIME ZONE", "BOOLEAN", "JSON", "VARCHAR"),
     ]
-    assert rows.aggregate("sum(qty), sum(price)").fetchone() == (15, Decimal("10.30"))
+    assert rows.aggregate("sum(qty), sum(price)").fetchall() == [(15, Decimal("10.30"))]
 
 
 def test_write_sets_a_schema_only_on_an_empty_feed(client, feed):
