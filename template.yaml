@@ -843,12 +843,6 @@ Resources:
               - Effect: Allow
                 Action: lambda:InvokeFunction
                 Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-dispatcher
-              - !If
-                - Announces
-                - Effect: Allow
-                  Action: events:PutEvents
-                  Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${CommitEventBus}
-                - !Ref AWS::NoValue
 
   # Commits invoke it directly. A queue's trigger would poll all day, and take an idle stack past $1 a month.
   DispatcherFunction:

@@ -68,7 +68,10 @@ func (s *site) testCommitters(t *testing.T) {
 		must(feed.Update(t.Context(), api.SettingsPatch{Import: &api.Import{Key: "id"}}))(t)
 		must(s.Invoke(t.Context(), "janitor", s.upload(t, "inbox/"+feed.Name()+"/rows.csv", "id,n\nnew,"+largeValue()+"\n")))(t)
 	}
+	// The importer commits only a small message, which has no object, and only on a stack that announces nothing.
 	enqueue := func(t *testing.T, feed *client.Feed) {
+		s.Stack.Function("importer").Env["SEALFEED_EVENT_BUS"] = ""
+		s.Recycle("importer")
 		must(feed.Update(t.Context(), api.SettingsPatch{SealAfterMS: new(int64(0))}))(t)
 		s.enqueue(t, fmt.Sprintf(`{"feed": %q, "records": [{"key": "new", "value": 1}]}`, feed.Name()))
 	}
@@ -94,8 +97,8 @@ func (s *site) testCommitters(t *testing.T) {
 			c.write(t, feed)
 			await(c.committer, "sqs:SendMessage", "_wake_")
 			await(c.committer, "sqs:SendMessage", "-upkeep")
-			await(c.committer, "events:PutEvents")
-			if c.committer != "importer" { // It commits only small messages, which have no object.
+			if c.committer != "importer" {
+				await(c.committer, "events:PutEvents")
 				await(c.committer, "s3:DeleteObject", "/wal/")
 			}
 			await(c.committer, "lambda:InvokeFunction")

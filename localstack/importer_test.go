@@ -65,7 +65,7 @@ func (s *site) testIngestQueue(t *testing.T) {
 	for body := range bad {
 		s.enqueue(t, body)
 	}
-	s.enqueue(t, message("queued", "b"))
+	second := s.enqueue(t, message("queued", "b"))
 
 	dead := map[string]string{}
 	eventually(t, "the dead letters", func() bool {
@@ -79,8 +79,9 @@ func (s *site) testIngestQueue(t *testing.T) {
 	}
 	eventually(t, "the good messages", func() bool { return len(keysOf(t, feed, api.PageQuery{})) >= 2 })
 
-	// SQS delivers the first again, after its seal, to two functions at once.
+	// SQS delivers each again, after its seal, to two functions at once.
 	s.deliverTwice(t, "importer", first, large)
+	s.deliverTwice(t, "importer", second, message("queued", "b"))
 	must(feed.Append(t.Context(), records("last"), client.Sealed()))(t)
 	if got := slices.Sorted(slices.Values(keysOf(t, feed, api.PageQuery{}))); !slices.Equal(got, []string{"a", "b", "last"}) {
 		t.Errorf("the feed holds %q", got)

@@ -35,7 +35,7 @@ def test_a_table_loads_back_through_every_frame_with_no_commit(typed, cli, tmp_p
     table.to_pandas().to_parquet(tmp_path / "pandas.parquet")
     table.to_polars().write_parquet(tmp_path / "polars.parquet")
     table.to_pandas().to_csv(tmp_path / "pandas.csv", index=False)
-    table.to_polars().write_csv(tmp_path / "polars.csv")
+    table.to_polars(types={"extra": pa.string()}).write_csv(tmp_path / "polars.csv")
     for name in ("pandas.parquet", "polars.parquet", "pandas.csv", "polars.csv"):
         assert '"commit":null' in cli("load", typed.name, tmp_path / name), name
 

@@ -56,12 +56,8 @@ class Table:
 
     def to_polars(self, types: Mapping[str, pa.DataType] | None = None) -> pl.DataFrame:
         import polars as pl
-        import pyarrow as pa
 
-        # Polars would keep Arrow's JSON type as an extension, which it can neither search nor write as CSV.
-        table = self.to_arrow(types)
-        fields = [field.with_type(pa.string()) if field.type == pa.json_() else field for field in table.schema]
-        return pl.DataFrame(table.cast(pa.schema(fields)))
+        return pl.DataFrame(self.to_arrow(types))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.to_arrow().__arrow_c_stream__(requested_schema)
