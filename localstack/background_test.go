@@ -90,7 +90,10 @@ func (s *site) testCommitters(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			must(base.Fork(t.Context(), name, api.Head))(t)
-			feed := s.client.Feed(name)
+			feed, head := s.client.Feed(name), api.CommitNum(7)
+			for ; c.committer == "importer" && head < 31; head++ { // Small commits ask for maintenance less often.
+				must(feed.Append(t.Context(), records(fmt.Sprint(head)), client.Sealed()))(t)
+			}
 			must(feed.Poll(t.Context(), api.PageQuery{From: api.Head}, 300*time.Millisecond))(t) // stays registered
 			pushed := pushTo(t, feed, api.PushSettings{}, http.StatusOK)
 			await := s.watch(t, c.broken...)
@@ -103,8 +106,8 @@ func (s *site) testCommitters(t *testing.T) {
 			}
 			await(c.committer, "lambda:InvokeFunction")
 			awaitBacklog(t, pushed)
-			if got := keysOf(t, feed, api.PageQuery{From: api.AtCommit(7)}); !slices.Equal(got, []string{"new"}) {
-				t.Errorf("the eighth commit holds %q", got)
+			if got := keysOf(t, feed, api.PageQuery{From: api.AtCommit(head)}); !slices.Equal(got, []string{"new"}) {
+				t.Errorf("the last commit holds %q", got)
 			}
 		})
 	}

@@ -11,8 +11,9 @@ import (
 // dialects is how a file writes its numbers and dates.
 type dialects struct {
 	table.Dialect
-	isNew             bool // the numbers' dialect is not the one that the feed has saved for the format
-	keepsQuotes       bool // a cell is read with the quotes around it
+	isNew             bool     // the numbers' dialect is not the one that the feed has saved for the format
+	keepsQuotes       bool     // a cell is read with the quotes around it
+	texts             []string // the columns that a file with types declares as text
 	dated, newlyDated []string
 	formats           []table.DateFormat // of each dated column
 }
@@ -41,7 +42,18 @@ func newDialects(format tablefile.Format, reading api.Reading, saved api.Import)
 
 func (d dialects) given() bool { return d.DecimalComma || d.ThousandsComma || len(d.dated) > 0 }
 
+// noteTexts finds the text columns of a file that brings types. In a json column their cells are read as CSV's are, since
+// that is how Polars and Spark write JSON.
+func (d *dialects) noteTexts(header tablefile.Row) {
+	for i, t := range header.Types {
+		if t.Kind == table.KindText && i < len(header.Names) {
+			d.texts = append(d.texts, header.Names[i])
+		}
+	}
+}
+
 func (d dialects) of(column string) table.Dialect {
+	d.IsText = d.IsText || slices.Contains(d.texts, column)
 	if found := table.Matches(d.dated, column); len(found) > 0 {
 		d.Date = d.formats[found[0]]
 	}

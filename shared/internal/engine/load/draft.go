@@ -38,13 +38,14 @@ func newDraft(ctx context.Context, target Target, feed api.Feed, current api.Sch
 	case !current.Exists() && !infers:
 		return nil, nil
 	}
+	hints := reader.storedHeader()
+	dialect.noteTexts(hints)
 	job.SetsSchema = infers
 	d := &draft{job: job, current: current, key: reader.mapper.key, dialect: dialect}
 	if !infers {
 		d.key = current.Key
 		return d, nil
 	}
-	hints := reader.storedHeader()
 	// A file that brings its types knows them better than the feed's cells do.
 	d.adopts = !current.Exists() && (job.Changes || (feed.Import.Key != "" && hints.Types == nil))
 	if d.adopts || slices.ContainsFunc(d.key, d.changesType) {

@@ -30,6 +30,7 @@ def typed(client, cli, tmp_path):
 
 def test_a_table_loads_back_through_every_frame_with_no_commit(typed, cli, tmp_path):
     table = typed.table()
+    assert typed.load(table.to_polars(types={"extra": pa.string()})).commit is None
     for frame in (table.to_arrow(), table.to_pandas(), table.to_polars(), table.to_pandas().set_index("at"), table):
         assert typed.load(frame).commit is None
     table.to_pandas().to_parquet(tmp_path / "pandas.parquet")
