@@ -40,9 +40,16 @@ def package(binary: Path) -> bytes:
     return packed.getvalue()
 
 
+def statements(template: Template, role: str) -> list[dict[str, Any]]:
+    found: list[dict[str, Any]] = template["Resources"][role]["Properties"]["Policies"][0]["PolicyDocument"]["Statement"]
+    return found
+
+
 def for_emulator(template: Template, binaries: Path) -> None:
     """Points the functions to binaries for this machine, and their calls to the emulator."""
     del template["Resources"]["BucketPolicy"]  # It demands TLS.
+    if "IcebergReaderRole" in template["Resources"]:  # Within an account, AWS needs only that role's trust policy.
+        statements(template, "AdminRole").append({"Effect": "Allow", "Action": "sts:AssumeRole", "Resource": "*"})
     shared = template["Globals"]["Function"]
     del shared["CodeUri"]
     shared["Architectures"] = ["x86_64" if os.uname().machine == "x86_64" else "arm64"]
@@ -68,8 +75,7 @@ def resolve_numbers(template: Template, parameters: dict[str, str]) -> None:
 
 
 def revoke(template: Template, role: str, action: str) -> None:
-    statements = template["Resources"][role]["Properties"]["Policies"][0]["PolicyDocument"]["Statement"]
-    next(statement for statement in statements if action in statement.get("Action", ()))["Action"].remove(action)
+    next(statement for statement in statements(template, role) if action in statement.get("Action", ()))["Action"].remove(action)
 
 
 def apply(template: Template, stack: str, parameters: dict[str, str]) -> None:

@@ -110,8 +110,8 @@ func (c *conformer) repeats(column int, given, stored jsontext.Value) bool {
 		return true // If it does not fit, the server names it.
 	case c.dialect.isNew && c.schema.Types[column].Kind.IsNumber():
 		return false // The same text now has another meaning.
-	case c.schema.Types[column].Kind == table.KindJSON && c.dialects[column].IsText && !c.dialect.IsText:
-		if given != nil && bytes.Equal(table.Text(given), stored) { // Unlike CSV's, this text has the quotes of a JSON string.
+	case c.schema.Types[column].Kind == table.KindJSON && c.dialects[column].IsText:
+		if given != nil && bytes.Equal(table.Text(given), stored) { // A frame writes a JSON string with its quotes.
 			return true
 		}
 	}
