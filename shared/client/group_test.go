@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -78,9 +79,9 @@ func TestAStuckAppendHoldsUpNoOtherAndOneThatGivesUpIsNotSent(t *testing.T) {
 
 func TestASharedRequestEndsWithItsLastCaller(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ended := false
+		var ended atomic.Bool
 		c, _ := scripted(t, after(time.Millisecond, receipt(0, 1)), func(r *http.Request) (*http.Response, error) {
-			defer func() { ended = true }()
+			defer ended.Store(true)
 			return hang(r)
 		})
 		startAppend(t.Context(), c.Feed("f"), "A")
@@ -90,9 +91,9 @@ func TestASharedRequestEndsWithItsLastCaller(t *testing.T) {
 			startAppend(ctx, c.Feed("f"), "B")
 		}
 		pass(2 * time.Second)
-		equal(t, "ended with the first", ended, false)
+		equal(t, "ended with the first", ended.Load(), false)
 		pass(2 * time.Second)
-		equal(t, "ended with the last", ended, true)
+		equal(t, "ended with the last", ended.Load(), true)
 	})
 }
 
