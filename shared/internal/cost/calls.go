@@ -161,9 +161,9 @@ func (w Workload) committing() (u use) {
 
 	commits, full := w.streamsPerSecond(), w.streamUnits(w.batchesPerStream())
 	u.add(w.batchesPerSecond()-atOnce, use{gets: w.walObjects(), readUnits: 1 - w.walObjects(), writeUnits: w.walUnits()})
-	// Opening a stream, and sealing it. One that is not light has two more items to store and delete.
+	// Opening a stream, and sealing it.
 	u.add(commits, use{
-		puts: w.packObjects(), readUnits: 4, writeUnits: 6 + 7*share(!w.light()) + 3*full + 2*w.packUnits(), queueRequests: 3, invocations: 1,
+		puts: w.packObjects(), readUnits: 4, writeUnits: 6 + 3*full + 2*w.packUnits(), queueRequests: 3, invocations: 1,
 		gbSeconds: (0.09 + 0.04*w.packObjects() + 0.06*w.walObjects()) * requestGB,
 	})
 	// Each of the other functions that are appending finds the stream closed, and some of them race to open the next.
