@@ -49,7 +49,7 @@ func share(holds bool) float64 {
 func (w Workload) batchBytes() float64       { return float64(w.Batch) * float64(w.RecordBytes) }
 func (w Workload) bytesPerSecond() float64   { return w.Rate * float64(w.RecordBytes) }
 func (w Workload) appendsPerSecond() float64 { return w.Rate / float64(w.Batch) }
-func (w Workload) light() bool               { return w.batchBytes() <= smallAppend }
+func (w Workload) small() bool               { return w.batchBytes() <= smallAppend }
 
 // messagesPerInvocation is how many messages of the ingest queue the importer gets at a time.
 func (w Workload) messagesPerInvocation() float64 {
@@ -59,7 +59,7 @@ func (w Workload) messagesPerInvocation() float64 {
 
 // appendsPerBatch is how many appends are stored as one WAL object.
 func (w Workload) appendsPerBatch() float64 {
-	if w.Via == ViaQueue && w.light() {
+	if w.Via == ViaQueue && w.small() {
 		return min(w.messagesPerInvocation(), api.MaxAppendRecords/float64(w.Batch))
 	}
 	return 1
