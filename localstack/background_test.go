@@ -57,6 +57,9 @@ func (s *site) testCommitters(t *testing.T) {
 	}
 	must(base.Fork(t.Context(), "seven-more", api.Head))(t)
 	must(s.client.Feed("seven-more").Append(t.Context(), largeRecords("new"), client.Sealed()))(t)
+	for i := 7; i < 31; i++ {
+		must(base.Append(t.Context(), records(fmt.Sprint(i)), client.Sealed()))(t)
+	}
 
 	appendSealed := func(t *testing.T, feed *client.Feed) {
 		must(feed.Append(t.Context(), largeRecords("new"), client.Sealed()))(t)
@@ -89,11 +92,12 @@ func (s *site) testCommitters(t *testing.T) {
 		"importer":             {"importer", enqueue, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			must(base.Fork(t.Context(), name, api.Head))(t)
-			feed, head := s.client.Feed(name), api.CommitNum(7)
-			for ; c.committer == "importer" && head < 31; head++ { // Small commits ask for maintenance less often.
-				must(feed.Append(t.Context(), records(fmt.Sprint(head)), client.Sealed()))(t)
+			head := api.CommitNum(7)
+			if c.committer == "importer" { // Small commits ask for maintenance less often.
+				head = 31
 			}
+			must(base.Fork(t.Context(), name, api.AtCommit(head)))(t)
+			feed := s.client.Feed(name)
 			must(feed.Poll(t.Context(), api.PageQuery{From: api.Head}, 300*time.Millisecond))(t) // stays registered
 			pushed := pushTo(t, feed, api.PushSettings{}, http.StatusOK)
 			await := s.watch(t, c.broken...)
