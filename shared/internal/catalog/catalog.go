@@ -100,6 +100,30 @@ func (c *Catalog) get(ctx context.Context, key storage.Key) (storage.Item, error
 	return item, nil
 }
 
+// getAs reads an item that put wrote. If there is none it returns nil and ifMissing, which may be nil too.
+func getAs[T any](ctx context.Context, c *Catalog, key storage.Key, ifMissing error) (*T, error) {
+	item, err := c.get(ctx, key)
+	if errors.Is(err, storage.ErrNotFound) {
+		return nil, ifMissing
+	} else if err != nil {
+		return nil, err
+	}
+	value, err := document[T](item)
+	if err != nil {
+		return nil, err
+	}
+	return &value, nil
+}
+
+// getOrZero is getAs for a document whose zero value says that there is none.
+func getOrZero[T any](ctx context.Context, c *Catalog, key storage.Key) (zero T, _ error) {
+	value, err := getAs[T](ctx, c, key, nil)
+	if value == nil {
+		return zero, err
+	}
+	return *value, nil
+}
+
 // exists reports whether there is an item with that key.
 func (c *Catalog) exists(ctx context.Context, key storage.Key) (bool, error) {
 	_, err := c.get(ctx, key)
@@ -211,4 +235,19 @@ func sortable[N ~int64](n N) string { return fmt.Sprintf("%016x", int64(n)) }
 func unsortable[N ~int64](text string) (N, error) {
 	n, err := strconv.ParseInt(text, 16, 64)
 	return N(n), err
+}
+
+// atRev holds if an item's revision, in the attribute of that name, is rev. Revision 0 stands for no item.
+func atRev(name string, rev int64) storage.Cond {
+	if rev == 0 {
+		return storage.Absent()
+	}
+	return storage.Is(storage.Int(name, rev))
+}
+
+// putNextRev is put in place of the item's revision was, which it moves on by one.
+func putNextRev[T any](key storage.Key, document T, name string, was int64) storage.Write {
+	w := put(key, document, atRev(name, was))
+	w.Set = append(w.Set, storage.Int(name, was+1))
+	return w
 }

@@ -118,14 +118,7 @@ func (c *Catalog) BeginErasure(ctx context.Context, e *Erasure, family Family, k
 
 // Erasure returns one of a family's erasures.
 func (c *Catalog) Erasure(ctx context.Context, family FeedID, id string) (*Erasure, error) {
-	item, err := c.get(ctx, erasureKey(family, id))
-	if errors.Is(err, storage.ErrNotFound) {
-		return nil, api.ErrErasureNotFound.Withf("the feed has no erasure %q", id)
-	} else if err != nil {
-		return nil, err
-	}
-	e, err := document[Erasure](item)
-	return &e, err
+	return getAs[Erasure](ctx, c, erasureKey(family, id), api.ErrErasureNotFound.Withf("the feed has no erasure %q", id))
 }
 
 // Erasures returns up to limit of a family's erasures whose ids sort after after.

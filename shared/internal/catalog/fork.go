@@ -54,10 +54,7 @@ func (c *Catalog) Family(ctx context.Context, id FeedID) (Family, error) {
 }
 
 func (f Family) become(id FeedID, members []FeedID) storage.Write {
-	unchanged := storage.Is(storage.Int(attrFamilyRev, f.Rev))
-	if f.Rev == 0 {
-		unchanged = storage.Absent()
-	}
+	unchanged := atRev(attrFamilyRev, f.Rev)
 	if len(members) == 0 {
 		return remove(familyKey(id), unchanged)
 	}

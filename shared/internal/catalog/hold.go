@@ -38,10 +38,7 @@ func (c *Catalog) Hold(ctx context.Context, f *Feed, s *Stream, request api.Seal
 	if s.Deadline != 0 && s.Deadline != held.expires() {
 		writes = append(writes, remove(s.TaskAt(s.Deadline).key()))
 	}
-	if err := ignoreConditionFailure(c.transact(ctx, writes...)); err != nil {
-		return nil, err
-	}
-	return c.Stream(ctx, s.Feed, s.Number)
+	return c.transactStream(ctx, s, writes...)
 }
 
 // Approve closes a held stream, and returns the stream.

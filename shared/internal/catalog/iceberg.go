@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -66,43 +67,24 @@ func icebergKey(id FeedID) storage.Key {
 	return storage.Key{Partition: "iceberg/" + string(id), Sort: "table"}
 }
 
-func atIcebergRev(rev int64) storage.Cond {
-	if rev == 0 {
-		return storage.Absent()
-	}
-	return storage.Is(storage.Int(attrIcebergRev, rev))
-}
-
-func putAtIcebergRev[T any](key storage.Key, document T, was int64) storage.Write {
-	w := put(key, document, atIcebergRev(was))
-	w.Set = append(w.Set, storage.Int(attrIcebergRev, was+1))
-	return w
-}
-
-// optionalDocument reads an item that put wrote. If there is none, both results are zero.
-func optionalDocument[T any](ctx context.Context, c *Catalog, key storage.Key) (value T, item storage.Item, err error) {
-	if item, err = c.get(ctx, key); err == nil {
-		value, err = document[T](item)
-	} else if errors.Is(err, storage.ErrNotFound) {
-		err = nil
-	}
-	return value, item, err
-}
-
 // IcebergTable returns a feed's table. Its Rev is 0 if it has never had one.
 func (c *Catalog) IcebergTable(ctx context.Context, id FeedID) (IcebergTable, error) {
-	t, item, err := optionalDocument[IcebergTable](ctx, c, icebergKey(id))
-	if err != nil || t.Rev == 0 {
+	var t IcebergTable
+	item, err := c.get(ctx, icebergKey(id))
+	if errors.Is(err, storage.ErrNotFound) {
+		return t, nil
+	} else if err != nil {
 		return t, err
 	}
-	return t, decode(item, attrIcebergFailure, &t.Failure)
+	err = cmp.Or(decode(item, attrDoc, &t), decode(item, attrIcebergFailure, &t.Failure))
+	return t, err
 }
 
 // SaveIcebergTable stores an edited table with some tasks, unless it has been changed since it was read or its feed is gone.
 // It is the commit point of a refresh. It returns the table as it then is.
 func (c *Catalog) SaveIcebergTable(ctx context.Context, feed Identity, t IcebergTable, tasks ...Task) (IcebergTable, error) {
 	t.Rev, t.Failure = t.Rev+1, IcebergFailure{}
-	writes := []storage.Write{putAtIcebergRev(icebergKey(feed.ID), t, t.Rev-1), check(feedKey(feed.Name), feed.live()...)}
+	writes := []storage.Write{putNextRev(icebergKey(feed.ID), t, attrIcebergRev, t.Rev-1), check(feedKey(feed.Name), feed.live()...)}
 	for _, task := range tasks {
 		writes = append(writes, task.put())
 	}
@@ -155,8 +137,7 @@ func (change IcebergClaimChange) write() storage.Write {
 
 // IcebergClaim returns the claim on a name, or the zero value.
 func (c *Catalog) IcebergClaim(ctx context.Context, name api.IcebergName) (IcebergClaim, error) {
-	claim, _, err := optionalDocument[IcebergClaim](ctx, c, claimKey(name))
-	return claim, err
+	return getOrZero[IcebergClaim](ctx, c, claimKey(name))
 }
 
 // IcebergClaims returns all the claims, in order of their names.
@@ -194,12 +175,11 @@ func icebergPointKey(source string) storage.Key {
 
 // IcebergPoint returns a source's point, or the zero value.
 func (c *Catalog) IcebergPoint(ctx context.Context, source string) (IcebergPoint, error) {
-	point, _, err := optionalDocument[IcebergPoint](ctx, c, icebergPointKey(source))
-	return point, err
+	return getOrZero[IcebergPoint](ctx, c, icebergPointKey(source))
 }
 
 // SaveIcebergPoint stores an edited point, unless it has been changed since it was read.
 func (c *Catalog) SaveIcebergPoint(ctx context.Context, source string, point *IcebergPoint) error {
 	point.Rev++
-	return c.apply(ctx, putAtIcebergRev(icebergPointKey(source), point, point.Rev-1))
+	return c.apply(ctx, putNextRev(icebergPointKey(source), point, attrIcebergRev, point.Rev-1))
 }

@@ -66,13 +66,7 @@ func (c *Catalog) SetIdempotencyRecord(ctx context.Context, id FeedID, change Id
 
 // IdempotencyRecord returns a key's idempotency record, expired or not, or the zero record.
 func (c *Catalog) IdempotencyRecord(ctx context.Context, id FeedID, key string) (IdempotencyRecord, error) {
-	item, err := c.get(ctx, idempotencyKey(id, key))
-	if errors.Is(err, storage.ErrNotFound) {
-		return IdempotencyRecord{}, nil
-	} else if err != nil {
-		return IdempotencyRecord{}, err
-	}
-	return document[IdempotencyRecord](item)
+	return getOrZero[IdempotencyRecord](ctx, c, idempotencyKey(id, key))
 }
 
 // SetIdempotencyRecords makes all of some changes, each to another key, or is refused.

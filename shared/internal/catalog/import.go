@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -29,18 +28,7 @@ func importKey(id FeedID, upload string) storage.Key {
 
 // Import returns what is stored for an upload, or nil.
 func (c *Catalog) Import(ctx context.Context, id FeedID, upload string) (*Import, error) {
-	return readImport[Import](ctx, c, importKey(id, upload))
-}
-
-func readImport[T Import | Turn](ctx context.Context, c *Catalog, key storage.Key) (*T, error) {
-	item, err := c.get(ctx, key)
-	if errors.Is(err, storage.ErrNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	stored, err := document[T](item)
-	return &stored, err
+	return getAs[Import](ctx, c, importKey(id, upload), nil)
 }
 
 // SetImport stores next in place of old, which is nil for none, or is refused.
@@ -77,7 +65,7 @@ func turnKey(id FeedID) storage.Key {
 
 // Turn returns a feed's last turn, or nil.
 func (c *Catalog) Turn(ctx context.Context, id FeedID) (*Turn, error) {
-	return readImport[Turn](ctx, c, turnKey(id))
+	return getAs[Turn](ctx, c, turnKey(id), nil)
 }
 
 // TakeTurn is [Catalog.SetImport] on the further condition that the feed's last turn is still last, which may be nil.

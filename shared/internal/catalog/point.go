@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -26,23 +25,12 @@ func (c *Catalog) SourceState(ctx context.Context, id string) (api.SourceState, 
 	if id == "" {
 		return api.SourceState{}, nil
 	}
-	item, err := c.get(ctx, sourceKey(id))
-	if errors.Is(err, storage.ErrNotFound) {
-		return api.SourceState{}, nil
-	} else if err != nil {
-		return api.SourceState{}, err
-	}
-	return document[api.SourceState](item)
+	return getOrZero[api.SourceState](ctx, c, sourceKey(id))
 }
 
 // PutSourceState stores a report if the one before it is the last, together with the gap that it ends, unless that is nil.
 func (c *Catalog) PutSourceState(ctx context.Context, id string, state api.SourceState, ended *api.Gap) error {
-	follows := storage.Is(storage.Int(attrSourceRev, state.Revision-1))
-	if state.Revision == 1 {
-		follows = storage.Absent()
-	}
-	writes := []storage.Write{put(sourceKey(id), state, follows)}
-	writes[0].Set = append(writes[0].Set, storage.Int(attrSourceRev, state.Revision))
+	writes := []storage.Write{putNextRev(sourceKey(id), state, attrSourceRev, state.Revision-1)}
 	if ended != nil {
 		writes = append(writes, putGap(sourceGaps(id), *ended))
 	}

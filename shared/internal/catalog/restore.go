@@ -63,17 +63,7 @@ func ErrNoRestore(name, origin string) error {
 
 // Restore returns a restore that has been neither finished nor aborted. It may have expired.
 func (c *Catalog) Restore(ctx context.Context, name, origin string) (*Restore, error) {
-	item, err := c.get(ctx, restoreKey(name, origin))
-	if errors.Is(err, storage.ErrNotFound) {
-		return nil, ErrNoRestore(name, origin)
-	} else if err != nil {
-		return nil, err
-	}
-	r, err := document[Restore](item)
-	if err != nil {
-		return nil, err
-	}
-	return &r, nil
+	return getAs[Restore](ctx, c, restoreKey(name, origin), ErrNoRestore(name, origin))
 }
 
 // BeginRestore stores a restore in place of an expired one, which is nil for none. It is refused if the feed exists.

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -41,14 +40,7 @@ func (c *Catalog) FinishSnapshot(ctx context.Context, s *Snapshot, parts Parts, 
 
 // Snapshot returns a snapshot that has not been released.
 func (c *Catalog) Snapshot(ctx context.Context, id FeedID) (*Snapshot, error) {
-	item, err := c.get(ctx, snapshotKey(id))
-	if errors.Is(err, storage.ErrNotFound) {
-		return nil, ErrNoSnapshot(id)
-	} else if err != nil {
-		return nil, err
-	}
-	s, err := document[Snapshot](item)
-	return &s, err
+	return getAs[Snapshot](ctx, c, snapshotKey(id), ErrNoSnapshot(id))
 }
 
 // ErrNoSnapshot is the error for a snapshot that does not exist.

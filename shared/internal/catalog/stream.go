@@ -235,25 +235,13 @@ func (c *Catalog) unfinished(ctx context.Context, id FeedID, auto bool, first, l
 	return queryAs(ctx, c, storage.Query{Partition: from.Partition, From: from.Sort, To: to.Sort, Limit: limit}, document[Unfinished])
 }
 
-// unfinishedAuto lists the auto streams, light or not, numbered first through last.
-func (c *Catalog) unfinishedAuto(ctx context.Context, f *Feed, first, last api.StreamNum) ([]Unfinished, error) {
-	all, err := c.unfinished(ctx, f.ID, true, first, last, 0)
-	if err != nil {
-		return nil, err
-	}
-	light, err := c.UnfinishedLight(ctx, f, first, last)
-	return withLight(all, light), err
-}
-
 func withLight(all []Unfinished, light []*Stream) []Unfinished {
 	for _, s := range light {
 		all = append(all, Unfinished{s.Number, s.Opened})
 	}
-	slices.SortFunc(all, byNumber)
+	slices.SortFunc(all, func(a, b Unfinished) int { return cmp.Compare(a.Stream, b.Stream) })
 	return all
 }
-
-func byNumber(a, b Unfinished) int { return cmp.Compare(a.Stream, b.Stream) }
 
 // UnfinishedBefore reads a feed, and returns it with the unfinished auto streams that must commit before stream n, in order.
 func (c *Catalog) UnfinishedBefore(ctx context.Context, id Identity, n api.StreamNum) (f *Feed, earlier []Unfinished, err error) {
@@ -273,7 +261,11 @@ func (c *Catalog) UnfinishedBefore(ctx context.Context, id Identity, n api.Strea
 // Unfinished returns the first limit, or with 0 all, of the open and sealing streams numbered after after.
 // It may leave out those that were opened since f was read.
 func (c *Catalog) Unfinished(ctx context.Context, f *Feed, after api.StreamNum, limit int) ([]Unfinished, error) {
-	auto, err := c.unfinishedAuto(ctx, f, after+1, math.MaxInt64)
+	auto, err := c.unfinished(ctx, f.ID, true, after+1, math.MaxInt64, 0)
+	if err != nil {
+		return nil, err
+	}
+	light, err := c.UnfinishedLight(ctx, f, after+1, math.MaxInt64)
 	if err != nil {
 		return nil, err
 	}
@@ -281,8 +273,7 @@ func (c *Catalog) Unfinished(ctx context.Context, f *Feed, after api.StreamNum, 
 	if err != nil {
 		return nil, err
 	}
-	all := append(auto, explicit...)
-	slices.SortFunc(all, byNumber)
+	all := withLight(append(auto, explicit...), light)
 	if limit > 0 {
 		all = all[:min(len(all), limit)]
 	}

@@ -149,6 +149,14 @@ func (c *Catalog) updateStream(ctx context.Context, feed Identity, w storage.Wri
 	return readStream(feed, item)
 }
 
+// transactStream is updateStream for a transaction, which returns no item.
+func (c *Catalog) transactStream(ctx context.Context, s *Stream, writes ...storage.Write) (*Stream, error) {
+	if err := ignoreConditionFailure(c.transact(ctx, writes...)); err != nil {
+		return nil, err
+	}
+	return c.Stream(ctx, s.Feed, s.Number)
+}
+
 // Fence makes an open stream refuse appends from before f's epoch and settings. It returns the stream
 // with every batch that got in before that.
 func (c *Catalog) Fence(ctx context.Context, f *Feed, s *Stream) (*Stream, error) {
@@ -190,15 +198,11 @@ func newClosing(request api.SealRequest, now time.Time) Closing {
 }
 
 func (c *Catalog) close(ctx context.Context, s *Stream, closing Closing, also storage.Cond, set ...storage.Attr) (*Stream, error) {
-	err := c.transact(ctx, storage.Write{
+	return c.transactStream(ctx, s, storage.Write{
 		Op: storage.Update, Key: s.key(),
 		Set: append(set, setState(api.StreamSealing), encode(attrClosing, closing)),
 		If:  []storage.Cond{inState(api.StreamOpen), also},
 	}, s.TaskAt(closing.Closed).put())
-	if err := ignoreConditionFailure(err); err != nil {
-		return nil, err
-	}
-	return c.Stream(ctx, s.Feed, s.Number)
 }
 
 func expiresAfterFinishing(now time.Time) storage.Attr {
@@ -236,10 +240,7 @@ func (c *Catalog) abort(ctx context.Context, s *Stream, cause storage.Attr, now 
 		writes[0].Set = append(writes[0].Set, encode(attrClosing, closing))
 		writes = append(writes, s.TaskAt(closing.Closed).put())
 	}
-	if err := ignoreConditionFailure(c.transact(ctx, writes...)); err != nil {
-		return nil, err
-	}
-	return c.Stream(ctx, s.Feed, s.Number)
+	return c.transactStream(ctx, s, writes...)
 }
 
 // ForceAbort aborts a stream whether it is open or sealing, and returns the stream.

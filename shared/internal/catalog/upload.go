@@ -38,16 +38,12 @@ func (s *Stream) LoadTask(at record.Micros) Task {
 // It returns the stream.
 func (c *Catalog) BeginUpload(ctx context.Context, s *Stream, upload Upload) (*Stream, error) {
 	const patience = 5 * time.Minute // The schedule leaves the load to its message for this long.
-	err := c.transact(ctx, storage.Write{
+	return c.transactStream(ctx, s, storage.Write{
 		Op: storage.Update, Key: s.key(),
 		Set: []storage.Attr{encode(attrUpload, upload)},
 		Add: []storage.Attr{storage.List(attrOwner, ownerServer, ownerUpload)},
 		If:  []storage.Cond{inState(api.StreamOpen), storage.Lacks(attrOwner, ownerUpload)},
 	}, s.LoadTask(record.MicrosOf(upload.Asked.Time().Add(patience))).put())
-	if err := ignoreConditionFailure(err); err != nil {
-		return nil, err
-	}
-	return c.Stream(ctx, s.Feed, s.Number)
 }
 
 // FinishUpload stores a load's outcome, unless it has one, or its stream has ended.

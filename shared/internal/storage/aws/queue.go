@@ -25,8 +25,6 @@ const (
 type Queues struct {
 	SealURL, UpkeepURL string
 	Dispatcher         string // the name of the function that gets the messages of storage.PushJobs
-	// Jobs, if set, carries the job queues in place of SQS.
-	Jobs storage.Queue
 	// WakePrefix starts the name of each wake-up queue: at most 48 letters, digits, "-" and "_".
 	WakePrefix string
 }
@@ -50,10 +48,6 @@ func NewQueue(cfg aws.Config, queues Queues) *Queue {
 	}
 }
 
-func (q *Queue) elsewhere(address storage.Address) bool {
-	return q.queues.Jobs != nil && address.IsJobQueue()
-}
-
 func (q *Queue) url(address storage.Address) (*string, error) {
 	url := string(address)
 	switch address {
@@ -70,9 +64,6 @@ func (q *Queue) url(address storage.Address) (*string, error) {
 
 // Send implements [storage.Queue].
 func (q *Queue) Send(ctx context.Context, to storage.Address, body string, delay time.Duration) error {
-	if q.elsewhere(to) {
-		return q.queues.Jobs.Send(ctx, to, body, delay)
-	}
 	if err := rules.CheckMessage(body, delay); err != nil {
 		return err
 	}
@@ -92,9 +83,6 @@ func (q *Queue) Send(ctx context.Context, to storage.Address, body string, delay
 
 // Receive implements [storage.Queue].
 func (q *Queue) Receive(ctx context.Context, from storage.Address, wait time.Duration) ([]string, error) {
-	if q.elsewhere(from) {
-		return q.queues.Jobs.Receive(ctx, from, wait)
-	}
 	url, err := q.url(from)
 	if err != nil {
 		return nil, err

@@ -8,17 +8,10 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine/backup"
 )
 
-func createSnapshot(c *call) (reply, error) {
-	var req api.SnapshotRequest
-	if err := c.decode(&req); err != nil {
-		return reply{}, err
-	}
+func createSnapshot(c *call, req api.SnapshotRequest) (reply, error) {
 	snapshot, err := c.Engine.Backups.Snapshot(c.ctx, c.feed(), req, c.allows(api.ScopeAdmin))
-	if err != nil {
-		return reply{}, err
-	}
 	c.hideInLineage(&snapshot.Lineage)
-	return jsonReply(http.StatusCreated, snapshot)
+	return jsonReply(http.StatusCreated, snapshot, err)
 }
 
 // snapshot is the snapshot that the path names. A fault is kept with the query's.
@@ -48,27 +41,15 @@ func releaseSnapshot(c *call) (reply, error) {
 
 func (c *call) restore() backup.Ref { return backup.Ref{Feed: c.feed(), ID: c.request.PathValue("id")} }
 
-func beginRestore(c *call) (reply, error) {
-	var image api.FeedImage
-	if err := c.decode(&image); err != nil {
-		return reply{}, err
-	}
+func beginRestore(c *call, image api.FeedImage) (reply, error) {
 	return ok(c.Engine.Backups.BeginRestore(c.ctx, c.restore(), image))
 }
 
-func getLedger(c *call) (reply, error) {
-	q := c.query.list()
-	if c.query.err != nil {
-		return reply{}, c.query.err
-	}
+func getLedger(c *call, q api.ListQuery) (reply, error) {
 	return ok(c.Engine.Ledgers.List(c.ctx, c.feed(), q))
 }
 
-func restoreLedgerEntry(c *call) (reply, error) {
-	var entry api.LedgerEntry
-	if err := c.decode(&entry); err != nil {
-		return reply{}, err
-	}
+func restoreLedgerEntry(c *call, entry api.LedgerEntry) (reply, error) {
 	return noContent(c.Engine.Backups.AddEntry(c.ctx, c.restore(), entry))
 }
 
@@ -76,19 +57,11 @@ func restoreSegment(c *call) (reply, error) {
 	return noContent(c.Engine.Backups.AddSegment(c.ctx, c.restore(), c.body))
 }
 
-func restoreSubscription(c *call) (reply, error) {
-	var image api.SubscriptionImage
-	if err := c.decode(&image); err != nil {
-		return reply{}, err
-	}
+func restoreSubscription(c *call, image api.SubscriptionImage) (reply, error) {
 	return noContent(c.Engine.Backups.AddSubscription(c.ctx, c.restore(), image))
 }
 
-func finishRestore(c *call) (reply, error) {
-	var req api.FinishRestoreRequest
-	if err := c.decode(&req); err != nil {
-		return reply{}, err
-	}
+func finishRestore(c *call, req api.FinishRestoreRequest) (reply, error) {
 	if req.Relative != "" {
 		if err := c.require(req.Relative); err != nil {
 			return reply{}, err

@@ -6,11 +6,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 )
 
-func listFeeds(c *call) (reply, error) {
-	q := c.query.list()
-	if c.query.err != nil {
-		return reply{}, c.query.err
-	}
+func listFeeds(c *call, q api.ListQuery) (reply, error) {
 	list, err := c.Engine.Reader.Feeds(c.ctx, q, c.allows(api.ScopeRead))
 	for i := range list.Feeds {
 		c.hideInFeed(&list.Feeds[i])
@@ -20,11 +16,7 @@ func listFeeds(c *call) (reply, error) {
 
 func getFeed(c *call) (reply, error) { return c.feedReply(http.StatusOK, c.feed()) }
 
-func createFeed(c *call) (reply, error) {
-	var settings api.SettingsPatch
-	if err := c.decode(&settings); err != nil {
-		return reply{}, err
-	}
+func createFeed(c *call, settings api.SettingsPatch) (reply, error) {
 	created, err := c.Engine.Feeds.Create(c.ctx, c.feed(), settings)
 	if err != nil {
 		return reply{}, err
@@ -35,11 +27,7 @@ func createFeed(c *call) (reply, error) {
 	return getFeed(c)
 }
 
-func updateFeed(c *call) (reply, error) {
-	var settings api.SettingsPatch
-	if err := c.decode(&settings); err != nil {
-		return reply{}, err
-	}
+func updateFeed(c *call, settings api.SettingsPatch) (reply, error) {
 	if err := c.Engine.Feeds.Update(c.ctx, c.feed(), settings); err != nil {
 		return reply{}, err
 	}
@@ -50,9 +38,6 @@ func deleteFeed(c *call) (reply, error) { return noContent(c.Engine.Feeds.Delete
 
 func (c *call) feedReply(status int, name string) (reply, error) {
 	feed, err := c.Engine.Reader.Feed(c.ctx, name)
-	if err != nil {
-		return reply{}, err
-	}
 	c.hideInFeed(&feed)
-	return jsonReply(status, feed)
+	return jsonReply(status, feed, err)
 }

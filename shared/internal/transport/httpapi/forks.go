@@ -8,11 +8,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine/merge"
 )
 
-func fork(c *call) (reply, error) {
-	var req api.ForkRequest
-	if err := c.decode(&req); err != nil {
-		return reply{}, err
-	}
+func fork(c *call, req api.ForkRequest) (reply, error) {
 	if err := api.CheckName("feed", req.Name); err != nil {
 		return reply{}, err
 	}
@@ -38,11 +34,7 @@ func previewMerge(c *call) (reply, error) {
 	return ok(c.Engine.Merger.Preview(c.ctx, req, q))
 }
 
-func applyMerge(c *call) (reply, error) {
-	var req api.MergeRequest
-	if err := c.decode(&req); err != nil {
-		return reply{}, err
-	}
+func applyMerge(c *call, req api.MergeRequest) (reply, error) {
 	if err := c.require(merge.Feeds(req)...); err != nil {
 		return reply{}, err
 	}
@@ -60,8 +52,5 @@ func (c *call) pinMerged(req api.MergeRequest) {
 }
 
 func mergeReply(result api.MergeResult, err error) (reply, error) {
-	if err != nil {
-		return reply{}, err
-	}
-	return jsonReply(okOrAccepted(result.Stream == 0), result)
+	return jsonReply(okOrAccepted(result.Stream == 0), result, err)
 }

@@ -17,16 +17,9 @@ import (
 
 func getIceberg(c *call) (reply, error) { return ok(c.Engine.Iceberg.Describe(c.ctx, c.feed())) }
 
-func refreshIceberg(c *call) (reply, error) {
-	var req api.RefreshRequest
-	if err := c.decode(&req); err != nil {
-		return reply{}, err
-	}
+func refreshIceberg(c *call, req api.RefreshRequest) (reply, error) {
 	table, err := c.Engine.Iceberg.Refresh(c.ctx, c.feed(), req.Commit)
-	if err != nil {
-		return reply{}, err
-	}
-	return jsonReply(okOrAccepted(table.Wanted == 0), table)
+	return jsonReply(okOrAccepted(table.Wanted == 0), table, err)
 }
 
 // The rest of this file is the read-only part of Iceberg's REST catalog, which has its own shapes for answers and errors.
@@ -62,7 +55,7 @@ func catalogProblem(problem *api.Error, cause error) reply {
 		Type    string `json:"type"`
 		Code    int    `json:"code"`
 	}
-	answer, _ := jsonReply(status, map[string]model{"error": {problem.Detail, kind, status}}) // It holds only numbers and strings.
+	answer, _ := jsonReply(status, map[string]model{"error": {problem.Detail, kind, status}}, nil) // It holds only numbers and strings.
 	return answer
 }
 

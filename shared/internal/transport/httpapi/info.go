@@ -16,7 +16,7 @@ var capabilities = []string{
 }
 
 func getInfo(c *call) (reply, error) {
-	return jsonReply(http.StatusOK, api.Info{
+	return ok(api.Info{
 		Version:       c.Version,
 		FormatVersion: int(format.CurrentLevel),
 		Backend:       c.Backend,
@@ -41,7 +41,7 @@ func getInfo(c *call) (reply, error) {
 			RangeRecords:        c.Engine.Reader.RangeRecords(),
 			WaitMS:              api.MaxWaitMS,
 		},
-	})
+	}, nil)
 }
 
 func getHealth(*call) (reply, error) {

@@ -8,11 +8,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine/status"
 )
 
-func loadStream(c *call) (reply, error) {
-	n := c.stream()
-	if c.query.err != nil {
-		return reply{}, c.query.err
-	}
+func loadStream(c *call, n api.StreamNum) (reply, error) {
 	// Its result tells how the rows compare with the table's.
 	if err := c.grant.Require(api.ScopeRead, c.feed()); err != nil {
 		return reply{}, err
@@ -28,11 +24,7 @@ func loadStream(c *call) (reply, error) {
 	return ok(result, err)
 }
 
-func reportLoad(c *call) (reply, error) {
-	var report api.LoadReport
-	if err := c.decode(&report); err != nil {
-		return reply{}, err
-	}
+func reportLoad(c *call, report api.LoadReport) (reply, error) {
 	return noContent(c.Engine.Status.Report(c.ctx, catalog.Identity{Name: c.feed()}, report))
 }
 

@@ -1,17 +1,11 @@
 package httpapi
 
 import (
-	"net/http"
-
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/verify"
 )
 
-func trim(c *call) (reply, error) {
-	var req api.TrimRequest
-	if err := c.decode(&req); err != nil {
-		return reply{}, err
-	}
+func trim(c *call, req api.TrimRequest) (reply, error) {
 	if req.Through == "" {
 		return reply{}, errNoThrough()
 	}
@@ -22,14 +16,10 @@ func trim(c *call) (reply, error) {
 	if err := drop(c.ctx, c.feed(), req.Through); err != nil {
 		return reply{}, err
 	}
-	return c.feedReply(http.StatusOK, c.feed())
+	return getFeed(c)
 }
 
-func compact(c *call) (reply, error) {
-	var req api.ThroughRequest
-	if err := c.decode(&req); err != nil {
-		return reply{}, err
-	}
+func compact(c *call, req api.ThroughRequest) (reply, error) {
 	if req.Through == "" {
 		return reply{}, errNoThrough()
 	}

@@ -2,11 +2,7 @@ package httpapi
 
 import "github.com/sealfeed/sealfeed/shared/api"
 
-func putPush(c *call) (reply, error) {
-	var req api.PushRequest
-	if err := c.decode(&req); err != nil {
-		return reply{}, err
-	}
+func putPush(c *call, req api.PushRequest) (reply, error) {
 	if req.DeadLetter != "" {
 		if err := api.CheckName("dead-letter feed", req.DeadLetter); err != nil {
 			return reply{}, err

@@ -6,11 +6,8 @@ func getHead(c *call) (reply, error) {
 	return ok(c.Engine.Reader.HeadAt(c.ctx, c.feed(), c.query.position("at")))
 }
 
-func getLog(c *call) (reply, error) {
-	from, q := c.query.position("from"), c.query.list()
-	if c.query.err != nil {
-		return reply{}, c.query.err
-	}
+func getLog(c *call, q api.ListQuery) (reply, error) {
+	from := c.query.position("from")
 	log, err := c.Engine.Reader.Log(c.ctx, c.feed(), from, q)
 	for i := range log.Commits {
 		log.Commits[i].Message = c.hideMerged(log.Commits[i].Message)
@@ -56,19 +53,12 @@ func getHistory(c *call) (reply, error) {
 	}{history.Next})
 }
 
-func listStreams(c *call) (reply, error) {
-	state, q := api.StreamState(c.query.text("state")), c.query.list()
-	if c.query.err != nil {
-		return reply{}, c.query.err
-	}
+func listStreams(c *call, q api.ListQuery) (reply, error) {
+	state := api.StreamState(c.query.text("state"))
 	return ok(c.Engine.Reader.Streams(c.ctx, c.feed(), state, q))
 }
 
-func getStream(c *call) (reply, error) {
-	n := c.stream()
-	if c.query.err != nil {
-		return reply{}, c.query.err
-	}
+func getStream(c *call, n api.StreamNum) (reply, error) {
 	return ok(c.Engine.Reader.Stream(c.ctx, c.feed(), n))
 }
 

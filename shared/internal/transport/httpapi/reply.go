@@ -34,18 +34,17 @@ func marshal(v any) ([]byte, error) {
 	return append(text, '\n'), err
 }
 
-func jsonReply(status int, v any) (reply, error) {
+// jsonReply answers with what an engine call gave, unless that failed.
+func jsonReply(status int, v any, err error) (reply, error) {
+	if err != nil {
+		return reply{}, err
+	}
 	body, err := marshal(v)
 	return reply{status, jsonType, body}, err
 }
 
-// ok answers 200 with what an engine call gave, unless that failed.
-func ok[T any](v T, err error) (reply, error) {
-	if err != nil {
-		return reply{}, err
-	}
-	return jsonReply(http.StatusOK, v)
-}
+// ok is [jsonReply] with status 200.
+func ok[T any](v T, err error) (reply, error) { return jsonReply(http.StatusOK, v, err) }
 
 // noContent answers 204, unless the engine call failed.
 func noContent(err error) (reply, error) { return reply{status: http.StatusNoContent}, err }

@@ -2,19 +2,11 @@ package httpapi
 
 import "github.com/sealfeed/sealfeed/shared/api"
 
-func approveLoad(c *call) (reply, error) {
-	n := c.stream()
-	if c.query.err != nil {
-		return reply{}, c.query.err
-	}
+func approveLoad(c *call, n api.StreamNum) (reply, error) {
 	return sealReply(c.Engine.Writer.Approve(c.ctx, c.feed(), n))
 }
 
-func rejectLoad(c *call) (reply, error) {
-	n := c.stream()
-	if c.query.err != nil {
-		return reply{}, c.query.err
-	}
+func rejectLoad(c *call, n api.StreamNum) (reply, error) {
 	return noContent(c.Engine.Writer.Reject(c.ctx, c.feed(), n))
 }
 

@@ -25,9 +25,9 @@ func getScan(c *call) (reply, error) {
 	case err != nil:
 		return reply{}, err
 	case answer.Progress != nil:
-		return jsonReply(http.StatusAccepted, answer.Progress)
+		return jsonReply(http.StatusAccepted, answer.Progress, nil)
 	case answer.Plan != nil:
-		return jsonReply(http.StatusOK, answer.Plan)
+		return ok(answer.Plan, nil)
 	}
 	c.header.Set(api.CommitHeader, strconv.FormatInt(int64(answer.Page.Commit), 10))
 	if answer.Page.Next != "" {

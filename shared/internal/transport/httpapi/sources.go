@@ -25,10 +25,6 @@ func getSource(c *call) (reply, error) {
 	return ok(state, nil)
 }
 
-func reportSource(c *call) (reply, error) {
-	var state api.SourceState
-	if err := c.decode(&state); err != nil {
-		return reply{}, err
-	}
+func reportSource(c *call, state api.SourceState) (reply, error) {
 	return ok(c.Engine.Sources.Report(c.ctx, c.request.PathValue("id"), state, c.require))
 }

@@ -31,11 +31,8 @@ func (p *params) subscription() api.SubscriptionQuery {
 	return api.SubscriptionQuery{PageQuery: p.page(), Segments: p.text("segments"), Member: p.text("member")}
 }
 
-func listSubscriptions(c *call) (reply, error) {
-	feed, q := c.query.text("feed"), c.query.list()
-	if c.query.err != nil {
-		return reply{}, c.query.err
-	}
+func listSubscriptions(c *call, q api.ListQuery) (reply, error) {
+	feed := c.query.text("feed")
 	visible := c.allows(api.ScopeConsume)
 	if feed != "" && !visible(feed) {
 		return ok(api.SubscriptionList{Subscriptions: []api.Subscription{}}, api.CheckName("feed", feed))
@@ -66,7 +63,7 @@ func bindSubscription(c *call) (reply, error) {
 	sub, created, err := c.Engine.Subscriptions.Bind(ctx, c.subscription().Name, feed, from)
 	c.pin = catalog.NewPin(sub.ID)
 	if err == nil && created {
-		return jsonReply(http.StatusCreated, sub)
+		return jsonReply(http.StatusCreated, sub, nil)
 	}
 	return c.subscriptionReply(sub, err)
 }
@@ -87,43 +84,23 @@ func readSubscription(c *call) (reply, error) {
 	return c.pageReply(c.Engine.Subscriptions.Page(c.ctx, c.subscription(), q))
 }
 
-func listAcks(c *call) (reply, error) {
-	q := c.query.list()
-	if c.query.err != nil {
-		return reply{}, c.query.err
-	}
+func listAcks(c *call, q api.ListQuery) (reply, error) {
 	return ok(c.Engine.Subscriptions.Acks(c.ctx, c.subscription(), q))
 }
 
-func advance(c *call) (reply, error) {
-	var req api.AdvanceRequest
-	if err := c.decode(&req); err != nil {
-		return reply{}, err
-	}
+func advance(c *call, req api.AdvanceRequest) (reply, error) {
 	return c.subscriptionReply(c.Engine.Subscriptions.Advance(c.ctx, c.subscription(), req))
 }
 
-func ack(c *call) (reply, error) {
-	var req api.AckRequest
-	if err := c.decode(&req); err != nil {
-		return reply{}, err
-	}
+func ack(c *call, req api.AckRequest) (reply, error) {
 	return c.subscriptionReply(c.Engine.Subscriptions.Ack(c.ctx, c.subscription(), req))
 }
 
-func seek(c *call) (reply, error) {
-	var req api.SeekRequest
-	if err := c.decode(&req); err != nil {
-		return reply{}, err
-	}
+func seek(c *call, req api.SeekRequest) (reply, error) {
 	return c.subscriptionReply(c.Engine.Subscriptions.Seek(c.ctx, c.subscription(), req.To))
 }
 
-func join(c *call) (reply, error) {
-	var req api.JoinRequest
-	if err := c.decode(&req); err != nil {
-		return reply{}, err
-	}
+func join(c *call, req api.JoinRequest) (reply, error) {
 	return ok(c.Engine.Subscriptions.Join(c.ctx, c.subscription(), c.request.PathValue("id"), req))
 }
 

@@ -75,10 +75,6 @@ func appendChanges(b []byte, changes []api.Change) []byte {
 	return append(b, ']')
 }
 
-func revert(c *call) (reply, error) {
-	var req api.RevertRequest
-	if err := c.decode(&req); err != nil {
-		return reply{}, err
-	}
+func revert(c *call, req api.RevertRequest) (reply, error) {
 	return mergeReply(c.Engine.Merger.Revert(c.ctx, c.feed(), req))
 }

@@ -6,23 +6,12 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 )
 
-func createToken(c *call) (reply, error) {
-	var req api.TokenRequest
-	if err := c.decode(&req); err != nil {
-		return reply{}, err
-	}
+func createToken(c *call, req api.TokenRequest) (reply, error) {
 	token, err := c.Authority.Create(c.ctx, req)
-	if err != nil {
-		return reply{}, err
-	}
-	return jsonReply(http.StatusCreated, token)
+	return jsonReply(http.StatusCreated, token, err)
 }
 
-func listTokens(c *call) (reply, error) {
-	q := c.query.list()
-	if c.query.err != nil {
-		return reply{}, c.query.err
-	}
+func listTokens(c *call, q api.ListQuery) (reply, error) {
 	return ok(c.Authority.List(c.ctx, q))
 }
 

@@ -37,7 +37,7 @@ func transact(c *call) (_ reply, err error) {
 	}
 	c.hideInSubscription(result.Subscription)
 	sealing := req.Seal && slices.ContainsFunc(result.Appends, func(r api.Receipt) bool { return r.Commit == 0 })
-	return jsonReply(okOrAccepted(!sealing), result)
+	return jsonReply(okOrAccepted(!sealing), result, nil)
 }
 
 // transaction parses the body as a transaction.

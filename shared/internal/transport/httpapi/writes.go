@@ -37,7 +37,7 @@ func appendBatch(c *call, batch ingest.Batch) (_ reply, err error) {
 		return reply{}, err
 	}
 	c.pin = catalog.NewPin(receipt.FeedID)
-	return jsonReply(okOrAccepted(!batch.Seal || receipt.Commit != 0), receipt)
+	return jsonReply(okOrAccepted(!batch.Seal || receipt.Commit != 0), receipt, nil)
 }
 
 func (c *call) idempotencyKey() (string, error) {
@@ -59,27 +59,16 @@ func sealPending(c *call) (reply, error) {
 	return noContent(err)
 }
 
-func openStream(c *call) (reply, error) {
-	var req api.OpenRequest
-	if err := c.decode(&req); err != nil {
-		return reply{}, err
-	}
+func openStream(c *call, req api.OpenRequest) (reply, error) {
 	key, err := c.idempotencyKey()
 	if err != nil {
 		return reply{}, err
 	}
 	stream, err := c.Engine.Writer.Open(c.ctx, c.feed(), req, key)
-	if err != nil {
-		return reply{}, err
-	}
-	return jsonReply(http.StatusCreated, stream)
+	return jsonReply(http.StatusCreated, stream, err)
 }
 
-func sealStream(c *call) (reply, error) {
-	n := c.stream()
-	if c.query.err != nil {
-		return reply{}, c.query.err
-	}
+func sealStream(c *call, n api.StreamNum) (reply, error) {
 	var req api.SealRequest
 	if err := c.decode(&req); err != nil {
 		return reply{}, err
@@ -95,10 +84,7 @@ func sealStream(c *call) (reply, error) {
 }
 
 func sealReply(stream api.Stream, err error) (reply, error) {
-	if err != nil {
-		return reply{}, err
-	}
-	return jsonReply(okOrAccepted(stream.State != api.StreamSealing), stream)
+	return jsonReply(okOrAccepted(stream.State != api.StreamSealing), stream, err)
 }
 
 func abortStream(c *call) (reply, error) {
