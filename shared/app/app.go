@@ -216,6 +216,3 @@ func (a *App) RunSchedule(ctx context.Context, f Function) error {
 func (a *App) Observe(ctx context.Context, name string, work func(context.Context) error) error {
 	return a.Observer.Run(ctx, name, work)
 }
-
-// WithRequestID returns the work of ctx the id that its caller already has for it.
-func WithRequestID(ctx context.Context, id string) context.Context { return telemetry.WithID(ctx, id) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/app"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 	"github.com/sealfeed/sealfeed/shared/internal/testing/memstore"
 )
 
@@ -33,7 +34,7 @@ func TestCloudWatchHearsOfWorkAndNothingFromAnIdleStack(t *testing.T) {
 		t.Fatal(err)
 	}
 	send := func(f app.Function, method, path, token, body string, want int) {
-		r, w := httptest.NewRequestWithContext(app.WithRequestID(t.Context(), "given"), method,
+		r, w := httptest.NewRequestWithContext(telemetry.WithID(t.Context(), "given"), method,
 			path, strings.NewReader(body)), httptest.NewRecorder()
 		r.Header.Set("Authorization", "Bearer "+token)
 		if a.Handler(f).ServeHTTP(w, r); w.Code != want || w.Header().Get("Request-Id") != "given" {

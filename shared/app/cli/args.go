@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -51,9 +52,9 @@ func parseNumber[N ~int64](what, text string) (N, error) {
 	return N(n), nil
 }
 
-// ifGiven returns value only if the user set the flag.
-func ifGiven[T any](cmd *cobra.Command, flag string, value T) *T {
-	if cmd.Flags().Changed(flag) {
+// ifGiven returns value only if the user set one of the flags.
+func ifGiven[T any](cmd *cobra.Command, value T, flags ...string) *T {
+	if slices.ContainsFunc(flags, cmd.Flags().Changed) {
 		return &value
 	}
 	return nil

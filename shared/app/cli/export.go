@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"iter"
 
 	"github.com/spf13/cobra"
 
@@ -49,7 +48,14 @@ CSV spreads JSON objects into columns, for people to read.
 			return usagef("%w", err)
 		}
 		bar := c.progress("exporting", -1)
-		records := reportingBytes(server.Feed(args[0]).Pages(ctx, q), bar.Add)
+		records := expand(server.Feed(args[0]).Pages(ctx, q), func(page api.Page) []api.Record {
+			size := 0
+			for _, record := range page.Records {
+				size += len(record.Value)
+			}
+			_ = bar.Add(size)
+			return page.Records
+		})
 		if *out == "-" {
 			defer bar.Finish() //nolint:errcheck // It only clears the bar.
 			_, err := export.Write(ctx, standardOutput{c.stdout}, format, records, "")
@@ -61,26 +67,7 @@ CSV spreads JSON objects into columns, for people to read.
 	})
 }
 
-// reportingBytes yields the pages' records, and reports the size of each page's payloads.
-func reportingBytes(pages iter.Seq2[api.Page, error], report func(int) error) iter.Seq2[api.Record, error] {
-	return func(yield func(api.Record, error) bool) {
-		for page, err := range pages {
-			if err != nil {
-				yield(api.Record{}, err)
-				return
-			}
-			size := 0
-			for _, record := range page.Records {
-				if size += len(record.Value); !yield(record, nil) {
-					return
-				}
-			}
-			_ = report(size)
-		}
-	}
-}
-
-// standardOutput marks its errors as [cli.write] does.
+// standardOutput marks its errors with [errOutput].
 type standardOutput struct{ io.Writer }
 
 func (w standardOutput) Write(p []byte) (int, error) {

@@ -101,50 +101,32 @@ func settingFlags(cmd *cobra.Command, s *api.Settings) {
 // patchOf names the settings whose flags were given. The server replaces a group such as retention
 // whole, so the group's other members come from now.
 func patchOf(cmd *cobra.Command, given, now api.Settings) api.SettingsPatch {
-	patch := api.SettingsPatch{
-		Keyed:                ifGiven(cmd, "keyed", given.Keyed),
-		RequireVersion:       ifGiven(cmd, "require-version", given.RequireVersion),
-		SealAfterMS:          ifGiven(cmd, "seal-after-ms", given.SealAfterMS),
-		HoldForSubscriptions: ifGiven(cmd, "hold-for-subscriptions", given.HoldForSubscriptions),
-		Review:               ifGiven(cmd, "review", given.Review),
-		ExpectEveryS:         ifGiven(cmd, "expect-every", given.ExpectEveryS),
-		IcebergS:             ifGiven(cmd, "iceberg", given.IcebergS),
-	}
 	changed := cmd.Flags().Changed
-	if changed("max-age") {
-		patch.Retention, now.Retention.MaxAgeS = &now.Retention, given.Retention.MaxAgeS
-	}
-	if changed("max-commits") {
-		patch.Retention, now.Retention.MaxCommits = &now.Retention, given.Retention.MaxCommits
-	}
-	if changed("max-records") {
-		patch.Retention, now.Retention.MaxRecords = &now.Retention, given.Retention.MaxRecords
-	}
-	if changed("max-bytes") {
-		patch.Retention, now.Retention.MaxBytes = &now.Retention, given.Retention.MaxBytes
-	}
-	if changed("compact-after") {
-		patch.Compaction, now.Compaction.AfterS = &now.Compaction, given.Compaction.AfterS
-	}
-	if changed("keep-commits") {
-		patch.Compaction, now.Compaction.KeepCommits = &now.Compaction, given.Compaction.KeepCommits
-	}
-	if changed("import-key") {
-		patch.Import, now.Import.Key = &now.Import, given.Import.Key
-	}
-	if changed("import-version") {
-		patch.Import, now.Import.Version = &now.Import, given.Import.Version
-	}
-	if changed("import-snapshot") {
-		patch.Import, now.Import.Snapshot = &now.Import, given.Import.Snapshot
-	}
-	if changed("import-as-of-name") {
-		patch.Import, now.Import.AsOfName = &now.Import, given.Import.AsOfName
-	}
+	setIf(changed("max-age"), &now.Retention.MaxAgeS, given.Retention.MaxAgeS)
+	setIf(changed("max-commits"), &now.Retention.MaxCommits, given.Retention.MaxCommits)
+	setIf(changed("max-records"), &now.Retention.MaxRecords, given.Retention.MaxRecords)
+	setIf(changed("max-bytes"), &now.Retention.MaxBytes, given.Retention.MaxBytes)
+	setIf(changed("compact-after"), &now.Compaction.AfterS, given.Compaction.AfterS)
+	setIf(changed("keep-commits"), &now.Compaction.KeepCommits, given.Compaction.KeepCommits)
+	setIf(changed("import-key"), &now.Import.Key, given.Import.Key)
+	setIf(changed("import-version"), &now.Import.Version, given.Import.Version)
+	setIf(changed("import-snapshot"), &now.Import.Snapshot, given.Import.Snapshot)
+	setIf(changed("import-as-of-name"), &now.Import.AsOfName, given.Import.AsOfName)
 	if changed("import-key") && now.Import.Key == "" { // The rules that `load` saved go with their key.
 		now.Import = api.Import{Version: now.Import.Version, Snapshot: now.Import.Snapshot, AsOfName: now.Import.AsOfName}
 	}
-	return patch
+	return api.SettingsPatch{
+		Keyed:                ifGiven(cmd, given.Keyed, "keyed"),
+		RequireVersion:       ifGiven(cmd, given.RequireVersion, "require-version"),
+		SealAfterMS:          ifGiven(cmd, given.SealAfterMS, "seal-after-ms"),
+		HoldForSubscriptions: ifGiven(cmd, given.HoldForSubscriptions, "hold-for-subscriptions"),
+		Review:               ifGiven(cmd, given.Review, "review"),
+		ExpectEveryS:         ifGiven(cmd, given.ExpectEveryS, "expect-every"),
+		IcebergS:             ifGiven(cmd, given.IcebergS, "iceberg"),
+		Retention:            ifGiven(cmd, now.Retention, "max-age", "max-commits", "max-records", "max-bytes"),
+		Compaction:           ifGiven(cmd, now.Compaction, "compact-after", "keep-commits"),
+		Import:               ifGiven(cmd, now.Import, "import-key", "import-version", "import-snapshot", "import-as-of-name"),
+	}
 }
 
 var feedListView = view[api.Feed]{

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"io"
 	"net/url"
 	"strings"
 
@@ -72,8 +71,7 @@ They take the token from SEALFEED_TOKEN, and never hold it themselves.`,
 				return usagef("the server's URL must be one such as %s", defaultURL)
 			}
 			catalog := server.Scheme + "://" + server.Host + server.EscapedPath() + "/iceberg"
-			_, err = io.WriteString(standardOutput{c.stdout}, strings.ReplaceAll(lines, connect.Placeholder, catalog))
-			return err
+			return c.write([]byte(strings.ReplaceAll(lines, connect.Placeholder, catalog)))
 		},
 	}
 }

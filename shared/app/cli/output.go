@@ -136,10 +136,8 @@ func (p *printer[T]) finish() {
 }
 
 func (c *cli) write(b []byte) error {
-	if _, err := c.stdout.Write(b); err != nil {
-		return fmt.Errorf("%w: %w", errOutput, err)
-	}
-	return nil
+	_, err := standardOutput{c.stdout}.Write(b)
+	return err
 }
 
 // notef prints one line for a person, on standard error.

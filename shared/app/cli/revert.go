@@ -32,7 +32,7 @@ The history is kept, so a revert can itself be reverted.
 	cmd.MarkFlagsMutuallyExclusive("to", "commit")
 
 	return c.remote(cmd, func(ctx context.Context, server *client.Client, args []string) error {
-		req.IfHead = ifGiven(cmd, "if-head", api.CommitNum(*ifHead))
+		req.IfHead = ifGiven(cmd, api.CommitNum(*ifHead), "if-head")
 		result, err := server.Feed(args[0]).Revert(ctx, req)
 		switch {
 		case errors.Is(err, api.ErrMergeConflict):

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -128,9 +129,6 @@ func (c *cli) listBadCells(err error) error {
 var schemaChangeView = view[api.SchemaChange]{
 	columns: []string{"COMMIT"},
 	cells: func(change api.SchemaChange) []string {
-		if change.Commit == nil {
-			return []string{"none: nothing has changed"}
-		}
-		return []string{number(*change.Commit)}
+		return []string{cmp.Or(numberOrNone(change.Commit), "none: nothing has changed")}
 	},
 }

@@ -87,7 +87,7 @@ func (c *cli) streamSealCommand() *cobra.Command {
 	ifHead := cmd.Flags().Int64("if-head", 0, "abort the stream instead, unless the feed's head is this `commit`")
 	asOf := cmd.Flags().String("as-of", "", "the commit's business `date`: a day such as 2025-03-03, or an RFC 3339 time")
 	return c.onStream(cmd, func(ctx context.Context, stream *client.Stream) error {
-		request := api.SealRequest{Message: *message, IfHead: ifGiven(cmd, "if-head", api.CommitNum(*ifHead)), AsOf: api.Date(*asOf)}
+		request := api.SealRequest{Message: *message, IfHead: ifGiven(cmd, api.CommitNum(*ifHead), "if-head"), AsOf: api.Date(*asOf)}
 		return show(c, streamView)(stream.Seal(ctx, request))
 	})
 }

@@ -12,8 +12,6 @@ import (
 	"github.com/sealfeed/sealfeed/shared/client"
 )
 
-const followWaitMS = api.MaxWaitMS
-
 func (c *cli) subscribeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "subscribe SUBSCRIPTION",
@@ -54,7 +52,7 @@ Without --follow it ends at the first poll that finds nothing more.
 	cmd.MarkFlagsMutuallyExclusive("group", "segments")
 	cmd.PreRun = func(*cobra.Command, []string) {
 		if options.Follow && *waitMS == 0 {
-			*waitMS = followWaitMS
+			*waitMS = api.MaxWaitMS
 		}
 		options.Wait, options.Lease = time.Duration(*waitMS)*time.Millisecond, time.Duration(*leaseMS)*time.Millisecond
 		options.Limit, options.Query.Limit, options.Retries = int(*limit), int(*pageSize), int(*retries)

@@ -112,10 +112,6 @@ type tableFile struct {
 var tableFileView = view[tableFile]{
 	columns: []string{"FILE", "FORMAT", "COMMIT", "ROWS"},
 	cells: func(f tableFile) []string {
-		commit := ""
-		if f.Commit != nil {
-			commit = number(*f.Commit)
-		}
-		return []string{f.File, string(f.Format), commit, number(f.Rows)}
+		return []string{f.File, string(f.Format), numberOrNone(f.Commit), number(f.Rows)}
 	},
 }

@@ -107,11 +107,12 @@ func ReadConfig(getenv func(string) string, out io.Writer) (Config, error) {
 	return c, nil
 }
 
-// Stack is Sealfeed on the resources of a deployed stack.
+// Stack is Sealfeed on the resources of a deployed stack. Some of its handlers have packages of their own, so that the other
+// functions do not link their libraries.
 type Stack struct {
-	config Config
-	app    *app.App
-	blobs  *awsstorage.Blobs
+	Config Config
+	App    *app.App
+	Blobs  *awsstorage.Blobs
 }
 
 // New connects the logic to the resources.
@@ -127,7 +128,7 @@ func New(c Config) (*Stack, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Stack{config: c, app: a, blobs: blobs}, nil
+	return &Stack{Config: c, App: a, Blobs: blobs}, nil
 }
 
 // Start is a function's main: it serves Lambda's events with the handler of that kind, for ever.
@@ -139,7 +140,7 @@ func Start(f app.Function, kind func(*Stack, app.Function) lambda.Handler) {
 		os.Exit(1)
 	}
 	// Go's collector knows nothing of Lambda's limit.
-	if memory := stack.config.MemoryBytes; memory > 0 {
+	if memory := stack.Config.MemoryBytes; memory > 0 {
 		debug.SetMemoryLimit(memory * 8 / 10)
 	}
 	lambda.Start(kind(stack, f))

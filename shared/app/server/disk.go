@@ -1,12 +1,15 @@
 package server
 
 import (
+	"context"
 	"io"
 	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
+
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
 const diskCheckEvery = time.Second
@@ -36,22 +39,11 @@ func (m *diskMonitor) check() bool {
 	return full
 }
 
-func (m *diskMonitor) start() (stop func()) {
-	done := make(chan struct{})
-	var running sync.WaitGroup
-	running.Go(func() {
-		for {
-			m.check()
-			select {
-			case <-done:
-				return
-			case <-time.After(diskCheckEvery):
-			}
-		}
-	})
-	return func() {
-		close(done)
-		running.Wait()
+// watch checks the disk until ctx ends.
+func (m *diskMonitor) watch(ctx context.Context) {
+	m.check()
+	for (storage.SystemClock{}).Sleep(ctx, diskCheckEvery) == nil {
+		m.check()
 	}
 }
 

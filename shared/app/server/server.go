@@ -121,10 +121,8 @@ func Serve(ctx context.Context, backend app.Backend, config Config) (err error) 
 	}
 
 	// The workers outlive ctx, since a request that is finishing may be waiting for a seal.
-	stopWorkers := startWorkers(context.WithoutCancel(ctx), a, queue)
+	stopWorkers := startWorkers(context.WithoutCancel(ctx), a, queue, disk)
 	defer stopWorkers()
-	stopMonitor := disk.start()
-	defer stopMonitor()
 	server := newHTTPServer(a.Handler(app.All), log)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()

@@ -16,7 +16,7 @@ import (
 // startWorkers runs the sealer, the janitor and the dispatcher, each from its queue and on its schedule, and the
 // one receive loop of all parked polls. A job that fails or is stopped half-way has logged that, and
 // is still due, so a later sweep finishes it.
-func startWorkers(ctx context.Context, a *app.App, queue storage.Queue) (stop func()) {
+func startWorkers(ctx context.Context, a *app.App, queue storage.Queue, disk *diskMonitor) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var workers sync.WaitGroup
 	workers.Go(func() {
@@ -36,6 +36,7 @@ func startWorkers(ctx context.Context, a *app.App, queue storage.Queue) (stop fu
 		workers.Go(func() { runSchedule(ctx, a, w.function) })
 	}
 	workers.Go(func() { expireFilters(ctx, a) })
+	workers.Go(func() { disk.watch(ctx) })
 	return func() {
 		cancel()
 		workers.Wait()

@@ -66,13 +66,12 @@ type Write struct {
 // Test is what a [Cond] asks.
 type Test uint8
 
-// The tests. On a missing attribute, TestIs, TestAtMost and TestAtLeast fail, and TestLacks holds.
+// The tests. On a missing attribute, TestIs and TestAtMost fail, and TestLacks holds.
 const (
 	TestAbsent Test = iota + 1
 	TestExists
 	TestIs
 	TestAtMost
-	TestAtLeast
 	TestLacks
 )
 
@@ -93,9 +92,6 @@ func Is(attr Attr) Cond { return Cond{Test: TestIs, Attr: attr} }
 
 // AtMost holds if the item's number of that name is n or less.
 func AtMost(name string, n int64) Cond { return Cond{Test: TestAtMost, Attr: Int(name, n)} }
-
-// AtLeast holds if the item's number of that name is n or more.
-func AtLeast(name string, n int64) Cond { return Cond{Test: TestAtLeast, Attr: Int(name, n)} }
 
 // Lacks holds unless the item's list of that name has this element.
 func Lacks(name, element string) Cond { return Cond{Test: TestLacks, Attr: Text(name, element)} }

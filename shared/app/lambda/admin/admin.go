@@ -22,8 +22,8 @@ import (
 
 // Handler serves the function's routes, and sends the readers of Iceberg tables to the bucket.
 func Handler(s *lambdaapp.Stack, f app.Function) lambda.Handler {
-	config := s.Config()
-	s.App().VendWith(vendor{config: config, sts: sts.NewFromConfig(awsstorage.Tune(config.AWS))}.credentials)
+	config := s.Config
+	s.App.VendWith(vendor{config: config, sts: sts.NewFromConfig(awsstorage.Tune(config.AWS))}.credentials)
 	return s.Routes(f)
 }
 

@@ -32,20 +32,15 @@ const (
 
 // Handler serves the ingest queue.
 func Handler(s *lambdaapp.Stack, _ app.Function) lambda.Handler {
-	return lambdaevent.Triggers{Log: s.Config().App.Log, Messages: newImports(s).messages}
+	return lambdaevent.Triggers{Log: s.Config.App.Log, Messages: newImports(s).messages}
 }
 
 func newImports(s *lambdaapp.Stack) imports {
-	return imports{
-		config: s.Config(), app: s.App(), blobs: s.Blobs(),
-		importer: inbox.New(s.App().Engine), sqs: sqs.NewFromConfig(aws.Tune(s.Config().AWS)),
-	}
+	return imports{Stack: s, importer: inbox.New(s.App.Engine), sqs: sqs.NewFromConfig(aws.Tune(s.Config.AWS))}
 }
 
 type imports struct {
-	config   lambdaapp.Config
-	app      *app.App
-	blobs    *aws.Blobs
+	*lambdaapp.Stack
 	importer *inbox.Importer
 	sqs      *sqs.Client
 }
@@ -56,7 +51,7 @@ func (in imports) messages(ctx context.Context, batch []lambdaevent.Message) []e
 		messages[i] = inbox.Message{ID: m.ID, Body: m.Body}
 	}
 	var errs []error
-	_ = in.app.Observe(ctx, "import messages", func(ctx context.Context) error {
+	_ = in.App.Observe(ctx, "import messages", func(ctx context.Context) error {
 		appending, cancel := context.WithTimeout(ctx, messageTimeout)
 		defer cancel()
 		errs = in.importer.Messages(appending, messages)
@@ -72,7 +67,7 @@ func (in imports) messages(ctx context.Context, batch []lambdaevent.Message) []e
 
 // failed sets a refused message aside at once, and brings any other back soon.
 func (in imports) failed(ctx context.Context, m lambdaevent.Message, err error) error {
-	err = in.app.Observe(ctx, "import message", func(ctx context.Context) error {
+	err = in.App.Observe(ctx, "import message", func(ctx context.Context) error {
 		if problem, ok := errors.AsType[*api.Error](err); ok && problem.Status < http.StatusInternalServerError &&
 			problem.Code != api.ErrThrottled {
 			return in.setAside(ctx, m, problem)
@@ -82,7 +77,7 @@ func (in imports) failed(ctx context.Context, m lambdaevent.Message, err error) 
 	if err == nil {
 		return nil
 	}
-	return errors.Join(err, in.bringBack(ctx, in.config.IngestQueue, m, firstRetrySeconds))
+	return errors.Join(err, in.bringBack(ctx, in.Config.IngestQueue, m, firstRetrySeconds))
 }
 
 // bringBack has a message delivered again sooner than its queue would. The pause doubles with each delivery.
@@ -95,8 +90,8 @@ func (in imports) bringBack(ctx context.Context, queue string, m lambdaevent.Mes
 
 // setAside copies a message to the dead-letter queue, with the reason beside it if there is room.
 func (in imports) setAside(ctx context.Context, m lambdaevent.Message, problem *api.Error) error {
-	in.config.App.Log.WarnContext(ctx, "message refused", "message_id", m.ID, "code", problem.Code)
-	dead := &sqs.SendMessageInput{QueueUrl: &in.config.IngestDeadQueue, MessageBody: &m.Body}
+	in.Config.App.Log.WarnContext(ctx, "message refused", "message_id", m.ID, "code", problem.Code)
+	dead := &sqs.SendMessageInput{QueueUrl: &in.Config.IngestDeadQueue, MessageBody: &m.Body}
 	if len(m.Body) < maxMessageBytes-2*maxReasonBytes {
 		reason := problem.Error()
 		reason = strings.ToValidUTF8(reason[:min(len(reason), maxReasonBytes)], "")

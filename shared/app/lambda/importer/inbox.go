@@ -30,7 +30,7 @@ func JobsAndInbox(s *lambdaapp.Stack, f app.Function) lambda.Handler {
 			return job(ctx, m)
 		}
 		if err := lambdaevent.EachObject(ctx, []byte(m.Body), in.file); err != nil {
-			return errors.Join(err, in.bringBack(ctx, in.config.Resources.Queues.UpkeepURL, m, firstFileRetrySeconds))
+			return errors.Join(err, in.bringBack(ctx, in.Config.Resources.Queues.UpkeepURL, m, firstFileRetrySeconds))
 		}
 		return nil
 	}
@@ -38,17 +38,17 @@ func JobsAndInbox(s *lambdaapp.Stack, f app.Function) lambda.Handler {
 }
 
 func (in imports) file(ctx context.Context, o lambdaevent.Object) error {
-	if o.Bucket != in.config.Resources.Bucket {
+	if o.Bucket != in.Config.Resources.Bucket {
 		return fmt.Errorf("the event is of the bucket %q, not of this stack's", o.Bucket)
 	}
 	open := func(ctx context.Context) (io.ReadCloser, error) {
-		body, err := in.blobs.Open(ctx, aws.Source{Key: o.Key, Version: o.Version, ETag: o.ETag})
+		body, err := in.Blobs.Open(ctx, aws.Source{Key: o.Key, Version: o.Version, ETag: o.ETag})
 		if errors.Is(err, aws.ErrChanged) {
 			err = fmt.Errorf("%w: %w", storage.ErrNotFound, err) // what replaced it has an event of its own
 		}
 		return body, err
 	}
-	return in.app.Observe(ctx, "import file", func(ctx context.Context) error {
+	return in.App.Observe(ctx, "import file", func(ctx context.Context) error {
 		return in.importer.File(ctx, inbox.File{Key: o.Key, ID: o.Sequencer + "/" + o.ETag, Time: o.Time, Open: open})
 	})
 }

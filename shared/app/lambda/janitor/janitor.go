@@ -15,9 +15,9 @@ import (
 // Handler serves the janitor's messages and its schedule.
 func Handler(s *lambdaapp.Stack, f app.Function) lambda.Handler {
 	var options refresh.Options
-	if config := s.Config(); config.GlueDatabase != "" {
+	if config := s.Config; config.GlueDatabase != "" {
 		options.Registry = glue.New(config.AWS, config.GlueDatabase)
 	}
-	refresh.Install(s.App().Engine, options)
+	refresh.Install(s.App.Engine, options)
 	return importer.JobsAndInbox(s, f)
 }

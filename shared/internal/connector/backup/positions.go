@@ -3,6 +3,7 @@ package backup
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -18,9 +19,7 @@ type FeedPositions map[string][]api.SubscriptionImage
 // positions returns where the backup knows subscriptions to have stood.
 func (b *Backup) positions() FeedPositions {
 	all := FeedPositions{}
-	for id, subscriptions := range b.Pruned {
-		all[id] = subscriptions
-	}
+	maps.Copy(all, b.Pruned)
 	for _, feed := range b.Feeds {
 		all[feed.ID] = feed.Subscriptions
 	}
@@ -123,9 +122,7 @@ func keepPositions(before, after []*Backup) {
 	}
 	dropped := FeedPositions{}
 	for i, b := range slices.Backward(after) {
-		for id, subscriptions := range before[i].positions() {
-			dropped[id] = subscriptions
-		}
+		maps.Copy(dropped, before[i].positions())
 		if len(b.Feeds) == 0 {
 			continue
 		}

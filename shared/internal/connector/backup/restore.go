@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/client"
 )
@@ -128,30 +126,22 @@ func (r *restoring) sendSegments(ctx context.Context, f *feedRestore) error {
 			return err
 		}
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallel)
-	for _, s := range f.Segments {
+	return eachSegment(ctx, f.Segments, func(ctx context.Context, s Segment) error {
 		if f.state.Finished || s.within(f.state.Stored) {
 			r.progress(s.Size)
-			continue
+			return nil
 		}
-		group.Go(func() error {
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			data, err := s.read(ctx, r.place)
-			if err != nil {
-				return err
-			}
-			err = f.handle.AddSegment(ctx, data)
-			if problem, ok := errors.AsType[*api.Error](err); ok && problem.Code == api.ErrInvalidRequest {
-				return &Damage{r.place.Path(s.name()), problem.Detail}
-			}
-			r.progress(s.Size)
+		data, err := s.read(ctx, r.place)
+		if err != nil {
 			return err
-		})
-	}
-	return group.Wait()
+		}
+		err = f.handle.AddSegment(ctx, data)
+		if problem, ok := errors.AsType[*api.Error](err); ok && problem.Code == api.ErrInvalidRequest {
+			return &Damage{r.place.Path(s.name()), problem.Detail}
+		}
+		r.progress(s.Size)
+		return err
+	})
 }
 
 func (r *restoring) finish(ctx context.Context, f *feedRestore, relative string) error {

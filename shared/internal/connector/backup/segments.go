@@ -48,6 +48,21 @@ func (s Segment) read(ctx context.Context, place Place) ([]byte, error) {
 func findDamage(ctx context.Context, place Place, segments []Segment) (map[string]error, error) {
 	var mu sync.Mutex
 	damaged := map[string]error{}
+	err := eachSegment(ctx, segments, func(ctx context.Context, s Segment) error {
+		_, err := s.read(ctx, place)
+		if !isDamage(err) {
+			return err
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		damaged[s.SHA256] = err
+		return nil
+	})
+	return damaged, err
+}
+
+// eachSegment calls do for some segments, a few at a time, until it fails.
+func eachSegment(ctx context.Context, segments []Segment, do func(context.Context, Segment) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallel)
 	for _, s := range segments {
@@ -55,17 +70,10 @@ func findDamage(ctx context.Context, place Place, segments []Segment) (map[strin
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			_, err := s.read(ctx, place)
-			if !isDamage(err) {
-				return err
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			damaged[s.SHA256] = err
-			return nil
+			return do(ctx, s)
 		})
 	}
-	return damaged, group.Wait()
+	return group.Wait()
 }
 
 // segmentFiles is the size of each segment's file in a place, by name.

@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
@@ -59,26 +58,18 @@ func Verify(ctx context.Context, place Place, names []string, progress func(byte
 	}
 	result.Damage = append(result.Damage, damage...)
 	var mu sync.Mutex
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallel)
-	for sum, s := range segments {
-		group.Go(func() error {
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			err := s.verify(ctx, place)
-			progress(s.Size)
-			mu.Lock()
-			defer mu.Unlock()
-			result.Bytes += s.Size
-			if damage, ok := errors.AsType[*Damage](err); ok {
-				damage.Detail += fmt.Sprintf("; it is needed by %s, and by %d older", users[sum][0], len(users[sum])-1)
-				result.Damage, err = append(result.Damage, *damage), nil
-			}
-			return err
-		})
-	}
-	err = group.Wait()
+	err = eachSegment(ctx, slices.Collect(maps.Values(segments)), func(ctx context.Context, s Segment) error {
+		err := s.verify(ctx, place)
+		progress(s.Size)
+		mu.Lock()
+		defer mu.Unlock()
+		result.Bytes += s.Size
+		if damage, ok := errors.AsType[*Damage](err); ok {
+			damage.Detail += fmt.Sprintf("; it is needed by %s, and by %d older", users[s.SHA256][0], len(users[s.SHA256])-1)
+			result.Damage, err = append(result.Damage, *damage), nil
+		}
+		return err
+	})
 	slices.SortFunc(result.Damage, func(a, b Damage) int { return strings.Compare(a.File, b.File) })
 	return result, err
 }

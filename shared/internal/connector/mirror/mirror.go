@@ -26,6 +26,7 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
 // refusal is an error that another try would meet again.
@@ -74,7 +75,7 @@ func (r *Runner) Run(ctx context.Context, session func(context.Context) error) e
 		}
 		pause := min(200*time.Millisecond<<min(failures, 10), 30*time.Second)
 		r.Noticef("Trying again in %v: %v", pause, err)
-		sleep(ctx, pause)
+		_ = storage.SystemClock{}.Sleep(ctx, pause) // If ctx has ended, so does the next session.
 	}
 }
 
@@ -90,12 +91,4 @@ func (r *Runner) isPassing(err error) bool {
 		}, e.Status)
 	}
 	return !r.IsLasting(err)
-}
-
-// sleep returns early if ctx is done.
-func sleep(ctx context.Context, pause time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(pause):
-	}
 }

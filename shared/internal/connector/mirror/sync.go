@@ -9,6 +9,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/client"
+	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
 // Database is where feeds are kept as tables.
@@ -109,7 +110,7 @@ func (s *syncer) run(ctx context.Context, db Database) error {
 			}
 		}
 		told = s.delays
-		sleep(ctx, pollEvery)
+		_ = storage.SystemClock{}.Sleep(ctx, pollEvery) // The loop looks at ctx.
 	}
 	return ctx.Err()
 }

@@ -22,20 +22,13 @@ func (m *Manager) Snapshot(ctx context.Context, name string, request api.Snapsho
 	if err != nil {
 		return api.Snapshot{}, err
 	}
-	id := catalog.Identity{Name: name, ID: catalog.FeedID(catalog.NewID(m.rand)), Family: f.Family}
-	purge := catalog.ForkPurge(id, m.clock.Now())
-	if err := m.retry.Do(ctx, func() error { return m.catalog.BeginFork(ctx, f.Identity, purge) }); err != nil {
-		return api.Snapshot{}, err
-	}
-	snapshot, err := m.fill(ctx, f.Identity, purge, request.Since, allow)
-	if err != nil {
-		// Its marker keeps the family's garbage from being collected, so do not wait for the task.
-		purge.At = 0
-		m.scheduler.Enqueue(ctx, purge)
-		return api.Snapshot{}, err
-	}
+	var snapshot api.Snapshot
+	err = m.feeds.Branch(ctx, f.Identity, name, func(purge catalog.Task) (err error) {
+		snapshot, err = m.fill(ctx, f.Identity, purge, request.Since, allow)
+		return err
+	})
 	snapshot.OpenStreams = len(open)
-	return snapshot, nil
+	return snapshot, err
 }
 
 // fill copies what the feed references now that the snapshot is in its family. An erasure that begins meanwhile

@@ -49,8 +49,9 @@ func (c *Compactor) trimFeed(ctx context.Context, feed string, through api.Posit
 	return err
 }
 
+// errNoThrough stands in for a default, since records are about to be removed.
 func errNoThrough() error {
-	return api.ErrInvalidRequest.Withf(`say which commit is the last to go, as in {"through": 42}`)
+	return api.ErrInvalidRequest.Withf(`through is missing: name the last commit to take out of the log, as in {"through": 42}`)
 }
 
 // resolveTrim also finds commits below the floor, of which compaction may have kept something.

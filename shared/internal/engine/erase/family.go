@@ -30,7 +30,7 @@ func (x *Eraser) readFamily(ctx context.Context, feed catalog.Identity, allow fu
 		return f, err
 	}
 	// A fork loses its marker as it appears, so one that has none now is either in the list of feeds or never will be.
-	unnamed := map[catalog.FeedID]bool{}
+	var unnamed []catalog.FeedID
 	for _, id := range f.Members {
 		if id == feed.ID {
 			continue
@@ -40,7 +40,7 @@ func (x *Eraser) readFamily(ctx context.Context, feed catalog.Identity, allow fu
 		} else if forking {
 			f.forking = append(f.forking, id)
 		} else {
-			unnamed[id] = true
+			unnamed = append(unnamed, id)
 		}
 	}
 	relatives, err := x.findFeeds(ctx, unnamed)
@@ -57,7 +57,7 @@ func (x *Eraser) readFamily(ctx context.Context, feed catalog.Identity, allow fu
 }
 
 // findFeeds returns the live feeds that have those ids. A family lists no names, so it reads through all feeds.
-func (x *Eraser) findFeeds(ctx context.Context, ids map[catalog.FeedID]bool) (found []*catalog.Feed, err error) {
+func (x *Eraser) findFeeds(ctx context.Context, ids []catalog.FeedID) (found []*catalog.Feed, err error) {
 	const atOnce = 64
 	for after := ""; len(found) < len(ids); {
 		names, err := x.catalog.FeedNames(ctx, after, atOnce)
@@ -77,7 +77,7 @@ func (x *Eraser) findFeeds(ctx context.Context, ids map[catalog.FeedID]bool) (fo
 			return nil, err
 		}
 		for _, f := range feeds {
-			if f != nil && ids[f.ID] {
+			if f != nil && slices.Contains(ids, f.ID) {
 				found = append(found, f)
 			}
 		}

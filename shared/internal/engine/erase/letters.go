@@ -147,11 +147,7 @@ func (x *Eraser) anyMember(ctx context.Context, id catalog.FeedID) (catalog.Iden
 	if err != nil || family.Rev == 0 { // It has had no fork.
 		return catalog.Identity{}, err
 	}
-	members := map[catalog.FeedID]bool{}
-	for _, member := range family.Members {
-		members[member] = true
-	}
-	live, err := x.findFeeds(ctx, members)
+	live, err := x.findFeeds(ctx, family.Members)
 	if len(live) == 0 {
 		return catalog.Identity{}, err
 	}

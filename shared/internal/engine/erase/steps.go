@@ -180,11 +180,7 @@ func (x *Eraser) HandleWipe(ctx context.Context, task catalog.Task) error {
 // wipeOthers empties the snapshots, deleted feeds and cancelled forks that still had the records. Their purges
 // may come later than the wipe, and would then leave the records in the table's free space.
 func (x *Eraser) wipeOthers(ctx context.Context, e *catalog.Erasure) error {
-	gone := map[catalog.FeedID]bool{}
-	for _, id := range e.Others {
-		gone[id] = true
-	}
-	live, err := x.findFeeds(ctx, gone) // The list of feeds may have lagged behind a new fork.
+	live, err := x.findFeeds(ctx, e.Others) // The list of feeds may have lagged behind a new fork.
 	if err != nil {
 		return err
 	}

@@ -24,12 +24,19 @@ func (m *Manager) Fork(ctx context.Context, feed string, request api.ForkRequest
 	if existing, err := m.Holder(ctx, request.Name); err != nil || existing != nil {
 		return cmp.Or(err, errTaken(request.Name))
 	}
-	id := catalog.Identity{Name: request.Name, ID: catalog.FeedID(catalog.NewID(m.rand)), Family: parent.Family}
+	return m.Branch(ctx, parent, request.Name, func(purge catalog.Task) error { return m.fill(ctx, parent, request.At, purge) })
+}
+
+// Branch gives a feed's family a new member, for a fork or a snapshot. It calls fill with the task that purges that member,
+// which is the task's Feed, unless fill finishes it first.
+func (m *Manager) Branch(ctx context.Context, parent catalog.Identity, name string, fill func(purge catalog.Task) error) error {
+	id := catalog.Identity{Name: name, ID: catalog.FeedID(catalog.NewID(m.rand)), Family: parent.Family}
 	purge := catalog.ForkPurge(id, m.clock.Now())
 	if err := m.retry.Do(ctx, func() error { return m.catalog.BeginFork(ctx, parent, purge) }); err != nil {
 		return err
 	}
-	if err = m.fill(ctx, parent, id, request.At, purge); err != nil {
+	err := fill(purge)
+	if err != nil {
 		// Its marker keeps the family's garbage from being collected, so do not wait for the task.
 		purge.At = 0
 		m.scheduler.Enqueue(ctx, purge)
@@ -42,7 +49,8 @@ func errTaken(name string) error {
 }
 
 // fill copies what the parent names now that the fork marker exists, and makes the fork appear.
-func (m *Manager) fill(ctx context.Context, parent, id catalog.Identity, at api.Position, purge catalog.Task) error {
+func (m *Manager) fill(ctx context.Context, parent catalog.Identity, at api.Position, purge catalog.Task) error {
+	id := purge.Feed
 	var fork *catalog.Feed
 	var parts catalog.Parts
 	var schemas []api.Schema

@@ -252,11 +252,7 @@ func (m *Manager) create(ctx context.Context, blank *catalog.Subscription, feed 
 func (m *Manager) Delete(ctx context.Context, ref Ref) error {
 	var target *catalog.Subscription
 	err := m.retry.Do(ctx, func() error {
-		var found *catalog.Subscription
-		err := m.open(ctx, ref, m.catalog.SubscriptionSummary, func(s *state) error {
-			found = s.stored
-			return nil
-		})
+		found, err := m.Summary(ctx, ref)
 		if target != nil && (errors.Is(err, api.ErrSubscriptionNotFound) || err == nil && found.ID != target.ID) {
 			return nil // The first try won, or another caller's did.
 		} else if err != nil {

@@ -51,8 +51,6 @@ func (e *expression) condition(conds []storage.Cond) *string {
 			terms[i] = e.compare("=", cond.Attr)
 		case storage.TestAtMost:
 			terms[i] = e.compare("<=", cond.Attr)
-		case storage.TestAtLeast:
-			terms[i] = e.compare(">=", cond.Attr)
 		case storage.TestLacks:
 			terms[i] = fmt.Sprintf("NOT contains(%s, %s)", e.name(cond.Attr.Name), e.value(cond.Attr))
 		}

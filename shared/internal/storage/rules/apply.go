@@ -66,8 +66,6 @@ func holds(cond storage.Cond, item *storage.Item) bool {
 		return have.Kind == want.Kind && have.Int == want.Int && have.Text == want.Text
 	case storage.TestAtMost:
 		return have.Kind == storage.KindInt && have.Int <= want.Int
-	case storage.TestAtLeast:
-		return have.Kind == storage.KindInt && have.Int >= want.Int
 	case storage.TestLacks:
 		return !slices.Contains(have.List, want.Text)
 	}

@@ -176,7 +176,7 @@ func checkCond(cond storage.Cond) error {
 		return nil
 	case storage.TestIs:
 		fits = isInt || isText
-	case storage.TestAtMost, storage.TestAtLeast:
+	case storage.TestAtMost:
 		fits = isInt
 	case storage.TestLacks:
 		fits = isText

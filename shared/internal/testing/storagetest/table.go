@@ -149,15 +149,13 @@ func tableConditions(p partition) {
 		{conds{storage.Is(storage.Text("s", "open"))}, true, false},
 		{conds{storage.Is(storage.Text("s", "shut"))}, false, false},
 		{conds{storage.Is(storage.Int("missing", 0))}, false, false},
-		{conds{storage.AtMost("n", 10), storage.AtLeast("n", 10)}, true, false},
+		{conds{storage.AtMost("n", 10), storage.Exists()}, true, false},
 		{conds{storage.AtMost("n", 9)}, false, false},
-		{conds{storage.AtLeast("n", 9)}, true, false},
-		{conds{storage.AtLeast("n", 11)}, false, false},
+		{conds{storage.AtMost("n", 11)}, true, false},
 		{conds{storage.AtMost("missing", 1)}, false, false},
-		{conds{storage.AtLeast("missing", -1)}, false, false},
 		{conds{storage.Lacks("l", "cd")}, false, true},
 		{conds{storage.Lacks("l", "c"), storage.Lacks("missing", "c")}, true, true},
-		{conds{storage.Lacks("l", "c"), storage.AtLeast("n", 11)}, false, false},
+		{conds{storage.Lacks("l", "c"), storage.AtMost("n", 9)}, false, false},
 	} {
 		for _, w := range []storage.Write{{Op: storage.Put}, {Op: storage.Update, Set: attrs{storage.Int("n", 0)}}, {Op: storage.Delete}} {
 			w.Key, w.If = p.key("a"), c.conds
@@ -196,14 +194,14 @@ func tableTransactions(p partition) {
 		{Op: storage.Put, Key: p.key("made"), Set: attrs{storage.Int("n", 7)}, If: conds{storage.Absent()}},
 		{Op: storage.Update, Key: p.key("updated"), Add: attrs{storage.Int("n", 1), storage.List("l", "x")}},
 		{Op: storage.Delete, Key: p.key("deleted")},
-		{Op: storage.Check, Key: p.key("checked"), If: conds{storage.AtLeast("n", 2)}},
+		{Op: storage.Check, Key: p.key("checked"), If: conds{storage.AtMost("n", 0)}},
 		{Op: storage.Check, Key: p.key("other"), If: conds{storage.Exists()}},
 	}
 	refusal, _ := errors.AsType[*storage.ConditionError](p.table.Transact(p.Context(), writes))
 	tested := storage.Item{Key: p.key("checked"), Attrs: attrs{storage.Int("n", 1)}}
 	wantEqual(p.T, "refusal", refusal, &storage.ConditionError{Index: 3, Item: &tested})
 	for _, op := range []storage.Op{storage.Put, storage.Update, storage.Delete} {
-		w := storage.Write{Op: op, Key: tested.Key, If: conds{storage.AtLeast("n", 2)}}
+		w := storage.Write{Op: op, Key: tested.Key, If: conds{storage.AtMost("n", 0)}}
 		if op != storage.Delete {
 			w.Set = attrs{storage.Int("n", 9)}
 		}
@@ -214,7 +212,7 @@ func tableTransactions(p partition) {
 	p.want("updated", storage.Int("n", 1))
 	p.want("deleted", storage.Int("n", 1))
 
-	writes[3].If, writes[4].If = conds{storage.AtLeast("n", 1)}, conds{storage.Absent()}
+	writes[3].If, writes[4].If = conds{storage.AtMost("n", 1)}, conds{storage.Absent()}
 	must(p.T, p.table.Transact(p.Context(), writes))
 	p.want("made", storage.Int("n", 7))
 	p.want("updated", storage.List("l", "x"), storage.Int("n", 2))

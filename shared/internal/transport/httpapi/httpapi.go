@@ -8,13 +8,13 @@ import (
 	"log/slog"
 	"net/http"
 	"path"
-	"runtime/debug"
 	"strings"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 	"github.com/sealfeed/sealfeed/shared/internal/transport/auth"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 // Config is what the routes are served from.
@@ -88,7 +88,11 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	defer c.release()
 
-	answer, err := e.answer(c)
+	var answer reply
+	err := workgroup.Call(func() (err error) {
+		answer, err = e.answer(c)
+		return err
+	})
 	level, attrs := slog.LevelDebug, c.logAttrs() // On AWS a line for each success would be a large part of the bill.
 	if err != nil {
 		problem := explain(err, span.ID)
@@ -112,12 +116,7 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // answer takes a request through each step. The cheap refusals come before the body is read.
-func (e endpoint) answer(c *call) (answer reply, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = &panicError{cause, debug.Stack()}
-		}
-	}()
+func (e endpoint) answer(c *call) (reply, error) {
 	if err := c.checkBrowser(); err != nil {
 		return reply{}, err
 	}

@@ -6,9 +6,6 @@ import (
 )
 
 func trim(c *call, req api.TrimRequest) (reply, error) {
-	if req.Through == "" {
-		return reply{}, errNoThrough()
-	}
 	drop := c.Engine.Compactor.Trim
 	if req.Force {
 		drop = c.Engine.Compactor.ForceTrim
@@ -20,19 +17,11 @@ func trim(c *call, req api.TrimRequest) (reply, error) {
 }
 
 func compact(c *call, req api.ThroughRequest) (reply, error) {
-	if req.Through == "" {
-		return reply{}, errNoThrough()
-	}
 	done, err := c.Engine.Compactor.Compact(c.ctx, c.feed(), req.Through)
 	if err != nil {
 		return reply{}, err
 	}
 	return c.feedReply(okOrAccepted(done), c.feed())
-}
-
-// errNoThrough stands in for a default, since records are about to be removed.
-func errNoThrough() error {
-	return api.ErrInvalidRequest.Withf(`through is missing: name the last commit to take out of the log, as in {"through": 42}`)
 }
 
 func maintain(c *call) (reply, error) {

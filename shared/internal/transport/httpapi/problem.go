@@ -3,7 +3,6 @@ package httpapi
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"strconv"
 	"syscall"
@@ -13,14 +12,6 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/format"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
-
-// panicError is a handler's panic, with where it came from.
-type panicError struct {
-	cause any
-	stack []byte
-}
-
-func (e *panicError) Error() string { return fmt.Sprintf("panic: %v\n%s", e.cause, e.stack) }
 
 // explain returns what a client is told of an error. Only an [*api.Error] is meant for its eyes: any
 // other may name buckets, paths or accounts, and goes to the log.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"strconv"
 	"sync"
 	"time"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 // Triggers says what a function does for each kind of event. A kind left nil is refused.
@@ -119,20 +119,11 @@ func (t Triggers) sideBySide(ctx context.Context, batch []Message) []error {
 	errs := make([]error, len(batch))
 	var handlers sync.WaitGroup
 	for i, m := range batch {
-		handlers.Go(func() { errs[i] = t.message(ctx, m) })
+		// A crash would send the whole batch to the dead-letter queue for one message's fault.
+		handlers.Go(func() { errs[i] = workgroup.Call(func() error { return t.Message(ctx, m) }) })
 	}
 	handlers.Wait()
 	return errs
-}
-
-func (t Triggers) message(ctx context.Context, m Message) (err error) {
-	// A crash would send the whole batch to the dead-letter queue for one message's fault.
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
-	return t.Message(ctx, m)
 }
 
 // IsFromS3 reports whether a message is an event of S3, or the test that S3 sends when it is told of a queue.
