@@ -188,12 +188,9 @@ func (a *App) Handler(f Function) http.Handler { return httpapi.New(a.http, f) }
 // VendWith has the handlers that are made from now on send the readers of Iceberg tables to the bucket itself.
 func (a *App) VendWith(vendor httpapi.Vendor) { a.http.Vendor = vendor }
 
-// ReleasePolls makes every poll, parked or still to come, answer without waiting.
-func (a *App) ReleasePolls() { a.Engine.Hub.Release() }
-
 // HandleJob does the work of one message from a job queue.
 func (a *App) HandleJob(ctx context.Context, body string) error {
-	return a.Observe(ctx, "job", func(ctx context.Context) error { return a.Engine.Tasks.Handle(ctx, body) })
+	return a.Observer.Run(ctx, "job", func(ctx context.Context) error { return a.Engine.Tasks.Handle(ctx, body) })
 }
 
 // RunSchedule does whatever is due for the [Sealer], the [Janitor] or the [Dispatcher], so that no lost message matters.
@@ -209,10 +206,5 @@ func (a *App) RunSchedule(ctx context.Context, f Function) error {
 	default:
 		return fmt.Errorf("function %q has no schedule", f)
 	}
-	return a.Observe(ctx, string(f)+" sweep", func(ctx context.Context) error { return a.Engine.Tasks.RunDue(ctx, queue) })
-}
-
-// Observe runs any other unit of work, with a line in the log and its metrics.
-func (a *App) Observe(ctx context.Context, name string, work func(context.Context) error) error {
-	return a.Observer.Run(ctx, name, work)
+	return a.Observer.Run(ctx, string(f)+" sweep", func(ctx context.Context) error { return a.Engine.Tasks.RunDue(ctx, queue) })
 }

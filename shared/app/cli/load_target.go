@@ -3,37 +3,21 @@ package cli
 import (
 	"context"
 	"errors"
-	"iter"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/client"
 )
 
-// remoteFeed is a load's target on a server.
-type remoteFeed struct{ feed *client.Feed }
+// remoteFeed is a load's target on a server. It has methods of its own only where those of the client do not fit.
+type remoteFeed struct{ *clientFeed }
 
-func (f remoteFeed) SealPending(ctx context.Context) error { return f.feed.SealPending(ctx) }
+// clientFeed lets remoteFeed embed a feed and still have a method named Feed.
+type clientFeed = client.Feed
 
-func (f remoteFeed) Feed(ctx context.Context) (api.Feed, error) { return f.feed.Describe(ctx) }
-
-func (f remoteFeed) Schema(ctx context.Context, at api.Position) (api.Schema, error) {
-	return f.feed.Schema(ctx, at)
-}
-
-func (f remoteFeed) Page(ctx context.Context, query api.PageQuery) (api.Page, error) {
-	return f.feed.Page(ctx, query)
-}
-
-func (f remoteFeed) Log(ctx context.Context, from api.Position) iter.Seq2[api.Commit, error] {
-	return f.feed.Log(ctx, from)
-}
-
-func (f remoteFeed) Suppressed(ctx context.Context, keys []string) ([]string, error) {
-	return f.feed.Suppressed(ctx, keys)
-}
+func (f remoteFeed) Feed(ctx context.Context) (api.Feed, error) { return f.Describe(ctx) }
 
 func (f remoteFeed) Open(ctx context.Context, request api.OpenRequest) (api.StreamNum, error) {
-	stream, err := f.feed.Open(ctx, request)
+	stream, err := f.clientFeed.Open(ctx, request)
 	if err != nil {
 		return 0, err
 	}
@@ -41,28 +25,24 @@ func (f remoteFeed) Open(ctx context.Context, request api.OpenRequest) (api.Stre
 }
 
 func (f remoteFeed) Append(ctx context.Context, stream api.StreamNum, at api.Seq, records []api.Record) error {
-	_, err := f.feed.Stream(stream).Append(ctx, records, client.ExpectSeq(at), client.DeferChecks())
+	_, err := f.Stream(stream).Append(ctx, records, client.ExpectSeq(at), client.DeferChecks())
 	return err
 }
 
 func (f remoteFeed) Seal(ctx context.Context, stream api.StreamNum, request api.SealRequest) (api.Stream, error) {
-	return f.feed.Stream(stream).Seal(ctx, request)
+	return f.Stream(stream).Seal(ctx, request)
 }
 
 func (f remoteFeed) Abort(ctx context.Context, stream api.StreamNum) error {
-	return f.feed.Stream(stream).Abort(ctx)
-}
-
-func (f remoteFeed) Latest(ctx context.Context, key string, at api.Position) (api.Record, error) {
-	return f.feed.Latest(ctx, key, at)
+	return f.Stream(stream).Abort(ctx)
 }
 
 func (f remoteFeed) Report(ctx context.Context, report api.LoadReport) error {
-	return f.feed.ReportLoad(ctx, report)
+	return f.ReportLoad(ctx, report)
 }
 
 func (f remoteFeed) CheckSaving(ctx context.Context) error {
-	_, err := f.feed.Update(ctx, api.SettingsPatch{})
+	_, err := f.Update(ctx, api.SettingsPatch{})
 	if errors.Is(err, api.ErrForbidden) {
 		return withHint(err, "This load would change the feed's saved rules, which needs the admin scope, so nothing was stored.")
 	}
@@ -70,7 +50,7 @@ func (f remoteFeed) CheckSaving(ctx context.Context) error {
 }
 
 func (f remoteFeed) SaveRules(ctx context.Context, rules api.Import) error {
-	_, err := f.feed.Update(ctx, api.SettingsPatch{Import: &rules})
+	_, err := f.Update(ctx, api.SettingsPatch{Import: &rules})
 	return err
 }
 
@@ -81,7 +61,7 @@ type newFeed struct{ remoteFeed }
 func (f newFeed) SealPending(context.Context) error { return nil }
 
 func (f newFeed) Feed(context.Context) (api.Feed, error) {
-	return api.Feed{Name: f.feed.Name(), Settings: api.Settings{Keyed: true}}, nil
+	return api.Feed{Name: f.Name(), Settings: api.Settings{Keyed: true}}, nil
 }
 
 func (f newFeed) Open(ctx context.Context, request api.OpenRequest) (api.StreamNum, error) {
@@ -103,9 +83,9 @@ func (f newFeed) Report(ctx context.Context, report api.LoadReport) error {
 func (f newFeed) CheckSaving(ctx context.Context) error { return f.create(ctx) }
 
 func (f newFeed) create(ctx context.Context) error {
-	_, err := f.feed.Create(ctx, api.SettingsPatch{Keyed: new(true)})
+	_, err := f.Create(ctx, api.SettingsPatch{Keyed: new(true)})
 	if errors.Is(err, api.ErrForbidden) {
-		return withHint(err, "There is no feed %s, and making one needs the admin scope.", f.feed.Name())
+		return withHint(err, "There is no feed %s, and making one needs the admin scope.", f.Name())
 	}
 	return err
 }

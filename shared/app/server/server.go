@@ -134,7 +134,7 @@ func Serve(ctx context.Context, backend app.Backend, config Config) (err error) 
 	case <-ctx.Done():
 	}
 
-	a.ReleasePolls()
+	a.Engine.Hub.Release()
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
 	if server.Shutdown(draining) != nil {

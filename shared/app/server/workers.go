@@ -69,7 +69,7 @@ func runSchedule(ctx context.Context, a *app.App, function app.Function) {
 // expireFilters stands in for the rule that a deployed stack's bucket has.
 func expireFilters(ctx context.Context, a *app.App) {
 	for pause := time.Minute; (storage.SystemClock{}).Sleep(ctx, pause) == nil; pause = 24 * time.Hour {
-		_ = a.Observe(ctx, "filter expiry", a.Engine.Collector.ExpireFilters)
+		_ = a.Observer.Run(ctx, "filter expiry", a.Engine.Collector.ExpireFilters)
 	}
 }
 

@@ -44,3 +44,19 @@ func (g Group) Go(work func() error) { g.group.Go(func() error { return Call(wor
 
 // Wait waits for all the functions, and returns the first error.
 func (g Group) Wait() error { return g.group.Wait() }
+
+// Each calls do for each item, with its index, at most limit at a time. It returns the first error, which ends the context of
+// the calls that are running, and keeps the rest from being made.
+func Each[T any](ctx context.Context, items []T, limit int, do func(ctx context.Context, i int, item T) error) error {
+	group, ctx := WithContext(ctx)
+	group.SetLimit(limit)
+	for i, item := range items {
+		group.Go(func() error {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			return do(ctx, i, item)
+		})
+	}
+	return group.Wait()
+}

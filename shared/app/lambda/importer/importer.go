@@ -51,7 +51,7 @@ func (in imports) messages(ctx context.Context, batch []lambdaevent.Message) []e
 		messages[i] = inbox.Message{ID: m.ID, Body: m.Body}
 	}
 	var errs []error
-	_ = in.App.Observe(ctx, "import messages", func(ctx context.Context) error {
+	_ = in.App.Observer.Run(ctx, "import messages", func(ctx context.Context) error {
 		appending, cancel := context.WithTimeout(ctx, messageTimeout)
 		defer cancel()
 		errs = in.importer.Messages(appending, messages)
@@ -67,7 +67,7 @@ func (in imports) messages(ctx context.Context, batch []lambdaevent.Message) []e
 
 // failed sets a refused message aside at once, and brings any other back soon.
 func (in imports) failed(ctx context.Context, m lambdaevent.Message, err error) error {
-	err = in.App.Observe(ctx, "import message", func(ctx context.Context) error {
+	err = in.App.Observer.Run(ctx, "import message", func(ctx context.Context) error {
 		if problem, ok := errors.AsType[*api.Error](err); ok && problem.Status < http.StatusInternalServerError &&
 			problem.Code != api.ErrThrottled {
 			return in.setAside(ctx, m, problem)

@@ -48,7 +48,7 @@ func (in imports) file(ctx context.Context, o lambdaevent.Object) error {
 		}
 		return body, err
 	}
-	return in.App.Observe(ctx, "import file", func(ctx context.Context) error {
+	return in.App.Observer.Run(ctx, "import file", func(ctx context.Context) error {
 		return in.importer.File(ctx, inbox.File{Key: o.Key, ID: o.Sequencer + "/" + o.ETag, Time: o.Time, Open: open})
 	})
 }

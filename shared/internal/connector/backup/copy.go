@@ -6,12 +6,11 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ledger"
 	"github.com/sealfeed/sealfeed/shared/internal/format/segment"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 // stripeSegments is about how many segments one worker fetches in a row. Each stripe ends with a short one.
@@ -53,23 +52,18 @@ func (c *copier) copyFeed(ctx context.Context, from *capture) (feed Feed, fetche
 		}
 	}
 	var mu sync.Mutex
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallel)
-	for _, stripe := range missingStripes(&feed) {
-		group.Go(func() error {
-			for lo := stripe.Lo; lo < stripe.Hi; {
-				s, err := c.copySegment(ctx, from, lo, stripe.Hi, erased)
-				if err != nil {
-					return err
-				}
-				mu.Lock()
-				feed.Segments, fetched, lo = append(feed.Segments, s), fetched+s.Size, s.Hi
-				mu.Unlock()
+	err = workgroup.Each(ctx, missingStripes(&feed), parallel, func(ctx context.Context, _ int, stripe stripe) error {
+		for lo := stripe.Lo; lo < stripe.Hi; {
+			s, err := c.copySegment(ctx, from, lo, stripe.Hi, erased)
+			if err != nil {
+				return err
 			}
-			return nil
-		})
-	}
-	err = group.Wait()
+			mu.Lock()
+			feed.Segments, fetched, lo = append(feed.Segments, s), fetched+s.Size, s.Hi
+			mu.Unlock()
+		}
+		return nil
+	})
 	slices.SortFunc(feed.Segments, func(a, b Segment) int { return cmp.Compare(a.Lo, b.Lo) })
 	return feed, fetched, err
 }

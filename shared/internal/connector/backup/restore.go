@@ -10,6 +10,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/client"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 // Restored is the outcome of a restore for one feed.
@@ -126,7 +127,7 @@ func (r *restoring) sendSegments(ctx context.Context, f *feedRestore) error {
 			return err
 		}
 	}
-	return eachSegment(ctx, f.Segments, func(ctx context.Context, s Segment) error {
+	return workgroup.Each(ctx, f.Segments, parallel, func(ctx context.Context, _ int, s Segment) error {
 		if f.state.Finished || s.within(f.state.Stored) {
 			r.progress(s.Size)
 			return nil

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 const segmentFolder = "segments"
@@ -48,7 +47,7 @@ func (s Segment) read(ctx context.Context, place Place) ([]byte, error) {
 func findDamage(ctx context.Context, place Place, segments []Segment) (map[string]error, error) {
 	var mu sync.Mutex
 	damaged := map[string]error{}
-	err := eachSegment(ctx, segments, func(ctx context.Context, s Segment) error {
+	err := workgroup.Each(ctx, segments, parallel, func(ctx context.Context, _ int, s Segment) error {
 		_, err := s.read(ctx, place)
 		if !isDamage(err) {
 			return err
@@ -59,21 +58,6 @@ func findDamage(ctx context.Context, place Place, segments []Segment) (map[strin
 		return nil
 	})
 	return damaged, err
-}
-
-// eachSegment calls do for some segments, a few at a time, until it fails.
-func eachSegment(ctx context.Context, segments []Segment, do func(context.Context, Segment) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallel)
-	for _, s := range segments {
-		group.Go(func() error {
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			return do(ctx, s)
-		})
-	}
-	return group.Wait()
 }
 
 // segmentFiles is the size of each segment's file in a place, by name.

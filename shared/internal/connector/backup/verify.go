@@ -12,6 +12,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/format/segment"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 // Verified is the outcome of checking a place.
@@ -58,7 +59,7 @@ func Verify(ctx context.Context, place Place, names []string, progress func(byte
 	}
 	result.Damage = append(result.Damage, damage...)
 	var mu sync.Mutex
-	err = eachSegment(ctx, slices.Collect(maps.Values(segments)), func(ctx context.Context, s Segment) error {
+	err = workgroup.Each(ctx, slices.Collect(maps.Values(segments)), parallel, func(ctx context.Context, _ int, s Segment) error {
 		err := s.verify(ctx, place)
 		progress(s.Size)
 		mu.Lock()

@@ -64,16 +64,14 @@ func (x *Eraser) findFeeds(ctx context.Context, ids []catalog.FeedID) (found []*
 		if err != nil || len(names) == 0 {
 			return found, err
 		}
-		feeds, group := make([]*catalog.Feed, len(names)), workgroup.New()
-		for i, name := range names {
-			group.Go(func() (err error) {
-				if feeds[i], err = x.catalog.Feed(ctx, name); errors.Is(err, api.ErrFeedNotFound) {
-					return nil
-				}
-				return err
-			})
-		}
-		if err := group.Wait(); err != nil {
+		feeds := make([]*catalog.Feed, len(names))
+		err = workgroup.Each(ctx, names, atOnce, func(ctx context.Context, i int, name string) (err error) {
+			if feeds[i], err = x.catalog.Feed(ctx, name); errors.Is(err, api.ErrFeedNotFound) {
+				return nil
+			}
+			return err
+		})
+		if err != nil {
 			return nil, err
 		}
 		for _, f := range feeds {

@@ -100,23 +100,18 @@ func (t *Tables) List(ctx context.Context, namespace string, visible func(feed s
 		return nil, err
 	}
 	names := make([]api.IcebergName, len(claims))
-	group, ctx := workgroup.WithContext(ctx)
-	group.SetLimit(32)
-	for i, claim := range claims {
+	err = workgroup.Each(ctx, claims, 32, func(ctx context.Context, i int, claim catalog.IcebergClaim) error {
 		name := api.IcebergNameOf(claim.Feed.Name)
 		if !strings.EqualFold(name.Namespace, namespace) || !visible(claim.Feed.Name) {
-			continue
+			return nil
 		}
-		group.Go(func() error {
-			_, err := t.Find(ctx, name, visible)
-			if err == nil {
-				names[i] = name
-			} else if errors.Is(err, api.ErrFeedNotFound) {
-				return nil
-			}
-			return err
-		})
-	}
-	err = group.Wait()
+		_, err := t.Find(ctx, name, visible)
+		if err == nil {
+			names[i] = name
+		} else if errors.Is(err, api.ErrFeedNotFound) {
+			return nil
+		}
+		return err
+	})
 	return slices.DeleteFunc(names, func(name api.IcebergName) bool { return name.Table == "" }), err
 }

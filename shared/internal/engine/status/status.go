@@ -82,20 +82,16 @@ func (m *Monitor) List(ctx context.Context, after string, sight Sight) (status a
 
 func (m *Monitor) ofFeeds(ctx context.Context, names []string, sight Sight) ([]api.Attention, error) {
 	found, feeds := make([][]api.Attention, len(names)), make([]*catalog.Feed, len(names))
-	group, reading := workgroup.WithContext(ctx)
-	group.SetLimit(32)
-	for i, name := range names {
-		group.Go(func() (err error) {
-			if feeds[i], err = m.catalog.Feed(reading, name); err == nil {
-				found[i], err = m.ofFeed(reading, feeds[i])
-			}
-			if errors.Is(err, api.ErrFeedNotFound) {
-				return nil // It is being deleted.
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	err := workgroup.Each(ctx, names, 32, func(ctx context.Context, i int, name string) (err error) {
+		if feeds[i], err = m.catalog.Feed(ctx, name); err == nil {
+			found[i], err = m.ofFeed(ctx, feeds[i])
+		}
+		if errors.Is(err, api.ErrFeedNotFound) {
+			return nil // It is being deleted.
+		}
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	ofSources, err := m.ofSources(ctx, feeds, sight)

@@ -102,8 +102,11 @@ func isThrottle(err error) bool {
 	return ok
 }
 
-// failure says what was being done, and marks throttling.
+// failure says what was being done, and marks throttling. It is nil if err is.
 func failure(err error, format string, args ...any) error {
+	if err == nil {
+		return nil
+	}
 	if isThrottle(err) {
 		err = fmt.Errorf("%w: %w", storage.ErrThrottled, err)
 	}

@@ -61,10 +61,7 @@ func (b *Blobs) Put(ctx context.Context, name string, data []byte) error {
 		return err
 	}
 	_, err := b.client.PutObject(ctx, &s3.PutObjectInput{Bucket: &b.bucket, Key: &name, Body: bytes.NewReader(data)})
-	if err != nil {
-		return failure(err, "put object %s", name)
-	}
-	return nil
+	return failure(err, "put object %s", name)
 }
 
 // Get implements [storage.Blobs].

@@ -122,10 +122,7 @@ func (d *download) resume(cause error) error {
 	if err == nil {
 		err = d.connect()
 	}
-	if err != nil {
-		return d.describe(err)
-	}
-	return nil
+	return d.describe(err)
 }
 
 func (d *download) Close() error {

@@ -24,10 +24,7 @@ func (q *Queue) invokeDispatcher(ctx context.Context, body string) error {
 	_, err := q.lambda.Invoke(ctx, &lambda.InvokeInput{
 		FunctionName: &q.queues.Dispatcher, InvocationType: types.InvocationTypeEvent, Payload: event,
 	})
-	if err != nil {
-		return failure(err, "invoke function %s", q.queues.Dispatcher)
-	}
-	return nil
+	return failure(err, "invoke function %s", q.queues.Dispatcher)
 }
 
 // Function returns a Go function that invokes a Lambda function with an event, and waits for its answer.

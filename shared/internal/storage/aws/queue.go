@@ -75,10 +75,8 @@ func (q *Queue) Send(ctx context.Context, to storage.Address, body string, delay
 		return err
 	}
 	seconds := int32((max(0, delay) + time.Second - 1) / time.Second)
-	if _, err := q.client.SendMessage(ctx, &sqs.SendMessageInput{QueueUrl: url, MessageBody: &body, DelaySeconds: seconds}); err != nil {
-		return failure(markGone(err), "send to queue %q", to)
-	}
-	return nil
+	_, err = q.client.SendMessage(ctx, &sqs.SendMessageInput{QueueUrl: url, MessageBody: &body, DelaySeconds: seconds})
+	return failure(markGone(err), "send to queue %q", to)
 }
 
 // Receive implements [storage.Queue].

@@ -135,7 +135,7 @@ func FuzzRequests(fuzz *testing.F) {
 	}
 	fuzz.Fuzz(func(t *testing.T, index uint8, query, body string, form uint8) {
 		f := newFixture(t, app.Config{})
-		f.app.ReleasePolls()
+		f.app.Engine.Hub.Release()
 		f.expect(http.StatusCreated, "POST /v1/feeds/f/streams", "")
 		f.expect(http.StatusOK, "POST /v1/feeds/f/records?seal=true", oneRecord)
 		route := routes[int(index)%len(routes)]

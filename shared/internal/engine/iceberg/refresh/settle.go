@@ -65,12 +65,7 @@ func (r *run) settle(ctx context.Context, w *work) error {
 }
 
 func eachFile(ctx context.Context, files []plannedFile, do func(context.Context, *plannedFile) error) error {
-	group, ctx := workgroup.WithContext(ctx)
-	group.SetLimit(filesAtOnce)
-	for i := range files {
-		group.Go(func() error { return do(ctx, &files[i]) })
-	}
-	return group.Wait()
+	return workgroup.Each(ctx, files, filesAtOnce, func(ctx context.Context, i int, _ plannedFile) error { return do(ctx, &files[i]) })
 }
 
 // examine finds the rows that a file has lost, and whether it cannot stay.
