@@ -12,6 +12,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/backup"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/compact"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/core"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/derived"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/erase"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/feed"
@@ -67,9 +68,7 @@ type Options struct {
 
 // Engine is one process's parts. Engines on the same backend share nothing else, like two functions.
 type Engine struct {
-	Ports     storage.Ports
-	Catalog   *catalog.Catalog
-	Store     *view.Store
+	core.Services
 	Sealer    *seal.Sealer
 	Writer    *ingest.Writer
 	Schemas   *schema.Manager
@@ -99,12 +98,13 @@ func New(ports storage.Ports, options Options) *Engine {
 	observer := cmp.Or(options.Observer, telemetry.New(telemetry.Options{}))
 	cat := catalog.New(retry.Table(ports))
 	ports.Blobs = cat.Objects(ports.Blobs, ports.Clock)
-	e := &Engine{Ports: ports, Catalog: cat}
-	e.Store = view.NewStore(e.Catalog, ports, cmp.Or(options.CacheBytes, defaultCacheBytes), options.InTable)
+	store := view.NewStore(cat, ports, cmp.Or(options.CacheBytes, defaultCacheBytes), options.InTable)
+	services := core.Services{Ports: ports, Catalog: cat, Store: store, Scheduler: tasks.NewScheduler(cat, ports), Retry: retry.New(ports)}
+	e := &Engine{Services: services}
 	e.Ledgers = ledger.NewReader(e.Catalog)
 	tracker := derived.New(e.Catalog, e.Store)
-	e.Hub = notify.New(e.Catalog, ports)
-	e.Iceberg = iceberg.New(e.Catalog, e.Store, ports, options.Bucket)
+	e.Hub = notify.New(services)
+	e.Iceberg = iceberg.New(services, options.Bucket)
 	e.Sealer = seal.New(e.Catalog, e.Store, ports, seal.Options{
 		Wake: func(ctx context.Context, id catalog.FeedID) error {
 			sent, err := e.Hub.Notify(ctx, id)
@@ -123,12 +123,12 @@ func New(ports storage.Ports, options Options) *Engine {
 	checkRows := func(ctx context.Context, f *catalog.Feed, b *ingest.Batch) error { return e.Schemas.Check(ctx, f, b) }
 	options.Ingest.Checks = append(slices.Clip(options.Ingest.Checks), tracker.CheckLetters, checkRows)
 	e.Writer = ingest.New(e.Catalog, e.Store, ports, e.Sealer, options.Ingest)
-	e.Schemas = schema.New(e.Catalog, e.Store, ports, e.Writer)
+	e.Schemas = schema.New(services, e.Writer)
 	e.Reader = query.New(e.Catalog, e.Store, ports, options.Query)
 	e.Scanner = scan.New(e.Store, ports, e.Reader, options.Scan)
-	e.Subscriptions = subscription.New(e.Catalog, e.Store, ports, e.Reader, e.Hub)
-	e.Transactions = transaction.New(e.Catalog, ports, e.Writer, e.Subscriptions, tracker)
-	e.Feeds = feed.New(e.Catalog, e.Store, ports, e.Iceberg)
+	e.Subscriptions = subscription.New(services, e.Reader, e.Hub)
+	e.Transactions = transaction.New(services, e.Writer, e.Subscriptions, tracker)
+	e.Feeds = feed.New(services, e.Iceberg)
 	options.Compact.Hold = e.Subscriptions.Hold
 	options.Compact.Watch = func(ctx context.Context, f *catalog.Feed) (time.Time, error) {
 		isTroubled, next := status.Watch(f, ports.Clock.Now())
@@ -137,24 +137,24 @@ func New(ports storage.Ports, options Options) *Engine {
 		}
 		return next, e.Iceberg.Maintained(ctx, f)
 	}
-	e.Sources = source.New(e.Catalog, ports)
-	e.Status = status.New(e.Catalog, e.Store, ports, e.Reader, e.Subscriptions)
-	e.Uploads = upload.New(e.Catalog, e.Store, ports, upload.Options{
+	e.Sources = source.New(services)
+	e.Status = status.New(services, e.Reader, e.Subscriptions)
+	e.Uploads = upload.New(services, upload.Options{
 		Writer: e.Writer, Reader: e.Reader, Schemas: e.Schemas, Feeds: e.Feeds, Ledgers: e.Ledgers, Status: e.Status,
 	})
-	e.Compactor = compact.New(e.Catalog, e.Store, ports, options.Compact)
+	e.Compactor = compact.New(services, options.Compact)
 	grace := cmp.Or(options.Compact.Grace, compact.DefaultGrace)
-	e.Collector = gc.New(e.Catalog, e.Store, ports, gc.Options{
+	e.Collector = gc.New(services, gc.Options{
 		FinishDeleting: e.Feeds.FinishDeleting, DropSubscriptions: e.Subscriptions.Drop, DropIceberg: e.Iceberg.Drop,
 		Grace: grace,
 	})
-	e.Merger = merge.New(e.Catalog, e.Store, ports, e.Writer, e.Reader.RangeRecords())
-	e.Pushes = push.New(e.Catalog, e.Store, ports, push.Options{
+	e.Merger = merge.New(services, e.Writer, e.Reader.RangeRecords())
+	e.Pushes = push.New(services, push.Options{
 		Sender: options.Sender, Subscriptions: e.Subscriptions, Transactions: e.Transactions, Feeds: e.Feeds, Sealer: e.Sealer,
 		Failing: observer.PushFailing,
 	})
-	e.Backups = backup.New(e.Catalog, e.Store, ports, e.Sealer, e.Feeds, e.Subscriptions, tracker)
-	e.Eraser = erase.New(e.Catalog, e.Store, ports, erase.Options{
+	e.Backups = backup.New(services, e.Sealer, e.Feeds, e.Subscriptions, tracker)
+	e.Eraser = erase.New(services, erase.Options{
 		Sealer: e.Sealer, Writer: e.Writer, Compactor: e.Compactor, Collector: e.Collector, Subscriptions: e.Subscriptions,
 		Iceberg: e.Iceberg, Grace: grace, WipeTable: options.WipeTable,
 	})

@@ -15,15 +15,11 @@ package backup
 import (
 	"time"
 
-	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/core"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/derived"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/feed"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/seal"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
-	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
-	"github.com/sealfeed/sealfeed/shared/internal/storage"
-	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
-	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
 // lifetime is how long a snapshot or an unfinished restore lasts.
@@ -31,12 +27,7 @@ const lifetime = 24 * time.Hour
 
 // Manager serves snapshots and restores. It is safe for concurrent use.
 type Manager struct {
-	catalog       *catalog.Catalog
-	store         *view.Store
-	scheduler     *tasks.Scheduler
-	clock         storage.Clock
-	rand          storage.Rand
-	retry         retry.Loop
+	core.Services
 	sealer        *seal.Sealer
 	feeds         *feed.Manager
 	subscriptions *subscription.Manager
@@ -45,11 +36,7 @@ type Manager struct {
 
 // New makes a manager.
 func New(
-	cat *catalog.Catalog, store *view.Store, ports storage.Ports, sealer *seal.Sealer, feeds *feed.Manager,
-	subscriptions *subscription.Manager, tracker *derived.Tracker,
+	services core.Services, sealer *seal.Sealer, feeds *feed.Manager, subscriptions *subscription.Manager, tracker *derived.Tracker,
 ) *Manager {
-	return &Manager{
-		catalog: cat, store: store, scheduler: tasks.NewScheduler(cat, ports), clock: ports.Clock, rand: ports.Rand, retry: retry.New(ports),
-		sealer: sealer, feeds: feeds, subscriptions: subscriptions, derived: tracker,
-	}
+	return &Manager{Services: services, sealer: sealer, feeds: feeds, subscriptions: subscriptions, derived: tracker}
 }

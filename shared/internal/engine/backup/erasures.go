@@ -25,7 +25,7 @@ func (m *Manager) AddEntry(ctx context.Context, ref Ref, entry api.LedgerEntry) 
 	if err != nil {
 		return err
 	}
-	if err = m.catalog.AddRestoredEntry(ctx, r, entry); errors.Is(err, catalog.ErrConditionFailed) {
+	if err = m.Catalog.AddRestoredEntry(ctx, r, entry); errors.Is(err, catalog.ErrConditionFailed) {
 		return catalog.ErrNoRestore(ref.Feed, ref.ID)
 	}
 	return err
@@ -38,12 +38,12 @@ type erasures struct {
 }
 
 func (m *Manager) erasuresOf(ctx context.Context, r *catalog.Restore) (known erasures, err error) {
-	entries, err := m.catalog.RestoredEntries(ctx, r)
+	entries, err := m.Catalog.RestoredEntries(ctx, r)
 	if err != nil {
 		return known, err
 	}
 	for _, heritage := range r.Image.Heritages() {
-		stored, err := m.catalog.HeritageEntries(ctx, catalog.FeedID(heritage))
+		stored, err := m.Catalog.HeritageEntries(ctx, catalog.FeedID(heritage))
 		if err != nil {
 			return known, err
 		}
@@ -129,7 +129,7 @@ func (k matchedKeys) apply(pending *ledger.Matcher, image *api.FeedImage, r *api
 // addTombstones commits a tombstone for each key that the restore has erased, after the backup's head, so that the
 // restored subscriptions tell their mirrors. It returns their pack, or nil if there are none.
 func (m *Manager) addTombstones(ctx context.Context, r *catalog.Restore, known erasures) (*catalog.Pack, error) {
-	found, err := m.catalog.MatchedKeys(ctx, r)
+	found, err := m.Catalog.MatchedKeys(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +141,7 @@ func (m *Manager) addTombstones(ctx context.Context, r *catalog.Restore, known e
 	if len(keys) == 0 {
 		return nil, nil
 	}
-	head, now := record.BoundaryOf(r.Image.Head), m.clock.Now()
+	head, now := record.BoundaryOf(r.Image.Head), m.Clock.Now()
 	commit := record.Commit{Stream: r.Image.Streams + 1, Records: int64(len(keys)), Message: "erasures since the backup"}
 	for _, key := range keys {
 		commit.Bytes += int64(len(key.Key))
@@ -155,22 +155,22 @@ func (m *Manager) addTombstones(ctx context.Context, r *catalog.Restore, known e
 		writer.Add(&tombstone, &commit)
 	}
 	p := catalog.RestoredPack{FirstCommit: commit, Erasures: known.digest()}
-	if p.Pack, err = m.store.PutPack(ctx, r.ID, catalog.EpochAt(now), writer.Finish(), head.Offset, commit.End.Offset); err != nil {
+	if p.Pack, err = m.Store.PutPack(ctx, r.ID, catalog.EpochAt(now), writer.Finish(), head.Offset, commit.End.Offset); err != nil {
 		return nil, err
 	}
-	return &p.Pack, m.catalog.AddRestoredPack(ctx, r, p)
+	return &p.Pack, m.Catalog.AddRestoredPack(ctx, r, p)
 }
 
 // inherit gives a feed that is about to appear its ledger and its outputs. If it never does, they do no harm.
 func (m *Manager) inherit(ctx context.Context, f *catalog.Feed, image api.FeedImage, known erasures) error {
 	for _, entry := range known.all {
-		if err := m.catalog.AddLedgerEntry(ctx, f.Ledger(), entry); err != nil {
+		if err := m.Catalog.AddLedgerEntry(ctx, f.Ledger(), entry); err != nil {
 			return err
 		}
 	}
 	for _, output := range image.Outputs {
 		derived := catalog.Derived{Name: output.Name, Ledger: catalog.LedgerID{Heritage: catalog.FeedID(output.Heritage)}}
-		if err := m.catalog.AddOutput(ctx, f.Ledger().Heritage, derived); err != nil {
+		if err := m.Catalog.AddOutput(ctx, f.Ledger().Heritage, derived); err != nil {
 			return err
 		}
 	}
@@ -180,14 +180,14 @@ func (m *Manager) inherit(ctx context.Context, f *catalog.Feed, image api.FeedIm
 // describeErasures adds to an image the erasures that its feed has had, and the outputs that the token may know of.
 func (m *Manager) describeErasures(ctx context.Context, f *catalog.Feed, image *api.FeedImage, allow func(string) bool) error {
 	image.Heritage = string(f.Ledger().Heritage)
-	entries, err := m.catalog.LedgerEntries(ctx, f.Ledger(), "", 0)
+	entries, err := m.Catalog.LedgerEntries(ctx, f.Ledger(), "", 0)
 	if err != nil {
 		return err
 	}
 	for _, entry := range entries {
 		image.Ledger = append(image.Ledger, entry.ID)
 	}
-	outputs, err := m.catalog.Outputs(ctx, f.Ledger().Heritage)
+	outputs, err := m.Catalog.Outputs(ctx, f.Ledger().Heritage)
 	for _, output := range outputs {
 		if allow == nil || allow(output.Name) {
 			image.Outputs = append(image.Outputs, api.Output{Name: output.Name, Heritage: string(output.Ledger.Heritage)})

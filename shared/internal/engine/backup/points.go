@@ -32,7 +32,7 @@ func (m *Manager) describePoints(ctx context.Context, v *view.View, snapshot *ap
 	if member, ok := state.Feed(string(v.ID)); ok && member.Revision == v.Source.Revision {
 		source.Reached = state.Position
 	}
-	gaps, err := m.catalog.Gaps(ctx, v.Feed, v.Floor.Log.AsOf, 0)
+	gaps, err := m.Catalog.Gaps(ctx, v.Feed, v.Floor.Log.AsOf, 0)
 	snapshot.Lineage.Gaps = mergeGaps(gaps)
 	return err
 }
@@ -58,7 +58,7 @@ func (m *Manager) restoreGaps(ctx context.Context, f *catalog.Feed, gaps []api.G
 			return errImage("a gap in its points does not end after it starts")
 		}
 	}
-	return m.catalog.AddGaps(ctx, f.ID, mergeGaps(slices.Clone(gaps))...)
+	return m.Catalog.AddGaps(ctx, f.ID, mergeGaps(slices.Clone(gaps))...)
 }
 
 func checkPoint(source api.Source) error {

@@ -25,11 +25,11 @@ func (m *Manager) BeginRestore(ctx context.Context, ref Ref, image api.FeedImage
 	if err := cmp.Or(api.CheckName("restore", ref.ID), checkImage(image)); err != nil {
 		return out, err
 	}
-	err = m.retry.Do(ctx, func() error {
+	err = m.Retry.Do(ctx, func() error {
 		if out, err = m.finished(ctx, ref); err != nil || out.Finished {
 			return err
 		}
-		r, err := m.catalog.Restore(ctx, ref.Feed, ref.ID)
+		r, err := m.Catalog.Restore(ctx, ref.Feed, ref.ID)
 		if err != nil && !errors.Is(err, api.ErrRestoreNotFound) {
 			return err
 		}
@@ -37,11 +37,11 @@ func (m *Manager) BeginRestore(ctx context.Context, ref Ref, image api.FeedImage
 			out, err = m.resume(ctx, r, image)
 			return err
 		}
-		id := catalog.FeedID(catalog.NewID(m.rand))
+		id := catalog.FeedID(catalog.NewID(m.Rand))
 		out.FeedID = string(id)
-		return m.catalog.BeginRestore(ctx, &catalog.Restore{
+		return m.Catalog.BeginRestore(ctx, &catalog.Restore{
 			Identity: catalog.Identity{Name: ref.Feed, ID: id, Family: id}, Origin: ref.ID, Image: image,
-			Expires: record.MicrosOf(m.clock.Now().Add(lifetime)),
+			Expires: record.MicrosOf(m.Clock.Now().Add(lifetime)),
 		}, r)
 	})
 	return out, err
@@ -59,14 +59,14 @@ func (m *Manager) finished(ctx context.Context, ref Ref) (api.Restore, error) {
 	return api.Restore{FeedID: string(f.ID), Finished: true}, nil
 }
 
-func (m *Manager) expired(r *catalog.Restore) bool { return m.clock.Now().After(r.Expires.Time()) }
+func (m *Manager) expired(r *catalog.Restore) bool { return m.Clock.Now().After(r.Expires.Time()) }
 
 func (m *Manager) resume(ctx context.Context, r *catalog.Restore, image api.FeedImage) (api.Restore, error) {
 	if r.Image.ID != image.ID || record.BoundaryOf(r.Image.Head) != record.BoundaryOf(image.Head) || r.Image.Generation != image.Generation {
 		return api.Restore{}, api.ErrInvalidRequest.Withf("restore %q was begun with another backup: choose another id", r.Origin)
 	}
 	out := api.Restore{FeedID: string(r.ID)}
-	packs, err := m.catalog.RestoredPacks(ctx, r)
+	packs, err := m.Catalog.RestoredPacks(ctx, r)
 	if err != nil {
 		return out, err
 	}
@@ -103,7 +103,7 @@ func (m *Manager) open(ctx context.Context, ref Ref) (*catalog.Restore, error) {
 	if err := api.CheckName("restore", ref.ID); err != nil {
 		return nil, err
 	}
-	r, err := m.catalog.Restore(ctx, ref.Feed, ref.ID)
+	r, err := m.Catalog.Restore(ctx, ref.Feed, ref.ID)
 	if err == nil && m.expired(r) {
 		return nil, catalog.ErrNoRestore(ref.Feed, ref.ID)
 	}
@@ -131,13 +131,13 @@ func (m *Manager) AddSegment(ctx context.Context, ref Ref, data []byte) error {
 	if err := m.derived.Letters(ctx, sources, m.blankFeed(r)); err != nil {
 		return err
 	}
-	if err := m.catalog.AddMatchedKeys(ctx, r, s.Lo, matched.sorted()); errors.Is(err, catalog.ErrConditionFailed) {
+	if err := m.Catalog.AddMatchedKeys(ctx, r, s.Lo, matched.sorted()); errors.Is(err, catalog.ErrConditionFailed) {
 		return catalog.ErrNoRestore(ref.Feed, ref.ID)
 	} else if err != nil {
 		return err
 	}
 	p := catalog.RestoredPack{Erasures: known.digest()}
-	if p.Pack, err = m.store.PutPack(ctx, r.ID, catalog.EpochAt(m.clock.Now()), object, s.Lo, s.Hi); err != nil {
+	if p.Pack, err = m.Store.PutPack(ctx, r.ID, catalog.EpochAt(m.Clock.Now()), object, s.Lo, s.Hi); err != nil {
 		return err
 	}
 	if len(object.Commits) > 0 {
@@ -146,7 +146,7 @@ func (m *Manager) AddSegment(ctx context.Context, ref Ref, data []byte) error {
 	if s.Lo < r.Image.Floor.Offset {
 		p.Compaction = restoredCompaction
 	}
-	if err := m.catalog.AddRestoredPack(ctx, r, p); !errors.Is(err, catalog.ErrConditionFailed) {
+	if err := m.Catalog.AddRestoredPack(ctx, r, p); !errors.Is(err, catalog.ErrConditionFailed) {
 		return err
 	}
 	// It is a repeat, or the restore has ended. A sweep or the purge deletes the object if nothing references it.
@@ -168,7 +168,7 @@ func (m *Manager) AddSubscription(ctx context.Context, ref Ref, image api.Subscr
 
 // FinishRestore makes the feed appear, if its segments are all there and follow on from one another.
 func (m *Manager) FinishRestore(ctx context.Context, ref Ref, request api.FinishRestoreRequest) error {
-	return m.retry.Do(ctx, func() error {
+	return m.Retry.Do(ctx, func() error {
 		r, err := m.open(ctx, ref)
 		if state, err := m.finished(ctx, ref); err != nil || state.Finished {
 			return err
@@ -187,7 +187,7 @@ func (m *Manager) FinishRestore(ctx context.Context, ref Ref, request api.Finish
 		if err := checkSchemas(r.Image, request.Lineage.Schemas); err != nil {
 			return err
 		}
-		if err := m.catalog.CopySchemas(ctx, f, request.Lineage.Schemas); err != nil {
+		if err := m.Catalog.CopySchemas(ctx, f, request.Lineage.Schemas); err != nil {
 			return err
 		}
 		if err := m.restoreGaps(ctx, f, request.Lineage.Gaps); err != nil {
@@ -195,7 +195,7 @@ func (m *Manager) FinishRestore(ctx context.Context, ref Ref, request api.Finish
 		}
 		var relative *catalog.Feed
 		if request.Relative != "" {
-			if relative, err = m.catalog.Feed(ctx, request.Relative); err != nil {
+			if relative, err = m.Catalog.Feed(ctx, request.Relative); err != nil {
 				return err
 			}
 			if relative.Settings.Keyed != f.Settings.Keyed {
@@ -206,9 +206,9 @@ func (m *Manager) FinishRestore(ctx context.Context, ref Ref, request api.Finish
 		if err := m.inherit(ctx, f, r.Image, known); err != nil {
 			return err
 		}
-		err = m.catalog.FinishRestore(ctx, r, f, merges, relative, m.scheduler.NextMaintenance(f.Identity))
+		err = m.Catalog.FinishRestore(ctx, r, f, merges, relative, m.Scheduler.NextMaintenance(f.Identity))
 		if err == nil {
-			telemetry.Ignore(ctx, telemetry.Cleanup, m.catalog.ClearRestoring(ctx, r.ID))
+			telemetry.Ignore(ctx, telemetry.Cleanup, m.Catalog.ClearRestoring(ctx, r.ID))
 		}
 		return err
 	})
@@ -219,14 +219,14 @@ func (m *Manager) blankFeed(r *catalog.Restore) *catalog.Feed {
 	image := r.Image
 	return &catalog.Feed{
 		Identity: r.Identity, Origin: r.Origin, Settings: image.Settings, Source: image.Source, Streams: image.Streams,
-		Restored: catalog.Restored{Heritage: catalog.FeedID(image.Heritages()[0]), At: record.MicrosOf(m.clock.Now())},
+		Restored: catalog.Restored{Heritage: catalog.FeedID(image.Heritages()[0]), At: record.MicrosOf(m.Clock.Now())},
 		Head:     record.BoundaryOf(image.Head), ManifestRev: restoredCompaction, Arrivals: catalog.Arrivals{EndsLine: image.EndsLine},
 		Floor: catalog.Floor{Gen: image.Generation, Trimmed: record.BoundaryOf(image.Trimmed), Log: record.BoundaryOf(image.Floor)},
 	}
 }
 
 func (m *Manager) restoredFeed(ctx context.Context, r *catalog.Restore) (_ *catalog.Feed, known erasures, err error) {
-	packs, err := m.catalog.RestoredPacks(ctx, r)
+	packs, err := m.Catalog.RestoredPacks(ctx, r)
 	if err != nil {
 		return nil, known, err
 	}
@@ -256,7 +256,7 @@ func (m *Manager) restoredFeed(ctx context.Context, r *catalog.Restore) (_ *cata
 		}
 	}
 	known.mark(f, r.Image)
-	pushes, err := m.catalog.Pushes(ctx, r.ID)
+	pushes, err := m.Catalog.Pushes(ctx, r.ID)
 	f.Pushed = len(pushes) > 0
 	return f, known, err
 }
@@ -271,11 +271,11 @@ func (m *Manager) AbortRestore(ctx context.Context, ref Ref) error {
 }
 
 func (m *Manager) abort(ctx context.Context, r *catalog.Restore) error {
-	purge, err := m.catalog.AbortRestore(ctx, r, m.clock.Now())
+	purge, err := m.Catalog.AbortRestore(ctx, r, m.Clock.Now())
 	if errors.Is(err, catalog.ErrConditionFailed) {
 		return catalog.ErrNoRestore(r.Name, r.Origin)
 	} else if err == nil {
-		m.scheduler.Enqueue(ctx, purge)
+		m.Scheduler.Enqueue(ctx, purge)
 	}
 	return err
 }

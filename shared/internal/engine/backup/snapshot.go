@@ -14,7 +14,7 @@ import (
 // Snapshot seals a feed's pending appends, and then holds it as of its head. Allow, if set, says which
 // other feeds it may name.
 func (m *Manager) Snapshot(ctx context.Context, name string, request api.SnapshotRequest, allow func(string) bool) (api.Snapshot, error) {
-	f, err := m.catalog.Feed(ctx, name)
+	f, err := m.Catalog.Feed(ctx, name)
 	if err != nil {
 		return api.Snapshot{}, err
 	}
@@ -36,9 +36,9 @@ func (m *Manager) Snapshot(ctx context.Context, name string, request api.Snapsho
 func (m *Manager) fill(
 	ctx context.Context, feed catalog.Identity, purge catalog.Task, since string, allow func(string) bool,
 ) (out api.Snapshot, err error) {
-	stored := &catalog.Snapshot{Identity: purge.Feed, Expires: record.MicrosOf(m.clock.Now().Add(lifetime))}
+	stored := &catalog.Snapshot{Identity: purge.Feed, Expires: record.MicrosOf(m.Clock.Now().Add(lifetime))}
 	var parts catalog.Parts
-	err = m.store.ReadByID(ctx, feed, func(v *view.View) (err error) {
+	err = m.Store.ReadByID(ctx, feed, func(v *view.View) (err error) {
 		v.Invalidate()
 		stored.Head, stored.Floor = v.Head, v.Floor
 		out = api.Snapshot{ID: string(stored.ID), Expires: stored.Expires.Time(), Feed: imageOf(v.Feed), Version: versionOf(v).token(v.ID)}
@@ -61,10 +61,10 @@ func (m *Manager) fill(
 		return out, err
 	}
 	parts.Runs = nil // A segment is read in offset order.
-	if err := m.catalog.FinishSnapshot(ctx, stored, parts, purge); !errors.Is(err, catalog.ErrConditionFailed) {
+	if err := m.Catalog.FinishSnapshot(ctx, stored, parts, purge); !errors.Is(err, catalog.ErrConditionFailed) {
 		return out, err
 	}
-	if _, err := m.catalog.Snapshot(ctx, stored.ID); err != nil {
+	if _, err := m.Catalog.Snapshot(ctx, stored.ID); err != nil {
 		return out, api.ErrUnavailable.Withf("the snapshot was cancelled, by an erasure or because it took too long: try again")
 	}
 	return out, nil
@@ -80,20 +80,20 @@ func imageOf(f *catalog.Feed) api.FeedImage {
 }
 
 func (m *Manager) lineageOf(ctx context.Context, f *catalog.Feed) (lineage api.Lineage, err error) {
-	ancestors, err := m.catalog.Ancestors(ctx, f)
+	ancestors, err := m.Catalog.Ancestors(ctx, f)
 	if err != nil {
 		return lineage, err
 	}
 	for _, a := range ancestors {
 		lineage.Ancestors = append(lineage.Ancestors, api.Ancestor{Name: a.Name, ID: string(a.ID), Commit: a.Commit, Offset: a.Offset})
 	}
-	if lineage.Schemas, err = m.catalog.Schemas(ctx, f, f.Head.Commit); err != nil {
+	if lineage.Schemas, err = m.Catalog.Schemas(ctx, f, f.Head.Commit); err != nil {
 		return lineage, err
 	}
 	for len(lineage.Schemas) > 1 && lineage.Schemas[1].Commit <= f.Floor.Log.Commit { // No position has the first any more.
 		lineage.Schemas = lineage.Schemas[1:]
 	}
-	merges, err := m.catalog.Merges(ctx, f.ID, f.Head.Commit)
+	merges, err := m.Catalog.Merges(ctx, f.ID, f.Head.Commit)
 	for _, merged := range merges {
 		other := merged.Other
 		lineage.Merges = append(lineage.Merges, api.Merge{Name: other.Name, ID: string(other.ID), Commit: other.Commit, Into: merged.Own})
@@ -103,7 +103,7 @@ func (m *Manager) lineageOf(ctx context.Context, f *catalog.Feed) (lineage api.L
 
 // Segment returns a segment of a snapshot that starts at an offset. It ends at to, at the floor or when it is full.
 func (m *Manager) Segment(ctx context.Context, feed string, id catalog.FeedID, from, to api.Offset) (data []byte, err error) {
-	err = m.store.ReadSnapshot(ctx, feed, id, func(v *view.View) error {
+	err = m.Store.ReadSnapshot(ctx, feed, id, func(v *view.View) error {
 		if from < v.Floor.Trimmed.Offset || from >= to || to > v.Head.Offset {
 			return api.ErrInvalidRequest.Withf("from and to must be a range within the snapshot's offsets, %d to %d",
 				v.Floor.Trimmed.Offset, v.Head.Offset)
@@ -131,16 +131,16 @@ func (m *Manager) Segment(ctx context.Context, feed string, id catalog.FeedID, f
 
 // Release ends a snapshot, so that what only it references can be collected.
 func (m *Manager) Release(ctx context.Context, feed string, id catalog.FeedID) error {
-	snapshot, err := m.catalog.Snapshot(ctx, id)
+	snapshot, err := m.Catalog.Snapshot(ctx, id)
 	if err != nil {
 		return err
 	}
 	if snapshot.Name != feed {
 		return catalog.ErrNoSnapshot(id)
 	}
-	purge, err := m.catalog.ReleaseSnapshot(ctx, snapshot, m.clock.Now())
+	purge, err := m.Catalog.ReleaseSnapshot(ctx, snapshot, m.Clock.Now())
 	if err == nil {
-		m.scheduler.Enqueue(ctx, purge)
+		m.Scheduler.Enqueue(ctx, purge)
 	}
 	return err
 }

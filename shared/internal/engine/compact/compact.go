@@ -32,7 +32,7 @@ func (c *Compactor) Compact(ctx context.Context, feed string, through api.Positi
 		return false, errNoThrough()
 	}
 	var id catalog.Identity
-	err = c.store.Read(ctx, feed, func(v *view.View) error {
+	err = c.Store.Read(ctx, feed, func(v *view.View) error {
 		id = v.Identity
 		if err := v.RequireKeyed("compaction"); err != nil {
 			return err
@@ -59,7 +59,7 @@ func (c *Compactor) Compact(ctx context.Context, feed string, through api.Positi
 		})
 	})
 	if done {
-		c.scheduler.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMaintain, Feed: id})
+		c.Scheduler.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMaintain, Feed: id})
 	}
 	return done, err
 }
@@ -89,7 +89,7 @@ func (s *step) startCompaction(ctx context.Context) error {
 	case err != nil:
 		return err
 	case through.Commit > floor.Log.Commit:
-		kept := catalog.Kept{ID: s.ManifestRev + 1, At: record.MicrosOf(s.clock.Now())}
+		kept := catalog.Kept{ID: s.ManifestRev + 1, At: record.MicrosOf(s.Clock.Now())}
 		floor.Plan = catalog.Plan{Kept: kept, Through: through, Next: floor.Trimmed.Offset}
 	case floor.Wanted != 0:
 		floor.Wanted = 0 // It is done, or a subscription stops it here.
@@ -117,7 +117,7 @@ func (s *step) policyThrough(ctx context.Context) (record.CommitBoundary, error)
 		return through, nil
 	}
 	worthwhile := floor.Kept.Bytes <= max(smallKeptBytes, compactionGain*(through.Bytes-floor.Log.Bytes))
-	if resume := floor.Kept.At.Time().Add(compactionPause); !worthwhile && !s.thorough && s.clock.Now().Before(resume) {
+	if resume := floor.Kept.At.Time().Add(compactionPause); !worthwhile && !s.thorough && s.Clock.Now().Before(resume) {
 		s.wakeAt(resume)
 		return floor.Log, nil
 	}
@@ -142,7 +142,7 @@ func (s *step) compactionThrough(ctx context.Context) (record.CommitBoundary, er
 	if policy == (api.Compaction{}) {
 		return floor.Log, nil
 	}
-	age, now := time.Duration(policy.AfterS)*time.Second, s.clock.Now()
+	age, now := time.Duration(policy.AfterS)*time.Second, s.Clock.Now()
 	notNewest := func(m record.CommitBoundary) bool { return int64(s.Head.Commit-m.Commit) >= policy.KeepCommits }
 	through, err := s.Search(ctx, func(m record.CommitBoundary) bool {
 		return m.Commit <= floor.Log.Commit || notNewest(m) && (age == 0 || now.Sub(s.AgeFrom(m)) > age)
@@ -185,7 +185,7 @@ func (s *step) compactMore(ctx context.Context) error {
 func (s *step) writeKept(ctx context.Context, plan catalog.Plan) (catalog.Pack, error) {
 	span := cursor.Range{Mode: api.Latest, Since: s.Floor.Trimmed.Offset, Lo: s.Floor.Trimmed.Offset, Hi: plan.Through.Offset}
 	name := view.CompactionFilterName(s.ID, plan)
-	filter, err := s.store.LoadFilter(ctx, name)
+	filter, err := s.Store.LoadFilter(ctx, name)
 	if filter == nil && err == nil {
 		filter, err = s.Select(ctx, span)
 	}
@@ -214,9 +214,9 @@ func (s *step) writeKept(ctx context.Context, plan catalog.Plan) (catalog.Pack, 
 		}
 	}
 	if end < span.Hi {
-		s.store.SaveFilter(ctx, name, filter)
+		s.Store.SaveFilter(ctx, name, filter)
 	}
-	p, err := s.store.PutPack(ctx, s.ID, s.epoch, writer.Finish(), plan.Next, end)
+	p, err := s.Store.PutPack(ctx, s.ID, s.epoch, writer.Finish(), plan.Next, end)
 	p.Compaction = plan.Kept.ID
 	return p, err
 }

@@ -13,9 +13,8 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
-	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/core"
 	"github.com/sealfeed/sealfeed/shared/internal/keylock"
-	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
@@ -40,18 +39,15 @@ const DefaultGrace = 15 * time.Minute
 
 // Compactor maintains feeds. It is safe for concurrent use.
 type Compactor struct {
-	catalog   *catalog.Catalog
-	store     *view.Store
-	scheduler *tasks.Scheduler
-	clock     storage.Clock
-	options   Options
-	locks     keylock.Map[catalog.FeedID]
+	core.Services
+	options Options
+	locks   keylock.Map[catalog.FeedID]
 }
 
 // New makes a compactor.
-func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, options Options) *Compactor {
+func New(services core.Services, options Options) *Compactor {
 	options.PackBytes = cmp.Or(options.PackBytes, 64<<20)
 	options.Runs = cmp.Or(options.Runs, 8)
 	options.Grace = cmp.Or(options.Grace, DefaultGrace)
-	return &Compactor{catalog: cat, store: store, scheduler: tasks.NewScheduler(cat, ports), clock: ports.Clock, options: options}
+	return &Compactor{Services: services, options: options}
 }

@@ -21,7 +21,7 @@ func (c *Compactor) HandleMaintain(ctx context.Context, task catalog.Task) error
 	if !ok {
 		return catalog.ErrUnfinished
 	}
-	r := run{Compactor: c, feed: task.Feed, thorough: task.Name == thoroughTask, yield: true, deadline: c.clock.Now().Add(runTimeLimit)}
+	r := run{Compactor: c, feed: task.Feed, thorough: task.Name == thoroughTask, yield: true, deadline: c.Clock.Now().Add(runTimeLimit)}
 	err := func() error {
 		defer end()
 		return r.all(ctx)
@@ -30,7 +30,7 @@ func (c *Compactor) HandleMaintain(ctx context.Context, task catalog.Task) error
 	case errors.Is(err, api.ErrFeedNotFound):
 		return nil
 	case errors.Is(err, errOutOfTime):
-		c.scheduler.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMaintain, Feed: task.Feed, Name: task.Name})
+		c.Scheduler.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMaintain, Feed: task.Feed, Name: task.Name})
 		return catalog.ErrUnfinished
 	}
 	return err
@@ -42,7 +42,7 @@ const thoroughTask = "maintain"
 // Maintain applies a feed's policies and merges its small packs. If that takes too long it reports
 // that it is not done, and the janitor goes on.
 func (c *Compactor) Maintain(ctx context.Context, feed string) (done bool, err error) {
-	f, err := c.catalog.Feed(ctx, feed)
+	f, err := c.Catalog.Feed(ctx, feed)
 	if err != nil {
 		return false, err
 	}
@@ -69,13 +69,13 @@ func (c *Compactor) runInline(
 	if err == nil || inline.Err() == nil {
 		return err == nil, err
 	}
-	task := c.scheduler.NextMaintenance(id)
+	task := c.Scheduler.NextMaintenance(id)
 	task.Name = taskName
-	if err := c.scheduler.Schedule(ctx, task); err != nil {
+	if err := c.Scheduler.Schedule(ctx, task); err != nil {
 		return false, err
 	}
 	task.At = 0
-	c.scheduler.Enqueue(ctx, task)
+	c.Scheduler.Enqueue(ctx, task)
 	return false, nil
 }
 
@@ -122,18 +122,18 @@ func (r *run) all(ctx context.Context) error {
 			continue
 		}
 		// A feed that is never at rest needs its sweeps too.
-		return errors.Join(append(failures, err, r.scheduler.ScheduleSweep(ctx, r.feed))...)
+		return errors.Join(append(failures, err, r.Scheduler.ScheduleSweep(ctx, r.feed))...)
 	}
 }
 
 // repeat calls take with one fresh look at the feed after another, until it changes nothing.
 func (r *run) repeat(ctx context.Context, take func(*step) error) error {
 	for moved := true; moved; {
-		err := r.store.ReadByID(ctx, r.feed, func(v *view.View) error {
+		err := r.Store.ReadByID(ctx, r.feed, func(v *view.View) error {
 			if v.Floor.Erased.Running && r.erasure == nil {
 				return errErasing
 			}
-			s := &step{run: r, View: v, epoch: v.WriteEpoch(r.clock.Now())}
+			s := &step{run: r, View: v, epoch: v.WriteEpoch(r.Clock.Now())}
 			err := take(s)
 			moved = s.taken
 			if r.yield && errors.Is(err, catalog.ErrConditionFailed) {
@@ -144,7 +144,7 @@ func (r *run) repeat(ctx context.Context, take func(*step) error) error {
 		if err != nil {
 			return err
 		}
-		if moved && !r.deadline.IsZero() && r.clock.Now().After(r.deadline) {
+		if moved && !r.deadline.IsZero() && r.Clock.Now().After(r.deadline) {
 			return errOutOfTime
 		}
 	}

@@ -121,7 +121,7 @@ func (s *step) repack(ctx context.Context, inputs []view.PackSlice, edit func(*a
 		return catalog.Pack{}, api.ErrCorrupt.Withf("%s and the %d packs after it have %d records, not %d",
 			first.Object, len(inputs)-1, writer.Records(), want)
 	}
-	merged, err := s.store.PutPack(ctx, s.ID, s.epoch, writer.Finish(), first.From, last.To)
+	merged, err := s.Store.PutPack(ctx, s.ID, s.epoch, writer.Finish(), first.From, last.To)
 	merged.Compaction, merged.End, merged.Erased = first.Compaction, last.End, erased
 	return merged, err
 }

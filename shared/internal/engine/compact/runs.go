@@ -91,7 +91,7 @@ func (s *step) mergeRunMore(ctx context.Context) error {
 		return err
 	}
 	if writer.Size() > 0 {
-		if shard.Blob, err = s.store.PutBlob(ctx, s.ID, s.epoch, writer.Finish()); err != nil {
+		if shard.Blob, err = s.Store.PutBlob(ctx, s.ID, s.epoch, writer.Finish()); err != nil {
 			return err
 		}
 		run.Shards[order] = append(slices.Clip(run.Shards[order]), shard)

@@ -55,7 +55,7 @@ func (s *step) next(ctx context.Context, trying *kind) error {
 			s.wakeAt(next)
 		}
 	}
-	return s.catalog.SetAlarm(ctx, s.Feed, s.alarm)
+	return s.Catalog.SetAlarm(ctx, s.Feed, s.alarm)
 }
 
 func (s *step) take(ctx context.Context, k kind) error {
@@ -79,13 +79,13 @@ func (s *step) take(ctx context.Context, k kind) error {
 // publish is the step's commit point. A crash before it leaves objects that nothing references, which the sweep deletes.
 func (s *step) publish(ctx context.Context, floor catalog.Floor, add, drop catalog.Parts) error {
 	s.taken = true
-	collect := s.scheduler.Collection(s.Identity, drop.Without(add), s.options.Grace)
-	err := s.catalog.EditManifest(ctx, s.Feed, catalog.ManifestEdit{
-		Floor: floor, Add: add, Drop: drop, Epoch: s.epoch, Collect: collect, Maintain: s.scheduler.NextMaintenance(s.Identity),
+	collect := s.Scheduler.Collection(s.Identity, drop.Without(add), s.options.Grace)
+	err := s.Catalog.EditManifest(ctx, s.Feed, catalog.ManifestEdit{
+		Floor: floor, Add: add, Drop: drop, Epoch: s.epoch, Collect: collect, Maintain: s.Scheduler.NextMaintenance(s.Identity),
 		Erasure: s.erasure,
 	})
 	if err == nil && len(collect.Objects) > 0 && s.options.Grace < tasks.ScheduleInterval {
-		s.scheduler.Enqueue(ctx, collect) // The schedule is soon enough after a longer grace period.
+		s.Scheduler.Enqueue(ctx, collect) // The schedule is soon enough after a longer grace period.
 	}
 	if errors.Is(err, catalog.ErrConditionFailed) {
 		s.Invalidate()

@@ -30,7 +30,7 @@ func (c *Compactor) trimFeed(ctx context.Context, feed string, through api.Posit
 		return errNoThrough()
 	}
 	var id catalog.Identity
-	err := c.store.Read(ctx, feed, func(v *view.View) error {
+	err := c.Store.Read(ctx, feed, func(v *view.View) error {
 		if v.IsTable() && !force {
 			return api.ErrInvalidRequest.Withf("feed %q is a loaded or mirrored table, and a trim would delete each row that has not "+
 				"changed since: compact it instead, or use force", v.Name)
@@ -44,7 +44,7 @@ func (c *Compactor) trimFeed(ctx context.Context, feed string, through api.Posit
 		return s.trim(ctx, boundary)
 	})
 	if err == nil {
-		c.scheduler.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMaintain, Feed: id})
+		c.Scheduler.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMaintain, Feed: id})
 	}
 	return err
 }
@@ -78,7 +78,7 @@ func (s *step) allowed(ctx context.Context, wanted record.CommitBoundary) (recor
 	if err != nil || !held || needed >= max(wanted.Offset, s.Floor.Log.Offset) {
 		return wanted, err
 	}
-	s.wakeAt(s.clock.Now().Add(heldRecheck))
+	s.wakeAt(s.Clock.Now().Add(heldRecheck))
 	if needed < s.Floor.Log.Offset {
 		return s.Floor.Trimmed, nil // It is reading what compaction kept, so none of that may change.
 	}
@@ -149,7 +149,7 @@ func (s *step) retain(ctx context.Context) error {
 // retentionThrough returns the last commit that is beyond the limits of the retention policy.
 func (s *step) retentionThrough(ctx context.Context) (record.CommitBoundary, error) {
 	policy := s.Settings.Retention
-	age, now := time.Duration(policy.MaxAgeS)*time.Second, s.clock.Now()
+	age, now := time.Duration(policy.MaxAgeS)*time.Second, s.Clock.Now()
 	reached := func(limit, left int64) bool { return limit > 0 && left >= limit }
 	return s.Search(ctx, func(m record.CommitBoundary) bool {
 		// The counts are the log's, so they drop what compaction kept only when the log is enough by itself.

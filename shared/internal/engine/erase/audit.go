@@ -41,11 +41,11 @@ func (x *Eraser) Describe(ctx context.Context, feed, id string, allow func(strin
 	if err := api.CheckName("erasure", id); err != nil {
 		return api.Erasure{}, err
 	}
-	f, err := x.catalog.Feed(ctx, feed)
+	f, err := x.Catalog.Feed(ctx, feed)
 	if err != nil {
 		return api.Erasure{}, err
 	}
-	e, err := x.catalog.Erasure(ctx, f.Family, id)
+	e, err := x.Catalog.Erasure(ctx, f.Family, id)
 	if err != nil {
 		return api.Erasure{}, err
 	}
@@ -57,12 +57,12 @@ func (x *Eraser) List(ctx context.Context, feed string, q api.ListQuery, allow f
 	if q.After != "" && api.CheckName("erasure", q.After) != nil {
 		return list, api.ErrInvalidCursor.Withf("after must be the next of an earlier page of erasures, not %.140q", q.After)
 	}
-	f, err := x.catalog.Feed(ctx, feed)
+	f, err := x.Catalog.Feed(ctx, feed)
 	if err != nil {
 		return list, err
 	}
 	limit := min(cmp.Or(q.Limit, mostListed), mostListed)
-	erasures, err := x.catalog.Erasures(ctx, f.Family, q.After, limit+1)
+	erasures, err := x.Catalog.Erasures(ctx, f.Family, q.After, limit+1)
 	if len(erasures) > limit {
 		erasures, list.Next = erasures[:limit], erasures[limit-1].ID
 	}

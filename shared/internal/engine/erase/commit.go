@@ -18,10 +18,10 @@ func (x *Eraser) commit(ctx context.Context, e *catalog.Erasure, family family, 
 		return err
 	}
 	if !e.Allow {
-		return x.catalog.BeginErasure(ctx, e, family.Family, keys, entry)
+		return x.Catalog.BeginErasure(ctx, e, family.Family, keys, entry)
 	}
 	e.Finished = e.Requested
-	return x.catalog.Allow(ctx, e, family.Family, entry)
+	return x.Catalog.Allow(ctx, e, family.Family, entry)
 }
 
 // noteInLedger stores only the entry of an erasure of dead letters.
@@ -30,11 +30,11 @@ func (x *Eraser) noteInLedger(ctx context.Context, e *catalog.Erasure, keys []st
 	if err != nil {
 		return err
 	}
-	return x.catalog.AddLedgerEntry(ctx, e.Ledger(), entry)
+	return x.Catalog.AddLedgerEntry(ctx, e.Ledger(), entry)
 }
 
 func (x *Eraser) entryFor(ctx context.Context, e *catalog.Erasure, at record.Micros, keys []string) (api.LedgerEntry, error) {
-	earlier, err := x.catalog.LedgerEntries(ctx, e.Ledger(), "", 0)
+	earlier, err := x.Catalog.LedgerEntries(ctx, e.Ledger(), "", 0)
 	entry := api.LedgerEntry{ID: e.ID, Time: at.Time(), Allow: e.Allow, KeyToo: e.KeyToo, LettersOf: e.LettersOf}
-	return ledger.NewIndex(earlier).Next(entry, keys, x.rand), err
+	return ledger.NewIndex(earlier).Next(entry, keys, x.Rand), err
 }

@@ -19,9 +19,9 @@ func (x *Eraser) count(ctx context.Context, e *catalog.Erasure, feed catalog.Ide
 	}
 	var unsealed []counted
 	taken := takes(e, keys)
-	err = x.catalog.EachUnfinished(ctx, feed, func(s *catalog.Stream) error {
+	err = x.Catalog.EachUnfinished(ctx, feed, func(s *catalog.Stream) error {
 		var n int64
-		err := x.store.ScanStream(ctx, s, 0, s.Bytes, func(r *api.Record) bool {
+		err := x.Store.ScanStream(ctx, s, 0, s.Bytes, func(r *api.Record) bool {
 			if taken(r) {
 				n++
 			}
@@ -37,9 +37,9 @@ func (x *Eraser) count(ctx context.Context, e *catalog.Erasure, feed catalog.Ide
 	if err != nil {
 		return 0, err
 	}
-	return view.QueryByID(ctx, x.store, feed, func(v *view.View) (total int64, err error) {
+	return view.QueryByID(ctx, x.Store, feed, func(v *view.View) (total int64, err error) {
 		for _, c := range unsealed {
-			s, err := x.catalog.Stream(ctx, feed, c.stream)
+			s, err := x.Catalog.Stream(ctx, feed, c.stream)
 			if err != nil {
 				return 0, err
 			}

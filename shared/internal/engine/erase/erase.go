@@ -31,13 +31,13 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/compact"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/core"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/gc"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/iceberg"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ledger"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/seal"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
-	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/keylock"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
@@ -62,23 +62,14 @@ type Options struct {
 
 // Eraser runs erasures. It is safe for concurrent use.
 type Eraser struct {
+	core.Services
 	Options
-	catalog   *catalog.Catalog
-	store     *view.Store
-	scheduler *tasks.Scheduler
-	blobs     storage.Blobs
-	clock     storage.Clock
-	rand      storage.Rand
-	retry     retry.Loop
-	locks     keylock.Map[catalog.FeedID] // by family
+	locks keylock.Map[catalog.FeedID] // by family
 }
 
 // New makes an eraser.
-func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, options Options) *Eraser {
-	return &Eraser{
-		Options: options, catalog: cat, store: store, scheduler: tasks.NewScheduler(cat, ports),
-		blobs: ports.Blobs, clock: ports.Clock, rand: ports.Rand, retry: retry.New(ports),
-	}
+func New(services core.Services, options Options) *Eraser {
+	return &Eraser{Services: services, Options: options}
 }
 
 // Request is a request to erase, and who made it.
@@ -95,17 +86,17 @@ func (x *Eraser) Erase(ctx context.Context, request Request) (api.Erasure, error
 	if err != nil {
 		return api.Erasure{}, err
 	}
-	f, err := x.catalog.Feed(ctx, request.Feed)
+	f, err := x.Catalog.Feed(ctx, request.Feed)
 	if err != nil {
 		return api.Erasure{}, err
 	}
-	if err := x.store.View(f).RequireKeyed("an erasure"); err != nil {
+	if err := x.Store.View(f).RequireKeyed("an erasure"); err != nil {
 		return api.Erasure{}, err
 	}
-	if keys, err = withStoredSpellings(ctx, x.store.View(f), keys); err != nil {
+	if keys, err = withStoredSpellings(ctx, x.Store.View(f), keys); err != nil {
 		return api.Erasure{}, err
 	}
-	now := record.MicrosOf(x.clock.Now())
+	now := record.MicrosOf(x.Clock.Now())
 	e := &catalog.Erasure{
 		Family: f.Family, Heritage: f.Ledger().Heritage, Keys: len(keys), KeyToo: request.KeyToo, Allow: request.EraseRequest.Allow,
 		Token: request.Token, Requested: now,
@@ -115,15 +106,15 @@ func (x *Eraser) Erase(ctx context.Context, request Request) (api.Erasure, error
 	}
 	inline, cancel := storage.InlineTimeout(ctx)
 	defer cancel()
-	e.ID = fmt.Sprintf("%013x%.8s", now, catalog.NewID(x.rand))
-	if err := x.retry.Do(ctx, func() error { return x.begin(ctx, inline, e, f.Identity, keys, request.Allow) }); err != nil {
+	e.ID = fmt.Sprintf("%013x%.8s", now, catalog.NewID(x.Rand))
+	if err := x.Retry.Do(ctx, func() error { return x.begin(ctx, inline, e, f.Identity, keys, request.Allow) }); err != nil {
 		return api.Erasure{}, err
 	}
 	if err := x.finish(inline, e.Family, e.ID); err != nil {
 		telemetry.Ignore(ctx, telemetry.InlineErasure, err)
-		x.scheduler.Enqueue(ctx, e.Task())
+		x.Scheduler.Enqueue(ctx, e.Task())
 	}
-	if latest, err := x.catalog.Erasure(ctx, e.Family, e.ID); err == nil {
+	if latest, err := x.Catalog.Erasure(ctx, e.Family, e.ID); err == nil {
 		e = latest
 	}
 	return describe(e, request.Allow), nil
@@ -164,7 +155,7 @@ func withStoredSpellings(ctx context.Context, v *view.View, keys []string) ([]st
 func (x *Eraser) begin(
 	ctx, inline context.Context, e *catalog.Erasure, feed catalog.Identity, keys []string, allow func(string) bool,
 ) error {
-	if _, err := x.catalog.Erasure(ctx, e.Family, e.ID); !errors.Is(err, api.ErrErasureNotFound) {
+	if _, err := x.Catalog.Erasure(ctx, e.Family, e.ID); !errors.Is(err, api.ErrErasureNotFound) {
 		return err // If there is none, the first try won.
 	}
 	family, err := x.readFamily(ctx, feed, allow)
@@ -179,7 +170,7 @@ func (x *Eraser) begin(
 	}
 	// A fork that is being made could appear with the records, under a name that the token has not been checked for.
 	for _, id := range family.forking {
-		if err := x.catalog.CancelFork(ctx, id); err != nil {
+		if err := x.Catalog.CancelFork(ctx, id); err != nil {
 			return err
 		}
 	}

@@ -22,11 +22,11 @@ type family struct {
 
 // readFamily finds the feeds that are related to one by forks, and refuses a token that lacks admin on any.
 func (x *Eraser) readFamily(ctx context.Context, feed catalog.Identity, allow func(string) bool) (f family, err error) {
-	asked, err := x.catalog.FeedByID(ctx, feed)
+	asked, err := x.Catalog.FeedByID(ctx, feed)
 	if err != nil {
 		return f, err
 	}
-	if f.Family, err = x.catalog.Family(ctx, feed.Family); err != nil {
+	if f.Family, err = x.Catalog.Family(ctx, feed.Family); err != nil {
 		return f, err
 	}
 	// A fork loses its marker as it appears, so one that has none now is either in the list of feeds or never will be.
@@ -35,7 +35,7 @@ func (x *Eraser) readFamily(ctx context.Context, feed catalog.Identity, allow fu
 		if id == feed.ID {
 			continue
 		}
-		if forking, err := x.catalog.ForkInProgress(ctx, id); err != nil {
+		if forking, err := x.Catalog.ForkInProgress(ctx, id); err != nil {
 			return f, err
 		} else if forking {
 			f.forking = append(f.forking, id)
@@ -60,13 +60,13 @@ func (x *Eraser) readFamily(ctx context.Context, feed catalog.Identity, allow fu
 func (x *Eraser) findFeeds(ctx context.Context, ids []catalog.FeedID) (found []*catalog.Feed, err error) {
 	const atOnce = 64
 	for after := ""; len(found) < len(ids); {
-		names, err := x.catalog.FeedNames(ctx, after, atOnce)
+		names, err := x.Catalog.FeedNames(ctx, after, atOnce)
 		if err != nil || len(names) == 0 {
 			return found, err
 		}
 		feeds := make([]*catalog.Feed, len(names))
 		err = workgroup.Each(ctx, names, atOnce, func(ctx context.Context, i int, name string) (err error) {
-			if feeds[i], err = x.catalog.Feed(ctx, name); errors.Is(err, api.ErrFeedNotFound) {
+			if feeds[i], err = x.Catalog.Feed(ctx, name); errors.Is(err, api.ErrFeedNotFound) {
 				return nil
 			}
 			return err
@@ -86,7 +86,7 @@ func (x *Eraser) findFeeds(ctx context.Context, ids []catalog.FeedID) (found []*
 
 // releaseSnapshots ends the family's snapshots, which hold the packs as they were.
 func (x *Eraser) releaseSnapshots(ctx context.Context, e *catalog.Erasure) error {
-	f, err := x.catalog.Family(ctx, e.Family)
+	f, err := x.Catalog.Family(ctx, e.Family)
 	if err != nil || f.Erasure != e.ID {
 		return err
 	}
@@ -94,17 +94,17 @@ func (x *Eraser) releaseSnapshots(ctx context.Context, e *catalog.Erasure) error
 		if e.Covers(id) {
 			continue
 		}
-		snapshot, err := x.catalog.Snapshot(ctx, id)
+		snapshot, err := x.Catalog.Snapshot(ctx, id)
 		if errors.Is(err, api.ErrSnapshotNotFound) {
 			continue // It is being purged.
 		} else if err != nil {
 			return err
 		}
-		purge, err := x.catalog.ReleaseSnapshot(ctx, snapshot, x.clock.Now())
+		purge, err := x.Catalog.ReleaseSnapshot(ctx, snapshot, x.Clock.Now())
 		if err != nil {
 			return err
 		}
-		x.scheduler.Enqueue(ctx, purge)
+		x.Scheduler.Enqueue(ctx, purge)
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ func (x *Eraser) follow(ctx context.Context, e *catalog.Erasure, keys keySet) er
 		return err
 	}
 	if len(families) > 0 {
-		if err := x.catalog.ReopenFamily(ctx, e); err != nil {
+		if err := x.Catalog.ReopenFamily(ctx, e); err != nil {
 			return err
 		}
 	}
@@ -67,7 +67,7 @@ func (x *Eraser) letterFamilies(ctx context.Context, e *catalog.Erasure) (source
 			return nil, nil, err
 		}
 		sources = append(sources, source)
-		noted, err := x.catalog.LetterFeeds(ctx, feed.Name)
+		noted, err := x.Catalog.LetterFeeds(ctx, feed.Name)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -94,7 +94,7 @@ func (x *Eraser) letterFamilies(ctx context.Context, e *catalog.Erasure) (source
 
 func (x *Eraser) letterSource(ctx context.Context, feed catalog.Identity) (api.ErasedFeed, error) {
 	source := api.ErasedFeed{Name: feed.Name, ID: string(feed.ID)}
-	f, err := x.catalog.FeedByID(ctx, feed)
+	f, err := x.Catalog.FeedByID(ctx, feed)
 	if errors.Is(err, api.ErrFeedNotFound) {
 		return source, nil
 	} else if err != nil {
@@ -113,12 +113,12 @@ func (x *Eraser) namedLetterFeeds(ctx context.Context, feed catalog.Identity, no
 	for _, note := range noted {
 		names = append(names, note.Name)
 	}
-	entries, err := x.catalog.Subscriptions(ctx, feed.ID, "", 0)
+	entries, err := x.Catalog.Subscriptions(ctx, feed.ID, "", 0)
 	if err != nil {
 		return nil, err
 	}
 	for _, entry := range entries {
-		s, err := x.catalog.SubscriptionSummary(ctx, entry.Name)
+		s, err := x.Catalog.SubscriptionSummary(ctx, entry.Name)
 		if errors.Is(err, api.ErrSubscriptionNotFound) {
 			continue
 		} else if err != nil {
@@ -131,7 +131,7 @@ func (x *Eraser) namedLetterFeeds(ctx context.Context, feed catalog.Identity, no
 		if name == "" {
 			continue
 		}
-		f, err := x.catalog.Feed(ctx, name)
+		f, err := x.Catalog.Feed(ctx, name)
 		if err == nil {
 			found = append(found, f)
 		} else if !errors.Is(err, api.ErrFeedNotFound) {
@@ -143,7 +143,7 @@ func (x *Eraser) namedLetterFeeds(ctx context.Context, feed catalog.Identity, no
 
 // anyMember returns a live feed of a family, or zero if it has none.
 func (x *Eraser) anyMember(ctx context.Context, id catalog.FeedID) (catalog.Identity, error) {
-	family, err := x.catalog.Family(ctx, id)
+	family, err := x.Catalog.Family(ctx, id)
 	if err != nil || family.Rev == 0 { // It has had no fork.
 		return catalog.Identity{}, err
 	}
@@ -159,7 +159,7 @@ func (x *Eraser) anyMember(ctx context.Context, id catalog.FeedID) (catalog.Iden
 func (x *Eraser) forLetters(e *catalog.Erasure, sources []api.ErasedFeed, in letterFamily) *catalog.Erasure {
 	return &catalog.Erasure{
 		ID: e.ID, Family: in.ledger.Family, Heritage: in.ledger.Heritage, Keys: e.Keys, KeyToo: true, LettersOf: sources,
-		Token: e.Token, Requested: record.MicrosOf(x.clock.Now()),
+		Token: e.Token, Requested: record.MicrosOf(x.Clock.Now()),
 	}
 }
 
@@ -185,13 +185,13 @@ func (x *Eraser) countLetters(ctx context.Context, e *catalog.Erasure, member ca
 // eraseLetters sees an erasure of dead letters done, and returns how many it took. A family that has none is not
 // disturbed: only its ledger is told, for the sake of its backups.
 func (x *Eraser) eraseLetters(ctx context.Context, e *catalog.Erasure, member catalog.Identity, keys keySet) (int64, error) {
-	_, err := x.catalog.Erasure(ctx, e.Family, e.ID)
+	_, err := x.Catalog.Erasure(ctx, e.Family, e.ID)
 	if errors.Is(err, api.ErrErasureNotFound) {
 		var found int64
 		if found, err = x.countLetters(ctx, e, member, keys); err == nil && found == 0 {
 			return 0, x.noteInLedger(ctx, e, keys)
 		} else if err == nil {
-			err = x.retry.Do(ctx, func() error { return x.begin(ctx, ctx, e, member, keys, anyFeed) })
+			err = x.Retry.Do(ctx, func() error { return x.begin(ctx, ctx, e, member, keys, anyFeed) })
 		}
 	}
 	if err != nil {
@@ -200,7 +200,7 @@ func (x *Eraser) eraseLetters(ctx context.Context, e *catalog.Erasure, member ca
 	if err := x.finish(ctx, e.Family, e.ID); err != nil {
 		return 0, err
 	}
-	done, err := x.catalog.Erasure(ctx, e.Family, e.ID)
+	done, err := x.Catalog.Erasure(ctx, e.Family, e.ID)
 	if err != nil {
 		return 0, err
 	}
@@ -220,12 +220,12 @@ func countByScan(ctx context.Context, v *view.View, accept func(*api.Record) boo
 
 // findOutputs returns the names of the live feeds, outside the family, that transactions have written from an erasure's feeds.
 func (x *Eraser) findOutputs(ctx context.Context, e *catalog.Erasure) (names []string, err error) {
-	outputs, err := x.catalog.Outputs(ctx, e.Heritage)
+	outputs, err := x.Catalog.Outputs(ctx, e.Heritage)
 	if err != nil {
 		return nil, err
 	}
 	for _, output := range outputs {
-		f, err := x.catalog.Feed(ctx, output.Name)
+		f, err := x.Catalog.Feed(ctx, output.Name)
 		if errors.Is(err, api.ErrFeedNotFound) {
 			continue
 		} else if err != nil {

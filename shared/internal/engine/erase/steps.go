@@ -54,14 +54,14 @@ func (x *Eraser) cleanFamily(ctx context.Context, family catalog.FeedID, id stri
 func (x *Eraser) untilDone(
 	ctx context.Context, family catalog.FeedID, id string, work func(context.Context, *catalog.Erasure, keySet) error,
 ) error {
-	return x.retry.Do(ctx, func() error {
-		e, err := x.catalog.Erasure(ctx, family, id)
+	return x.Retry.Do(ctx, func() error {
+		e, err := x.Catalog.Erasure(ctx, family, id)
 		if errors.Is(err, api.ErrErasureNotFound) {
 			return nil // All its feeds have been deleted.
 		} else if err != nil || e.Finished != 0 {
 			return err
 		}
-		keys, err := x.catalog.ErasureKeys(ctx, e)
+		keys, err := x.Catalog.ErasureKeys(ctx, e)
 		if err != nil {
 			return err
 		}
@@ -80,7 +80,7 @@ func (x *Eraser) takeSteps(ctx context.Context, e *catalog.Erasure, keys keySet)
 			return err
 		}
 		e.Step, e.Stream = e.Step+1, 0
-		if err := x.catalog.SaveErasure(ctx, e); err != nil {
+		if err := x.Catalog.SaveErasure(ctx, e); err != nil {
 			return err
 		}
 	}
@@ -99,14 +99,14 @@ func (x *Eraser) conclude(ctx context.Context, e *catalog.Erasure, keys keySet) 
 			return err
 		}
 	}
-	now := x.clock.Now()
+	now := x.Clock.Now()
 	e.Finished = record.MicrosOf(now)
 	wipe := catalog.Task{Kind: catalog.TaskWipe, At: record.MicrosOf(now.Add(x.Grace)), Feed: e.Feeds[0], Name: e.ID}
-	if err := x.catalog.FinishErasure(ctx, e, wipe); err != nil {
+	if err := x.Catalog.FinishErasure(ctx, e, wipe); err != nil {
 		return err
 	}
 	if x.Grace < tasks.ScheduleInterval {
-		x.scheduler.Enqueue(ctx, wipe)
+		x.Scheduler.Enqueue(ctx, wipe)
 	}
 	return nil
 }
@@ -139,14 +139,14 @@ func (x *Eraser) cut(ctx context.Context, e *catalog.Erasure, feed catalog.Ident
 }
 
 func (x *Eraser) rewrite(ctx context.Context, e *catalog.Erasure, feed catalog.Identity, keys keySet) error {
-	if err := x.catalog.DropErasedVersions(ctx, e, feed.ID); err != nil {
+	if err := x.Catalog.DropErasedVersions(ctx, e, feed.ID); err != nil {
 		return err
 	}
 	if err := x.Compactor.Erase(ctx, e, feed, keys.bytes(), takes(e, keys)); err != nil {
 		return err
 	}
 	if e.KeyToo { // The failure of a merge may have named one of the keys.
-		if err := x.catalog.SetLastError(ctx, feed, ""); err != nil {
+		if err := x.Catalog.SetLastError(ctx, feed, ""); err != nil {
 			return err
 		}
 	}
@@ -155,7 +155,7 @@ func (x *Eraser) rewrite(ctx context.Context, e *catalog.Erasure, feed catalog.I
 
 // HandleWipe does a [catalog.TaskWipe].
 func (x *Eraser) HandleWipe(ctx context.Context, task catalog.Task) error {
-	e, err := x.catalog.Erasure(ctx, task.Feed.Family, task.Name)
+	e, err := x.Catalog.Erasure(ctx, task.Feed.Family, task.Name)
 	if errors.Is(err, api.ErrErasureNotFound) {
 		e = new(catalog.Erasure) // All its feeds have been deleted.
 	} else if err != nil {
@@ -165,7 +165,7 @@ func (x *Eraser) HandleWipe(ctx context.Context, task catalog.Task) error {
 		return err
 	}
 	// Newer objects are those of writers that are still at work.
-	before := x.clock.Now().Add(-x.Grace / 2)
+	before := x.Clock.Now().Add(-x.Grace / 2)
 	for _, feed := range e.Feeds {
 		if err := x.Collector.Wipe(ctx, feed, before); err != nil {
 			return err

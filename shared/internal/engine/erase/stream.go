@@ -33,7 +33,7 @@ func (x *Eraser) eraseFromStream(ctx context.Context, e *catalog.Erasure, s *cat
 
 // eraseFromBatch stores a batch again with placeholders, if it has any of the keys. A crash leaves an orphan.
 func (x *Eraser) eraseFromBatch(ctx context.Context, e *catalog.Erasure, s *catalog.Stream, batch catalog.Batch, keys keySet) error {
-	records, err := x.store.ReadBatch(ctx, s, batch)
+	records, err := x.Store.ReadBatch(ctx, s, batch)
 	if err != nil {
 		return err
 	}
@@ -50,28 +50,28 @@ func (x *Eraser) eraseFromBatch(ctx context.Context, e *catalog.Erasure, s *cata
 		return nil
 	}
 	if !e.KeyToo { // The producer may send these records again, so the tombstones must outrank them.
-		if err := x.catalog.SaveErasedVersions(ctx, e, s, batch, versions); err != nil {
+		if err := x.Catalog.SaveErasedVersions(ctx, e, s, batch, versions); err != nil {
 			return err
 		}
 	}
-	f, err := x.catalog.FeedByID(ctx, s.Feed)
+	f, err := x.Catalog.FeedByID(ctx, s.Feed)
 	if err != nil {
 		return err
 	}
-	epoch := f.WriteEpoch(x.clock.Now())
-	clean.BaseName = catalog.NewBaseName(x.rand, epoch)
-	if err := x.blobs.Put(ctx, s.Object(clean), wal.NewBatch(record.MicrosOf(records[0].Time), records).Object()); err != nil {
+	epoch := f.WriteEpoch(x.Clock.Now())
+	clean.BaseName = catalog.NewBaseName(x.Rand, epoch)
+	if err := x.Blobs.Put(ctx, s.Object(clean), wal.NewBatch(record.MicrosOf(records[0].Time), records).Object()); err != nil {
 		return fmt.Errorf("write %s: %w", s.Object(clean), err)
 	}
 	const tries = 20 // against the producer's appends
 	for range tries {
-		if s, err = x.catalog.Stream(ctx, s.Feed, s.Number); err != nil {
+		if s, err = x.Catalog.Stream(ctx, s.Feed, s.Number); err != nil {
 			return err
 		}
 		if s.State != api.StreamOpen || !slices.Contains(s.Batches, batch) {
 			break
 		}
-		if err := x.catalog.ReplaceBatch(ctx, e, s, clean, epoch); !errors.Is(err, catalog.ErrConditionFailed) {
+		if err := x.Catalog.ReplaceBatch(ctx, e, s, clean, epoch); !errors.Is(err, catalog.ErrConditionFailed) {
 			return err
 		}
 	}

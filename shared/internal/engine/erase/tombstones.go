@@ -27,12 +27,12 @@ func (x *Eraser) writeTombstones(ctx context.Context, e *catalog.Erasure, feed c
 	if e.KeyToo {
 		return nil
 	}
-	unsealed, err := x.catalog.ErasedVersions(ctx, e, feed.ID)
+	unsealed, err := x.Catalog.ErasedVersions(ctx, e, feed.ID)
 	if err != nil {
 		return err
 	}
 	var f *catalog.Feed
-	tombstones, err := view.QueryByID(ctx, x.store, feed, func(v *view.View) ([]api.Record, error) {
+	tombstones, err := view.QueryByID(ctx, x.Store, feed, func(v *view.View) ([]api.Record, error) {
 		f = v.Feed
 		return tombstonesFor(ctx, v, e, keys, unsealed)
 	})
@@ -62,7 +62,7 @@ func (x *Eraser) writeTombstones(ctx context.Context, e *catalog.Erasure, feed c
 // tombstoneStream returns the stream that the erasure names, or a new one if there is none that can still be sealed.
 func (x *Eraser) tombstoneStream(ctx context.Context, e *catalog.Erasure, f *catalog.Feed) (*catalog.Stream, error) {
 	if e.Stream != 0 {
-		s, err := x.catalog.Stream(ctx, f.Identity, e.Stream)
+		s, err := x.Catalog.Stream(ctx, f.Identity, e.Stream)
 		if err == nil && s.State != api.StreamAborted || err != nil && !errors.Is(err, storage.ErrNotFound) {
 			return s, err
 		}
@@ -72,7 +72,7 @@ func (x *Eraser) tombstoneStream(ctx context.Context, e *catalog.Erasure, f *cat
 		return nil, err
 	}
 	e.Stream = s.Number
-	if err = x.catalog.SaveErasure(ctx, e); errors.Is(err, catalog.ErrConditionFailed) {
+	if err = x.Catalog.SaveErasure(ctx, e); errors.Is(err, catalog.ErrConditionFailed) {
 		telemetry.Ignore(ctx, telemetry.Cleanup, x.Writer.AbortStream(ctx, s, false))
 	}
 	return s, err

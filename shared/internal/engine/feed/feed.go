@@ -71,18 +71,18 @@ func (m *Manager) Create(ctx context.Context, name string, patch api.SettingsPat
 		return false, err
 	}
 	var id catalog.FeedID // new for each try, since the last may have landed and been deleted
-	err = m.retry.Do(ctx, func() error {
+	err = m.Retry.Do(ctx, func() error {
 		existing, err := m.Holder(ctx, name)
 		switch {
 		case err != nil:
 			return err
 		case existing == nil && catalog.PinOf(ctx, name).ID() != "":
-			_, err := m.catalog.Feed(ctx, name) // A new feed cannot have the id that was asked for. This says why it is gone.
+			_, err := m.Catalog.Feed(ctx, name) // A new feed cannot have the id that was asked for. This says why it is gone.
 			return err
 		case existing == nil && settings.IcebergS > 0:
 			return iceberg.ErrNoSchema(name)
 		case existing == nil:
-			id, created = catalog.FeedID(catalog.NewID(m.rand)), true
+			id, created = catalog.FeedID(catalog.NewID(m.Rand)), true
 			return m.createFeed(ctx, &catalog.Feed{Identity: catalog.Identity{Name: name, ID: id, Family: id}, Settings: settings})
 		}
 		created = existing.ID == id
@@ -101,15 +101,15 @@ func (m *Manager) Create(ctx context.Context, name string, patch api.SettingsPat
 // createFeed stores a new feed. One that expects arrivals is watched from now on.
 func (m *Manager) createFeed(ctx context.Context, f *catalog.Feed) error {
 	if f.Settings.ExpectEveryS == 0 {
-		return m.catalog.CreateFeed(ctx, f)
+		return m.Catalog.CreateFeed(ctx, f)
 	}
-	f.Arrivals.Last = record.MicrosOf(m.clock.Now())
-	return m.catalog.CreateFeed(ctx, f, m.scheduler.NextMaintenance(f.Identity))
+	f.Arrivals.Last = record.MicrosOf(m.Clock.Now())
+	return m.Catalog.CreateFeed(ctx, f, m.Scheduler.NextMaintenance(f.Identity))
 }
 
 // Holder returns the feed that has a name, or nil. If one is half deleted, it finishes that first.
 func (m *Manager) Holder(ctx context.Context, name string) (*catalog.Feed, error) {
-	f, err := m.catalog.AnyFeed(ctx, name)
+	f, err := m.Catalog.AnyFeed(ctx, name)
 	switch {
 	case errors.Is(err, api.ErrFeedNotFound):
 		return nil, nil
@@ -122,8 +122,8 @@ func (m *Manager) Holder(ctx context.Context, name string) (*catalog.Feed, error
 // Update changes a feed's settings. No append that starts afterwards is judged by the old ones.
 func (m *Manager) Update(ctx context.Context, name string, patch api.SettingsPatch) error {
 	var f *catalog.Feed
-	err := m.retry.Do(ctx, func() (err error) {
-		if f, err = m.catalog.Feed(ctx, name); err != nil {
+	err := m.Retry.Do(ctx, func() (err error) {
+		if f, err = m.Catalog.Feed(ctx, name); err != nil {
 			return err
 		}
 		if patch.Keyed != nil && *patch.Keyed != f.Settings.Keyed {
@@ -145,11 +145,11 @@ func (m *Manager) Update(ctx context.Context, name string, patch api.SettingsPat
 	if err != nil {
 		return err
 	}
-	return m.catalog.EachUnfinished(ctx, f.Identity, func(s *catalog.Stream) error {
+	return m.Catalog.EachUnfinished(ctx, f.Identity, func(s *catalog.Stream) error {
 		if waits := s.Deadline.Time().Sub(s.Opened.Time()); s.Auto && waits.Milliseconds() > f.Settings.SealAfterMS {
-			m.scheduler.Enqueue(ctx, s.TaskAt(0))
+			m.Scheduler.Enqueue(ctx, s.TaskAt(0))
 		}
-		_, err := m.catalog.Fence(ctx, f, s)
+		_, err := m.Catalog.Fence(ctx, f, s)
 		return err
 	})
 }
@@ -160,9 +160,9 @@ func (m *Manager) setSettings(ctx context.Context, f *catalog.Feed, settings api
 		if change, err = m.iceberg.Change(ctx, f, settings.IcebergS); err != nil {
 			return err
 		}
-		defer m.scheduler.Enqueue(ctx, change.Refresh)
+		defer m.Scheduler.Enqueue(ctx, change.Refresh)
 	}
-	return m.catalog.SetSettings(ctx, f, settings, m.scheduler.NextMaintenance(f.Identity), change, m.clock.Now())
+	return m.Catalog.SetSettings(ctx, f, settings, m.Scheduler.NextMaintenance(f.Identity), change, m.Clock.Now())
 }
 
 // startsDroppingRows reports whether a retention that has only compacted a feed would trim it under other settings.
@@ -174,15 +174,15 @@ func startsDroppingRows(f catalog.Feed, settings api.Settings) bool {
 
 // Delete removes a feed at once. Its objects and items go in the background.
 func (m *Manager) Delete(ctx context.Context, name string) error {
-	f, err := m.catalog.AnyFeed(ctx, name)
+	f, err := m.Catalog.AnyFeed(ctx, name)
 	if err != nil {
 		return err
 	}
 	id := f.Identity
 	purge := catalog.Task{Kind: catalog.TaskPurge, Feed: id}
-	err = m.retry.Do(ctx, func() error {
+	err = m.Retry.Do(ctx, func() error {
 		if f == nil {
-			if f, err = m.catalog.FeedByID(ctx, id); err != nil {
+			if f, err = m.Catalog.FeedByID(ctx, id); err != nil {
 				return err
 			}
 		}
@@ -190,27 +190,27 @@ func (m *Manager) Delete(ctx context.Context, name string) error {
 		if f.Deleting {
 			return nil
 		}
-		return m.catalog.MarkDeleting(ctx, f, m.clock.Now())
+		return m.Catalog.MarkDeleting(ctx, f, m.Clock.Now())
 	})
 	if err != nil && !errors.Is(err, api.ErrFeedNotFound) {
 		return err
 	}
-	defer m.scheduler.Enqueue(ctx, purge)
+	defer m.Scheduler.Enqueue(ctx, purge)
 	return m.FinishDeleting(ctx, id)
 }
 
 // FinishDeleting aborts the streams of a feed that is marked as deleted, and only then frees its name, so that
 // a writer that remembers the old feed can never be acknowledged into it once there is a new one.
 func (m *Manager) FinishDeleting(ctx context.Context, id catalog.Identity) error {
-	err := m.catalog.EachUnfinished(ctx, id, func(s *catalog.Stream) error {
-		s, err := m.catalog.ForceAbort(ctx, s, m.clock.Now())
+	err := m.Catalog.EachUnfinished(ctx, id, func(s *catalog.Stream) error {
+		s, err := m.Catalog.ForceAbort(ctx, s, m.Clock.Now())
 		if err != nil || s.State != api.StreamAborted {
 			return err
 		}
-		return m.catalog.DeleteStreamTasks(ctx, s) // The purge deletes its objects.
+		return m.Catalog.DeleteStreamTasks(ctx, s) // The purge deletes its objects.
 	})
 	if err != nil {
 		return err
 	}
-	return m.catalog.FreeName(ctx, id)
+	return m.Catalog.FreeName(ctx, id)
 }

@@ -14,7 +14,7 @@ import (
 // Fork makes a new feed with another's settings, and its history through a commit. It copies
 // references to packs, not the packs.
 func (m *Manager) Fork(ctx context.Context, feed string, request api.ForkRequest) error {
-	parent, err := view.Query(ctx, m.store, feed, func(v *view.View) (catalog.Identity, error) {
+	parent, err := view.Query(ctx, m.Store, feed, func(v *view.View) (catalog.Identity, error) {
 		_, err := v.CommitAt(ctx, request.At)
 		return v.Identity, err
 	})
@@ -30,16 +30,16 @@ func (m *Manager) Fork(ctx context.Context, feed string, request api.ForkRequest
 // Branch gives a feed's family a new member, for a fork or a snapshot. It calls fill with the task that purges that member,
 // which is the task's Feed, unless fill finishes it first.
 func (m *Manager) Branch(ctx context.Context, parent catalog.Identity, name string, fill func(purge catalog.Task) error) error {
-	id := catalog.Identity{Name: name, ID: catalog.FeedID(catalog.NewID(m.rand)), Family: parent.Family}
-	purge := catalog.ForkPurge(id, m.clock.Now())
-	if err := m.retry.Do(ctx, func() error { return m.catalog.BeginFork(ctx, parent, purge) }); err != nil {
+	id := catalog.Identity{Name: name, ID: catalog.FeedID(catalog.NewID(m.Rand)), Family: parent.Family}
+	purge := catalog.ForkPurge(id, m.Clock.Now())
+	if err := m.Retry.Do(ctx, func() error { return m.Catalog.BeginFork(ctx, parent, purge) }); err != nil {
 		return err
 	}
 	err := fill(purge)
 	if err != nil {
 		// Its marker keeps the family's garbage from being collected, so do not wait for the task.
 		purge.At = 0
-		m.scheduler.Enqueue(ctx, purge)
+		m.Scheduler.Enqueue(ctx, purge)
 	}
 	return err
 }
@@ -54,18 +54,18 @@ func (m *Manager) fill(ctx context.Context, parent catalog.Identity, at api.Posi
 	var fork *catalog.Feed
 	var parts catalog.Parts
 	var schemas []api.Schema
-	err := m.store.ReadByID(ctx, parent, func(v *view.View) error {
+	err := m.Store.ReadByID(ctx, parent, func(v *view.View) error {
 		v.Invalidate()
 		head, err := v.CommitAt(ctx, at)
 		if err != nil {
 			return err
 		}
-		ancestors, err := m.catalog.Ancestors(ctx, v.Feed)
+		ancestors, err := m.Catalog.Ancestors(ctx, v.Feed)
 		if err != nil {
 			return err
 		}
 		fork = forkOf(v.Feed, ancestors, id, head)
-		if schemas, err = m.catalog.Schemas(ctx, v.Feed, head.Commit); err != nil {
+		if schemas, err = m.Catalog.Schemas(ctx, v.Feed, head.Commit); err != nil {
 			return err
 		}
 		parts, err = v.PartsThrough(ctx, head)
@@ -74,17 +74,17 @@ func (m *Manager) fill(ctx context.Context, parent catalog.Identity, at api.Posi
 	if err != nil {
 		return err
 	}
-	merges, err := m.catalog.Merges(ctx, parent.ID, fork.Head.Commit)
+	merges, err := m.Catalog.Merges(ctx, parent.ID, fork.Head.Commit)
 	if err != nil {
 		return err
 	}
-	if err = m.catalog.CopySchemas(ctx, fork, schemas); err == nil {
-		err = m.catalog.FinishFork(ctx, fork, parts, merges, purge, m.scheduler.NextMaintenance(id))
+	if err = m.Catalog.CopySchemas(ctx, fork, schemas); err == nil {
+		err = m.Catalog.FinishFork(ctx, fork, parts, merges, purge, m.Scheduler.NextMaintenance(id))
 	}
 	if !errors.Is(err, catalog.ErrConditionFailed) {
 		return err
 	}
-	switch f, err := m.catalog.Feed(ctx, id.Name); {
+	switch f, err := m.Catalog.Feed(ctx, id.Name); {
 	case err != nil:
 		return api.ErrUnavailable.Withf("the fork could not be finished in time: try again")
 	case f.ID != id.ID:

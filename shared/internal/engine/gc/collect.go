@@ -34,18 +34,18 @@ func (c *Collector) collect(ctx context.Context, family catalog.FeedID, packs []
 
 // referenced returns the objects that the feeds of a family reference, having read them all with no fork under way.
 func (c *Collector) referenced(ctx context.Context, id catalog.FeedID) (map[string]bool, error) {
-	before, err := c.catalog.Family(ctx, id)
+	before, err := c.Catalog.Family(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	referenced := map[string]bool{}
 	for _, member := range before.Members {
 		if member != id {
-			if held, err := c.catalog.ForkInProgress(ctx, member); held || err != nil {
+			if held, err := c.Catalog.ForkInProgress(ctx, member); held || err != nil {
 				return nil, cmp.Or(err, catalog.ErrUnfinished)
 			}
 		}
-		manifest, err := c.catalog.Manifest(ctx, member)
+		manifest, err := c.Catalog.Manifest(ctx, member)
 		if err != nil {
 			return nil, err
 		}
@@ -53,7 +53,7 @@ func (c *Collector) referenced(ctx context.Context, id catalog.FeedID) (map[stri
 			referenced[name] = true
 		}
 	}
-	after, err := c.catalog.Family(ctx, id)
+	after, err := c.Catalog.Family(ctx, id)
 	if err == nil && after.Rev != before.Rev {
 		err = catalog.ErrUnfinished
 	}
@@ -64,7 +64,7 @@ func (c *Collector) delete(ctx context.Context, names []string) error {
 	if len(names) == 0 {
 		return nil
 	}
-	if err := c.blobs.Delete(ctx, names); err != nil {
+	if err := c.Blobs.Delete(ctx, names); err != nil {
 		return fmt.Errorf("delete %s and %d more: %w", names[0], len(names)-1, err)
 	}
 	return nil
@@ -73,7 +73,7 @@ func (c *Collector) delete(ctx context.Context, names []string) error {
 // list returns the names under a prefix that pick accepts.
 func (c *Collector) list(ctx context.Context, prefix string, pick func(storage.Object) bool) (names []string, err error) {
 	for after := ""; ; {
-		page, err := c.blobs.List(ctx, prefix, after)
+		page, err := c.Blobs.List(ctx, prefix, after)
 		if err != nil {
 			return nil, fmt.Errorf("list %s: %w", prefix, err)
 		}
@@ -91,7 +91,7 @@ func (c *Collector) list(ctx context.Context, prefix string, pick func(storage.O
 // retire has packs collected after the grace period, since some may have been replaced only just now.
 func (c *Collector) retire(ctx context.Context, id catalog.Identity, packs []string) error {
 	for some := range slices.Chunk(packs, storage.MaxListObjects) {
-		if err := c.scheduler.Schedule(ctx, c.scheduler.Collection(id, some, c.options.Grace)); err != nil {
+		if err := c.Scheduler.Schedule(ctx, c.Scheduler.Collection(id, some, c.options.Grace)); err != nil {
 			return err
 		}
 	}
@@ -100,6 +100,6 @@ func (c *Collector) retire(ctx context.Context, id catalog.Identity, packs []str
 
 // ExpireFilters deletes old stored filters, on a backend whose bucket has no rule that does.
 func (c *Collector) ExpireFilters(ctx context.Context) error {
-	old, err := c.list(ctx, catalog.FilterRoot, func(o storage.Object) bool { return c.clock.Now().Sub(o.Modified) > filterLife })
+	old, err := c.list(ctx, catalog.FilterRoot, func(o storage.Object) bool { return c.Clock.Now().Sub(o.Modified) > filterLife })
 	return cmp.Or(err, c.delete(ctx, old))
 }

@@ -25,10 +25,7 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
-	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
-	"github.com/sealfeed/sealfeed/shared/internal/storage"
-	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
-	"github.com/sealfeed/sealfeed/shared/internal/view"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/core"
 )
 
 // Options connects a Collector to the other parts of an engine.
@@ -45,19 +42,11 @@ type Options struct {
 
 // Collector deletes garbage. It is safe for concurrent use.
 type Collector struct {
-	catalog   *catalog.Catalog
-	store     *view.Store
-	scheduler *tasks.Scheduler
-	clock     storage.Clock
-	blobs     storage.Blobs
-	retry     retry.Loop
-	options   Options
+	core.Services
+	options Options
 }
 
 // New makes a collector.
-func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, options Options) *Collector {
-	return &Collector{
-		catalog: cat, store: store, scheduler: tasks.NewScheduler(cat, ports),
-		clock: ports.Clock, blobs: ports.Blobs, retry: retry.New(ports), options: options,
-	}
+func New(services core.Services, options Options) *Collector {
+	return &Collector{Services: services, options: options}
 }

@@ -14,13 +14,13 @@ import (
 // Purge does a [catalog.TaskPurge].
 func (c *Collector) Purge(ctx context.Context, task catalog.Task) error {
 	id := task.Feed
-	if err := c.catalog.CancelFork(ctx, id.ID); err != nil {
+	if err := c.Catalog.CancelFork(ctx, id.ID); err != nil {
 		return err
 	}
 	if err := c.dropSnapshot(ctx, task); err != nil {
 		return err
 	}
-	if _, err := c.catalog.FeedByID(ctx, id); !errors.Is(err, api.ErrFeedNotFound) {
+	if _, err := c.Catalog.FeedByID(ctx, id); !errors.Is(err, api.ErrFeedNotFound) {
 		return err // If there is none, it is a fork that appeared after all.
 	}
 	if err := c.options.FinishDeleting(ctx, id); err != nil {
@@ -38,16 +38,16 @@ func (c *Collector) Purge(ctx context.Context, task catalog.Task) error {
 // dropSnapshot ends the task's snapshot, if there is one, unless the task is a stale one from before it appeared.
 // A task with no time comes from the request that made the snapshot, and has failed.
 func (c *Collector) dropSnapshot(ctx context.Context, task catalog.Task) error {
-	snapshot, err := c.catalog.Snapshot(ctx, task.Feed.ID)
+	snapshot, err := c.Catalog.Snapshot(ctx, task.Feed.ID)
 	switch {
 	case errors.Is(err, api.ErrSnapshotNotFound):
 		return nil
 	case err != nil:
 		return err
-	case task.At != 0 && c.clock.Now().Before(snapshot.Expires.Time()):
+	case task.At != 0 && c.Clock.Now().Before(snapshot.Expires.Time()):
 		return catalog.ErrUnfinished
 	}
-	return c.catalog.DropSnapshot(ctx, snapshot.ID)
+	return c.Catalog.DropSnapshot(ctx, snapshot.ID)
 }
 
 func (c *Collector) purgeObjects(ctx context.Context, id catalog.Identity) error {
@@ -63,12 +63,12 @@ func (c *Collector) purgeObjects(ctx context.Context, id catalog.Identity) error
 }
 
 func (c *Collector) purgeManifest(ctx context.Context, id catalog.Identity) error {
-	manifest, err := c.catalog.Manifest(ctx, id.ID)
+	manifest, err := c.Catalog.Manifest(ctx, id.ID)
 	if err != nil {
 		return err
 	}
 	for _, parts := range manifest.Parts().Batches() {
-		if err := c.catalog.DropFromManifest(ctx, id.ID, parts, c.scheduler.Collection(id, parts.Objects(), 0)); err != nil {
+		if err := c.Catalog.DropFromManifest(ctx, id.ID, parts, c.Scheduler.Collection(id, parts.Objects(), 0)); err != nil {
 			return err
 		}
 	}
@@ -79,11 +79,11 @@ func (c *Collector) purgeItems(ctx context.Context, id catalog.Identity) error {
 	if err := c.purgeManifest(ctx, id); err != nil {
 		return err
 	}
-	if err := c.retry.Do(ctx, func() error { return c.catalog.LeaveFamily(ctx, id) }); err != nil {
+	if err := c.Retry.Do(ctx, func() error { return c.Catalog.LeaveFamily(ctx, id) }); err != nil {
 		return err
 	}
-	if err := c.catalog.ClearRestoring(ctx, id.ID); err != nil {
+	if err := c.Catalog.ClearRestoring(ctx, id.ID); err != nil {
 		return err
 	}
-	return cmp.Or(c.catalog.ClearErasures(ctx, id.Family), c.catalog.ClearFeed(ctx, id.ID))
+	return cmp.Or(c.Catalog.ClearErasures(ctx, id.Family), c.Catalog.ClearFeed(ctx, id.ID))
 }

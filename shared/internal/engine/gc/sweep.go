@@ -30,7 +30,7 @@ const (
 // sweep starts where the last one ended. A stalled writer can still put an object behind that place,
 // and die before it deletes it. A daily recheck looks for those.
 func (c *Collector) Sweep(ctx context.Context, task catalog.Task) error {
-	f, live, err := c.fence(ctx, task.Feed, catalog.EpochAt(c.clock.Now())-1)
+	f, live, err := c.fence(ctx, task.Feed, catalog.EpochAt(c.Clock.Now())-1)
 	if errors.Is(err, api.ErrFeedNotFound) {
 		return nil
 	} else if err != nil {
@@ -45,11 +45,11 @@ func (c *Collector) Sweep(ctx context.Context, task catalog.Task) error {
 
 // fence makes a feed refuse objects from before an epoch. It returns the feed, and the objects that are referenced after that.
 func (c *Collector) fence(ctx context.Context, id catalog.Identity, epoch catalog.Epoch) (*catalog.Feed, map[string]bool, error) {
-	if err := c.catalog.RaiseEpoch(ctx, id, epoch); err != nil {
+	if err := c.Catalog.RaiseEpoch(ctx, id, epoch); err != nil {
 		return nil, nil, err
 	}
 	// If the manifest has a gap, a pack that it should name would look like an orphan.
-	f, err := view.QueryByID(ctx, c.store, id, func(v *view.View) (*catalog.Feed, error) {
+	f, err := view.QueryByID(ctx, c.Store, id, func(v *view.View) (*catalog.Feed, error) {
 		_, err := v.Slices(ctx)
 		return v.Feed, err
 	})
@@ -66,8 +66,8 @@ func (c *Collector) liveObjects(ctx context.Context, f *catalog.Feed) (map[strin
 	if err != nil {
 		return nil, err
 	}
-	err = c.catalog.EachUnfinished(ctx, f.Identity, func(s *catalog.Stream) error {
-		s, err := c.catalog.Fence(ctx, f, s)
+	err = c.Catalog.EachUnfinished(ctx, f.Identity, func(s *catalog.Stream) error {
+		s, err := c.Catalog.Fence(ctx, f, s)
 		if err != nil {
 			return err
 		}
@@ -117,12 +117,12 @@ func (s *sweep) resume(ctx context.Context) error {
 		return failures
 	}
 	if s.tooRecent {
-		if err := s.collector.scheduler.ScheduleSweep(ctx, s.feed.Identity); err != nil {
+		if err := s.collector.Scheduler.ScheduleSweep(ctx, s.feed.Identity); err != nil {
 			return err
 		}
 	}
-	at := record.MicrosOf(s.collector.clock.Now().Truncate(recheckEvery).Add(recheckEvery))
-	return s.collector.scheduler.Schedule(ctx, catalog.Task{Kind: catalog.TaskSweep, At: at, Feed: s.feed.Identity, Name: recheckName})
+	at := record.MicrosOf(s.collector.Clock.Now().Truncate(recheckEvery).Add(recheckEvery))
+	return s.collector.Scheduler.Schedule(ctx, catalog.Task{Kind: catalog.TaskSweep, At: at, Feed: s.feed.Identity, Name: recheckName})
 }
 
 // recheck searches from the start. To run out of time is no failure: another try would do the same.
@@ -145,7 +145,7 @@ func (s *sweep) search(ctx context.Context, prefix sweptPrefix) error {
 	// This sorts after the names of all earlier epochs, and before those of the feed's own.
 	end := strconv.FormatInt(int64(s.feed.Epoch), 10)
 	for after := *prefix.position; ; {
-		page, err := s.collector.blobs.List(ctx, prefix.name, prefix.name+after)
+		page, err := s.collector.Blobs.List(ctx, prefix.name, prefix.name+after)
 		if err != nil {
 			return fmt.Errorf("list %s: %w", prefix.name, err)
 		}
@@ -181,5 +181,5 @@ func (s *sweep) advance(ctx context.Context, prefix sweptPrefix, position string
 		return nil
 	}
 	*prefix.position = position
-	return s.collector.catalog.SetSwept(ctx, s.feed.Identity, s.progress)
+	return s.collector.Catalog.SetSwept(ctx, s.feed.Identity, s.progress)
 }

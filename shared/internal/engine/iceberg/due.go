@@ -19,20 +19,20 @@ const (
 	TaskCollect  = "collect" // delete the files from before the task's objects
 )
 
-func (t *Tables) now() record.Micros { return record.MicrosOf(t.clock.Now()) }
+func (t *Tables) now() record.Micros { return record.MicrosOf(t.Clock.Now()) }
 
 // Task returns a task that refreshes a table.
 func (t *Tables) Task(feed catalog.Identity, at record.Micros) catalog.Task {
-	return catalog.Task{Kind: catalog.TaskIceberg, At: at, Feed: feed, Name: TaskNow, Rev: catalog.NewID(t.rand)}
+	return catalog.Task{Kind: catalog.TaskIceberg, At: at, Feed: feed, Name: TaskNow, Rev: catalog.NewID(t.Rand)}
 }
 
 // Schedule stores a task, and sends it if a message can wait that long.
 func (t *Tables) Schedule(ctx context.Context, task catalog.Task) error {
-	if err := t.scheduler.Schedule(ctx, task); err != nil {
+	if err := t.Scheduler.Schedule(ctx, task); err != nil {
 		return err
 	}
-	if task.At.Time().Sub(t.clock.Now()) <= storage.MaxDelay {
-		t.scheduler.Enqueue(ctx, task)
+	if task.At.Time().Sub(t.Clock.Now()) <= storage.MaxDelay {
+		t.Scheduler.Enqueue(ctx, task)
 	}
 	return nil
 }
@@ -46,7 +46,7 @@ func (t *Tables) ScheduleNext(ctx context.Context, f *catalog.Feed, after time.T
 	period := time.Duration(f.Settings.IcebergS) * time.Second * 4 / 5 // The rest is for the refresh itself.
 	at := record.MicrosOf(after.Truncate(period).Add(period))
 	t.mu.Lock()
-	isStored := t.scheduled[f.ID] == at && at.Time().Sub(t.clock.Now()) > clockSkew
+	isStored := t.scheduled[f.ID] == at && at.Time().Sub(t.Clock.Now()) > clockSkew
 	t.mu.Unlock()
 	if isStored {
 		return nil
@@ -65,7 +65,7 @@ func (t *Tables) ScheduleNext(ctx context.Context, f *catalog.Feed, after time.T
 
 // Committed is called after each commit.
 func (t *Tables) Committed(ctx context.Context, f *catalog.Feed) error {
-	return t.ScheduleNext(ctx, f, t.clock.Now())
+	return t.ScheduleNext(ctx, f, t.Clock.Now())
 }
 
 // Maintained is called after a feed's maintenance, which follows any change. It catches those that are no commit: a trim, or a restore.
@@ -73,7 +73,7 @@ func (t *Tables) Maintained(ctx context.Context, f *catalog.Feed) error {
 	if f.Settings.IcebergS == 0 {
 		return nil
 	}
-	switch state, err := t.catalog.IcebergTable(ctx, f.ID); {
+	switch state, err := t.Catalog.IcebergTable(ctx, f.ID); {
 	case err != nil || state.Has(f, f.Head.Commit):
 		return err
 	case state.Rev == 0:
@@ -123,7 +123,7 @@ func (t *Tables) newest(ctx context.Context, f *catalog.Feed) (api.CommitNum, er
 	if f.Schema.Columns == 0 {
 		return 0, ErrNoSchema(f.Name)
 	}
-	return view.QueryByID(ctx, t.store, f.Identity, func(v *view.View) (api.CommitNum, error) {
+	return view.QueryByID(ctx, t.Store, f.Identity, func(v *view.View) (api.CommitNum, error) {
 		source, err := v.SourceState(ctx)
 		if err != nil {
 			return 0, err
@@ -166,7 +166,7 @@ func (t *Tables) await(
 			out.Wanted = commit
 			return out, nil
 		}
-		if err := t.clock.Sleep(ctx, pause); err != nil {
+		if err := t.Clock.Sleep(ctx, pause); err != nil {
 			return out, err
 		}
 	}

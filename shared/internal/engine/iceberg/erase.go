@@ -25,7 +25,7 @@ func (t *Tables) Erase(ctx context.Context, feed catalog.Identity, requested tim
 	if t.Refresher == nil {
 		return fmt.Errorf("the Iceberg table of feed %s is left to the janitor", feed.Name)
 	}
-	if t.clock.Now().Sub(requested) < erasurePatience {
+	if t.Clock.Now().Sub(requested) < erasurePatience {
 		// If it has lost to another refresh, that one may yet succeed. Any other failure is in the status.
 		if err := t.Refresher.Refresh(ctx, feed, t.now()); errors.Is(err, catalog.ErrUnfinished) {
 			return err
@@ -41,11 +41,11 @@ func (t *Tables) Erase(ctx context.Context, feed catalog.Identity, requested tim
 }
 
 func (t *Tables) isClean(ctx context.Context, feed catalog.Identity) (bool, error) {
-	state, err := t.catalog.IcebergTable(ctx, feed.ID)
+	state, err := t.Catalog.IcebergTable(ctx, feed.ID)
 	if err != nil || state.Rev == 0 {
 		return err == nil, err
 	}
-	f, err := t.catalog.FeedByID(ctx, feed)
+	f, err := t.Catalog.FeedByID(ctx, feed)
 	if errors.Is(err, api.ErrFeedNotFound) {
 		return true, nil // No reader is let in any more, and its purge deletes the files.
 	}
@@ -57,7 +57,7 @@ func (t *Tables) Drop(ctx context.Context, feed catalog.Identity) error {
 	if feed.Name == "" { // A snapshot.
 		return nil
 	}
-	state, err := t.catalog.IcebergTable(ctx, feed.ID)
+	state, err := t.Catalog.IcebergTable(ctx, feed.ID)
 	if err == nil {
 		err = t.Release(ctx, feed)
 	}
@@ -69,5 +69,5 @@ func (t *Tables) Drop(ctx context.Context, feed catalog.Identity) error {
 			return err
 		}
 	}
-	return t.catalog.DeleteIcebergTable(ctx, feed.ID)
+	return t.Catalog.DeleteIcebergTable(ctx, feed.ID)
 }

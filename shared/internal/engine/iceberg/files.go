@@ -40,7 +40,7 @@ const CredentialLife = time.Hour
 
 // Ticket returns a credential with which [Tables.CheckTicket] lets a reader get that table's files, and when it ends.
 func (t *Tables) Ticket(table Table) (ticket string, expires time.Time) {
-	expires = t.clock.Now().Add(CredentialLife).Truncate(time.Second)
+	expires = t.Clock.Now().Add(CredentialLife).Truncate(time.Second)
 	text := fmt.Sprint(expires.Unix(), ":", table.Feed.Name)
 	return sign(table.Secret, text) + ":" + text, expires
 }
@@ -57,17 +57,17 @@ func (t *Tables) CheckTicket(ctx context.Context, ticket string, feed catalog.Fe
 	signature, text, _ := strings.Cut(ticket, ":")
 	digits, name, _ := strings.Cut(text, ":")
 	expires, err := strconv.ParseInt(digits, 10, 64)
-	if err != nil || t.clock.Now().Unix() >= expires || api.CheckName("feed id", string(feed)) != nil {
+	if err != nil || t.Clock.Now().Unix() >= expires || api.CheckName("feed id", string(feed)) != nil {
 		return refusal
 	}
-	state, err := t.catalog.IcebergTable(ctx, feed)
+	state, err := t.Catalog.IcebergTable(ctx, feed)
 	if err != nil {
 		return err
 	}
 	if state.Rev == 0 || !hmac.Equal([]byte(signature), []byte(sign(state.Secret, text))) {
 		return refusal
 	}
-	f, err := t.catalog.FeedByID(ctx, catalog.Identity{Name: name, ID: feed})
+	f, err := t.Catalog.FeedByID(ctx, catalog.Identity{Name: name, ID: feed})
 	if errors.Is(err, api.ErrFeedNotFound) || (err == nil && f.Settings.IcebergS == 0) {
 		return refusal
 	}

@@ -10,10 +10,8 @@ import (
 	"sync"
 
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
-	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/core"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
-	"github.com/sealfeed/sealfeed/shared/internal/storage"
-	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
 // Refresher writes tables.
@@ -33,27 +31,18 @@ const DefaultBucket = "iceberg-files"
 
 // Tables is safe for concurrent use.
 type Tables struct {
+	core.Services
 	Bucket string
 	// Refresher is nil in a process that leaves the writing to the janitor. It is set, if at all, before the first call.
 	Refresher Refresher
-
-	catalog   *catalog.Catalog
-	store     *view.Store
-	scheduler *tasks.Scheduler
-	blobs     storage.Blobs
-	clock     storage.Clock
-	rand      storage.Rand
 
 	mu        sync.Mutex
 	scheduled map[catalog.FeedID]record.Micros // the last refresh that this process has asked for
 }
 
 // New makes the tables of a backend.
-func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, bucket string) *Tables {
-	return &Tables{
-		Bucket: cmp.Or(bucket, DefaultBucket), catalog: cat, store: store, scheduler: tasks.NewScheduler(cat, ports),
-		blobs: ports.Blobs, clock: ports.Clock, rand: ports.Rand, scheduled: make(map[catalog.FeedID]record.Micros),
-	}
+func New(services core.Services, bucket string) *Tables {
+	return &Tables{Services: services, Bucket: cmp.Or(bucket, DefaultBucket), scheduled: make(map[catalog.FeedID]record.Micros)}
 }
 
 // Location returns the path by which readers know an object.

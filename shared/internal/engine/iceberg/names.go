@@ -13,11 +13,11 @@ import (
 
 // holder returns the claim on a name, and the feed that holds it, or nil if the claim no longer counts.
 func (t *Tables) holder(ctx context.Context, name api.IcebergName) (catalog.IcebergClaim, *catalog.Feed, error) {
-	claim, err := t.catalog.IcebergClaim(ctx, name)
+	claim, err := t.Catalog.IcebergClaim(ctx, name)
 	if err != nil || claim.Nonce == "" {
 		return claim, nil, err
 	}
-	f, err := t.catalog.FeedByID(ctx, claim.Feed)
+	f, err := t.Catalog.FeedByID(ctx, claim.Feed)
 	if errors.Is(err, api.ErrFeedNotFound) || (err == nil && f.Settings.IcebergS == 0) {
 		return claim, nil, nil
 	}
@@ -34,7 +34,7 @@ func (t *Tables) newClaim(ctx context.Context, feed catalog.Identity) (*catalog.
 		err = api.ErrInvalidRequest.Withf("another feed is the Iceberg table %s, in some letter case: turn that one off, or use another name",
 			name)
 	}
-	return &catalog.IcebergClaimChange{Old: old, New: catalog.IcebergClaim{Feed: feed, Nonce: catalog.NewID(t.rand)}}, err
+	return &catalog.IcebergClaimChange{Old: old, New: catalog.IcebergClaim{Feed: feed, Nonce: catalog.NewID(t.Rand)}}, err
 }
 
 // ErrNoSchema is the refusal of a feed that has no schema.
@@ -58,14 +58,14 @@ func (t *Tables) Change(ctx context.Context, f *catalog.Feed, seconds int64) (ch
 
 // Claim makes sure that a feed which has the setting also has its table's name.
 func (t *Tables) Claim(ctx context.Context, feed catalog.Identity) error {
-	if claim, err := t.catalog.IcebergClaim(ctx, api.IcebergNameOf(feed.Name)); err != nil || claim.Feed.ID == feed.ID {
+	if claim, err := t.Catalog.IcebergClaim(ctx, api.IcebergNameOf(feed.Name)); err != nil || claim.Feed.ID == feed.ID {
 		return err
 	}
 	change, err := t.newClaim(ctx, feed)
 	if err != nil {
 		return err
 	}
-	return t.catalog.ChangeIcebergClaim(ctx, *change)
+	return t.Catalog.ChangeIcebergClaim(ctx, *change)
 }
 
 // Release gives up a feed's claim, if that no longer counts.
@@ -74,12 +74,12 @@ func (t *Tables) Release(ctx context.Context, feed catalog.Identity) error {
 	if err != nil || holder != nil || claim.Feed.ID != feed.ID {
 		return err
 	}
-	return t.catalog.DeleteIcebergClaim(ctx, claim)
+	return t.Catalog.DeleteIcebergClaim(ctx, claim)
 }
 
 // Namespaces returns those that have a table of a visible feed, and all that those lie within, in order.
 func (t *Tables) Namespaces(ctx context.Context, visible func(feed string) bool) (namespaces []string, _ error) {
-	claims, err := t.catalog.IcebergClaims(ctx)
+	claims, err := t.Catalog.IcebergClaims(ctx)
 	for _, claim := range claims {
 		if !visible(claim.Feed.Name) {
 			continue
@@ -95,7 +95,7 @@ func (t *Tables) Namespaces(ctx context.Context, visible func(feed string) bool)
 
 // List returns the tables of a namespace that have a snapshot, of the feeds that are visible.
 func (t *Tables) List(ctx context.Context, namespace string, visible func(feed string) bool) ([]api.IcebergName, error) {
-	claims, err := t.catalog.IcebergClaims(ctx)
+	claims, err := t.Catalog.IcebergClaims(ctx)
 	if err != nil {
 		return nil, err
 	}

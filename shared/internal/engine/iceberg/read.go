@@ -33,7 +33,7 @@ func (t *Tables) Find(ctx context.Context, name api.IcebergName, visible func(fe
 	case f == nil || !visible(f.Name):
 		return Table{}, notFound
 	}
-	state, err := t.catalog.IcebergTable(ctx, f.ID)
+	state, err := t.Catalog.IcebergTable(ctx, f.ID)
 	if err == nil && state.Published.Metadata == "" {
 		err = api.ErrFeedNotFound.Withf("the table %s has no snapshot now: `sealfeed iceberg refresh %s` makes one, or says why not",
 			name, f.Name)
@@ -46,7 +46,7 @@ var ErrLost = errors.New("a file of the Iceberg table is missing or damaged")
 
 // Get returns the whole of one of a table's files.
 func (t *Tables) Get(ctx context.Context, object string) ([]byte, error) {
-	content, err := t.blobs.Get(ctx, object, 0, storage.ToEnd)
+	content, err := t.Blobs.Get(ctx, object, 0, storage.ToEnd)
 	if errors.Is(err, storage.ErrNotFound) {
 		return nil, fmt.Errorf("%w: there is no %s", ErrLost, object)
 	} else if err != nil {
@@ -82,7 +82,7 @@ func (t *Tables) Describe(ctx context.Context, feed string) (api.IcebergTable, e
 
 // state reads a feed that has the setting, and its table.
 func (t *Tables) state(ctx context.Context, feed catalog.Identity) (*catalog.Feed, catalog.IcebergTable, error) {
-	f, err := t.catalog.FeedByID(ctx, feed)
+	f, err := t.Catalog.FeedByID(ctx, feed)
 	if err != nil {
 		return nil, catalog.IcebergTable{}, err
 	}
@@ -90,7 +90,7 @@ func (t *Tables) state(ctx context.Context, feed catalog.Identity) (*catalog.Fee
 		return nil, catalog.IcebergTable{}, api.ErrInvalidRequest.Withf(
 			"feed %q is not an Iceberg table: `sealfeed feed update %s --iceberg 5m` makes it one", f.Name, f.Name)
 	}
-	state, err := t.catalog.IcebergTable(ctx, f.ID)
+	state, err := t.Catalog.IcebergTable(ctx, f.ID)
 	return f, state, err
 }
 

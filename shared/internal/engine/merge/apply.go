@@ -168,7 +168,7 @@ func (m *Merger) publish(ctx context.Context, stream *catalog.Stream, result api
 	}
 	if result.Commit = sealed.Commit; err != nil || sealed.State != api.StreamSealed {
 		result.Stream = stream.Number
-		m.scheduler.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMerge, Feed: stream.Feed, Stream: stream.Number})
+		m.Scheduler.Enqueue(ctx, catalog.Task{Kind: catalog.TaskMerge, Feed: stream.Feed, Stream: stream.Number})
 	}
 	return result, nil
 }
@@ -181,7 +181,7 @@ func isFinal(err error) bool {
 
 // Handle does a [catalog.TaskMerge].
 func (m *Merger) Handle(ctx context.Context, task catalog.Task) error {
-	stream, err := m.catalog.Stream(ctx, task.Feed, task.Stream)
+	stream, err := m.Catalog.Stream(ctx, task.Feed, task.Stream)
 	if errors.Is(err, storage.ErrNotFound) || err == nil && (stream.State != api.StreamOpen || stream.Merge == nil) {
 		return nil
 	} else if err != nil {
@@ -195,7 +195,7 @@ func (m *Merger) Handle(ctx context.Context, task catalog.Task) error {
 		if stream.Merge.Revert {
 			what = "the revert to "
 		}
-		return m.catalog.SetLastError(ctx, task.Feed, what+label(stream.Merge.Right)+" was given up: "+err.Error())
+		return m.Catalog.SetLastError(ctx, task.Feed, what+label(stream.Merge.Right)+" was given up: "+err.Error())
 	}
 	return err
 }

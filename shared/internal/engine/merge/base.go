@@ -122,14 +122,14 @@ func (m *Merger) findBase(ctx context.Context, c *comparison) error {
 // ancestry reads what a side has merged, and what the feeds that it merged last had merged by then.
 func (m *Merger) ancestry(ctx context.Context, s side) (ancestry, error) {
 	const followed = 16
-	direct, err := m.catalog.Merges(ctx, s.ID, s.at.Commit)
+	direct, err := m.Catalog.Merges(ctx, s.ID, s.at.Commit)
 	if err != nil {
 		return ancestry{}, err
 	}
 	slices.SortStableFunc(direct, func(a, b catalog.Merged) int { return cmp.Compare(b.Own, a.Own) })
 	all := slices.Clone(direct)
 	for _, merged := range direct[:min(len(direct), followed)] {
-		theirs, err := m.catalog.Merges(ctx, merged.Other.ID, merged.Other.Commit)
+		theirs, err := m.Catalog.Merges(ctx, merged.Other.ID, merged.Other.Commit)
 		if err != nil {
 			return ancestry{}, err
 		}

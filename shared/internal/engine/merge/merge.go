@@ -11,27 +11,24 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/core"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
-	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
 	"github.com/sealfeed/sealfeed/shared/internal/format/cursor"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
-	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
 // Merger previews and applies merges. It is safe for concurrent use.
 type Merger struct {
-	catalog      *catalog.Catalog
-	scheduler    *tasks.Scheduler
-	store        *view.Store
+	core.Services
 	writer       *ingest.Writer
 	rangeRecords int64
 }
 
 // New makes a merger that compares at most rangeRecords records of each side.
-func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, writer *ingest.Writer, rangeRecords int64) *Merger {
-	return &Merger{catalog: cat, store: store, scheduler: tasks.NewScheduler(cat, ports), writer: writer, rangeRecords: rangeRecords}
+func New(services core.Services, writer *ingest.Writer, rangeRecords int64) *Merger {
+	return &Merger{Services: services, writer: writer, rangeRecords: rangeRecords}
 }
 
 // Feeds returns the names of the feeds that a request names: the left, the right, and the base if it has one.
@@ -128,7 +125,7 @@ func (m *Merger) withViews(ctx context.Context, names []string, views []*view.Vi
 	if i := slices.Index(names, name); i < len(views) {
 		return with(views[i])
 	}
-	return m.store.Read(ctx, name, with)
+	return m.Store.Read(ctx, name, with)
 }
 
 func (m *Merger) resolve(ctx context.Context, v *view.View, tip string) (side, error) {
@@ -139,7 +136,7 @@ func (m *Merger) resolve(ctx context.Context, v *view.View, tip string) (side, e
 	if found && position == "" {
 		return side{}, api.ErrInvalidRequest.Withf("%.200q has no commit after its @", tip)
 	}
-	ancestors, err := m.catalog.Ancestors(ctx, v.Feed)
+	ancestors, err := m.Catalog.Ancestors(ctx, v.Feed)
 	s := side{View: v, ancestors: ancestors}
 	if err != nil || position == "0" {
 		return s, err // Nothing was there at the start, whatever has been trimmed since.

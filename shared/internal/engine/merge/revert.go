@@ -33,7 +33,7 @@ func (m *Merger) Revert(ctx context.Context, feed string, request api.RevertRequ
 	r := revert{Merger: m, feed: catalog.Identity{Name: feed}, request: request}
 	for range revertTries {
 		var stream *catalog.Stream
-		err = m.store.ReadByID(ctx, r.feed, func(v *view.View) error {
+		err = m.Store.ReadByID(ctx, r.feed, func(v *view.View) error {
 			result, stream, err = r.begin(ctx, v)
 			return err
 		})

@@ -23,7 +23,7 @@ const (
 // gone quiet, it makes no calls. The queue is left for the janitor.
 func (h *Hub) Run(ctx context.Context) {
 	for !h.setReceiving(true) { // A poll came first.
-		if h.clock.Sleep(ctx, slack) != nil {
+		if h.Clock.Sleep(ctx, slack) != nil {
 			return
 		}
 	}
@@ -38,7 +38,7 @@ func (h *Hub) Run(ctx context.Context) {
 		}
 		var err error
 		if heard, err = h.receive(ctx, storage.MaxReceiveWait); err != nil {
-			_ = h.clock.Sleep(ctx, afterFailure)
+			_ = h.Clock.Sleep(ctx, afterFailure)
 		}
 	}
 }
@@ -64,11 +64,11 @@ func (h *Hub) awaited() bool {
 // receive, which on SQS would live on and swallow the next wake-up.
 func (h *Hub) receiveInTurn(ctx context.Context, left time.Duration) {
 	wait := (left + slack).Truncate(time.Second)
-	if wait == 0 && (h.clock.Sleep(ctx, min(left, slack)) != nil || left <= slack) {
+	if wait == 0 && (h.Clock.Sleep(ctx, min(left, slack)) != nil || left <= slack) {
 		return
 	}
 	if _, err := h.receive(context.WithoutCancel(ctx), wait); err != nil && wait > 0 {
-		_ = h.clock.Sleep(ctx, min(left, afterFailure))
+		_ = h.Clock.Sleep(ctx, min(left, afterFailure))
 	}
 }
 
@@ -81,8 +81,8 @@ func (h *Hub) receive(ctx context.Context, wait time.Duration) (heard bool, err 
 	if from.address == "" {
 		return false, nil
 	}
-	feeds, err := h.queues.Receive(ctx, from.address, wait)
-	gone := errors.Is(err, storage.ErrNotFound) && h.clock.Now().Sub(from.made) >= settling
+	feeds, err := h.Queue.Receive(ctx, from.address, wait)
+	gone := errors.Is(err, storage.ErrNotFound) && h.Clock.Now().Sub(from.made) >= settling
 
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -31,7 +31,7 @@ type queue struct {
 // ensureRegistered makes sure that the process has a queue, registered for the feed. If another poll is doing
 // either, it leaves that to the other, which wakes the rest when it is done.
 func (h *Hub) ensureRegistered(ctx context.Context, feed catalog.FeedID) error {
-	now := h.clock.Now()
+	now := h.Clock.Now()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.released {
@@ -69,7 +69,7 @@ func (h *Hub) onBehalf(ctx context.Context, calls func(context.Context) error) (
 func (h *Hub) register(ctx context.Context, feed catalog.FeedID, in *interest, now time.Time) error {
 	waiter := catalog.Waiter{Queue: h.queue.name, Address: h.queue.address, Expires: now.Add(registrationLife).Unix()}
 	in.registering = true
-	err := h.onBehalf(ctx, func(ctx context.Context) error { return h.catalog.Register(ctx, feed, waiter) })
+	err := h.onBehalf(ctx, func(ctx context.Context) error { return h.Catalog.Register(ctx, feed, waiter) })
 	in.registering = false
 	if err != nil {
 		return err
@@ -92,17 +92,17 @@ func (h *Hub) renewQueue(ctx context.Context, now time.Time) error {
 	h.renewing = true
 	err := h.onBehalf(ctx, func(ctx context.Context) (err error) {
 		if q.name == "" {
-			q.name = catalog.NewID(h.rand)
+			q.name = catalog.NewID(h.Rand)
 		}
 		if q.until.Sub(now) < queueLife/2 {
-			if err := h.catalog.KeepQueue(ctx, q.name, q.until, now.Add(queueLife)); err != nil {
+			if err := h.Catalog.KeepQueue(ctx, q.name, q.until, now.Add(queueLife)); err != nil {
 				return err
 			}
 			q.until = now.Add(queueLife)
 		}
 		if q.address == "" {
-			q.address, err = h.queues.Create(ctx, q.name)
-			q.made = h.clock.Now()
+			q.address, err = h.Queue.Create(ctx, q.name)
+			q.made = h.Clock.Now()
 		}
 		return err
 	})

@@ -21,7 +21,7 @@ const (
 // Notify wakes a feed's parked polls, in every process, and returns the number of messages that it
 // sent. Call it after the change that they are to see. One queue's failure holds up no other.
 func (h *Hub) Notify(ctx context.Context, feed catalog.FeedID) (int, error) {
-	waiters, err := h.catalog.Waiters(ctx, feed)
+	waiters, err := h.Catalog.Waiters(ctx, feed)
 	if err != nil {
 		return 0, err
 	}
@@ -31,11 +31,11 @@ func (h *Hub) Notify(ctx context.Context, feed catalog.FeedID) (int, error) {
 		expired int
 	)
 	calls.SetLimit(sendsAtOnce)
-	now := h.clock.Now().Unix()
+	now := h.Clock.Now().Unix()
 	for _, w := range waiters {
 		if w.Expires > now {
 			calls.Go(func() error {
-				err := h.queues.Send(ctx, w.Address, string(feed), 0)
+				err := h.Queue.Send(ctx, w.Address, string(feed), 0)
 				if err == nil {
 					sent.Add(1)
 				} else if errors.Is(err, storage.ErrNotFound) {
@@ -44,7 +44,7 @@ func (h *Hub) Notify(ctx context.Context, feed catalog.FeedID) (int, error) {
 				return err
 			})
 		} else if expired++; expired <= mostUnregistered {
-			calls.Go(func() error { return h.catalog.Unregister(ctx, feed, w) })
+			calls.Go(func() error { return h.Catalog.Unregister(ctx, feed, w) })
 		}
 	}
 	err = calls.Wait()
@@ -56,9 +56,9 @@ func (h *Hub) Notify(ctx context.Context, feed catalog.FeedID) (int, error) {
 func (h *Hub) DeleteQueue(ctx context.Context, task catalog.Task) error {
 	const again = "/again"
 	name, last := strings.CutSuffix(task.Name, again)
-	if err := h.queues.Delete(ctx, name); err != nil || last {
+	if err := h.Queue.Delete(ctx, name); err != nil || last {
 		return err
 	}
 	task.Name, task.At = name+again, record.MicrosOf(task.At.Time().Add(catalog.IdempotencyWindow))
-	return h.scheduler.Schedule(ctx, task)
+	return h.Scheduler.Schedule(ctx, task)
 }

@@ -13,8 +13,7 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
-	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
-	"github.com/sealfeed/sealfeed/shared/internal/storage"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/core"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 )
 
@@ -26,11 +25,7 @@ const Recheck = 5 * time.Second
 // A long-lived process calls [Hub.Run]. In any other the polls take turns to receive, so that nothing
 // runs once they have answered.
 type Hub struct {
-	catalog   *catalog.Catalog
-	scheduler *tasks.Scheduler
-	rand      storage.Rand
-	queues    storage.Queue
-	clock     storage.Clock
+	core.Services
 
 	mu        sync.Mutex // never held across a call to a port
 	queue     queue
@@ -57,11 +52,8 @@ type sleeper struct {
 }
 
 // New makes a hub. It makes no queue until a poll parks.
-func New(cat *catalog.Catalog, ports storage.Ports) *Hub {
-	return &Hub{
-		catalog: cat, queues: ports.Queue, clock: ports.Clock, rand: ports.Rand, scheduler: tasks.NewScheduler(cat, ports),
-		feeds: map[catalog.FeedID]*interest{}, work: make(chan struct{}, 1),
-	}
+func New(services core.Services) *Hub {
+	return &Hub{Services: services, feeds: map[catalog.FeedID]*interest{}, work: make(chan struct{}, 1)}
 }
 
 // Cause is why [Watch.Park] returned.
@@ -92,7 +84,7 @@ func (h *Hub) Watch() *Watch {
 // does not count, so Park returns at once if it had to register. Its only error is ctx's.
 func (w *Watch) Park(ctx context.Context, feed catalog.FeedID, deadline time.Time) (Cause, error) {
 	h := w.hub
-	until, then := h.clock.Now().Add(Recheck), Routine
+	until, then := h.Clock.Now().Add(Recheck), Routine
 	if !until.Before(deadline) {
 		until, then = deadline, Timeout
 	}
@@ -102,7 +94,7 @@ func (w *Watch) Park(ctx context.Context, feed catalog.FeedID, deadline time.Tim
 			telemetry.Ignore(ctx, telemetry.WakeUp, err)
 			healthy = err == nil
 		}
-		if cause := w.pause(ctx, feed, until.Sub(h.clock.Now()), then); cause != 0 {
+		if cause := w.pause(ctx, feed, until.Sub(h.Clock.Now()), then); cause != 0 {
 			return cause, nil
 		}
 	}
@@ -151,7 +143,7 @@ func (h *Hub) sleep(ctx context.Context, feed catalog.FeedID, d time.Duration) {
 	case h.work <- struct{}{}:
 	default:
 	}
-	h.unlocked(func() { _ = h.clock.Sleep(ctx, d) }) // The caller works out what ended it.
+	h.unlocked(func() { _ = h.Clock.Sleep(ctx, d) }) // The caller works out what ended it.
 	if i := slices.Index(h.sleepers, self); i >= 0 {
 		h.sleepers = slices.Delete(h.sleepers, i, i+1)
 	}

@@ -59,7 +59,7 @@ func (p page) pass(ctx context.Context, e *subscription.Editor) error {
 }
 
 func (d *Dispatcher) claim(ctx context.Context, name string) (c claim, err error) {
-	owner := catalog.NewID(d.rand)
+	owner := catalog.NewID(d.Rand)
 	_, err = d.options.Subscriptions.Edit(ctx, subscription.Ref{Name: name}, nil, func(e *subscription.Editor) (err error) {
 		if e.Push == nil {
 			return errNoPush(name)

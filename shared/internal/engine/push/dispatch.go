@@ -24,8 +24,8 @@ func (d *Dispatcher) Handle(ctx context.Context, task catalog.Task) error {
 		return d.fanOut(ctx, task)
 	}
 	// On AWS a message to the dispatcher cannot be delayed, so one for a retry comes early.
-	if early := task.At.Time().Sub(d.clock.Now()); early > 0 {
-		if err := d.clock.Sleep(ctx, min(early, tasks.ScheduleInterval)); err != nil {
+	if early := task.At.Time().Sub(d.Clock.Now()); early > 0 {
+		if err := d.Clock.Sleep(ctx, min(early, tasks.ScheduleInterval)); err != nil {
 			return err
 		}
 	}
@@ -41,7 +41,7 @@ func fromSchedule(task catalog.Task) bool { return task.Rev != "" }
 
 // fanOut starts each of a feed's pushes in a task of its own, so that none waits for another.
 func (d *Dispatcher) fanOut(ctx context.Context, task catalog.Task) error {
-	names, err := d.catalog.Pushes(ctx, task.Feed.ID)
+	names, err := d.Catalog.Pushes(ctx, task.Feed.ID)
 	if err != nil {
 		return err
 	}
@@ -51,33 +51,33 @@ func (d *Dispatcher) fanOut(ctx context.Context, task catalog.Task) error {
 	for _, name := range names {
 		each := catalog.PushTask(task.Feed, name)
 		if fromSchedule(task) {
-			if err := d.scheduler.Schedule(ctx, each); err != nil {
+			if err := d.Scheduler.Schedule(ctx, each); err != nil {
 				return err
 			}
 		}
-		d.scheduler.Enqueue(ctx, each)
+		d.Scheduler.Enqueue(ctx, each)
 	}
 	return nil
 }
 
 // stopScheduling spares the commits of a feed whose last push has gone.
 func (d *Dispatcher) stopScheduling(ctx context.Context, id catalog.Identity) error {
-	f, err := d.catalog.FeedByID(ctx, id)
+	f, err := d.Catalog.FeedByID(ctx, id)
 	if errors.Is(err, api.ErrFeedNotFound) {
 		return nil
 	} else if err != nil || !f.Pushed {
 		return err
 	}
 	// Only a look after the feed was read counts. A push that has just begun has a task of its own.
-	if names, err := d.catalog.Pushes(ctx, id.ID); err != nil || len(names) > 0 {
+	if names, err := d.Catalog.Pushes(ctx, id.ID); err != nil || len(names) > 0 {
 		return err
 	}
-	return d.catalog.ClearPushed(ctx, f)
+	return d.Catalog.ClearPushed(ctx, f)
 }
 
 // deliver sends a subscription's records until it has caught up. If it stops sooner it returns [catalog.ErrUnfinished].
 func (d *Dispatcher) deliver(ctx context.Context, task catalog.Task) error {
-	for deadline := d.clock.Now().Add(runBudget); d.clock.Now().Before(deadline); {
+	for deadline := d.Clock.Now().Add(runBudget); d.Clock.Now().Before(deadline); {
 		c, err := d.claim(ctx, task.Name)
 		if err != nil {
 			return err
@@ -106,7 +106,7 @@ func (d *Dispatcher) deliver(ctx context.Context, task catalog.Task) error {
 // wait ends the task of a push that cannot go on yet. Only the schedule and the task that has just failed ask
 // for the next try: if each commit's message did, the messages would pile up.
 func (d *Dispatcher) wait(ctx context.Context, task catalog.Task, p catalog.Push, justFailed bool) error {
-	failingLong := p.Failures.Count > 0 && d.clock.Now().Sub(p.Failures.Since.Time()) > failingAfter
+	failingLong := p.Failures.Count > 0 && d.Clock.Now().Sub(p.Failures.Since.Time()) > failingAfter
 	if fromSchedule(task) && (p.Paused || failingLong) {
 		d.options.Failing(ctx, task.Name, p.Failures.LastError)
 	}
@@ -118,9 +118,9 @@ func (d *Dispatcher) wait(ctx context.Context, task catalog.Task, p catalog.Push
 
 // callBack sends a message for a try at that time. One that is further off is left to the schedule.
 func (d *Dispatcher) callBack(ctx context.Context, task catalog.Task, at record.Micros) {
-	if at.Time().Sub(d.clock.Now()) <= tasks.ScheduleInterval {
+	if at.Time().Sub(d.Clock.Now()) <= tasks.ScheduleInterval {
 		next := catalog.PushTask(task.Feed, task.Name)
 		next.At = at
-		d.scheduler.Enqueue(ctx, next)
+		d.Scheduler.Enqueue(ctx, next)
 	}
 }

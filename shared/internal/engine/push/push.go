@@ -19,15 +19,11 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/core"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/feed"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
-	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/transaction"
-	"github.com/sealfeed/sealfeed/shared/internal/storage"
-	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
-	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
 // RequestTimeout is the longest that a [Sender] may take over a request.
@@ -68,19 +64,11 @@ type Options struct {
 
 // Dispatcher manages pushes and delivers their records. It is safe for concurrent use.
 type Dispatcher struct {
-	options   Options
-	catalog   *catalog.Catalog
-	views     *view.Store
-	scheduler *tasks.Scheduler
-	clock     storage.Clock
-	rand      storage.Rand
-	retry     retry.Loop
+	core.Services
+	options Options
 }
 
 // New makes a dispatcher.
-func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, options Options) *Dispatcher {
-	return &Dispatcher{
-		options: options, catalog: cat, views: store, scheduler: tasks.NewScheduler(cat, ports),
-		clock: ports.Clock, rand: ports.Rand, retry: retry.New(ports),
-	}
+func New(services core.Services, options Options) *Dispatcher {
+	return &Dispatcher{Services: services, options: options}
 }

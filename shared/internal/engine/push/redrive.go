@@ -28,7 +28,7 @@ const (
 // Redrive has the dispatcher send again those of a subscription's dead letters that no redrive has covered yet,
 // and returns how many they are, apart from those that are superseded. Ref.Allow is asked about the dead-letter feed too.
 func (d *Dispatcher) Redrive(ctx context.Context, ref subscription.Ref) (result api.Redrive, err error) {
-	err = d.retry.Do(ctx, func() error {
+	err = d.Retry.Do(ctx, func() error {
 		stored, err := d.options.Subscriptions.Summary(ctx, ref)
 		if err != nil {
 			return err
@@ -93,7 +93,7 @@ func (d *Dispatcher) deadLetterFeed(ctx context.Context, ref subscription.Ref, s
 	if ref.Allow != nil && ref.Allow(name) != nil {
 		return catalog.Identity{}, api.ErrForbidden.Withf("the token needs the admin scope on the dead-letter feed %q too", name)
 	}
-	f, err := d.catalog.Feed(ctx, name)
+	f, err := d.Catalog.Feed(ctx, name)
 	if err != nil {
 		return catalog.Identity{}, err
 	}
@@ -113,7 +113,7 @@ func (d *Dispatcher) scanDeadLetters(ctx context.Context, s *catalog.Subscriptio
 	api.Offset, error,
 ) {
 	next, records, size := span.Next, 0, int64(0)
-	err := d.views.ReadByID(ctx, span.Feed, func(v *view.View) error {
+	err := d.Store.ReadByID(ctx, span.Feed, func(v *view.View) error {
 		// If maintenance overtakes the scan, it goes on from where it was.
 		scan := view.Scan{Lo: max(next, v.Floor.Trimmed.Offset), Hi: min(span.End, v.Head.Offset), Records: api.DefaultPageRecords}
 		stopped := false

@@ -92,7 +92,7 @@ func (d *Dispatcher) withDefaults(s api.PushSettings) (_ api.PushSettings, err e
 func (d *Dispatcher) newSecret() string {
 	var key []byte
 	for range 4 {
-		key = binary.BigEndian.AppendUint64(key, d.rand.Uint64())
+		key = binary.BigEndian.AppendUint64(key, d.Rand.Uint64())
 	}
 	return "whsec_" + base64.StdEncoding.EncodeToString(key)
 }

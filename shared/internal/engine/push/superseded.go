@@ -75,7 +75,7 @@ func findSuperseded(ctx context.Context, v *view.View, mode api.Mode, letters []
 
 // countRedrive returns how many of a subscription's letters are to be sent, and how many left out.
 func (d *Dispatcher) countRedrive(ctx context.Context, s *catalog.Subscription, letters []letterState) (api.Redrive, error) {
-	return view.QueryByID(ctx, d.views, s.Feed, func(v *view.View) (api.Redrive, error) {
+	return view.QueryByID(ctx, d.Store, s.Feed, func(v *view.View) (api.Redrive, error) {
 		count := api.Redrive{Records: int64(len(letters))}
 		err := findSuperseded(ctx, v, s.Push.Settings.Mode, letters, func(int) {
 			count.Records--

@@ -13,9 +13,9 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/core"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
 	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
-	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
 	"github.com/sealfeed/sealfeed/shared/internal/table"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
@@ -26,20 +26,18 @@ const streamTTL = time.Hour
 
 // Manager is safe for concurrent use.
 type Manager struct {
-	catalog *catalog.Catalog
-	store   *view.Store
-	writer  *ingest.Writer
-	retry   retry.Loop
+	core.Services
+	writer *ingest.Writer
 }
 
 // New makes a manager.
-func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, writer *ingest.Writer) *Manager {
-	return &Manager{catalog: cat, store: store, writer: writer, retry: retry.New(ports)}
+func New(services core.Services, writer *ingest.Writer) *Manager {
+	return &Manager{Services: services, writer: writer}
 }
 
 // Get returns the schema that a feed had at a position, by default its head.
 func (m *Manager) Get(ctx context.Context, feed string, at api.Position) (api.Schema, error) {
-	return view.Query(ctx, m.store, feed, func(v *view.View) (api.Schema, error) {
+	return view.Query(ctx, m.Store, feed, func(v *view.View) (api.Schema, error) {
 		state, err := v.StateAt(ctx, at)
 		if err != nil {
 			return api.Schema{}, err
@@ -70,11 +68,11 @@ func (m *Manager) Drop(ctx context.Context, feed string) (api.SchemaChange, erro
 }
 
 func (m *Manager) changeNamed(ctx context.Context, feed string, schema api.Schema, message string) (api.SchemaChange, error) {
-	f, err := m.catalog.Feed(ctx, feed)
+	f, err := m.Catalog.Feed(ctx, feed)
 	if err != nil {
 		return api.SchemaChange{}, err
 	}
-	if err := m.store.View(f).RequireKeyed("a schema"); err != nil {
+	if err := m.Store.View(f).RequireKeyed("a schema"); err != nil {
 		return api.SchemaChange{}, err
 	}
 	return m.change(ctx, f, schema, message)
@@ -100,7 +98,7 @@ func (m *Manager) Propose(ctx context.Context, feed string, given api.Schema, fr
 	if err != nil || mayDeclare {
 		return &given, err
 	}
-	return view.Query(ctx, m.store, feed, func(v *view.View) (*api.Schema, error) {
+	return view.Query(ctx, m.Store, feed, func(v *view.View) (*api.Schema, error) {
 		next := proposed.Schema
 		if next.Version == 0 {
 			next.Version = v.Feed.Schema.Version + 1
@@ -140,7 +138,7 @@ func (m *Manager) Check(ctx context.Context, f *catalog.Feed, b *ingest.Batch) e
 	if f.Schema.Columns == 0 || b.ByServer || b.Deferred {
 		return nil
 	}
-	return m.retry.Do(ctx, func() error {
+	return m.Retry.Do(ctx, func() error {
 		widened, err := m.checkBatch(ctx, f, b)
 		if errors.Is(err, api.ErrInvalidRecord) && b.Stream != 0 && m.isSnapshot(ctx, f, b.Stream) {
 			return nil
@@ -150,7 +148,7 @@ func (m *Manager) Check(ctx context.Context, f *catalog.Feed, b *ingest.Batch) e
 		}
 		// The batch is still attached under the caller's revision. That is safe, since a stream of so old a revision is open
 		// only while the schema has not narrowed.
-		now, err := m.catalog.FeedByID(ctx, f.Identity)
+		now, err := m.Catalog.FeedByID(ctx, f.Identity)
 		if err != nil {
 			return err
 		}
@@ -167,13 +165,13 @@ func (m *Manager) Check(ctx context.Context, f *catalog.Feed, b *ingest.Batch) e
 
 // isSnapshot reports whether a stream takes rows, which are not records of the feed yet.
 func (m *Manager) isSnapshot(ctx context.Context, f *catalog.Feed, n api.StreamNum) bool {
-	s, err := m.catalog.Stream(ctx, f.Identity, n)
+	s, err := m.Catalog.Stream(ctx, f.Identity, n)
 	return err == nil && s.Snapshot
 }
 
 // checkBatch returns the schema that the records need, if that is wider than the feed's.
 func (m *Manager) checkBatch(ctx context.Context, f *catalog.Feed, b *ingest.Batch) (*api.Schema, error) {
-	schema, err := m.store.View(f).Schema(ctx)
+	schema, err := m.Store.View(f).Schema(ctx)
 	if err != nil || schema == nil {
 		return nil, err
 	}

@@ -15,20 +15,17 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
-	"github.com/sealfeed/sealfeed/shared/internal/storage"
-	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/core"
 )
 
 // Registry is safe for concurrent use.
 type Registry struct {
-	catalog *catalog.Catalog
-	clock   storage.Clock
-	retry   retry.Loop
+	core.Services
 }
 
 // New makes a registry.
-func New(cat *catalog.Catalog, ports storage.Ports) *Registry {
-	return &Registry{catalog: cat, clock: ports.Clock, retry: retry.New(ports)}
+func New(services core.Services) *Registry {
+	return &Registry{Services: services}
 }
 
 // Get returns a source's last report. Its revision is 0 if there has been none.
@@ -36,7 +33,7 @@ func (r *Registry) Get(ctx context.Context, id string) (api.SourceState, error) 
 	if err := api.CheckName("source", id); err != nil {
 		return api.SourceState{}, err
 	}
-	return r.catalog.SourceState(ctx, id)
+	return r.Catalog.SourceState(ctx, id)
 }
 
 // Report stores a source's next report, and returns it with its time. Allow is asked about the feeds of this report and of the last.
@@ -49,7 +46,7 @@ func (r *Registry) Report(
 	if err := check(next); err != nil {
 		return next, err
 	}
-	err := r.retry.Do(ctx, func() error {
+	err := r.Retry.Do(ctx, func() error {
 		last, err := r.Get(ctx, id)
 		if err != nil {
 			return err
@@ -69,7 +66,7 @@ func (r *Registry) Report(
 		case last.InGap && !next.InGap && !last.Point.Before(next.Point):
 			return api.ErrInvalidRequest.Withf("source %q is in a gap, which only a new point ends", id)
 		}
-		next.Reported = r.clock.Now().UTC().Truncate(time.Microsecond)
+		next.Reported = r.Clock.Now().UTC().Truncate(time.Microsecond)
 		return r.store(ctx, id, last, next)
 	})
 	return next, err
@@ -91,18 +88,18 @@ func (r *Registry) store(ctx context.Context, id string, last, next api.SourceSt
 	if last.InGap && last.Point.Before(next.Point) {
 		ended = &api.Gap{After: last.Point, Before: next.Point}
 	}
-	return r.catalog.PutSourceState(ctx, id, next, ended)
+	return r.Catalog.PutSourceState(ctx, id, next, ended)
 }
 
 // addGap looks the feed up first, since the caller's scope was checked on its name, and not on its id.
 func (r *Registry) addGap(ctx context.Context, feed api.SourceFeed, gap api.Gap) error {
-	f, err := r.catalog.FeedByID(ctx, catalog.Identity{Name: feed.Name, ID: catalog.FeedID(feed.ID)})
+	f, err := r.Catalog.FeedByID(ctx, catalog.Identity{Name: feed.Name, ID: catalog.FeedID(feed.ID)})
 	if errors.Is(err, api.ErrFeedNotFound) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	return r.catalog.AddGaps(ctx, f.ID, gap)
+	return r.Catalog.AddGaps(ctx, f.ID, gap)
 }
 
 func names(state api.SourceState) (feeds []string) {

@@ -13,23 +13,23 @@ import (
 
 // Report takes a load's word that it has changed nothing, or was refused.
 func (m *Monitor) Report(ctx context.Context, feed catalog.Identity, report api.LoadReport) error {
-	f, err := m.catalog.FeedByID(ctx, feed)
+	f, err := m.Catalog.FeedByID(ctx, feed)
 	if err != nil {
 		return err
 	}
 	if report.Refusal == nil {
-		return m.catalog.NoteUnchanged(ctx, f, report.EndsLine, m.clock.Now())
+		return m.Catalog.NoteUnchanged(ctx, f, report.EndsLine, m.Clock.Now())
 	}
 	if report.Refusal.Cause.Text() == "" {
 		return api.ErrInvalidRequest.Withf("%.40q is no cause of a refusal", report.Refusal.Cause)
 	}
-	schema, err := m.store.View(f).Schema(ctx)
+	schema, err := m.Store.View(f).Schema(ctx)
 	if err != nil {
 		return err
 	}
 	refusal := private(*report.Refusal, schema)
-	refusal.Time = m.clock.Now().UTC().Truncate(time.Microsecond)
-	return m.catalog.NoteRefusal(ctx, f, refusal, m.scheduler.NextMaintenance(f.Identity))
+	refusal.Time = m.Clock.Now().UTC().Truncate(time.Microsecond)
+	return m.Catalog.NoteRefusal(ctx, f, refusal, m.Scheduler.NextMaintenance(f.Identity))
 }
 
 // private returns a refusal with no text but the names of the schema's columns and of the kinds of check. Any other name

@@ -18,7 +18,7 @@ func (m *Monitor) ofSources(ctx context.Context, feeds []*catalog.Feed, sight Si
 		}
 		state, isRead := states[f.Source.ID]
 		if !isRead {
-			if state, err = m.catalog.SourceState(ctx, f.Source.ID); err != nil {
+			if state, err = m.Catalog.SourceState(ctx, f.Source.ID); err != nil {
 				return nil, err
 			}
 			states[f.Source.ID] = state
@@ -27,7 +27,7 @@ func (m *Monitor) ofSources(ctx context.Context, feeds []*catalog.Feed, sight Si
 			continue
 		}
 		reported[f.Source.ID] = true
-		items = append(items, ofConnector(f.Name, state, m.clock.Now())...)
+		items = append(items, ofConnector(f.Name, state, m.Clock.Now())...)
 		for _, p := range state.Problems {
 			if sight.Feed == nil || sight.Feed(p.Feed) {
 				items = append(items, api.Attention{Feed: p.Feed, Kind: api.AttentionNotMirrored, Since: p.Since, Detail: p.Detail})

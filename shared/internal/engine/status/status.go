@@ -10,29 +10,22 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/core"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/query"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
-	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
-	"github.com/sealfeed/sealfeed/shared/internal/storage"
-	"github.com/sealfeed/sealfeed/shared/internal/view"
 	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 // Monitor is safe for concurrent use.
 type Monitor struct {
-	catalog       *catalog.Catalog
-	store         *view.Store
-	scheduler     *tasks.Scheduler
-	clock         storage.Clock
+	core.Services
 	reader        *query.Reader
 	subscriptions *subscription.Manager
 }
 
 // New makes a monitor.
-func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, reader *query.Reader, subscriptions *subscription.Manager) *Monitor {
-	return &Monitor{
-		catalog: cat, store: store, scheduler: tasks.NewScheduler(cat, ports), clock: ports.Clock, reader: reader, subscriptions: subscriptions,
-	}
+func New(services core.Services, reader *query.Reader, subscriptions *subscription.Manager) *Monitor {
+	return &Monitor{Services: services, reader: reader, subscriptions: subscriptions}
 }
 
 // Sight says of which feeds a caller may see the state, and of which the subscriptions.
@@ -72,7 +65,7 @@ func (m *Monitor) List(ctx context.Context, after string, sight Sight) (status a
 	}
 	list, err := m.subscriptions.List(ctx, "", api.ListQuery{After: rest}, sight.Subscriptions)
 	for _, s := range list.Subscriptions {
-		status.Items = append(status.Items, ofSubscription(s, m.clock.Now())...)
+		status.Items = append(status.Items, ofSubscription(s, m.Clock.Now())...)
 	}
 	if list.Next != "" {
 		status.Next = amongSubscriptions + list.Next
@@ -83,7 +76,7 @@ func (m *Monitor) List(ctx context.Context, after string, sight Sight) (status a
 func (m *Monitor) ofFeeds(ctx context.Context, names []string, sight Sight) ([]api.Attention, error) {
 	found, feeds := make([][]api.Attention, len(names)), make([]*catalog.Feed, len(names))
 	err := workgroup.Each(ctx, names, 32, func(ctx context.Context, i int, name string) (err error) {
-		if feeds[i], err = m.catalog.Feed(ctx, name); err == nil {
+		if feeds[i], err = m.Catalog.Feed(ctx, name); err == nil {
 			found[i], err = m.ofFeed(ctx, feeds[i])
 		}
 		if errors.Is(err, api.ErrFeedNotFound) {
@@ -102,8 +95,8 @@ func (m *Monitor) ofFeeds(ctx context.Context, names []string, sight Sight) ([]a
 const mostStreams = 20
 
 func (m *Monitor) ofFeed(ctx context.Context, f *catalog.Feed) ([]api.Attention, error) {
-	streams, err := m.catalog.UnfinishedExplicit(ctx, f, mostStreams)
-	items := ofFeedItem(f, m.clock.Now())
+	streams, err := m.Catalog.UnfinishedExplicit(ctx, f, mostStreams)
+	items := ofFeedItem(f, m.Clock.Now())
 	for _, s := range streams {
 		// A busy connector always has a stream open. Its source says whether it is alive.
 		if s.State == api.StreamOpen && !f.Source.Exclusive {
@@ -113,6 +106,6 @@ func (m *Monitor) ofFeed(ctx context.Context, f *catalog.Feed) ([]api.Attention,
 	if err != nil || f.Settings.IcebergS == 0 {
 		return items, err
 	}
-	table, err := m.catalog.IcebergTable(ctx, f.ID)
-	return append(items, ofIceberg(f, &table, m.clock.Now())...), err
+	table, err := m.Catalog.IcebergTable(ctx, f.ID)
+	return append(items, ofIceberg(f, &table, m.Clock.Now())...), err
 }

@@ -61,7 +61,7 @@ func (m *Manager) Ack(ctx context.Context, ref Ref, req api.AckRequest) (api.Sub
 		}
 		highest = max(highest, r[1])
 	}
-	return m.changeAndDescribe(ctx, ref, m.catalog.ChangeSubscription, func(s *state) error {
+	return m.changeAndDescribe(ctx, ref, m.Catalog.ChangeSubscription, func(s *state) error {
 		if err := s.requirePulled(); err != nil {
 			return err
 		}
@@ -142,7 +142,7 @@ func (s *state) firstUnacked(ctx context.Context, from point) (api.Offset, error
 
 // PassErased moves each of a feed's subscriptions over the erased records that come next for it.
 func (m *Manager) PassErased(ctx context.Context, feed catalog.FeedID) error {
-	entries, err := m.catalog.Subscriptions(ctx, feed, "", 0)
+	entries, err := m.Catalog.Subscriptions(ctx, feed, "", 0)
 	if err != nil {
 		return err
 	}

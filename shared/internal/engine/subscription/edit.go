@@ -40,7 +40,7 @@ type Editor struct {
 // change comes first. Store may be nil.
 func (m *Manager) Edit(ctx context.Context, ref Ref, store Store, edit func(*Editor) error) (*catalog.Subscription, error) {
 	if store == nil {
-		store = m.catalog.ChangeSubscription
+		store = m.Catalog.ChangeSubscription
 	}
 	s, err := m.changeWith(ctx, ref, store, func(s *state) error {
 		return edit(&Editor{Delivery: &s.delivery, Stored: s.stored, View: s.view, Now: s.now, manager: m, state: s})
@@ -66,7 +66,7 @@ func (e *Editor) CountDeadLetters(appended api.Append) { e.state.countDeadLetter
 
 // Summary returns a subscription as it is stored, without its acknowledgements.
 func (m *Manager) Summary(ctx context.Context, ref Ref) (stored *catalog.Subscription, err error) {
-	err = m.open(ctx, ref, m.catalog.SubscriptionSummary, func(s *state) error {
+	err = m.open(ctx, ref, m.Catalog.SubscriptionSummary, func(s *state) error {
 		stored = s.stored
 		return nil
 	})

@@ -55,7 +55,7 @@ func (m *Manager) deadLettersLeft(ctx context.Context, s *catalog.Subscription) 
 		return 0
 	}
 	feed := catalog.Identity{Name: dead.Feed}
-	left, err := view.QueryByID(ctx, m.store, feed, func(v *view.View) (int64, error) {
+	left, err := view.QueryByID(ctx, m.Store, feed, func(v *view.View) (int64, error) {
 		if v.ID == dead.FeedID && v.Floor.Gen == 0 && v.Floor.Erased.Rev == 0 {
 			return dead.Records, nil
 		}
@@ -76,7 +76,7 @@ func (m *Manager) deadLettersLeft(ctx context.Context, s *catalog.Subscription) 
 
 // lettersWaiting returns how many letters a redrive has still to send.
 func (m *Manager) lettersWaiting(ctx context.Context, s *catalog.Subscription) int64 {
-	waiting, err := view.QueryByID(ctx, m.store, s.Redrive.Feed, func(v *view.View) (int64, error) {
+	waiting, err := view.QueryByID(ctx, m.Store, s.Redrive.Feed, func(v *view.View) (int64, error) {
 		return m.scanLetters(ctx, s, v, s.Redrive.Next, s.Redrive.End)
 	})
 	if !errors.Is(err, api.ErrFeedNotFound) {

@@ -22,7 +22,7 @@ const (
 func (m *Manager) List(ctx context.Context, feed string, q api.ListQuery, visible func(feed string) bool) (api.SubscriptionList, error) {
 	var of catalog.FeedID
 	if feed != "" {
-		f, err := m.catalog.Feed(ctx, feed)
+		f, err := m.Catalog.Feed(ctx, feed)
 		if err != nil {
 			return api.SubscriptionList{}, err
 		}
@@ -35,7 +35,7 @@ func (m *Manager) List(ctx context.Context, feed string, q api.ListQuery, visibl
 	limit := min(cmp.Or(max(q.Limit, 0), mostListed), mostListed)
 	found := []api.Subscription{}
 	for after, more := q.After, true; more && len(found) <= limit; {
-		entries, err := m.catalog.Subscriptions(ctx, of, after, limit+1)
+		entries, err := m.Catalog.Subscriptions(ctx, of, after, limit+1)
 		if err != nil {
 			return api.SubscriptionList{}, err
 		}
@@ -67,8 +67,8 @@ func (m *Manager) each(ctx context.Context, entries []catalog.SubscriptionEntry,
 	reads.SetLimit(readsAtOnce)
 	for i, entry := range entries {
 		reads.Go(func() error {
-			err := m.retry.Do(ctx, func() error {
-				stored, err := m.catalog.SubscriptionSummary(ctx, entry.Name)
+			err := m.Retry.Do(ctx, func() error {
+				stored, err := m.Catalog.SubscriptionSummary(ctx, entry.Name)
 				if err != nil || stored.Feed.ID != entry.Feed.ID {
 					return err
 				}
@@ -86,13 +86,13 @@ func (m *Manager) each(ctx context.Context, entries []catalog.SubscriptionEntry,
 // Hold returns the lowest offset that any of a feed's subscriptions still needs, leaving out those that
 // are truncated already. Whatever lowers that after the view was taken also moves the feed's HoldRev.
 func (m *Manager) Hold(ctx context.Context, v *view.View) (lowest api.Offset, held bool, err error) {
-	entries, err := m.catalog.Subscriptions(ctx, v.ID, "", 0)
+	entries, err := m.Catalog.Subscriptions(ctx, v.ID, "", 0)
 	if err != nil {
 		return 0, false, err
 	}
 	needs := slices.Repeat([]api.Offset{-1}, len(entries))
 	err = m.each(ctx, entries, func(i int, stored *catalog.Subscription) error {
-		s, err := newState(stored, v, m.clock.Now())
+		s, err := newState(stored, v, m.Clock.Now())
 		if err != nil {
 			return err
 		}
@@ -110,13 +110,13 @@ func (m *Manager) Hold(ctx context.Context, v *view.View) (lowest api.Offset, he
 
 // Drop removes every item of a deleted feed's subscriptions and waiters, and lets its parked polls know.
 func (m *Manager) Drop(ctx context.Context, feed catalog.FeedID) error {
-	entries, err := m.catalog.Subscriptions(ctx, feed, "", 0)
+	entries, err := m.Catalog.Subscriptions(ctx, feed, "", 0)
 	if err == nil {
-		err = m.each(ctx, entries, func(_ int, stored *catalog.Subscription) error { return m.catalog.DeleteSubscription(ctx, stored) })
+		err = m.each(ctx, entries, func(_ int, stored *catalog.Subscription) error { return m.Catalog.DeleteSubscription(ctx, stored) })
 	}
 	if err != nil {
 		return err
 	}
 	m.notify(ctx, feed)
-	return m.catalog.ClearWaiters(ctx, feed)
+	return m.Catalog.ClearWaiters(ctx, feed)
 }

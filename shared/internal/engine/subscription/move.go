@@ -21,7 +21,7 @@ func (m *Manager) Advance(ctx context.Context, ref Ref, req api.AdvanceRequest) 
 	if err != nil {
 		return api.Subscription{}, err
 	}
-	return m.changeAndDescribe(ctx, ref, m.catalog.ChangeSubscription, func(s *state) error { return s.advance(ctx, req, asked) })
+	return m.changeAndDescribe(ctx, ref, m.Catalog.ChangeSubscription, func(s *state) error { return s.advance(ctx, req, asked) })
 }
 
 func (m *Manager) changeAndDescribe(ctx context.Context, ref Ref, store Store, edit func(*state) error) (api.Subscription, error) {

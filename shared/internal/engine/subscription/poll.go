@@ -36,14 +36,14 @@ func (m *Manager) await(ctx context.Context, wait Wait, look func(*poll, notify.
 	if wait.Parked == nil {
 		wait.Parked = func(bool) error { return nil }
 	}
-	p := poll{deadline: m.clock.Now().Add(min(wait.For, api.MaxWaitMS*time.Millisecond))}
+	p := poll{deadline: m.Clock.Now().Add(min(wait.For, api.MaxWaitMS*time.Millisecond))}
 	watch := m.hub.Watch()
 	for cause := notify.Cause(0); ; {
 		if err := look(&p, cause); err != nil {
 			return api.Page{}, err
 		}
 		// An empty page short of the head has reached the query's To, and no commit will change that.
-		if len(p.page.Records) > 0 || p.page.More || p.page.Commit < p.page.Head || !m.clock.Now().Before(p.deadline) {
+		if len(p.page.Records) > 0 || p.page.More || p.page.Commit < p.page.Head || !m.Clock.Now().Before(p.deadline) {
 			return p.page, nil
 		}
 		err := wait.Parked(true)
@@ -63,7 +63,7 @@ func (m *Manager) await(ctx context.Context, wait Wait, look func(*poll, notify.
 func (m *Manager) PollFeed(ctx context.Context, feed string, q api.PageQuery, wait Wait) (api.Page, error) {
 	return m.await(ctx, wait, func(p *poll, cause notify.Cause) error {
 		p.feed.Name = feed // From the second look on, it has its id too.
-		return m.store.ReadByID(ctx, p.feed, func(v *view.View) error {
+		return m.Store.ReadByID(ctx, p.feed, func(v *view.View) error {
 			from, err := v.Resolve(ctx, q.From, api.Earliest)
 			if err != nil {
 				return err
@@ -106,11 +106,11 @@ func resolveFrom(ctx context.Context, v *view.View, position api.Position) (api.
 // Poll is [Manager.Page], but waits for a commit that has records for it if there are none. A
 // member's poll renews its lease, and waits for half of that at most.
 func (m *Manager) Poll(ctx context.Context, ref Ref, q api.SubscriptionQuery, wait Wait) (api.Page, error) {
-	start := m.clock.Now()
+	start := m.Clock.Now()
 	return m.await(ctx, wait, func(p *poll, cause notify.Cause) error {
 		// A member's last look is a full one, since it may have been given segments meanwhile.
 		if cause == notify.Routine || cause == notify.Timeout && q.Member == "" {
-			if f, err := m.catalog.FeedByID(ctx, p.feed); err == nil && f.Head.Commit == p.page.Head {
+			if f, err := m.Catalog.FeedByID(ctx, p.feed); err == nil && f.Head.Commit == p.page.Head {
 				return nil
 			}
 		}

@@ -15,12 +15,12 @@ func (m *Manager) Restore(ctx context.Context, r *catalog.Restore, image api.Sub
 	if err := api.CheckName("subscription", image.Name); err != nil {
 		return err
 	}
-	return m.retry.Do(ctx, func() error {
+	return m.Retry.Do(ctx, func() error {
 		s, err := m.restored(r, image)
 		if err != nil {
 			return err
 		}
-		if _, err := m.catalog.Restore(ctx, r.Name, r.Origin); err != nil {
+		if _, err := m.Catalog.Restore(ctx, r.Name, r.Origin); err != nil {
 			return err
 		}
 		switch holder, err := m.holder(ctx, image.Name, r.Name); {
@@ -29,13 +29,13 @@ func (m *Manager) Restore(ctx context.Context, r *catalog.Restore, image api.Sub
 		case holder != nil:
 			return api.ErrSubscriptionExists.Withf("subscription %q exists", image.Name)
 		}
-		return m.catalog.AddRestoredSubscription(ctx, r, s)
+		return m.Catalog.AddRestoredSubscription(ctx, r, s)
 	})
 }
 
 // restored checks an image against the feed that it was backed up with, and returns it as it is to be stored.
 func (m *Manager) restored(r *catalog.Restore, image api.SubscriptionImage) (*catalog.Subscription, error) {
-	blank := &catalog.Subscription{Name: image.Name, ID: catalog.NewID(m.rand), Feed: r.Identity, Restored: true}
+	blank := &catalog.Subscription{Name: image.Name, ID: catalog.NewID(m.Rand), Feed: r.Identity, Restored: true}
 	if !image.Created.IsZero() {
 		blank.Created = record.MicrosOf(image.Created)
 	}
@@ -55,7 +55,7 @@ func (m *Manager) restored(r *catalog.Restore, image api.SubscriptionImage) (*ca
 		}
 		blank.Push = &catalog.Push{Settings: *push, Paused: true}
 	}
-	s, err := newState(blank, m.store.View(&catalog.Feed{Identity: r.Identity}), m.clock.Now())
+	s, err := newState(blank, m.Store.View(&catalog.Feed{Identity: r.Identity}), m.Clock.Now())
 	if err != nil {
 		return nil, err
 	}

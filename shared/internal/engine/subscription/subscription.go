@@ -14,12 +14,11 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/core"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/notify"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/query"
-	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/keylock"
-	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
@@ -27,24 +26,16 @@ import (
 
 // Manager serves subscriptions and polls. It is safe for concurrent use.
 type Manager struct {
-	catalog *catalog.Catalog
-	clock   storage.Clock
-	rand    storage.Rand
-	retry   retry.Loop
-	store   *view.Store
+	core.Services
 	reader  *query.Reader
 	hub     *notify.Hub
-	tasks   *tasks.Scheduler
 	letters *otter.Cache[letterScan, int64]
 	locks   keylock.Map[string] // to change the subscription of that name
 }
 
 // New makes a manager.
-func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, reader *query.Reader, hub *notify.Hub) *Manager {
-	return &Manager{
-		catalog: cat, store: store, reader: reader, hub: hub, tasks: tasks.NewScheduler(cat, ports),
-		clock: ports.Clock, rand: ports.Rand, retry: retry.New(ports), letters: newLetterCounts(),
-	}
+func New(services core.Services, reader *query.Reader, hub *notify.Hub) *Manager {
+	return &Manager{Services: services, reader: reader, hub: hub, letters: newLetterCounts()}
 }
 
 // Ref names a subscription for a caller.
@@ -71,8 +62,8 @@ func (m *Manager) inspect(ctx context.Context, stored *catalog.Subscription, do 
 
 // inspectFrom is inspect for a caller that may have read the feed since it read the subscription.
 func (m *Manager) inspectFrom(ctx context.Context, stored *catalog.Subscription, feed *catalog.Feed, do func(*state) error) error {
-	err := m.store.ReadFrom(ctx, stored.Feed, feed, func(v *view.View) error {
-		s, err := newState(stored, v, m.clock.Now())
+	err := m.Store.ReadFrom(ctx, stored.Feed, feed, func(v *view.View) error {
+		s, err := newState(stored, v, m.Clock.Now())
 		if err != nil {
 			return err
 		}
@@ -91,8 +82,8 @@ type loader func(ctx context.Context, name string) (*catalog.Subscription, error
 func (m *Manager) loadWhole(ctx context.Context, name string) (s *catalog.Subscription, err error) {
 	const mostTornReads = 10 // of one change
 	tornReads := map[string]int{}
-	err = m.retry.Do(ctx, func() error {
-		s, err = m.catalog.Subscription(ctx, name)
+	err = m.Retry.Do(ctx, func() error {
+		s, err = m.Catalog.Subscription(ctx, name)
 		torn, ok := errors.AsType[*catalog.TornError](err)
 		if !ok {
 			return err
@@ -130,7 +121,7 @@ func (m *Manager) open(ctx context.Context, ref Ref, load loader, do func(*state
 
 // change edits a subscription and stores the outcome, starting again whenever another change comes first.
 func (m *Manager) change(ctx context.Context, ref Ref, edit func(*state) error) (*state, error) {
-	return m.changeWith(ctx, ref, m.catalog.ChangeSubscription, edit)
+	return m.changeWith(ctx, ref, m.Catalog.ChangeSubscription, edit)
 }
 
 // changeWith is change for a caller that stores the outcome itself.
@@ -140,8 +131,8 @@ func (m *Manager) changeWith(ctx context.Context, ref Ref, store Store, edit fun
 		return nil, err
 	}
 	defer end()
-	id, startsPush := catalog.NewID(m.rand), false
-	err = m.retry.Do(ctx, func() error {
+	id, startsPush := catalog.NewID(m.Rand), false
+	err = m.Retry.Do(ctx, func() error {
 		var landed bool
 		var hold *catalog.Feed
 		err := m.open(ctx, ref, m.loadWhole, func(opened *state) error {
@@ -163,7 +154,7 @@ func (m *Manager) changeWith(ctx context.Context, ref Ref, store Store, edit fun
 		return store(ctx, change)
 	})
 	if err == nil && startsPush {
-		m.tasks.Enqueue(ctx, catalog.PushTask(s.stored.Feed, ref.Name))
+		m.Scheduler.Enqueue(ctx, catalog.PushTask(s.stored.Feed, ref.Name))
 	}
 	return s, err
 }
@@ -176,7 +167,7 @@ func (m *Manager) notify(ctx context.Context, feed catalog.FeedID) {
 
 // Describe returns a subscription.
 func (m *Manager) Describe(ctx context.Context, ref Ref) (out api.Subscription, err error) {
-	err = m.open(ctx, ref, m.catalog.SubscriptionSummary, func(s *state) error {
+	err = m.open(ctx, ref, m.Catalog.SubscriptionSummary, func(s *state) error {
 		out = m.describe(ctx, s)
 		return nil
 	})
@@ -192,11 +183,11 @@ func (m *Manager) Bind(ctx context.Context, name, feed string, from api.Position
 		return out, false, err
 	}
 	var id string // new for each try, since the last may have landed and been deleted
-	err = m.retry.Do(ctx, func() error {
+	err = m.Retry.Do(ctx, func() error {
 		s, err := m.holder(ctx, name, feed)
 		if err == nil && s == nil {
-			id = catalog.NewID(m.rand)
-			s, err = m.create(ctx, &catalog.Subscription{Name: name, ID: id, Created: record.MicrosOf(m.clock.Now())}, feed, from)
+			id = catalog.NewID(m.Rand)
+			s, err = m.create(ctx, &catalog.Subscription{Name: name, ID: id, Created: record.MicrosOf(m.Clock.Now())}, feed, from)
 		}
 		if err != nil {
 			return err
@@ -210,7 +201,7 @@ func (m *Manager) Bind(ctx context.Context, name, feed string, from api.Position
 // holder returns the subscription that has a name, or nil. It removes one whose feed has been deleted, and
 // refuses one of another feed without naming that feed, which the caller may have no right to know.
 func (m *Manager) holder(ctx context.Context, name, feed string) (s *state, err error) {
-	stored, err := m.catalog.SubscriptionSummary(ctx, name)
+	stored, err := m.Catalog.SubscriptionSummary(ctx, name)
 	if errors.Is(err, api.ErrSubscriptionNotFound) {
 		return nil, nil
 	} else if err != nil {
@@ -221,7 +212,7 @@ func (m *Manager) holder(ctx context.Context, name, feed string) (s *state, err 
 		return nil
 	})
 	if errors.Is(err, api.ErrSubscriptionNotFound) {
-		return nil, m.catalog.DeleteSubscription(ctx, stored)
+		return nil, m.Catalog.DeleteSubscription(ctx, stored)
 	}
 	if stored.Feed.Name != feed && (err == nil || errors.Is(err, api.ErrCorrupt)) {
 		return nil, api.ErrSubscriptionExists.Withf("subscription %q follows another feed: delete it, or choose another name", name)
@@ -233,9 +224,9 @@ func (m *Manager) holder(ctx context.Context, name, feed string) (s *state, err 
 }
 
 func (m *Manager) create(ctx context.Context, blank *catalog.Subscription, feed string, from api.Position) (*state, error) {
-	s, err := view.Query(ctx, m.store, feed, func(v *view.View) (*state, error) {
+	s, err := view.Query(ctx, m.Store, feed, func(v *view.View) (*state, error) {
 		blank.Feed = v.Identity
-		s, err := newState(blank, v, m.clock.Now())
+		s, err := newState(blank, v, m.Clock.Now())
 		if err != nil {
 			return nil, err
 		}
@@ -245,13 +236,13 @@ func (m *Manager) create(ctx context.Context, blank *catalog.Subscription, feed 
 		return nil, err
 	}
 	s.stored = s.edited()
-	return s, m.catalog.CreateSubscription(ctx, s.view.Feed, s.stored)
+	return s, m.Catalog.CreateSubscription(ctx, s.view.Feed, s.stored)
 }
 
 // Delete removes a subscription.
 func (m *Manager) Delete(ctx context.Context, ref Ref) error {
 	var target *catalog.Subscription
-	err := m.retry.Do(ctx, func() error {
+	err := m.Retry.Do(ctx, func() error {
 		found, err := m.Summary(ctx, ref)
 		if target != nil && (errors.Is(err, api.ErrSubscriptionNotFound) || err == nil && found.ID != target.ID) {
 			return nil // The first try won, or another caller's did.
@@ -259,7 +250,7 @@ func (m *Manager) Delete(ctx context.Context, ref Ref) error {
 			return err
 		}
 		target = found
-		return m.catalog.DeleteSubscription(ctx, found)
+		return m.Catalog.DeleteSubscription(ctx, found)
 	})
 	if err == nil {
 		m.notify(ctx, target.Feed.ID)

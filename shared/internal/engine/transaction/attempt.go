@@ -51,7 +51,7 @@ func (a *attempt) run(ctx context.Context, change Change) (_ []api.Receipt, err 
 		return nil, err
 	case err != nil:
 	case change == nil:
-		err = a.retry.Do(ctx, func() error { return a.try(ctx, string(a.staged.Feed(0).ID), nil) })
+		err = a.Retry.Do(ctx, func() error { return a.try(ctx, string(a.staged.Feed(0).ID), nil) })
 	default:
 		err = change(ctx, a.stagedAppends(), func(ctx context.Context, next catalog.SubscriptionChange) error {
 			if err := a.noteOutputs(ctx, next.Old.Feed); err != nil {
@@ -88,12 +88,12 @@ func (a *attempt) try(ctx context.Context, scope string, change *catalog.Subscri
 	err := a.staged.Try(ctx, func(ctx context.Context, batches []catalog.AttachRequest) error {
 		tx := catalog.Transaction{Batches: batches, Subscription: change}
 		if key := a.request.Key; key != "" {
-			next := catalog.NewIdempotencyRecord(0, a.id, a.digest(), a.clock.Now())
+			next := catalog.NewIdempotencyRecord(0, a.id, a.digest(), a.Clock.Now())
 			replacement := catalog.IdempotencyChange{Key: key, Old: a.remembered.IdempotencyRecord, New: next}
 			tx.Idempotency = &catalog.TransactionKey{Scope: scope, IdempotencyChange: replacement}
 		}
 		a.attached = tx.Attachments()
-		return a.catalog.Transact(ctx, tx)
+		return a.Catalog.Transact(ctx, tx)
 	})
 	if errors.Is(err, catalog.ErrConditionFailed) {
 		return cmp.Or(a.checkKey(ctx, scope), err)
@@ -106,9 +106,9 @@ func (a *attempt) checkKey(ctx context.Context, scope string) (err error) {
 	if a.request.Key == "" {
 		return nil
 	}
-	a.remembered, err = a.catalog.TransactionRecord(ctx, scope, a.request.Key)
+	a.remembered, err = a.Catalog.TransactionRecord(ctx, scope, a.request.Key)
 	switch {
-	case err != nil || a.remembered.Expired(a.clock.Now()):
+	case err != nil || a.remembered.Expired(a.Clock.Now()):
 		return err
 	case a.remembered.Request != a.digest():
 		return api.ErrIdempotencyConflict.Withf(

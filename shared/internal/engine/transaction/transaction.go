@@ -14,33 +14,25 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/core"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/derived"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/subscription"
 	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
-	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/storage/retry"
 )
 
 // Coordinator runs transactions. It is safe for concurrent use.
 type Coordinator struct {
-	catalog       *catalog.Catalog
+	core.Services
 	writer        *ingest.Writer
 	subscriptions *subscription.Manager
 	derived       *derived.Tracker
-	clock         storage.Clock
-	rand          storage.Rand
-	retry         retry.Loop
 }
 
 // New makes a coordinator.
-func New(
-	cat *catalog.Catalog, ports storage.Ports, writer *ingest.Writer, subscriptions *subscription.Manager, tracker *derived.Tracker,
-) *Coordinator {
-	return &Coordinator{
-		catalog: cat, writer: writer, subscriptions: subscriptions, derived: tracker,
-		clock: ports.Clock, rand: ports.Rand, retry: retry.New(ports),
-	}
+func New(services core.Services, writer *ingest.Writer, subscriptions *subscription.Manager, tracker *derived.Tracker) *Coordinator {
+	return &Coordinator{Services: services, writer: writer, subscriptions: subscriptions, derived: tracker}
 }
 
 // Request is one transaction. Its records are normalized.
@@ -85,8 +77,8 @@ func (c *Coordinator) Append(ctx context.Context, appended api.Append, change Ch
 }
 
 func (c *Coordinator) run(ctx context.Context, req Request, change Change) (receipts []api.Receipt, err error) {
-	err = c.retry.Do(ctx, func() error {
-		a := &attempt{Coordinator: c, request: req, id: catalog.NewID(c.rand)}
+	err = c.Retry.Do(ctx, func() error {
+		a := &attempt{Coordinator: c, request: req, id: catalog.NewID(c.Rand)}
 		if receipts, err = a.run(ctx, change); errors.Is(err, ingest.ErrStale) {
 			return retry.ErrRetry
 		}

@@ -38,7 +38,7 @@ func (l *Loader) Once(ctx context.Context, feed catalog.Identity, upload Upload)
 	var mine api.StreamNum
 	var lost int // seals that found the head moved
 	for range maxOffers {
-		chosen, err := l.catalog.Import(ctx, feed.ID, upload.Name)
+		chosen, err := l.Catalog.Import(ctx, feed.ID, upload.Name)
 		if err != nil {
 			return catalog.Import{}, api.Stream{}, err
 		}
@@ -76,14 +76,14 @@ func (l *Loader) offer(ctx context.Context, target target, upload Upload, before
 		return 0, err
 	}
 	// A deleted feed's purge may be over, and would miss what is written under its id now.
-	if _, err := l.catalog.FeedByID(ctx, target.id); err != nil {
+	if _, err := l.Catalog.FeedByID(ctx, target.id); err != nil {
 		return 0, err
 	}
 	if upload.Rank == nil {
-		err = l.catalog.SetImport(ctx, target.id.ID, upload.Name, before, staged, l.clock.Now())
+		err = l.Catalog.SetImport(ctx, target.id.ID, upload.Name, before, staged, l.Clock.Now())
 	} else {
 		turn := catalog.Turn{Import: staged, Rank: *upload.Rank, Before: queue.highest}
-		err = l.catalog.TakeTurn(ctx, target.id.ID, upload.Name, before, queue.last, turn, l.clock.Now())
+		err = l.Catalog.TakeTurn(ctx, target.id.ID, upload.Name, before, queue.last, turn, l.Clock.Now())
 	}
 	if errors.Is(err, catalog.ErrConditionFailed) {
 		err = nil

@@ -15,7 +15,7 @@ import (
 func (l *Loader) rowsOf(s *catalog.Stream, header tablefile.Row) load.Source {
 	return func(ctx context.Context, _ string, _ tablefile.Format, _ func(tablefile.Format) tablefile.Options) (*load.File, error) {
 		rows := &streamRows{header: header, batches: s.Batches, read: func(batch catalog.Batch) ([]api.Record, error) {
-			return l.store.ReadBatch(ctx, s, batch)
+			return l.Store.ReadBatch(ctx, s, batch)
 		}}
 		return &load.File{Format: tablefile.NDJSON, Rows: rows, Close: func() {}}, nil
 	}

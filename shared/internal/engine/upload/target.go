@@ -64,7 +64,7 @@ func (t target) pinned(ctx context.Context) context.Context {
 }
 
 func (t target) Open(ctx context.Context, request api.OpenRequest) (api.StreamNum, error) {
-	feed, err := t.loader.catalog.FeedByID(ctx, t.id)
+	feed, err := t.loader.Catalog.FeedByID(ctx, t.id)
 	if err != nil {
 		return 0, err
 	}
@@ -92,7 +92,7 @@ func (t target) Seal(ctx context.Context, n api.StreamNum, request api.SealReque
 		if err != nil || stream.State != api.StreamSealing {
 			return stream, err
 		}
-		if err := t.loader.clock.Sleep(ctx, time.Second); err != nil {
+		if err := t.loader.Clock.Sleep(ctx, time.Second); err != nil {
 			return stream, err
 		}
 	}
@@ -108,7 +108,7 @@ func (t target) Abort(ctx context.Context, n api.StreamNum) error {
 }
 
 func (t target) Suppressed(ctx context.Context, keys []string) ([]string, error) {
-	feed, err := t.loader.catalog.FeedByID(ctx, t.id)
+	feed, err := t.loader.Catalog.FeedByID(ctx, t.id)
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ type place struct {
 // the table only after that, and gets the next turn only if no other has had one meanwhile. So it knows all that have taken
 // effect before it, even those that made no commit.
 func (t target) awaitTurn(ctx context.Context, mine catalog.Rank) (p place, err error) {
-	if p.last, err = t.loader.catalog.Turn(ctx, t.id.ID); err != nil || p.last == nil {
+	if p.last, err = t.loader.Catalog.Turn(ctx, t.id.ID); err != nil || p.last == nil {
 		return p, err
 	}
 	p.highest = p.last.Before

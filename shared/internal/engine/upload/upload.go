@@ -10,6 +10,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/core"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/feed"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ingest"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/ledger"
@@ -17,11 +18,9 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine/query"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/schema"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/status"
-	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
-	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
 // Options has the parts of the engine that a load works through.
@@ -36,16 +35,13 @@ type Options struct {
 
 // Loader is safe for concurrent use.
 type Loader struct {
+	core.Services
 	Options
-	catalog   *catalog.Catalog
-	store     *view.Store
-	scheduler *tasks.Scheduler
-	clock     storage.Clock
 }
 
 // New makes a loader.
-func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, options Options) *Loader {
-	return &Loader{Options: options, catalog: cat, store: store, scheduler: tasks.NewScheduler(cat, ports), clock: ports.Clock}
+func New(services core.Services, options Options) *Loader {
+	return &Loader{Services: services, Options: options}
 }
 
 // Load has the janitor load a snapshot's rows, unless that has been asked for already, and waits a little for the outcome.
@@ -62,11 +58,11 @@ func (l *Loader) Load(ctx context.Context, feed string, n api.StreamNum, request
 		return nil, api.ErrInvalidRequest.Withf("stream %d was not opened as a snapshot, so it can only be sealed", n)
 	}
 	if s.Upload == nil && s.State == api.StreamOpen {
-		upload := catalog.Upload{Request: request, Asked: record.MicrosOf(l.clock.Now()), MayAdmin: catalog.CallerOf(ctx).MayAdmin(feed)}
-		if s, err = l.catalog.BeginUpload(ctx, s, upload); err != nil {
+		upload := catalog.Upload{Request: request, Asked: record.MicrosOf(l.Clock.Now()), MayAdmin: catalog.CallerOf(ctx).MayAdmin(feed)}
+		if s, err = l.Catalog.BeginUpload(ctx, s, upload); err != nil {
 			return nil, err
 		}
-		l.scheduler.Enqueue(ctx, s.LoadTask(0))
+		l.Scheduler.Enqueue(ctx, s.LoadTask(0))
 	}
 	return l.await(ctx, s)
 }
@@ -83,10 +79,10 @@ func (l *Loader) await(ctx context.Context, s *catalog.Stream) (_ *api.LoadResul
 		case s.Upload.Done() || pause > longestPause:
 			return s.Upload.Result, nil
 		}
-		if err := l.clock.Sleep(ctx, pause); err != nil {
+		if err := l.Clock.Sleep(ctx, pause); err != nil {
 			return nil, err
 		}
-		if s, err = l.catalog.Stream(ctx, s.Feed, s.Number); err != nil {
+		if s, err = l.Catalog.Stream(ctx, s.Feed, s.Number); err != nil {
 			return nil, err
 		}
 	}
@@ -97,7 +93,7 @@ const mostFailures = 3
 
 // Handle does a [catalog.TaskLoad].
 func (l *Loader) Handle(ctx context.Context, task catalog.Task) error {
-	s, err := l.catalog.Stream(ctx, task.Feed, task.Stream)
+	s, err := l.Catalog.Stream(ctx, task.Feed, task.Stream)
 	if errors.Is(err, storage.ErrNotFound) || (err == nil && (s.State != api.StreamOpen || s.Upload == nil || s.Upload.Done())) {
 		return nil
 	} else if err != nil {
@@ -122,16 +118,16 @@ func (l *Loader) Handle(ctx context.Context, task catalog.Task) error {
 	staged, sealed, err := l.Once(ctx, s.Feed, Upload{Name: "stream " + s.Nonce, Stage: stage})
 	switch {
 	case refusalIn(err) != nil:
-		return l.catalog.FinishUpload(ctx, s, nil, refusalIn(err))
+		return l.Catalog.FinishUpload(ctx, s, nil, refusalIn(err))
 	case err != nil:
 		return err
 	case staged.Result == nil:
-		return l.catalog.FinishUpload(ctx, s, nil, refusal)
+		return l.Catalog.FinishUpload(ctx, s, nil, refusal)
 	}
 	result := staged.Result
 	result.Commit, result.Held = sealed.Commit, sealed.Held != nil && sealed.Commit == nil
 	result.Schema = staged.Schema
-	return l.catalog.FinishUpload(ctx, s, result, nil)
+	return l.Catalog.FinishUpload(ctx, s, result, nil)
 }
 
 // refusalIn returns the answer for the client, if err would come again however often the load were tried.

@@ -19,7 +19,7 @@ const noVersion = "none"
 // collection returns the task that deletes what a table no longer needs. That waits at least an hour, for readers and for
 // workers that have stalled, and an hour's refreshes share it.
 func (r *run) collection(t catalog.IcebergTable) catalog.Task {
-	task := r.tables.Task(r.feed, record.MicrosOf(r.clock.Now().Truncate(time.Hour).Add(2*time.Hour)))
+	task := r.tables.Task(r.feed, record.MicrosOf(r.Clock.Now().Truncate(time.Hour).Add(2*time.Hour)))
 	task.Name, task.Objects = iceberg.TaskCollect, []string{t.Oldest, cmp.Or(t.Published.Metadata, t.Oldest)}
 	return task
 }
@@ -52,7 +52,7 @@ func (r *Refresher) collect(ctx context.Context, feed catalog.FeedID, oldest, me
 func (r *Refresher) deleteThrough(ctx context.Context, folder, last string, needed map[string]bool) error {
 	through, _, _ := iceberg.ParseFileName(last)
 	for after, more := "", true; more; {
-		page, err := r.blobs.List(ctx, folder, after)
+		page, err := r.Blobs.List(ctx, folder, after)
 		if err != nil {
 			return fmt.Errorf("list %s: %w", folder, err)
 		}
@@ -67,7 +67,7 @@ func (r *Refresher) deleteThrough(ctx context.Context, folder, last string, need
 		if len(garbage) == 0 {
 			continue
 		}
-		if err := r.blobs.Delete(ctx, garbage); err != nil {
+		if err := r.Blobs.Delete(ctx, garbage); err != nil {
 			return fmt.Errorf("delete %s and %d more: %w", garbage[0], len(garbage)-1, err)
 		}
 	}
@@ -93,7 +93,7 @@ func (r *run) clean(ctx context.Context) error {
 
 // cleanAfterLoss deletes the files of a worker that an erasure has overtaken.
 func (r *run) cleanAfterLoss(ctx context.Context) error {
-	now, err := r.catalog.IcebergTable(ctx, r.feed.ID)
+	now, err := r.Catalog.IcebergTable(ctx, r.feed.ID)
 	if err != nil || now.Erased == r.table.Erased || now.Oldest == "" {
 		return err
 	}
@@ -102,13 +102,13 @@ func (r *run) cleanAfterLoss(ctx context.Context) error {
 
 // withdraw takes all the snapshots away, and deletes every file.
 func (r *run) withdraw(ctx context.Context) error {
-	f, err := r.catalog.FeedByID(ctx, r.feed)
+	f, err := r.Catalog.FeedByID(ctx, r.feed)
 	if err != nil {
 		return err
 	}
 	next := r.table
 	next.Published, next.Work, next.Erased, next.Dirty = catalog.IcebergSnapshot{}, "", f.Floor.Erased.Rev, true
-	next.Oldest = iceberg.FileName(r.folder(lastingFolder), next.Rev, r.rand, 0, noVersion)
+	next.Oldest = iceberg.FileName(r.folder(lastingFolder), next.Rev, r.Rand, 0, noVersion)
 	r.last = nil
 	if err := r.save(ctx, next, r.collection(next)); err != nil {
 		return err

@@ -37,7 +37,7 @@ func (r *run) target(ctx context.Context, v *view.View) (record.CommitBoundary, 
 
 // sharedPoint returns the point for all of a source's tables. The first of them to be due moves it on, and has the others follow.
 func (r *run) sharedPoint(ctx context.Context, id string, source api.SourceState) (api.Date, error) {
-	shared, err := r.catalog.IcebergPoint(ctx, id)
+	shared, err := r.Catalog.IcebergPoint(ctx, id)
 	if err != nil {
 		return "", err
 	}
@@ -46,7 +46,7 @@ func (r *run) sharedPoint(ctx context.Context, id string, source api.SourceState
 	}
 	if r.since > shared.Chosen && shared.Point != source.Point {
 		shared.Point, shared.Chosen, shared.Spread = source.Point, max(r.now(), r.since), false
-		if err := r.catalog.SaveIcebergPoint(ctx, id, &shared); err != nil {
+		if err := r.Catalog.SaveIcebergPoint(ctx, id, &shared); err != nil {
 			return "", err
 		}
 	}
@@ -57,12 +57,12 @@ func (r *run) sharedPoint(ctx context.Context, id string, source api.SourceState
 		return "", err
 	}
 	shared.Spread = true
-	return shared.Point, r.catalog.SaveIcebergPoint(ctx, id, &shared)
+	return shared.Point, r.Catalog.SaveIcebergPoint(ctx, id, &shared)
 }
 
 // spread gives each of a source's other tables a task. Its time is that of the point, so that it does not move the point again.
 func (r *run) spread(ctx context.Context, source api.SourceState, shared catalog.IcebergPoint) error {
-	claims, err := r.catalog.IcebergClaims(ctx)
+	claims, err := r.Catalog.IcebergClaims(ctx)
 	if err != nil {
 		return err
 	}

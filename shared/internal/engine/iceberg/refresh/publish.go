@@ -34,7 +34,7 @@ func (r *run) publish(ctx context.Context, w *work) error {
 	schema := meta.SetFields(fieldsOf(w.Columns))
 	s := spec.Snapshot{
 		ID: int64(w.End.Commit), Parent: old.ID, Sequence: meta.LastSequence + 1, SchemaID: schema.ID,
-		TimeMS: max(r.clock.Now().UnixMilli(), meta.LastUpdatedMS+1),
+		TimeMS: max(r.Clock.Now().UnixMilli(), meta.LastUpdatedMS+1),
 	}
 	if w.End.Commit == old.Commit {
 		s.ID = firstRewriteID + s.Sequence
@@ -57,7 +57,7 @@ func (r *run) publish(ctx context.Context, w *work) error {
 }
 
 func (r *run) newUUID() string {
-	b := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, r.rand.Uint64()), r.rand.Uint64())
+	b := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, r.Rand.Uint64()), r.Rand.Uint64())
 	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80 // version 4
 	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }
@@ -159,7 +159,7 @@ func expiryOf(s spec.Snapshot) time.Time {
 
 // expired returns how many of the oldest snapshots must go.
 func (r *run) expired(snapshots []spec.Snapshot) int {
-	now := r.clock.Now()
+	now := r.Clock.Now()
 	n := slices.IndexFunc(snapshots, func(s spec.Snapshot) bool { return now.Before(expiryOf(s)) })
 	if n < 0 {
 		n = len(snapshots) - 1

@@ -24,13 +24,11 @@ import (
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
 	"github.com/sealfeed/sealfeed/shared/internal/engine"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/core"
 	"github.com/sealfeed/sealfeed/shared/internal/engine/iceberg"
-	"github.com/sealfeed/sealfeed/shared/internal/engine/tasks"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/keylock"
-	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/telemetry"
-	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
 // Registry is another catalog, which is told where each table's metadata is.
@@ -59,15 +57,10 @@ type Options struct {
 
 // Refresher is safe for concurrent use.
 type Refresher struct {
+	core.Services
 	Options
-	tables    *iceberg.Tables
-	catalog   *catalog.Catalog
-	store     *view.Store
-	scheduler *tasks.Scheduler
-	blobs     storage.Blobs
-	clock     storage.Clock
-	rand      storage.Rand
-	locks     keylock.Map[catalog.FeedID]
+	tables *iceberg.Tables
+	locks  keylock.Map[catalog.FeedID]
 }
 
 // Install lets an engine write Iceberg tables.
@@ -75,10 +68,7 @@ func Install(e *engine.Engine, options Options) {
 	options.FileRows = cmp.Or(options.FileRows, 250_000)
 	options.StepKeys = cmp.Or(options.StepKeys, 5_000_000)
 	options.StepTime = cmp.Or(options.StepTime, 10*time.Second)
-	e.Iceberg.Refresher = &Refresher{
-		Options: options, tables: e.Iceberg, catalog: e.Catalog, store: e.Store, scheduler: tasks.NewScheduler(e.Catalog, e.Ports),
-		blobs: e.Ports.Blobs, clock: e.Ports.Clock, rand: e.Ports.Rand,
-	}
+	e.Iceberg.Refresher = &Refresher{Services: e.Services, Options: options, tables: e.Iceberg}
 }
 
 var errOutOfTime = fmt.Errorf("the time for this part of the refresh is over: %w", catalog.ErrUnfinished)
@@ -97,7 +87,7 @@ func (r *Refresher) Handle(ctx context.Context, task catalog.Task) error {
 		return r.attempt(ctx, &run{feed: task.Feed, since: task.At, periodic: task.Name == iceberg.TaskPeriodic}, (*run).refresh)
 	}()
 	if errors.Is(err, errOutOfTime) {
-		r.scheduler.Enqueue(ctx, task)
+		r.Scheduler.Enqueue(ctx, task)
 	}
 	return err
 }
@@ -124,7 +114,7 @@ func (r *Refresher) Withdraw(ctx context.Context, feed catalog.Identity) error {
 			return err
 		}
 		r.table.Failure = failure
-		return r.catalog.FailIcebergTable(ctx, feed.ID, r.table, failure.Detail, r.clock.Now())
+		return r.Catalog.FailIcebergTable(ctx, feed.ID, r.table, failure.Detail, r.Clock.Now())
 	})
 }
 
@@ -138,8 +128,8 @@ func (r *Refresher) Unregister(ctx context.Context, feed catalog.Identity) error
 
 // attempt reads a table's item, does some work on it, and notes a failure there.
 func (r *Refresher) attempt(ctx context.Context, one *run, work func(*run, context.Context) error) (err error) {
-	one.Refresher, one.deadline = r, r.clock.Now().Add(r.StepTime)
-	if one.table, err = r.catalog.IcebergTable(ctx, one.feed.ID); err != nil {
+	one.Refresher, one.deadline = r, r.Clock.Now().Add(r.StepTime)
+	if one.table, err = r.Catalog.IcebergTable(ctx, one.feed.ID); err != nil {
 		return err
 	}
 	switch err = work(one, ctx); {
@@ -156,7 +146,7 @@ func (r *Refresher) attempt(ctx context.Context, one *run, work func(*run, conte
 	if isForUsers {
 		detail = problem.Detail
 	}
-	noting := r.catalog.FailIcebergTable(ctx, one.feed.ID, one.table, detail, r.clock.Now())
+	noting := r.Catalog.FailIcebergTable(ctx, one.feed.ID, one.table, detail, r.Clock.Now())
 	if isForUsers && problem.Status < http.StatusTooManyRequests {
 		return noting // It is the feed's owner who must act, and no repeat would help until then.
 	}

@@ -24,10 +24,10 @@ type run struct {
 	last  *published           // once it is needed
 }
 
-func (r *run) now() record.Micros { return record.MicrosOf(r.clock.Now()) }
+func (r *run) now() record.Micros { return record.MicrosOf(r.Clock.Now()) }
 
 func (r *run) save(ctx context.Context, next catalog.IcebergTable, tasks ...catalog.Task) error {
-	saved, err := r.catalog.SaveIcebergTable(ctx, r.feed, next, tasks...)
+	saved, err := r.Catalog.SaveIcebergTable(ctx, r.feed, next, tasks...)
 	if err == nil {
 		r.table = saved
 	}
@@ -36,7 +36,7 @@ func (r *run) save(ctx context.Context, next catalog.IcebergTable, tasks ...cata
 
 // refresh does whatever the table needs.
 func (r *run) refresh(ctx context.Context) error {
-	f, err := r.catalog.FeedByID(ctx, r.feed)
+	f, err := r.Catalog.FeedByID(ctx, r.feed)
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (r *run) refresh(ctx context.Context) error {
 			return err
 		}
 		// If it has been turned on again meanwhile, the task for that may have come and gone.
-		if f, err = r.catalog.FeedByID(ctx, r.feed); err != nil || f.Settings.IcebergS == 0 {
+		if f, err = r.Catalog.FeedByID(ctx, r.feed); err != nil || f.Settings.IcebergS == 0 {
 			return err
 		}
 	}
@@ -74,13 +74,13 @@ func (r *run) refresh(ctx context.Context) error {
 	}
 	// The point of the newest commits has yet to be reported, and no commit need follow that. The connector may be gone for good.
 	const longestPause = 24 * time.Hour
-	now := r.clock.Now()
+	now := r.Clock.Now()
 	return r.tables.ScheduleNext(ctx, f, now.Add(min(now.Sub(f.Head.Time.Time())/4, longestPause)))
 }
 
 func (r *run) turnOn(ctx context.Context) error {
 	if next := r.table; next.Rev == 0 || next.Off {
-		next.Off, next.Secret = false, catalog.NewID(r.rand)+catalog.NewID(r.rand)
+		next.Off, next.Secret = false, catalog.NewID(r.Rand)+catalog.NewID(r.Rand)
 		if err := r.save(ctx, next); err != nil {
 			return err
 		}
@@ -124,7 +124,7 @@ func (r *run) catchUp(ctx context.Context) error {
 // finish takes a refresh to its end, or saves it when the time is over. With none, it begins one if the table needs that.
 func (r *run) finish(ctx context.Context, w *work) error {
 	for {
-		err := r.store.ReadByID(ctx, r.feed, func(v *view.View) error {
+		err := r.Store.ReadByID(ctx, r.feed, func(v *view.View) error {
 			if v.Floor.Erased.Running {
 				return catalog.ErrUnfinished
 			}
@@ -149,7 +149,7 @@ func (r *run) finish(ctx context.Context, w *work) error {
 			return r.expire(ctx)
 		case w.isWritten():
 			return r.publish(ctx, w)
-		case r.clock.Now().After(r.deadline):
+		case r.Clock.Now().After(r.deadline):
 			return r.saveWork(ctx, w)
 		}
 	}

@@ -97,8 +97,8 @@ func (r *run) versionOf(s spec.Snapshot) string {
 
 // put stores a new file. Until the table's item leads to it, a crash leaves it for [Refresher.collect].
 func (r *run) put(ctx context.Context, folder, extension string, content []byte) (string, error) {
-	object := iceberg.FileName(r.folder(folder), r.table.Rev, r.rand, len(content), extension)
-	if err := r.blobs.Put(ctx, object, content); err != nil {
+	object := iceberg.FileName(r.folder(folder), r.table.Rev, r.Rand, len(content), extension)
+	if err := r.Blobs.Put(ctx, object, content); err != nil {
 		return "", fmt.Errorf("store %s: %w", object, err)
 	}
 	return object, nil
