@@ -50,9 +50,9 @@ type Config struct {
 var embedded = app.Tuning{
 	NoTable: true,
 	Ingest: ingest.Options{
-		AutoAppends:  512,  // No write is billed by the size of its item.
-		PlainWAL:     true, // It lives for a second, and is quicker to write than to compress.
-		KeysTogether: true, // A transaction costs no more than a write.
+		AutoAppends:       512,  // No write is billed by the size of its item.
+		PlainWAL:          true, // It lives for a second, and is quicker to write than to compress.
+		CheapTransactions: true, // A transaction costs no more than a write.
 	},
 	Compact: compact.Options{
 		PackBytes: 32 << 20,         // Merging shares its processors and memory with the appends.

@@ -56,8 +56,21 @@ func (o objects) Put(ctx context.Context, name string, data []byte) error {
 	if !inTable {
 		return o.bucket.Put(ctx, name, data)
 	}
-	attrs := []storage.Attr{storage.Bytes(attrData, data), storage.Int(attrPutAt, o.clock.Now().UnixMicro())}
-	return o.catalog.apply(ctx, storage.Write{Op: storage.Put, Key: key, Set: attrs})
+	return o.catalog.apply(ctx, putObject(key, data, o.clock.Now()))
+}
+
+func putObject(key storage.Key, data []byte, now time.Time) storage.Write {
+	return storage.Write{Op: storage.Put, Key: key, Set: []storage.Attr{storage.Bytes(attrData, data), storage.Int(attrPutAt, now.UnixMicro())}}
+}
+
+// AttachWithObject is [Catalog.AttachBatch] in one transaction with the batch's WAL object, which is an item, and its idempotency records.
+func (c *Catalog) AttachWithObject(ctx context.Context, l AttachRequest, object []byte, ties []IdempotencyChange, now time.Time) error {
+	key, _ := walKey(l.Feed.ID.WALPrefix() + l.Batch.BaseName)
+	writes := []storage.Write{l.write(), putObject(key, object, now)}
+	for _, tie := range ties {
+		writes = append(writes, tie.New.put(l.Feed.ID, tie.Key, tie.Old))
+	}
+	return c.applyAll(ctx, writes)
 }
 
 func (o objects) Get(ctx context.Context, name string, offset, length int64) ([]byte, error) {

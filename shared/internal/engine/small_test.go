@@ -254,7 +254,7 @@ func TestConcurrentAppendsAreCommittedInGroups(t *testing.T) {
 	w.backend = memstore.New(w.clock, memstore.NewRand(1))
 	ports := w.backend.Ports()
 	ports.Blobs = slowPuts{ports.Blobs}
-	w.Engine = engine.New(ports, engine.Options{Ingest: ingest.Options{GroupCommit: true, KeysTogether: true, AutoAppends: 512}})
+	w.Engine = engine.New(ports, engine.Options{Ingest: ingest.Options{GroupCommit: true, CheapTransactions: true, AutoAppends: 512}})
 	w.create("f", api.SettingsPatch{})
 
 	var receipts [producers][each]api.Receipt

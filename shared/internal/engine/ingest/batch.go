@@ -57,13 +57,25 @@ func (w *Writer) newBatch(f *catalog.Feed, members []*member) *walBatch {
 			b.ref.Author = catalog.JoinAuthors(b.ref.Author, m.caller.Name)
 		}
 	}
-	if w.options.InTable && b.ref.Bytes <= smallBytes {
-		b.object = b.encoded.Object()
-		if len(b.object) <= catalog.MaxTableWAL {
-			b.ref.BaseName = catalog.TableBaseName(b.epoch, b.ownID)
-		}
+	if b.chooseTable() {
+		b.ref.BaseName = catalog.TableBaseName(b.epoch, b.ownID)
 	}
 	return b
+}
+
+// chooseTable reports whether the WAL object costs less as an item of the table. It may set b.object.
+func (b *walBatch) chooseTable() bool {
+	switch options := b.writer.options; {
+	case b.ref.Bytes > smallBytes:
+		return false
+	case options.InTable:
+		b.object = b.encoded.Object()
+		return len(b.object) <= catalog.MaxTableWAL
+	case options.CheapTransactions && len(b.encoded.PlainObject()) <= 2*smallBytes: // Fingerprints are not among its bytes.
+		b.object = b.encoded.PlainObject()
+		return true
+	}
+	return false
 }
 
 func recordBytes(records []api.Record) (size int64) {
@@ -113,39 +125,4 @@ func (b *walBatch) discard(ctx context.Context, mayBeAttached bool) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
 	telemetry.Ignore(ctx, telemetry.Cleanup, b.writer.scheduler.ScheduleSweep(ctx, b.feed.Identity))
-}
-
-// commitAtOnce takes a small append that is to be sealed at once through all the steps in one transaction, with no
-// WAL object. It leaves the batch with no stream if that is not possible, as whenever another writer is in the way.
-func (b *walBatch) commitAtOnce(ctx context.Context) error {
-	w, m := b.writer, b.members[0]
-	urgent := m.Seal || b.feed.Settings.SealAfterMS == 0
-	alone := b.auto() && !b.shared() && m.remembered == catalog.IdempotencyRecord{}
-	if !urgent || !alone || !w.options.LightStreams || !b.ref.InTable() || b.knownAuto() != 0 {
-		return nil
-	}
-	unlock, free := w.opening.TryLock(b.feed.ID)
-	if !free {
-		return nil
-	}
-	defer unlock()
-	f, err := w.freshFeed(ctx, b.feed.Name)
-	switch {
-	case err != nil:
-		return err
-	case f.ID != b.feed.ID || f.SettingsRev != b.feed.SettingsRev:
-		return ErrStale
-	case !f.AutoStreamsSealed():
-		return nil
-	}
-	records, err := wal.Decode(b.object) // as a sealer would read them
-	if err != nil {
-		return err
-	}
-	commit := catalog.AtOnce{Opening: w.autoOpening(f), Batch: b.ref}
-	if m.Key != "" {
-		commit.Idempotency = new(b.tie(m, f.Streams+1))
-	}
-	b.stream, err = w.sealer.CommitAtOnce(ctx, f, commit, records)
-	return err
 }

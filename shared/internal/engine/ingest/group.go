@@ -12,8 +12,8 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
-// A shared batch has at most so many appends.
-const mostMembers = storage.MaxTransactionItems
+// A shared batch has at most so many appends. One transaction holds their keys, its WAL object and its stream.
+const mostMembers = storage.MaxTransactionItems - 2
 
 // mayShare reports whether an append is a small and plain one, and is still to be stored.
 func (m *member) mayShare() bool {

@@ -51,6 +51,18 @@ func (b *walBatch) tie(m *member, stream api.StreamNum) catalog.IdempotencyChang
 	return catalog.IdempotencyChange{Key: m.Key, Old: m.remembered, New: next}
 }
 
+func (b *walBatch) keyed() []*member {
+	return slices.DeleteFunc(slices.Clone(b.members), func(m *member) bool { return m.Key == "" })
+}
+
+// ties returns the change that ties each keyed member to the target.
+func (b *walBatch) ties() (changes []catalog.IdempotencyChange) {
+	for _, m := range b.keyed() {
+		changes = append(changes, b.tie(m, b.target))
+	}
+	return changes
+}
+
 // tieOne ties the key of a batch's only member to the target. If a repeat has tied it first, the batch
 // takes that one's stream and id instead.
 func (b *walBatch) tieOne(ctx context.Context, m *member) error {
@@ -80,12 +92,8 @@ func (b *walBatch) tieOne(ctx context.Context, m *member) error {
 // whatever has become of the writes. Each member is then stored by itself.
 func (b *walBatch) tieAll(ctx context.Context) error {
 	w := b.writer
-	keyed := slices.DeleteFunc(slices.Clone(b.members), func(m *member) bool { return m.Key == "" })
-	changes := make([]catalog.IdempotencyChange, len(keyed))
-	for i, m := range keyed {
-		changes[i] = b.tie(m, b.target)
-	}
-	if w.options.KeysTogether {
+	keyed, changes := b.keyed(), b.ties()
+	if w.options.CheapTransactions {
 		if w.catalog.SetIdempotencyRecords(ctx, b.feed.ID, changes) != nil {
 			return errUnstored
 		}

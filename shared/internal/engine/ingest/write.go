@@ -94,7 +94,7 @@ func (s *Staged) Abandon(ctx context.Context) {
 func (w *Writer) write(ctx context.Context, f *catalog.Feed, members []*member) {
 	b := w.newBatch(f, members)
 	staged := Staged{batches: []*walBatch{b}}
-	err := b.commitAtOnce(ctx)
+	err := b.atOnce(ctx)
 	if err == nil && b.stream == nil {
 		err = w.retry.Do(ctx, func() error {
 			// It must not pause between streams: where every append seals, each is open for less time than a pause.

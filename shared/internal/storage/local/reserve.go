@@ -118,8 +118,9 @@ func (r *reserve) refill() error {
 	return r.truncate(reserveBytes)
 }
 
-// startsAppend reports whether a write stores an idempotency key or opens a stream. An append does both
+// startsAppend reports whether a write stores a WAL object or an idempotency key, or opens a stream. An append does the last two
 // while its object is being put, so refusing the object alone would let refused appends use up the reserve.
 func startsAppend(w storage.Write) bool {
-	return w.Op == storage.Put && (strings.HasPrefix(w.Key.Partition, "pin/") || strings.HasPrefix(w.Key.Partition, "stream/"))
+	kind, _, _ := strings.Cut(w.Key.Partition, "/")
+	return w.Op == storage.Put && (kind == "wal" || kind == "pin" || kind == "stream")
 }

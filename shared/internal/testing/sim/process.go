@@ -45,7 +45,7 @@ func (w *world) newProcess() *process {
 	if w.plan.silent {
 		options.Announce = nil
 	}
-	options.InTable, options.Ingest.KeysTogether = d.chance(w.plan.inTable), d.chance(0.5)
+	options.InTable, options.Ingest.CheapTransactions = d.chance(w.plan.inTable), d.chance(0.5)
 	p.engine = engine.New(storage.Ports{
 		Blobs: blobs{p}, Table: table{p}, Queue: queue{p}, Clock: clock{p}, Rand: memstore.NewRand(d.Uint64()),
 	}, options)
