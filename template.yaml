@@ -228,7 +228,7 @@ Resources:
     Properties:
       QueueName: !Sub ${AWS::StackName}-seal
       SqsManagedSseEnabled: true
-      VisibilityTimeout: 1800
+      VisibilityTimeout: 5400
       RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetterQueue.Arn, maxReceiveCount: 5}
 
   # It also takes the inbox's events, which are no hints.
@@ -633,7 +633,7 @@ Resources:
     Properties:
       Description: Turns closed streams into commits, and wakes whoever waits for them
       Role: !GetAtt SealerRole.Arn
-      Timeout: 300
+      Timeout: 900 # for a commit of 4 GiB
       RecursiveLoop: Allow # a long job queues its own next step, and Lambda would cut that chain
       EventInvokeConfig: # a sweep that crashes is reported, and left to the next one
         MaximumRetryAttempts: 0

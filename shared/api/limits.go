@@ -19,7 +19,7 @@ const (
 
 	MaxStreamAppends = 1000 // of an explicit stream; ErrStreamFull, like the next two
 	MaxStreamRecords = 10_000_000
-	MaxStreamBytes   = 1 << 30
+	MaxStreamBytes   = 4 << 30
 
 	DefaultPageRecords = 1000
 	MaxPageRecords     = 10_000  // a larger limit is lowered to this

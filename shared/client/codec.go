@@ -60,9 +60,12 @@ func (b batch) wire(loopback bool) (body []byte, encoding string, err error) {
 
 // decodePage starts on a page of a feed or a subscription. A server may answer in JSON whatever was asked.
 func decodePage(a answer) (started wire.StartedPage, err error) {
-	if a.header.Get("Content-Type") == wire.PageType {
+	switch a.header.Get("Content-Type") {
+	case wire.BlocksType:
+		started, err = wire.StartBlocks(a.body)
+	case wire.PageType:
 		started, err = wire.StartPage(a.body)
-	} else {
+	default:
 		err = decodeJSON(a, &started.Page)
 	}
 	if err == nil && started.Page.End == "" {

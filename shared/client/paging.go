@@ -91,7 +91,7 @@ func (c *Client) page(ctx context.Context, req request) (api.Page, error) {
 }
 
 func (c *Client) startPage(ctx context.Context, req request) (started wire.StartedPage, err error) {
-	req.accept = wire.PageType + ", application/json"
+	req.accept = wire.BlocksType + ", " + wire.PageType + ", application/json"
 	err = c.do(ctx, req, func(a answer) (err error) {
 		started, err = decodePage(a)
 		return err

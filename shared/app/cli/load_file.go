@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -31,9 +32,9 @@ func (c *cli) loadFile(
 	defer file.Close()
 	job.Name, job.TTL = file.Path, loadTTL
 	job.Message = cmp.Or(job.Message, loadMessage(file.Shown))
-	if job.Snapshot || job.Changes || job.DryRun {
-		// These hold every key, in blocks that are cheap to collect around. By default the heap would grow to twice that.
-		defer debug.SetGCPercent(debug.SetGCPercent(40))
+	if os.Getenv("GOMEMLIMIT") == "" {
+		// A comparison holds millions of hashes, which are cheap to collect around. By default the heap would grow to twice their size.
+		defer debug.SetMemoryLimit(debug.SetMemoryLimit(400 << 20))
 	}
 
 	size := file.Size

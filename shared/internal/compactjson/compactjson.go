@@ -23,7 +23,7 @@ func equal(word, c uint64) uint64 { return below(word^(c*ones), 1) }
 func PlainEnd(text []byte, start int) int {
 	i := start
 	for ; i+8 <= len(text); i += 8 {
-		word := binary.LittleEndian.Uint64(text[i:])
+		word := binary.LittleEndian.Uint64(text[i : i+8])
 		if found := equal(word, '"') | equal(word, '\\') | below(word, ' ') | (word & highs); found != 0 {
 			return i + bits.TrailingZeros64(found)/8
 		}
@@ -44,34 +44,12 @@ var isPlain = func() (plain [256]bool) {
 // ValueEnd returns the index of the colon, comma or bracket that follows the name or value at start, or else len(text).
 // It checks nothing, but stays within any text.
 func ValueEnd(text []byte, start int) int {
-	if start < len(text) && text[start] == '"' {
-		return stringEnd(text, start)
+	if start >= len(text) || text[start] != '"' {
+		return unquotedEnd(text, start)
 	}
-	depth := 0
-	for i := start; i < len(text); i++ {
-		switch text[i] {
-		case '"':
-			i = stringEnd(text, i) - 1
-		case '{', '[':
-			depth++
-		case '}', ']':
-			if depth--; depth < 0 {
-				return i
-			}
-		case ',', ':':
-			if depth == 0 {
-				return i
-			}
-		}
-	}
-	return len(text)
-}
-
-// stringEnd returns the index after the quote that closes a string, or else len(text).
-func stringEnd(text []byte, opening int) int {
-	i := opening + 1
+	i := start + 1
 	for i+8 <= len(text) {
-		word := binary.LittleEndian.Uint64(text[i:])
+		word := binary.LittleEndian.Uint64(text[i : i+8])
 		found := equal(word, '"') | equal(word, '\\')
 		if found == 0 {
 			i += 8
@@ -88,6 +66,28 @@ func stringEnd(text []byte, opening int) int {
 			return i + 1
 		case '\\':
 			i++
+		}
+	}
+	return len(text)
+}
+
+// unquotedEnd is [ValueEnd] for anything but a string.
+func unquotedEnd(text []byte, start int) int {
+	depth := 0
+	for i := start; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			i = ValueEnd(text, i) - 1
+		case '{', '[':
+			depth++
+		case '}', ']':
+			if depth--; depth < 0 {
+				return i
+			}
+		case ',', ':':
+			if depth == 0 {
+				return i
+			}
 		}
 	}
 	return len(text)

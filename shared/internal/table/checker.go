@@ -67,7 +67,11 @@ func (c *Checker) Stored(r api.Record) *Misfit {
 
 // Cell checks one cell. It is judged by the type that the column began with, so the order of the rows plays no part.
 func (c *Checker) Cell(column int, cell jsontext.Value) *Misfit {
-	if misfit := c.fit(column, cell); misfit != nil || c.schema.cellChecks[column] == nil {
+	hasChecks := c.schema.cellChecks[column] != nil
+	if !hasChecks && c.schema.Types[column].usuallyFits(cell) {
+		return nil
+	}
+	if misfit := c.fit(column, cell); misfit != nil || !hasChecks {
 		return misfit
 	}
 	return c.schema.checkValue(column, cell, &c.value)
@@ -137,6 +141,9 @@ func (c *Checker) AppendKeyPart(b []byte, part int, cell jsontext.Value) ([]byte
 		return append(b, Text(cell)...), nil
 	}
 	t := c.schema.Types[key.column]
+	if (t.Kind == KindInteger || t.Kind == KindDate) && t.usuallyFits(cell) { // They have only that spelling.
+		return append(b, unquoted(cell)...), nil
+	}
 	if err := t.parse(cell, &c.value); err != nil {
 		return b, &Misfit{Column: c.schema.Key[part], cell: slices.Clone(cell), within: t, cause: err}
 	}

@@ -62,13 +62,9 @@ var otherDates = []string{"2006-1-2", "2006/1/2", "2 Jan 2006", "2-Jan-2006", "2
 
 func (m *moment) readDate(text []byte) bool {
 	m.hasDate = true
-	if len(text) == len(time.DateOnly) && text[4] == '-' && text[7] == '-' {
-		year, month, day := field(text[:4]), field(text[5:7]), field(text[8:])
-		if year < 1 || month < 1 || month > 12 || day < 1 {
-			return false
-		}
-		m.days = daysBefore(year, month) + int64(day-1)
-		return day <= 28 || m.days < daysBefore(year, month+1)
+	if days, ok := parseUsualDate(text); ok {
+		m.days = days
+		return true
 	}
 	m.isISO = false
 	if len(text) < len("2006/1/2") || len(text) > len("September 30, 2006") {

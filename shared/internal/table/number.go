@@ -50,17 +50,17 @@ func cutDigits(text []byte) (digits, rest []byte) {
 
 // isCanonical reports whether a program would write the number so: with digits on both sides of any point, and
 // with no plus, no leading zero, and no minus before zero.
-func (n numeral) isCanonical() bool {
+func (n *numeral) isCanonical() bool {
 	if len(n.whole) == 0 || n.hasPoint != (len(n.fraction) > 0) || n.sign == '+' || n.hasLeadingZero() {
 		return false
 	}
 	return n.sign != '-' || n.whole[0] != '0' || len(trimTrailingZeros(n.fraction)) > 0
 }
 
-func (n numeral) hasLeadingZero() bool { return len(n.whole) > 1 && n.whole[0] == '0' }
+func (n *numeral) hasLeadingZero() bool { return len(n.whole) > 1 && n.whole[0] == '0' }
 
 // mayBeThousands reports whether the point could also stand between thousands, as in 1.200.
-func (n numeral) mayBeThousands() bool {
+func (n *numeral) mayBeThousands() bool {
 	return len(n.fraction) == 3 && n.exponent == nil && len(n.whole) >= 1 && len(n.whole) <= 3 && n.whole[0] != '0'
 }
 
@@ -72,7 +72,7 @@ func trimTrailingZeros(digits []byte) []byte {
 }
 
 // number returns the value. It fails for an exponent that takes the number far beyond any decimal.
-func (n numeral) number() (_ Number, ok bool) {
+func (n *numeral) number() (_ Number, ok bool) {
 	whole, fraction := n.whole, n.fraction
 	if n.exponent != nil {
 		shift, err := strconv.Atoi(string(n.exponent))
@@ -155,28 +155,6 @@ func shortUnscaled(n *Number, scale int) (value int64) {
 		return -value
 	}
 	return value
-}
-
-// plainNumber reads a number as programs write it, with no exponent. That is nearly every one, so it takes a single pass.
-func plainNumber(text []byte, n *Number) (hasPoint, ok bool) {
-	negative := len(text) > 0 && text[0] == '-'
-	if negative {
-		text = text[1:]
-	}
-	whole, rest := cutDigits(text)
-	if len(whole) == 0 || (whole[0] == '0' && len(whole) > 1) {
-		return false, false
-	}
-	var fraction []byte
-	if hasPoint = len(rest) > 1 && rest[0] == '.'; hasPoint {
-		fraction, rest = cutDigits(rest[1:])
-	}
-	if whole[0] == '0' {
-		whole = whole[1:]
-	}
-	n.Whole, n.Fraction = whole, trimTrailingZeros(fraction)
-	n.Negative = negative && len(n.Whole)+len(n.Fraction) > 0
-	return hasPoint, len(rest) == 0
 }
 
 // integer returns a whole number that fits in 64 bits.

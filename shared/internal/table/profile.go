@@ -66,7 +66,9 @@ func (p *Profile) Observe(cell jsontext.Value) {
 		p.Nested = true
 		p.agree(KindText, Spelling{}, true)
 	case '"':
-		p.ObserveText(Text(cell))
+		if !p.observeUsual(unquoted(cell)) {
+			p.ObserveText(Text(cell))
+		}
 	case 't', 'f':
 		p.Booleans = true
 		p.agree(KindBoolean, Spelling{}, true)

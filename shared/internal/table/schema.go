@@ -1,7 +1,6 @@
 package table
 
 import (
-	"bytes"
 	"reflect"
 	"slices"
 
@@ -17,7 +16,6 @@ type Schema struct {
 	Types   []Type // of each column
 	MinRows int64  // of its check of that; 0 without one
 
-	labels [][]byte // each column's name as a payload spells it
 	byName map[string]int
 	key    []keyPart
 
@@ -80,7 +78,7 @@ func (s *Schema) addColumn(i int) error {
 		return api.ErrInvalidRequest.Withf("the column %.80q has a key_format, but is not a key column", column.Name)
 	}
 	column.Type = t.Name()
-	s.byName[column.Name], s.Types, s.labels = i, append(s.Types, t), append(s.labels, AppendQuoted(nil, column.Name))
+	s.byName[column.Name], s.Types = i, append(s.Types, t)
 	return nil
 }
 
@@ -149,14 +147,14 @@ func Widens(old, next api.Schema) bool {
 
 // Splitter finds the cells of stored rows. It is for one goroutine.
 type Splitter struct {
-	schema *Schema
+	labels Labels
 	cells  []jsontext.Value
-	order  []int // the column of each member of the last row, since the next will most likely have the same
 }
 
 // NewSplitter makes a splitter of the schema's rows.
 func (s *Schema) NewSplitter() *Splitter {
-	return &Splitter{schema: s, cells: make([]jsontext.Value, len(s.Columns))}
+	number := func(name []byte) int { return s.Index(string(name)) }
+	return &Splitter{labels: Labels{Number: number}, cells: make([]jsontext.Value, len(s.Columns))}
 }
 
 // Split returns a cell for each column, which is nil where the row has no such member. They are good until the next call.
@@ -166,24 +164,15 @@ func (s *Splitter) Split(r *api.Record) (cells []jsontext.Value, misfit *Misfit)
 	if !IsRow(r) {
 		return s.cells, &Misfit{cause: errNotARow}
 	}
-	place := 0
-	for label, value := range Members(r.Value) {
-		if place == len(s.order) {
-			s.order = append(s.order, 0)
-		}
-		column := s.order[place]
-		if !bytes.Equal(s.schema.labels[column], label) {
-			column = s.schema.Index(string(Text(label)))
-		}
+	for label, value := range s.labels.Members(r.Value) {
 		switch {
-		case column < 0:
-			misfit = &Misfit{Column: string(Text(label)), cause: errUnknown}
-		case s.cells[column] != nil:
-			misfit = &Misfit{Column: string(Text(label)), cause: errTwice}
+		case label.Number < 0:
+			misfit = &Misfit{Column: label.Name(), cause: errUnknown}
+		case s.cells[label.Number] != nil:
+			misfit = &Misfit{Column: label.Name(), cause: errTwice}
 		default:
-			s.cells[column], s.order[place] = value, column
+			s.cells[label.Number] = value
 		}
-		place++
 	}
 	return s.cells, misfit
 }

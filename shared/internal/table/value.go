@@ -99,7 +99,7 @@ func (t Type) parse(cell jsontext.Value, v *Value) error {
 		v.Bytes = Text(cell)
 		return nil
 	}
-	if (t.Kind == KindInteger || t.Kind == KindDecimal) && t.parsePlain(cell, v) {
+	if (t.Kind == KindInteger || t.Kind == KindDecimal) && t.parseUsualExact(cell, v) {
 		return nil
 	}
 	text := bytes.TrimSpace(Text(cell))
@@ -145,23 +145,6 @@ func notANumber(text []byte) error {
 		return errComma
 	}
 	return errOtherType
-}
-
-// parsePlain is a short cut to what [Type.parseExact] gives for a number that raises no doubt. It leaves v zero for any other cell.
-func (t Type) parsePlain(cell []byte, v *Value) bool {
-	if cell[0] == '"' {
-		cell = cell[1 : len(cell)-1]
-	}
-	n := &v.Number
-	switch hasPoint, ok := plainNumber(cell, n); {
-	case ok && t.Kind == KindDecimal && len(n.Whole) <= t.Precision-t.Scale && len(n.Fraction) <= t.Scale:
-		return true
-	case ok && t.Kind == KindInteger && !hasPoint && len(n.Whole) <= ShortDecimal:
-		v.Int = shortUnscaled(n, 0)
-		return true
-	}
-	*n = Number{}
-	return false
 }
 
 // parseExact doubts only text. A JSON number can mean only one thing.

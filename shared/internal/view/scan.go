@@ -64,6 +64,7 @@ type plannedBlock struct {
 	index               int
 	lo, hi              api.Offset // what the scan takes of its pack
 	sparse              bool
+	isWhole             bool // the view has all of it
 	compressed          bool // its frames have not been opened
 	identities, content []byte
 	contents            *pack.Contents
@@ -143,7 +144,10 @@ func (v *View) planWave(ctx context.Context, scan *Scan) ([]plannedBlock, api.Of
 				return blocks, max(block.First, from), nil
 			}
 			if n := scan.count(max(block.First, from), min(block.Last+1, to), int64(block.Records)); n > 0 {
-				blocks = append(blocks, plannedBlock{pack: p, index: j, lo: from, hi: to, sparse: 4*n < int64(block.Records)})
+				blocks = append(blocks, plannedBlock{
+					pack: p, index: j, lo: from, hi: to, sparse: 4*n < int64(block.Records),
+					isWhole: block.First >= packSlices[i].From && block.Last < packSlices[i].To,
+				})
 				expected.add(n, int64(block.Records), block.Bytes)
 				unpacked += block.Bytes
 			}

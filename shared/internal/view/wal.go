@@ -16,7 +16,8 @@ import (
 )
 
 // ScanStoredStream calls yield with all that an unsealed stream has from that seq on, until it returns
-// false. It fetches WAL objects side by side: about firstBytes of records at first, and then more.
+// false. It fetches WAL objects side by side: about firstBytes of records at first, and then more. The next call of
+// yield overwrites the record, but not the memory that its fields refer to.
 //
 // If an object is missing because the stream has finished or had an erasure meanwhile, the error is [retry.ErrRetry].
 func (s *Store) ScanStoredStream(
@@ -36,16 +37,17 @@ func (s *Store) ScanStoredStream(
 		if err != nil {
 			return err
 		}
+		var r api.Record
 		for i, object := range objects {
-			records, err := decodeBatch(stream, batches[i], object)
-			if err != nil {
-				return err
-			}
-			for j := range records {
-				records[j].Stream, records[j].Seq = stream.Number, seq
-				if seq++; seq > from && !yield(&records[j]) {
+			in, err := openBatch(batches[i], object)
+			for ; err == nil && in.Left > 0; seq++ {
+				err = in.Read(&r)
+				if r.Stream, r.Seq = stream.Number, seq; err == nil && seq >= from && !yield(&r) {
 					return nil
 				}
+			}
+			if err != nil {
+				return frame.Unreadable(stream.Object(batches[i]), err)
 			}
 		}
 		batches = batches[n:]
@@ -59,18 +61,23 @@ func (s *Store) ReadBatch(ctx context.Context, stream *catalog.Stream, batch cat
 	if err != nil {
 		return nil, err
 	}
-	return decodeBatch(stream, batch, objects[0])
-}
-
-func decodeBatch(stream *catalog.Stream, batch catalog.Batch, object []byte) ([]api.Record, error) {
-	records, err := wal.Decode(object)
-	if err == nil && int64(len(records)) != batch.Records {
-		err = fmt.Errorf("it has %d records, not %d", len(records), batch.Records)
+	var records []api.Record
+	in, err := openBatch(batch, objects[0])
+	if err == nil {
+		records, err = in.ReadAll()
 	}
 	if err != nil {
 		return nil, frame.Unreadable(stream.Object(batch), err)
 	}
 	return records, nil
+}
+
+func openBatch(batch catalog.Batch, object []byte) (*wal.Reader, error) {
+	in, err := wal.NewReader(object)
+	if err == nil && int64(in.Left) != batch.Records {
+		err = fmt.Errorf("it has %d records, not %d", in.Left, batch.Records)
+	}
+	return in, err
 }
 
 func (s *Store) readWAL(ctx context.Context, stream *catalog.Stream, batches []catalog.Batch) ([][]byte, error) {

@@ -74,7 +74,8 @@ func loadBack(file, key string) (payloads []string, err error) {
 	}
 	defer reader.Close()
 	for {
-		record, _, err := reader.Next()
+		var record api.Record
+		_, err := reader.Next(&record)
 		if errors.Is(err, io.EOF) {
 			return payloads, nil
 		} else if err != nil {

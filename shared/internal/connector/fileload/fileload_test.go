@@ -37,7 +37,8 @@ func readWithNotes(in io.Reader, options load.Options) (records []api.Record, no
 	defer reader.Close()
 	for err == nil {
 		var record api.Record
-		if record, _, err = reader.Next(); err == nil {
+		if _, err = reader.Next(&record); err == nil {
+			record.Value = bytes.Clone(record.Value)
 			records = append(records, record)
 		}
 	}

@@ -97,7 +97,7 @@ func (b *walBatch) examine(ctx context.Context) (err error) {
 		return api.ErrSeqMismatch.Withf("expect_seq is %d, but the next seq of stream %d is %d", *first.ExpectSeq, s.Number, s.Records)
 	case !limits.Fits(s, b.ref):
 		return api.ErrStreamFull.Withf(
-			"stream %d has %d appends, %d records and %d bytes; the limits are %d, %d and %d (1 GiB): seal it and open another",
+			"stream %d has %d appends, %d records and %d bytes; the limits are %d, %d and %d (4 GiB): seal it and open another",
 			s.Number, len(s.Batches), s.Records, s.Bytes, limits.Appends, limits.Records, limits.Bytes)
 	}
 	return catalog.ErrConditionFailed

@@ -18,8 +18,9 @@ const batchBytes = api.MaxAppendWireBytes - 16<<10
 
 // batch is one append.
 type batch struct {
-	records []api.Record
-	lines   []int
+	records  []api.Record
+	lines    []int
+	payloads slab
 }
 
 // locate lays the server's refusal of one record on that record's line.
@@ -35,31 +36,32 @@ func (b batch) locate(err error) error {
 
 // batcher cuts records into appends. It knows a stream's limits, so that a dry run meets them too.
 type batcher struct {
-	out     chan<- batch
+	out     chan<- batch // with no buffer
 	pending batch
-	size    int // of pending, as it is sent
-	scratch []byte
+	sent    batch // it is in use until the receiver takes the next, and then lends its memory
+	size    int   // the most that pending has, as it is sent
 
 	records, bytes, appends int64
 }
 
-func (b *batcher) add(ctx context.Context, r api.Record, line int) error {
-	b.scratch = wire.AppendSent(b.scratch[:0], &r)
-	size := len(b.scratch)
+// add copies the record's payload.
+func (b *batcher) add(ctx context.Context, r *api.Record, line int) error {
+	size := wire.MostSentBytes(r)
 	if b.size+size > batchBytes {
 		if err := b.flush(ctx); err != nil {
 			return err
 		}
 	}
 	b.records++
-	b.bytes += record.Bytes(&r)
+	b.bytes += record.Bytes(r)
 	if b.records > api.MaxStreamRecords || b.bytes > api.MaxStreamBytes || b.appends == api.MaxStreamAppends {
 		return tablefile.Errorf(line,
-			"the file is too large for one commit, which takes 10 million records or 1 GiB of them as JSON, in %d appends: split it",
+			"the file is too large for one commit, which takes 10 million records or 4 GiB of them as JSON, in %d appends: split it",
 			api.MaxStreamAppends)
 	}
 	b.size += size
-	b.pending.records = append(b.pending.records, r)
+	b.pending.records = append(b.pending.records, *r)
+	b.pending.records[len(b.pending.lines)].Value = b.pending.payloads.clone(r.Value)
 	b.pending.lines = append(b.pending.lines, line)
 	if len(b.pending.records) == api.MaxAppendRecords {
 		return b.flush(ctx)
@@ -68,8 +70,7 @@ func (b *batcher) add(ctx context.Context, r api.Record, line int) error {
 }
 
 func (b *batcher) flush(ctx context.Context) error {
-	n := len(b.pending.records)
-	if n == 0 {
+	if len(b.pending.records) == 0 {
 		return nil
 	}
 	select {
@@ -77,7 +78,9 @@ func (b *batcher) flush(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	b.pending, b.size = batch{make([]api.Record, 0, n), make([]int, 0, n)}, 0
+	b.pending, b.sent = b.sent, b.pending
+	b.pending.records, b.pending.lines, b.size = b.pending.records[:0], b.pending.lines[:0], 0
+	b.pending.payloads.reset()
 	b.appends++
 	return nil
 }

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/maphash"
@@ -22,20 +23,6 @@ type Changes struct {
 	Raised    int64 `json:"raised"`    // written above their own version, so that they win; also in the counts above
 }
 
-// entry is what is remembered of each of the file's keys. There are millions, so it is small and has no pointers.
-type entry struct {
-	digest uint64 // of the row as the file has it, under a new seed for each load; a change is missed once in 2^64
-	row    place  // in the comparison's rows
-	old    place  // in its olds; 0 if the feed has nothing of the key that matters; or one of these:
-}
-
-const (
-	identical  place = -1 // the feed has the same bytes, which is true of most rows on most nights
-	suppressed place = -2 // the key has been erased
-)
-
-func (e *entry) isSettled() bool { return e.old < 0 }
-
 // deletion is a key that the feed has and a snapshot lacks.
 type deletion struct {
 	key     string
@@ -44,13 +31,15 @@ type deletion struct {
 }
 
 // comparison sets a file against a feed. It reads the whole file, then the whole table, and then settles the rows
-// whose bytes differ, in the file's order. Only the keys are in memory.
+// whose bytes differ, in the file's order. Only hashes are in memory.
 type comparison struct {
 	*loader
 	pager      Pager // of the winners
 	index      *keyTable
 	rows, olds spool
 	seed       maphash.Seed
+	keys       []keyHash // of the rows that are being kept
+	isFirst    bool      // nothing that is read later can change a row, or keep it from being written
 
 	conformer *conformer // nil with no schema
 	trusted   bool       // the schema was inferred from the rows just as they are, so they need no check
@@ -71,12 +60,13 @@ func (l *loader) compare(ctx context.Context) error {
 	defer stop()
 	c := &comparison{loader: l, pager: pager, index: newKeyTable(), seed: maphash.MakeSeed()}
 	c.rows.readAhead, c.olds.readAhead = 256<<10, 1<<10
+	defer c.index.entries.close()
 	defer c.rows.close()
 	defer c.olds.close()
 	steps := []func(context.Context) error{c.readFile, c.chooseSchema, c.suppress, c.readTable, c.findDuplicates, c.settleRows, c.finish}
 	for _, step := range steps {
-		if err := step(ctx); err != nil {
-			return err
+		if err := step(ctx); err != nil || c.index.entries.err != nil {
+			return cmp.Or(c.index.entries.err, err)
 		}
 	}
 	return nil
@@ -85,12 +75,14 @@ func (l *loader) compare(ctx context.Context) error {
 func (c *comparison) digest(r *api.Record) uint64 { return maphash.Bytes(c.seed, r.Value) }
 
 func (c *comparison) readFile(ctx context.Context) error {
-	return relay(func(r *row) (err error) {
-		if *r, err = c.next(ctx); err != nil {
+	isUntouched := c.feed.Head == 0 && c.feed.Erasures == 0 && !c.feed.EndsLine
+	c.isFirst = isUntouched && c.job.Snapshot && (c.draft == nil || c.draft.takesRowsAsTheyAre())
+	return relay(func(r *row) error {
+		if err := c.next(ctx, r); err != nil {
 			return err
 		}
 		return c.checkIdentity(r)
-	}, func(r *row) error { return c.keep(ctx, r) })
+	}, func(rows []row) error { return c.keepAll(ctx, rows) })
 }
 
 func (c *comparison) checkIdentity(r *row) error {
@@ -104,14 +96,28 @@ func (c *comparison) checkIdentity(r *row) error {
 	return nil
 }
 
-// keep runs while later rows are read, so it must leave the reader alone.
-func (c *comparison) keep(ctx context.Context, r *row) (err error) {
-	if c.job.appends() { // It is a dry run, which must meet a commit's limits too.
-		if err := c.out.add(ctx, r.Record, r.line); err != nil || r.Key == "" {
+// keepAll runs while later rows are read, so it must leave the reader alone.
+func (c *comparison) keepAll(ctx context.Context, rows []row) error {
+	c.keys = c.keys[:0]
+	for i := range rows {
+		c.keys = append(c.keys, c.index.hash(rows[i].Key))
+	}
+	c.index.prefetch(c.keys)
+	for i := range rows {
+		if err := c.keep(ctx, &rows[i], c.keys[i]); err != nil {
 			return err
 		}
 	}
-	e := c.index.at(r.Key)
+	return c.index.entries.err
+}
+
+func (c *comparison) keep(ctx context.Context, r *row, key keyHash) (err error) {
+	if c.job.appends() { // It is a dry run, which must meet a commit's limits too.
+		if err := c.out.add(ctx, &r.Record, r.line); err != nil || r.Key == "" {
+			return err
+		}
+	}
+	e := c.index.at(key)
 	if e.row != 0 {
 		if wins, err := c.fold(e, r); !wins {
 			return err
@@ -127,8 +133,12 @@ func (c *comparison) keep(ctx context.Context, r *row) (err error) {
 	} else {
 		e.digest = 0
 	}
-	e.row, err = c.rows.add(r)
-	return err
+	if e.row, err = c.rows.add(r); err != nil || !c.isFirst || r.Form == api.Tombstone {
+		return err
+	}
+	e.old = written // So the server takes in the rows while the file is still being read.
+	c.changes.Added++
+	return c.out.add(ctx, &r.Record, r.line)
 }
 
 // fold takes a row whose key an earlier one has, and reports whether it wins over that.
@@ -151,7 +161,7 @@ func (c *comparison) fold(e *entry, r *row) (wins bool, err error) {
 }
 
 func (c *comparison) eachFileRow(visit func(*api.Record) error) error {
-	for _, e := range c.index.all() {
+	for e := range c.index.all() {
 		r, err := c.rows.at(e.row)
 		if err != nil {
 			return err
@@ -172,21 +182,28 @@ func (c *comparison) chooseSchema(context.Context) error {
 		return err
 	}
 	c.conformer = c.newConformer(schema)
-	c.trusted = !c.current.Exists() && c.draft.present == nil && len(c.job.Types) == 0 && !c.draft.dialect.given()
+	c.trusted = c.draft.takesRowsAsTheyAre()
 	c.recheck = c.job.Changes || c.draft.dialect.isNew || !table.Same(schema.Schema, c.current)
 	return nil
 }
 
 // suppress marks the file's rows whose keys have been erased.
 func (c *comparison) suppress(ctx context.Context) error {
+	var err error
 	keys := func(yield func(string) bool) {
-		for key := range c.index.all() {
-			if !yield(string(key)) {
+		for e := range c.index.all() {
+			var r row
+			if r, err = c.rows.at(e.row); err != nil || !yield(r.Key) {
 				return
 			}
 		}
 	}
-	return c.eachSuppressed(ctx, keys, func(key string) { c.index.find(key).old = suppressed })
+	asked := c.eachSuppressed(ctx, keys, func(key string) {
+		if e := c.index.find(key); e != nil {
+			e.old = suppressed
+		}
+	})
+	return cmp.Or(asked, err)
 }
 
 func (c *comparison) readTable(ctx context.Context) error {

@@ -59,6 +59,11 @@ func newDraft(ctx context.Context, target Target, feed api.Feed, current api.Sch
 	return d, nil
 }
 
+// takesRowsAsTheyAre reports whether the schema is inferred from the file's rows alone, and so is sure to fit them.
+func (d *draft) takesRowsAsTheyAre() bool {
+	return !d.current.Exists() && d.present == nil && len(d.job.Types) == 0 && !d.dialect.given()
+}
+
 func (d *draft) changesType(name string) bool {
 	t, declared := declarationOf(d.job.Types, name)
 	column, known := d.currentColumn(name)

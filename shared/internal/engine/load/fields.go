@@ -69,25 +69,24 @@ func (f fields) text(i int, name string, c table.Cell, line int) ([]byte, error)
 	return nil, tablefile.Errorf(line, "the member %.80q must be a string or a number, not %.40q", name, c.Data)
 }
 
-// identify makes a row's record from the row as a JSON object and the texts of [fields.all]. It is yet to be normalized.
-func (f fields) identify(object []byte, texts [][]byte, line int) (api.Record, error) {
-	r := api.Record{Form: api.JSON, Value: object}
+// identify gives a row's record its key and version, from the texts of [fields.all].
+func (f fields) identify(r *api.Record, texts [][]byte, line int) error {
 	parts := texts[:len(f.key)]
 	switch {
 	case len(parts) == 0:
 	case !slices.ContainsFunc(parts, func(part []byte) bool { return !table.Blank(part) }):
-		return r, tablefile.Errorf(line, "the key %.80q is empty", strings.Join(f.key, ","))
+		return tablefile.Errorf(line, "the key %.80q is empty", strings.Join(f.key, ","))
 	default:
 		r.Key = table.Key(parts)
 	}
 	if len(texts) > len(f.key) {
 		text := texts[len(f.key)]
 		if r.Version, r.HasVersion = parseVersion(string(bytes.TrimSpace(text))); !r.HasVersion {
-			return r, tablefile.Errorf(line, "the version %.80q is %.40q, not an integer from 0 to 9223372036854775807, "+
+			return tablefile.Errorf(line, "the version %.80q is %.40q, not an integer from 0 to 9223372036854775807, "+
 				"nor a time since 1970 with its zone, such as 2026-12-24T17:30:00Z", f.version, text)
 		}
 	}
-	return r, nil
+	return nil
 }
 
 // parseVersion reads an integer, or an RFC 3339 time as microseconds since 1970.

@@ -33,7 +33,7 @@ type Target interface {
 	Suppressed(ctx context.Context, keys []string) ([]string, error)
 
 	Open(ctx context.Context, request api.OpenRequest) (api.StreamNum, error)
-	// Append adds records at exactly that seq of the stream. They are held to the schema when it is sealed.
+	// Append adds records at exactly that seq of the stream. They are held to the schema when it is sealed. It must not keep them.
 	Append(ctx context.Context, stream api.StreamNum, at api.Seq, records []api.Record) error
 	// Seal waits until the stream is sealed, or held for review.
 	Seal(ctx context.Context, stream api.StreamNum, request api.SealRequest) (api.Stream, error)

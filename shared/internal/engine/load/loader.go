@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/table"
 	"github.com/sealfeed/sealfeed/shared/internal/tablefile"
 )
@@ -119,17 +118,16 @@ func withoutIgnored(columns []string, options Options) []string {
 	return columns
 }
 
-// next returns the file's next row, and then io.EOF. It passes over one whose key is bad.
-func (l *loader) next(ctx context.Context) (r row, err error) {
+// next reads the file's next row, as [Reader.Next] does. It passes over one whose key is bad.
+func (l *loader) next(ctx context.Context, r *row) (err error) {
 	for ctx.Err() == nil { // A workbook is read from a temporary file, which nothing interrupts.
-		r.Record, r.line, err = l.reader.Next()
-		if err == nil {
+		if r.line, err = l.reader.Next(&r.Record); err == nil {
 			l.unversioned = l.unversioned || (r.Key != "" && !r.HasVersion)
-			return r, nil
+			return nil
 		}
 		if bad, ok := errors.AsType[keyMisfit](err); ok {
 			if err := l.rejectKey(r.line, bad.Misfit); err != nil {
-				return r, err
+				return err
 			}
 			continue
 		}
@@ -138,9 +136,9 @@ func (l *loader) next(ctx context.Context) (r row, err error) {
 			l.result.Format, l.result.Columns = l.reader.file.Format, l.reader.mapper.columns
 			err = cmp.Or(l.checkEnd(ctx), err)
 		}
-		return r, err
+		return err
 	}
-	return r, ctx.Err()
+	return ctx.Err()
 }
 
 func (l *loader) newConformer(schema *table.Schema) *conformer {
@@ -150,11 +148,11 @@ func (l *loader) newConformer(schema *table.Schema) *conformer {
 }
 
 // write sends a row on, unless the file is already certain to be refused.
-func (l *loader) write(ctx context.Context, r row) error {
+func (l *loader) write(ctx context.Context, r *row) error {
 	if l.isDoomed() {
 		return nil
 	}
-	return l.out.add(ctx, r.Record, r.line)
+	return l.out.add(ctx, &r.Record, r.line)
 }
 
 // appendAll writes each row as soon as it is read.
@@ -167,8 +165,10 @@ func (l *loader) appendAll(ctx context.Context) error {
 		}
 		conformer = l.newConformer(schema)
 	}
+	var group rowGroup
 	for more := true; more; {
-		rows, err := l.someRows(ctx, conformer)
+		err := group.fill(func(r *row) error { return l.nextConformed(ctx, conformer, r) }, api.MaxAppendRecords, batchBytes)
+		rows := group.rows
 		if more = err == nil; !more && !errors.Is(err, io.EOF) {
 			return err
 		}
@@ -182,7 +182,7 @@ func (l *loader) appendAll(ctx context.Context) error {
 			return err
 		}
 		for _, r := range slices.DeleteFunc(rows, func(r row) bool { return erased[r.Key] }) {
-			if err := l.write(ctx, r); err != nil {
+			if err := l.write(ctx, &r); err != nil {
 				return err
 			}
 		}
@@ -193,22 +193,16 @@ func (l *loader) appendAll(ctx context.Context) error {
 	return l.bad.refusal("cell")
 }
 
-// someRows reads about a batch of rows. It returns io.EOF with the last.
-func (l *loader) someRows(ctx context.Context, conformer *conformer) (rows []row, err error) {
-	for size := int64(0); len(rows) < api.MaxAppendRecords && size < batchBytes; {
-		r, err := l.next(ctx)
-		if err != nil {
-			return rows, err
-		}
-		if conformer != nil && r.Form != api.Tombstone {
-			conformer.conform(&r, nil)
-			for _, misfit := range conformer.misfits {
-				l.bad.addMisfit(r.line, misfit)
-			}
-		}
-		rows, size = append(rows, r), size+record.Bytes(&r.Record)
+// nextConformed is next for a row that is stored as it is, under a schema unless the conformer is nil.
+func (l *loader) nextConformed(ctx context.Context, conformer *conformer, r *row) error {
+	if err := l.next(ctx, r); err != nil || conformer == nil || r.Form == api.Tombstone {
+		return err
 	}
-	return rows, nil
+	conformer.conform(r, nil)
+	for _, misfit := range conformer.misfits {
+		l.bad.addMisfit(r.line, misfit)
+	}
+	return nil
 }
 
 // eachSuppressed calls found with each of the keys that has been erased, and counts them, if the job heeds erasures.

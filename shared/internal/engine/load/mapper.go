@@ -21,6 +21,7 @@ type mapper struct {
 	renameTo   []string
 	remembered map[string]bool
 	kind       string // what the format calls a column
+	hasHeader  bool   // and so the same names in every row
 
 	columns  []string        // as stored, in the order in which the file brings them
 	isColumn map[string]bool // the same, as a set
@@ -34,7 +35,6 @@ type mapper struct {
 	plan   *plan
 	object []byte
 	texts  [][]byte
-	copies slab
 }
 
 func newMapper(options Options) (*mapper, error) {
@@ -109,17 +109,19 @@ func (m *mapper) hasKey(names []string) bool {
 
 // start checks a header, so that a file with the wrong columns is refused before any row is read.
 func (m *mapper) start(header tablefile.Row) error {
-	m.kind, m.index = "column", header.Index
+	m.kind, m.index, m.hasHeader = "column", header.Index, true
 	if err := m.makePlan(header); err != nil {
 		return err
 	}
 	return m.checkColumns(header.Line)
 }
 
-func (m *mapper) record(r tablefile.Row) (api.Record, error) {
-	if m.plan == nil || !slices.Equal(m.plan.names, r.Names) {
-		if err := m.makePlan(r); err != nil {
-			return api.Record{}, err
+// record makes a row's record, whose payload is good until the next call.
+func (m *mapper) record(r *tablefile.Row, record *api.Record) error {
+	*record = api.Record{}
+	if m.plan == nil || (!m.hasHeader && !slices.Equal(m.plan.names, r.Names)) {
+		if err := m.makePlan(*r); err != nil {
+			return err
 		}
 	}
 	m.object = m.plan.encoder.AppendRow(m.object[:0], r.Cells)
@@ -127,12 +129,13 @@ func (m *mapper) record(r tablefile.Row) (api.Record, error) {
 	for i, at := range m.plan.wanted {
 		text, err := m.identifier(i, r.Names[at], r.Cells[at], r.Line)
 		if err != nil {
-			return api.Record{}, err
+			return err
 		}
 		m.texts = append(m.texts, text)
 	}
-	record, err := m.identify(m.copies.clone(m.object), m.texts, r.Line)
-	if err == nil && !isPlainlyValid(&record, r.Cells) {
+	record.Form, record.Value = api.JSON, m.object
+	err := m.identify(record, m.texts, r.Line)
+	if err == nil && !isPlainlyValid(record, r.Cells) {
 		err = tablefile.OnLine(r.Line, record.Normalize())
 	}
 	if m.plan.wholeKey {
@@ -143,7 +146,7 @@ func (m *mapper) record(r tablefile.Row) (api.Record, error) {
 			record.Form, record.Value = api.Tombstone, nil
 		}
 	}
-	return record, err
+	return err
 }
 
 // isPlainlyValid reports whether a row's record needs no [api.Record.Normalize]. The encoder makes valid, compact JSON of any text.

@@ -118,12 +118,15 @@ func (r *Reader) hasLines() bool {
 // keyed reports whether the file's records can have keys.
 func (r *Reader) keyed() bool { return r.file.Records != nil || len(r.mapper.key) > 0 }
 
-// Next returns the next record, ready to append, and the line on which its row starts. After the
-// last it returns io.EOF, unless the file had no rows at all: that is what a failed export leaves.
-func (r *Reader) Next() (api.Record, int, error) {
-	record, line, err := r.read()
+// Next reads the next record, ready to append, and returns the line on which its row starts. The payload is good until the next
+// call. After the last it returns io.EOF, unless the file had no rows at all: that is what a failed export leaves.
+func (r *Reader) Next(record *api.Record) (line int, err error) {
+	if line, err = r.read(record); err == nil {
+		r.rows++
+		return line, nil
+	}
 	switch _, hasBadKey := errors.AsType[keyMisfit](err); {
-	case err == nil, hasBadKey:
+	case hasBadKey:
 		r.rows++
 	case !errors.Is(err, io.EOF):
 	case r.rows == 0 && !r.options.AllowEmpty:
@@ -131,7 +134,7 @@ func (r *Reader) Next() (api.Record, int, error) {
 	case r.rows > 0:
 		err = cmp.Or(r.checkColumns(), io.EOF)
 	}
-	return record, line, err
+	return line, err
 }
 
 // checkColumns is for a file with no header, whose columns are known only at its end.
@@ -155,22 +158,25 @@ func (r *Reader) storedHeader() (header tablefile.Row) {
 	return header
 }
 
-func (r *Reader) read() (api.Record, int, error) {
+func (r *Reader) read(record *api.Record) (line int, err error) {
 	if r.file.Records != nil {
-		return r.file.Records.Next()
+		*record, line, err = r.file.Records.Next()
+		return line, err
 	}
 	row, err := r.file.Rows.Next()
 	if err != nil {
-		return api.Record{}, row.Line, err
+		return row.Line, err
 	}
-	record, err := r.mapper.record(row)
-	r.last.note(row, record.Key)
+	err = r.mapper.record(&row, record)
+	if r.last.note(&row, record.Key); err == nil {
+		return row.Line, nil
+	}
 	if fault, ok := errors.AsType[*tablefile.Error](err); ok && r.isLastOfTable() {
 		fault.Cause += grid.FooterCure
 	} else if _, isGrid := r.file.Rows.(*grid.Reader); ok && isGrid && r.rows == 0 && record.Key == "" {
 		fault.Cause += fmt.Sprintf("; if the row belongs to the header, as units do, give --skip %d and the names with --columns", row.Line)
 	}
-	return record, row.Line, err
+	return row.Line, err
 }
 
 // isLastOfTable reports whether the row just read was the last of a table that has others. It reads on, so it is only for a fault.
@@ -193,8 +199,8 @@ func (r *Reader) footerKey() (key string, line int) {
 	if err != nil {
 		return "", 0
 	}
-	record, err := r.mapper.record(row)
-	if err != nil {
+	var record api.Record
+	if r.mapper.record(&row, &record) != nil {
 		return "", 0
 	}
 	return record.Key, row.Line

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
@@ -15,30 +16,34 @@ const (
 	relayGroups = 4
 )
 
-// relay calls read until that returns io.EOF, and gives each row to take, in order, on another processor. Take must not keep its
-// argument. It stops soon after either has failed, and returns the error of the earlier row.
-func relay(read, take func(*row) error) error {
-	full, free := make(chan []row, relayGroups), make(chan []row, relayGroups)
+// rowGroup is some rows, and the memory of their payloads.
+type rowGroup struct {
+	rows     []row
+	payloads slab
+}
+
+// relay calls read until that returns io.EOF, and gives the rows to take, in order, on another processor. Read may use its
+// payload's memory again, and take must not keep any. It stops soon after either has failed, and returns the error of the earlier row.
+func relay(read func(*row) error, take func([]row) error) error {
+	full, free := make(chan *rowGroup, relayGroups), make(chan *rowGroup, relayGroups)
 	for range relayGroups {
-		free <- nil
+		free <- new(rowGroup)
 	}
 	taking := workgroup.New()
 	taking.Go(func() error {
 		defer close(free)
-		for rows := range full {
-			for i := range rows {
-				if err := take(&rows[i]); err != nil {
-					return err
-				}
+		for group := range full {
+			if err := take(group.rows); err != nil {
+				return err
 			}
-			free <- rows
+			free <- group
 		}
 		return nil
 	})
 	var err error
-	for rows := range free {
-		rows, err = readSome(read, rows[:0])
-		if full <- rows; err != nil {
+	for group := range free {
+		err = group.fill(read, relayRows, relayBytes)
+		if full <- group; err != nil {
 			break
 		}
 	}
@@ -49,14 +54,19 @@ func relay(read, take func(*row) error) error {
 	return cmp.Or(taking.Wait(), err)
 }
 
-func readSome(read func(*row) error, rows []row) ([]row, error) {
-	for size := 0; len(rows) < relayRows && size < relayBytes; {
-		rows = append(rows, row{})
-		last := &rows[len(rows)-1]
+// fill replaces the rows with the next, until there are so many, or so many bytes of them, or read fails.
+func (g *rowGroup) fill(read func(*row) error, rows int, bytes int64) error {
+	g.rows = g.rows[:0]
+	g.payloads.reset()
+	for len(g.rows) < rows && bytes > 0 {
+		g.rows = append(g.rows, row{})
+		last := &g.rows[len(g.rows)-1]
 		if err := read(last); err != nil {
-			return rows[:len(rows)-1], err
+			g.rows = g.rows[:len(g.rows)-1]
+			return err
 		}
-		size += len(last.Value)
+		last.Value = g.payloads.clone(last.Value)
+		bytes -= record.Bytes(&last.Record)
 	}
-	return rows, nil
+	return nil
 }

@@ -3,6 +3,7 @@ package load
 import (
 	"errors"
 	"io"
+	"strconv"
 	"testing"
 )
 
@@ -19,6 +20,7 @@ func TestARelayKeepsTheOrderAndReportsTheEarlierFault(t *testing.T) {
 		{never, 3, 3, errTake},
 	} {
 		read, taken := 0, 0
+		var payload []byte
 		err := relay(func(r *row) error {
 			switch read++; {
 			case read == c.readFails:
@@ -26,14 +28,17 @@ func TestARelayKeepsTheOrderAndReportsTheEarlierFault(t *testing.T) {
 			case read > rows:
 				return io.EOF
 			}
-			r.line = read
+			payload = strconv.AppendInt(payload[:0], int64(read), 10)
+			r.line, r.Value = read, payload
 			return nil
-		}, func(r *row) error {
-			if taken++; r.line != taken {
-				t.Errorf("row %d came in place of %d", r.line, taken)
-			}
-			if taken == c.takeFails {
-				return errTake
+		}, func(some []row) error {
+			for _, r := range some {
+				if taken++; r.line != taken || string(r.Value) != strconv.Itoa(taken) {
+					t.Errorf("row %d, %q, came in place of %d", r.line, r.Value, taken)
+				}
+				if taken == c.takeFails {
+					return errTake
+				}
 			}
 			return nil
 		})

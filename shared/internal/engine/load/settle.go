@@ -16,7 +16,7 @@ import (
 // eachUnsettled visits the rows whose bytes the feed lacks, in the file's order, each with its key's winner or a tombstone.
 func (c *comparison) eachUnsettled(ctx context.Context, visit func(r *row, old *api.Record) error) (err error) {
 	var r, old row // Visit gets their addresses, so inside the loop each would be allocated anew.
-	for _, e := range c.index.all() {
+	for e := range c.index.all() {
 		if e.isSettled() {
 			continue
 		}
@@ -45,7 +45,7 @@ func (c *comparison) settleRows(ctx context.Context) error {
 			return c.reject(Reject{Line: r.line, Row: given, Misfits: misfits})
 		}
 		if c.settle(r, old, differs) && !c.job.appends() {
-			return c.write(ctx, *r)
+			return c.write(ctx, r)
 		}
 		return nil
 	})
@@ -164,7 +164,7 @@ func (c *comparison) finish(ctx context.Context) error {
 		return err
 	}
 	for _, d := range c.deletions {
-		if err := c.out.add(ctx, api.Record{Key: d.key, Version: d.version, HasVersion: true, Form: api.Tombstone}, 0); err != nil {
+		if err := c.out.add(ctx, &api.Record{Key: d.key, Version: d.version, HasVersion: true, Form: api.Tombstone}, 0); err != nil {
 			return err
 		}
 	}

@@ -88,7 +88,8 @@ func (s *spool) at(p place) (row, error) {
 	mark := in.Int()
 	var identity record.Identity
 	identity.Read(&in)
-	r := row{Record: identity.Record(), line: int(mark >> 2), replaces: mark&2 != 0}
+	r := row{line: int(mark >> 2), replaces: mark&2 != 0}
+	identity.Fill(&r.Record)
 	identity.ReadContent(&in, &r.Record)
 	r.HasVersion = mark&1 != 0
 	return r, in.Err()

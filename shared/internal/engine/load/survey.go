@@ -1,7 +1,6 @@
 package load
 
 import (
-	"bytes"
 	"context"
 	"slices"
 
@@ -21,13 +20,13 @@ type survey struct {
 
 	columns []*surveyed // as they first appear
 	byName  map[string]*surveyed
-	order   []*surveyed // of the last row's members, since the next will most likely have the same
+	labels  table.Labels // whose numbers are places in columns
 }
 
 // surveyed is what a survey has seen of one column.
 type surveyed struct {
 	name    string
-	label   []byte // as a payload spells the name
+	number  int // its place among the columns
 	skipped bool
 	isKey   bool
 
@@ -40,7 +39,7 @@ func (s *survey) column(name string) *surveyed {
 	if c, seen := s.byName[name]; seen {
 		return c
 	}
-	c := &surveyed{name: name, label: table.AppendQuoted(nil, name), isKey: len(table.Matches(s.key, name)) > 0}
+	c := &surveyed{name: name, number: len(s.columns), isKey: len(table.Matches(s.key, name)) > 0}
 	c.skipped = s.wanted != nil && !s.wanted(name)
 	if i := slices.Index(s.hints.Names, name); i >= 0 && i < len(s.hints.Types) {
 		c.hint = s.hints.Types[i]
@@ -57,15 +56,13 @@ func (s *survey) cells(r *api.Record, visit func(*surveyed, jsontext.Value)) err
 	if r.Form != api.JSON || r.Value[0] != '{' {
 		return nil
 	}
-	place := 0
-	for label, cell := range table.Members(r.Value) {
-		if place == len(s.order) || !bytes.Equal(s.order[place].label, label) {
-			s.order = append(s.order[:place], s.column(string(table.Text(label))))
-		}
-		if c := s.order[place]; !c.skipped {
+	if s.labels.Number == nil {
+		s.labels.Number = func(name []byte) int { return s.column(string(name)).number }
+	}
+	for label, cell := range s.labels.Members(r.Value) {
+		if c := s.columns[label.Number]; !c.skipped {
 			visit(c, s.plain(c, cell))
 		}
-		place++
 	}
 	if len(s.columns) > tablefile.MaxColumns {
 		return tablefile.Errorf(0, "the rows have more than %d different members, which is too many for a table", tablefile.MaxColumns)

@@ -21,7 +21,7 @@ type lastRow struct {
 	label []byte // the first cell, if the row has a gap, as a total has in the columns that cannot be added up
 }
 
-func (last *lastRow) note(row tablefile.Row, key string) {
+func (last *lastRow) note(row *tablefile.Row, key string) {
 	const longest = 64
 	last.line, last.key, last.label = row.Line, key, last.label[:0]
 	isEmpty := func(cell table.Cell) bool { return len(cell.Data) == 0 }

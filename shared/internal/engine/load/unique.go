@@ -25,9 +25,9 @@ func (c *comparison) findDuplicates(ctx context.Context) error {
 			c.duplicates[int(line)] = misfit
 		}
 	}})
-	written := 0
+	writes := 0
 	err := c.eachUnsettled(ctx, func(r *row, old *api.Record) error {
-		if written++; !c.keepsVersion(r) {
+		if writes++; !c.keepsVersion(r) {
 			r.Version = max(r.Version, old.Version)
 		}
 		return audit.WriteCells(&r.Record, c.conformer.cellsOf(r, old, c.job.Changes && !r.replaces), int64(r.line))
@@ -35,7 +35,7 @@ func (c *comparison) findDuplicates(ctx context.Context) error {
 	for i := 0; i < len(c.deletions) && err == nil; i++ {
 		err = audit.Write(&api.Record{Key: c.deletions[i].key, Version: c.deletions[i].version, Form: api.Tombstone}, 0)
 	}
-	if err == nil && written > 0 {
+	if err == nil && writes > 0 {
 		err = winners(ctx, c.target, c.feed.Head)(func(r *api.Record) error { return audit.Present(r, 0) })
 	}
 	audit.Finish()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/format/cursor"
+	"github.com/sealfeed/sealfeed/shared/internal/format/pack"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
@@ -45,20 +46,9 @@ func (r *Reader) PageFrom(
 	ctx context.Context, v *view.View, from cursor.Cursor, q api.PageQuery, narrow Narrowing,
 ) (api.Page, cursor.Cursor, error) {
 	p := pager{Reader: r, view: v, query: q, keep: narrow.Keep, at: from}
-	p.at.SubscriptionState = nil
-	if err := p.start(ctx); err != nil {
+	page, err := p.read(ctx, narrow.Reserve)
+	if err != nil {
 		return api.Page{}, from, err
-	}
-	p.builder = newPageBuilder(q, p.envelope()+narrow.Reserve)
-	// Only the rest of a range can be empty with more to come, so this goes round twice at most.
-	for gaveUp := false; p.at.Offset < p.to.Offset && len(p.builder.records) == 0 && !gaveUp; {
-		var err error
-		if gaveUp, err = p.readRange(ctx); err != nil {
-			return api.Page{}, from, err
-		}
-	}
-	page := api.Page{
-		Records: p.builder.records, End: p.at.Position(), Commit: p.at.Commit, Head: v.Head.Commit, More: p.at.Offset < p.to.Offset,
 	}
 	return page, p.at, nil
 }
@@ -72,6 +62,27 @@ type pager struct {
 	at, to  cursor.Cursor
 	since   api.Offset // -1 unless the query has one that counts
 	builder *pageBuilder
+
+	mayUseBlocks bool
+	blocks       []pack.StoredBlock // in place of the builder's records
+}
+
+// read fills the page, and leaves room for so many more bytes in its cursor.
+func (p *pager) read(ctx context.Context, reserve int) (_ api.Page, err error) {
+	p.at.SubscriptionState = nil
+	if err := p.start(ctx); err != nil {
+		return api.Page{}, err
+	}
+	p.builder = newPageBuilder(p.query, p.envelope()+reserve)
+	// Only the rest of a range can be empty with more to come, so this goes round twice at most.
+	for gaveUp := false; p.at.Offset < p.to.Offset && len(p.builder.records)+len(p.blocks) == 0 && !gaveUp; {
+		if gaveUp, err = p.readRange(ctx); err != nil {
+			return api.Page{}, err
+		}
+	}
+	return api.Page{
+		Records: p.builder.records, End: p.at.Position(), Commit: p.at.Commit, Head: p.view.Head.Commit, More: p.at.Offset < p.to.Offset,
+	}, nil
 }
 
 // start checks the request, and finds its positions.
@@ -170,6 +181,26 @@ func (p *pager) readRange(ctx context.Context) (gaveUp bool, err error) {
 	if r := p.at.Range; p.at.InRange() {
 		end = cursor.Cursor{Commit: r.HiCommit, Offset: r.Hi}
 	}
+	if p.mayUseBlocks {
+		end, err = p.takeBlocks(ctx, filter, end)
+	}
+	if err == nil && len(p.blocks) == 0 {
+		end, gaveUp, err = p.takeRecords(ctx, filter, end)
+	}
+	if err != nil {
+		return false, err
+	}
+	if p.at.InRange() && end.Offset < p.at.Range.Hi {
+		p.at.Commit, p.at.Offset = end.Commit, end.Offset
+		p.store.SaveFilter(ctx, p.view.FilterName(0, p.at.Range, p.at.Gen), filter)
+	} else {
+		p.at = p.view.Cursor(end.Commit, end.Offset)
+	}
+	return gaveUp, nil
+}
+
+// takeRecords fills the page with those before end that the filter keeps, and returns where it has stopped.
+func (p *pager) takeRecords(ctx context.Context, filter *view.OffsetSet, end cursor.Cursor) (_ cursor.Cursor, gaveUp bool, err error) {
 	skipped, skippedBytes := 0, 0
 	err = scanKept(ctx, p.view, filter, p.at.Offset, end.Offset, p.builder, func(r *api.Record, commit *record.Commit) bool {
 		if p.keep != nil && !p.keep(r) {
@@ -186,16 +217,7 @@ func (p *pager) readRange(ctx context.Context) (gaveUp bool, err error) {
 		}
 		return false
 	})
-	if err != nil {
-		return false, err
-	}
-	if p.at.InRange() && end.Offset < p.at.Range.Hi {
-		p.at.Commit, p.at.Offset = end.Commit, end.Offset
-		p.store.SaveFilter(ctx, p.view.FilterName(0, p.at.Range, p.at.Gen), filter)
-	} else {
-		p.at = p.view.Cursor(end.Commit, end.Offset)
-	}
-	return gaveUp, nil
+	return end, gaveUp, err
 }
 
 // filter returns the filter of the cursor's range, and starts a range if it has none. RAW has neither.

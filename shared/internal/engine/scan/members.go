@@ -1,8 +1,6 @@
 package scan
 
 import (
-	"bytes"
-
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -15,18 +13,14 @@ type splitter struct {
 	numbers map[string]int
 	learns  bool // it gives a number to each new name; otherwise it passes over such members
 
-	cells []jsontext.Value // of the last row, by number; nil where it has no such member
-	found []int            // the numbers of the last row's members, in its order
-	seen  []label          // at each place in the last row, since the next will most likely have the same
-}
-
-type label struct {
-	quoted []byte
-	number int // -1 for one that is passed over
+	cells  []jsontext.Value // of the last row, by number; nil where it has no such member
+	found  []int            // the numbers of the last row's members, in its order
+	labels table.Labels
 }
 
 func newSplitter(names []string, learns bool) *splitter {
 	s := &splitter{numbers: make(map[string]int, len(names)), learns: learns}
+	s.labels.Number = s.numberOf
 	for _, name := range names {
 		s.add(name)
 	}
@@ -45,24 +39,16 @@ func (s *splitter) split(r *api.Record) (isRow bool) {
 	if r.Form != api.JSON || r.Value[0] != '{' {
 		return false
 	}
-	place := 0
-	for quoted, value := range table.Members(r.Value) {
-		if place == len(s.seen) {
-			s.seen = append(s.seen, label{})
-		}
-		seen := &s.seen[place]
-		place++
-		if !bytes.Equal(seen.quoted, quoted) {
-			seen.quoted, seen.number = append(seen.quoted[:0], quoted...), s.numberOf(table.Text(quoted))
-		}
-		if seen.number < 0 {
+	for label, value := range s.labels.Members(r.Value) {
+		if label.Number < 0 {
 			continue
 		}
-		if s.cells[seen.number] != nil {
+		if s.cells[label.Number] != nil {
 			s.forget()
 			return false
 		}
-		s.cells[seen.number], s.found = value, append(s.found, seen.number)
+		s.cells[label.Number] = value
+		s.found = append(s.found, label.Number)
 	}
 	return true
 }
@@ -74,6 +60,7 @@ func (s *splitter) forget() {
 	s.found = s.found[:0]
 }
 
+// numberOf returns -1 for a member that is passed over.
 func (s *splitter) numberOf(name []byte) int {
 	if number, ok := s.numbers[string(name)]; ok {
 		return number

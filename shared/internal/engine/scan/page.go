@@ -51,6 +51,7 @@ func (j *job) readRows(
 func (j *job) page(ctx context.Context, columns []column) (api.ScanPage, error) {
 	b := j.newBuilder(columns)
 	limit := j.pageRows()
+	b.batch.Expect(min(cmp.Or(j.Limit, limit), limit, int(j.place.stop-j.place.next)), api.MaxPageBytes)
 	var failure error
 	stop := j.place.stop
 	if j.ends != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/engine/gate"
 	"github.com/sealfeed/sealfeed/shared/internal/format/pack"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
+	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
 
 // A new pack ends at so many records, or bytes of them. That bounds a sealer's memory, and the
@@ -68,9 +69,17 @@ func (j *sealAttempt) writePacks(ctx context.Context, inspection *gate.Inspectio
 	commit := firstCommit(s)
 	var (
 		packs   []catalog.Pack
+		storing = workgroup.New() // the last pack, while the next is made
 		writer  = pack.NewWriter(j.feed.Settings.Keyed)
 		stopped error
 	)
+	store := func(object pack.Object, end api.Offset) {
+		storing.Go(func() error {
+			p, err := j.store.PutCommitPack(ctx, j.id.ID, j.epoch, object, end-api.Offset(object.Records), end)
+			packs = append(packs, p)
+			return err
+		})
+	}
 	err := j.store.ScanStoredStream(ctx, s, 0, packBytes, func(r *api.Record) bool {
 		if stopped = inspection.Record(r); stopped != nil {
 			return false
@@ -82,13 +91,15 @@ func (j *sealAttempt) writePacks(ctx context.Context, inspection *gate.Inspectio
 		writer.Add(r, &commit)
 		end := r.Offset + 1
 		if end == commit.End.Offset || writer.Records() >= j.options.PackRecords || writer.Bytes() >= packBytes {
-			var p catalog.Pack
-			p, stopped = j.store.PutCommitPack(ctx, j.id.ID, j.epoch, writer.Finish(), end-api.Offset(writer.Records()), end)
-			packs, writer = append(packs, p), pack.NewWriter(j.feed.Settings.Keyed)
+			object := writer.Finish()
+			if stopped = storing.Wait(); stopped == nil {
+				store(object, end)
+			}
+			writer = pack.NewWriter(j.feed.Settings.Keyed)
 		}
 		return stopped == nil
 	})
-	if err := cmp.Or(err, stopped); err != nil {
+	if err := cmp.Or(err, stopped, storing.Wait()); err != nil {
 		return nil, err
 	}
 	return packs, nil

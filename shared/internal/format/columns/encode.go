@@ -2,6 +2,8 @@ package columns
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -90,29 +92,50 @@ func (e *encoder) addColumn(c *column) {
 
 // trim takes off what all the cells start and end with.
 func (e *encoder) trim(cells []span) (prefix, suffix []byte) {
-	prefix = cells[0].in(e.data)
-	suffix = prefix
-	shortest := len(prefix)
-	for _, s := range cells[1:] {
-		cell := s.in(e.data)
-		shortest = min(shortest, len(cell))
-		n := 0
-		for n < len(prefix) && n < len(cell) && prefix[n] == cell[n] {
-			n++
-		}
-		prefix, n = prefix[:n], 0
-		for n < len(suffix) && n < len(cell) && suffix[len(suffix)-1-n] == cell[len(cell)-1-n] {
-			n++
-		}
-		suffix = suffix[len(suffix)-n:]
+	shortest := cells[0].length
+	for _, s := range cells {
+		shortest = min(shortest, s.length)
 	}
-	suffix = suffix[max(len(prefix)+len(suffix)-shortest, 0):] // The two must not overlap in any cell.
+	first := cells[0].in(e.data)
+	prefix = first[:e.sharedStart(cells, shortest)]
+	suffix = first[len(first)-e.sharedEnd(cells, shortest-uint32(len(prefix))):] // The two must not overlap in any cell.
 	for i := range cells {
 		cells[i].start += uint32(len(prefix))
 		cells[i].length -= uint32(len(prefix) + len(suffix))
 	}
 	return prefix, suffix
 }
+
+// sharedStart returns how many bytes all the cells start with, up to most. It compares eight at a time.
+func (e *encoder) sharedStart(cells []span, most uint32) int {
+	for shared := uint32(0); shared < most; shared += 8 {
+		first, differences := e.word(cells[0].start+shared), uint64(0)
+		for _, s := range cells {
+			differences |= first ^ e.word(s.start+shared)
+		}
+		if differences != 0 {
+			return min(int(shared)+bits.TrailingZeros64(differences)/8, int(most))
+		}
+	}
+	return int(most)
+}
+
+// sharedEnd is sharedStart for their ends. It may find fewer if the first cell is at the very start of the data.
+func (e *encoder) sharedEnd(cells []span, most uint32) int {
+	shared := uint32(0)
+	for ; shared < most && shared+8 <= cells[0].start+cells[0].length; shared += 8 {
+		first, differences := e.word(cells[0].start+cells[0].length-shared-8), uint64(0)
+		for _, s := range cells {
+			differences |= first ^ e.word(s.start+s.length-shared-8)
+		}
+		if differences != 0 {
+			return min(int(shared)+bits.LeadingZeros64(differences)/8, int(most))
+		}
+	}
+	return int(min(shared, most))
+}
+
+func (e *encoder) word(at uint32) uint64 { return binary.LittleEndian.Uint64(e.data[at : at+8]) }
 
 // findDistinct lists the different cells, and each cell's place among them, unless they are too many for that to pay.
 func (e *encoder) findDistinct(cells []span) bool {

@@ -96,7 +96,7 @@ func (b *BlockReader) Next() bool {
 // Record decodes the present record into r, at most once. It shares the frames' memory.
 func (b *BlockReader) Record(r *api.Record) error {
 	commit := &b.commits[0]
-	*r = b.identity.Record()
+	b.identity.Fill(r)
 	r.Offset, r.Commit, r.Time = b.Offset, commit.End.Commit, b.time.Time()
 	r.Stream, r.Seq = commit.Stream, api.Seq(b.Offset-commit.First())
 	if b.unread {

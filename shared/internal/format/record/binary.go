@@ -51,7 +51,8 @@ func (id *Identity) Read(in *frame.Reader) {
 	if flags&^(formMask|hasFingerprint|hasHeaders) != 0 || flags > byte(Erased) {
 		in.Fail()
 	}
-	*id = Identity{Form: api.Form(flags & formMask), hasHeaders: flags&hasHeaders != 0, Key: in.Bytes()}
+	id.Form, id.hasHeaders = api.Form(flags&formMask), flags&hasHeaders != 0
+	id.Key, id.Version, id.Fingerprint = in.Bytes(), 0, nil
 	if len(id.Key) > 0 {
 		id.Version = in.Int()
 	}
@@ -60,9 +61,10 @@ func (id *Identity) Read(in *frame.Reader) {
 	}
 }
 
-// Record returns the record with this identity, as yet without content.
-func (id *Identity) Record() api.Record {
-	return api.Record{Key: string(id.Key), Version: id.Version, HasVersion: len(id.Key) > 0, Form: id.Form, Fingerprint: id.Fingerprint}
+// Fill makes r the record with this identity, as yet without content.
+func (id *Identity) Fill(r *api.Record) {
+	*r = api.Record{}
+	r.Key, r.Version, r.HasVersion, r.Form, r.Fingerprint = string(id.Key), id.Version, len(id.Key) > 0, id.Form, id.Fingerprint
 }
 
 // AppendContent appends a normalized record's headers and payload.

@@ -130,7 +130,7 @@ func (s Segment) Records(each func(*api.Record, *record.Commit) error) error {
 		}
 		at += record.Micros(in.Signed())
 		identity.Read(&in)
-		r = identity.Record()
+		identity.Fill(&r)
 		identity.ReadContent(&in, &r)
 		if err := in.Err(); err != nil {
 			return err

@@ -4,6 +4,7 @@ package wal
 
 import (
 	"crypto/sha256"
+	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/format"
@@ -49,8 +50,16 @@ func (b Batch) Object() []byte {
 // PlainObject is Object without compression. The caller must not change it.
 func (b Batch) PlainObject() []byte { return b.plain }
 
-// Decode returns an object's records, with their times. They may share the object's memory.
-func Decode(object []byte) ([]api.Record, error) {
+// Reader steps through an object's records.
+type Reader struct {
+	Left int // how many are still to be read
+
+	in frame.Reader
+	at time.Time
+}
+
+// NewReader checks an object.
+func NewReader(object []byte) (*Reader, error) {
 	body, err := stamp.Cut(object)
 	if err != nil {
 		return nil, err
@@ -59,18 +68,46 @@ func Decode(object []byte) ([]api.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := frame.NewReader(content)
-	at := record.Micros(in.Signed()).Time()
-	records := make([]api.Record, min(in.Count(), api.MaxAppendRecords))
+	r := &Reader{in: frame.NewReader(content)}
+	r.at = record.Micros(r.in.Signed()).Time()
+	r.Left = min(r.in.Count(), api.MaxAppendRecords)
+	return r, r.err()
+}
+
+// Read decodes the next record, with its time. It may share the object's memory.
+func (r *Reader) Read(into *api.Record) error {
 	var id record.Identity
-	for i := range records {
-		id.Read(&in)
-		records[i] = id.Record()
-		id.ReadContent(&in, &records[i])
-		records[i].Time = at
+	id.Read(&r.in)
+	id.Fill(into)
+	id.ReadContent(&r.in, into)
+	into.Time = r.at
+	r.Left--
+	return r.err()
+}
+
+func (r *Reader) err() error {
+	if r.Left == 0 {
+		return r.in.Close()
 	}
-	if err := in.Close(); err != nil {
-		return nil, err
+	return r.in.Err()
+}
+
+// ReadAll returns the records that are left.
+func (r *Reader) ReadAll() ([]api.Record, error) {
+	records := make([]api.Record, r.Left)
+	for i := range records {
+		if err := r.Read(&records[i]); err != nil {
+			return nil, err
+		}
 	}
 	return records, nil
+}
+
+// Decode returns all of an object's records.
+func Decode(object []byte) ([]api.Record, error) {
+	r, err := NewReader(object)
+	if err != nil {
+		return nil, err
+	}
+	return r.ReadAll()
 }

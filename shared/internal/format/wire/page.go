@@ -31,8 +31,7 @@ func placeOf(r *api.Record) place {
 // AppendPage appends a page as [PageType].
 func AppendPage(b []byte, page *api.Page) []byte {
 	start := len(b)
-	b = frame.AppendInt(frame.AppendInt(frame.AppendBytes(b, page.End), page.Commit), page.Head)
-	b = frame.AppendInt(append(b, flagIf(page.More, 1)), len(page.Records))
+	b = frame.AppendInt(appendPageStart(b, page), len(page.Records))
 	var before place
 	for i := range page.Records {
 		at := placeOf(&page.Records[i])
@@ -42,6 +41,10 @@ func AppendPage(b []byte, page *api.Page) []byte {
 		b, before = appendPageRecord(b, &page.Records[i]), at
 	}
 	return frame.AppendChecksum(b, start)
+}
+
+func appendPageStart(b []byte, page *api.Page) []byte {
+	return append(frame.AppendInt(frame.AppendInt(frame.AppendBytes(b, page.End), page.Commit), page.Head), flagIf(page.More, 1))
 }
 
 func flagIf(set bool, flag byte) byte {
@@ -114,8 +117,9 @@ func ParsePage(body []byte) (api.Page, error) {
 // StartedPage is a page whose records may be still to read. Its other fields are enough to ask for
 // the next page, so the server can work on that one meanwhile.
 type StartedPage struct {
-	Page    api.Page
-	records frame.Reader
+	Page     api.Page
+	records  frame.Reader
+	inBlocks bool
 }
 
 // StartPage is the first half of [ParsePage].
@@ -129,14 +133,18 @@ func StartPage(body []byte) (StartedPage, error) {
 	if !in.More() {
 		in.Fail()
 	}
-	return StartedPage{page, in}, in.Err()
+	return StartedPage{Page: page, records: in}, in.Err()
 }
 
 // Finish returns the page with its records.
-func (p StartedPage) Finish() (api.Page, error) {
+func (p StartedPage) Finish() (_ api.Page, err error) {
 	page, in := p.Page, p.records
 	if !in.More() {
 		return page, nil // It came whole.
+	}
+	if p.inBlocks {
+		page.Records, err = readBlocks(&in)
+		return page, err
 	}
 	count := in.Count()
 	page.Records = make([]api.Record, 0, min(count, api.MaxPageRecords))

@@ -1,8 +1,11 @@
 package wire
 
 import (
+	"slices"
+
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/format/frame"
+	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 )
 
 // BatchType is the media type of an append in binary: records one after another, much as a page of
@@ -22,10 +25,17 @@ func AppendSent(b []byte, r *api.Record) []byte {
 	return appendExtras(frame.AppendBytes(b, r.Value), r)
 }
 
-// ParseBinary reads an append of [BatchType]. The records are normalized, and share body's memory.
-func ParseBinary(body []byte) ([]api.Record, error) {
-	const likelyBytes = 128
-	records := make([]api.Record, 0, min(len(body)/likelyBytes+1, api.MaxAppendRecords))
+// MostSentBytes bounds what [AppendSent] appends for a valid record.
+func MostSentBytes(r *api.Record) int {
+	const flagsAndLengths, headerLengths = 20, 6
+	return int(record.Bytes(r)) + len(r.Fingerprint) + flagsAndLengths + headerLengths*len(r.Headers)
+}
+
+// ParseBinary reads an append of [BatchType], into the memory of reused if that has room. The records are normalized, and share
+// body's memory.
+func ParseBinary(body []byte, reused []api.Record) ([]api.Record, error) {
+	const likelyBytes = 64
+	records := slices.Grow(reused[:0], min(len(body)/likelyBytes+1, api.MaxAppendRecords))
 	for in := frame.NewReader(body); in.More(); {
 		i := len(records)
 		if err := CheckCount(i + 1); err != nil {

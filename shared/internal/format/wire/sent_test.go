@@ -36,13 +36,13 @@ func TestABadRecordInBinaryIsRefusedByItsIndex(t *testing.T) {
 		"a value":    sent(api.Record{Form: 8}),
 		"tombstone":  sent(api.Record{Form: api.Tombstone}),
 	} {
-		_, err := wire.ParseBinary(append(sent(api.Record{}), body...))
+		_, err := wire.ParseBinary(append(sent(api.Record{}), body...), nil)
 		if e, ok := errors.AsType[*api.Error](err); !ok || e.Index == nil || *e.Index != 1 || !strings.Contains(e.Detail, word) {
 			t.Errorf("got %v, want record 1 refused with %q", err, word)
 		}
 	}
 	for n, want := range map[int]error{0: api.ErrInvalidRequest, api.MaxAppendRecords: nil, api.MaxAppendRecords + 1: api.ErrTooLarge} {
-		if _, err := wire.ParseBinary(sent(make([]api.Record, n)...)); !errors.Is(err, want) {
+		if _, err := wire.ParseBinary(sent(make([]api.Record, n)...), nil); !errors.Is(err, want) {
 			t.Errorf("%d records gave %v, want %v", n, err, want)
 		}
 	}
@@ -53,7 +53,7 @@ func FuzzParseBinary(f *testing.F) {
 	f.Add(sent(pageOfEveryForm().Records[:4]...))
 	f.Add(sent(api.Record{Form: api.JSON, Value: []byte(` "a\u0062" `)}, api.Record{Key: "k", Form: api.JSON, Value: []byte("[1, 2]\n")}))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		records, err := wire.ParseBinary(body)
+		records, err := wire.ParseBinary(body, nil)
 		if err != nil {
 			return
 		}

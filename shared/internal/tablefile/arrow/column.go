@@ -5,6 +5,7 @@ package arrow
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -19,7 +20,7 @@ type Column struct {
 
 	rows, nulls int
 	width       int    // of a value in bytes, or one of the constants below
-	valid       []byte // a bit for each row
+	valid       []byte // a bit for each row, once some row is null
 	ends        []byte // for values of varying width: 0, and where each ends in data, as 32 bits
 	data        []byte
 }
@@ -71,9 +72,21 @@ func appendBit(bitmap []byte, i int, on bool) []byte {
 
 func bit(bitmap []byte, i int) bool { return bitmap[i>>3]&(1<<(i&7)) != 0 }
 
-func (c *Column) addRow(isValid bool) {
-	c.valid = appendBit(c.valid, c.rows, isValid)
+func (c *Column) addValid() {
+	if c.nulls > 0 {
+		c.valid = appendBit(c.valid, c.rows, true)
+	}
 	c.rows++
+}
+
+func (c *Column) addNull() {
+	if c.nulls == 0 {
+		for row := range c.rows {
+			c.valid = appendBit(c.valid, row, true)
+		}
+	}
+	c.valid = appendBit(c.valid, c.rows, false)
+	c.rows, c.nulls = c.rows+1, c.nulls+1
 }
 
 // AppendNull adds a row with no value.
@@ -86,34 +99,39 @@ func (c *Column) AppendNull() {
 	default:
 		c.data = append(c.data, zeros[:c.width]...)
 	}
-	c.nulls++
-	c.addRow(false)
+	c.addNull()
 }
 
 // AppendBytes adds a row to a column of text, binary or JSON.
 func (c *Column) AppendBytes(value []byte) {
 	c.data = append(c.data, value...)
 	c.ends = binary.LittleEndian.AppendUint32(c.ends, uint32(len(c.data)))
-	c.addRow(true)
+	c.addValid()
 }
 
-// AppendInt adds a row to a column whose values are a [table.Value]'s Int.
+// AppendInt adds a row to a column whose values are a [table.Value]'s Int, or unscaled decimals.
 func (c *Column) AppendInt(value int64) {
 	switch c.width {
 	case oneBit:
 		c.data = appendBit(c.data, c.rows, value != 0)
 	case 4:
 		c.data = binary.LittleEndian.AppendUint32(c.data, uint32(value))
+	case 16:
+		c.data = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(c.data, uint64(value)), uint64(value>>63))
 	default:
 		c.data = binary.LittleEndian.AppendUint64(c.data, uint64(value))
 	}
-	c.addRow(true)
+	c.addValid()
 }
 
 // AppendCell adds a stored cell as the column's type. It fails rather than round, except to a double.
 func (c *Column) AppendCell(cell jsontext.Value) error {
 	if c.Type.Kind == table.KindText && !table.IsNull(cell) {
 		c.AppendBytes(table.Text(cell))
+		return nil
+	}
+	if value, ok := c.Type.Usual(cell); ok {
+		c.AppendInt(value)
 		return nil
 	}
 	var v table.Value
@@ -129,7 +147,7 @@ func (c *Column) AppendCell(cell jsontext.Value) error {
 	case c.Type.Kind == table.KindDecimal:
 		high, low := v.Number.Unscaled(c.Type.Scale)
 		c.data = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(c.data, low), uint64(high))
-		c.addRow(true)
+		c.addValid()
 	default:
 		c.AppendInt(v.Int)
 	}
@@ -190,6 +208,22 @@ func NewBatch(columns []api.ScanColumn) (Batch, error) {
 		b[i] = NewColumn(column.Name, t)
 	}
 	return b, nil
+}
+
+// Expect makes room for so many rows, as far as their types tell their size and they fit in so many bytes.
+func (b Batch) Expect(rows, bytes int) {
+	rowBytes := 0
+	for i := range b {
+		rowBytes += max(b[i].width, 4)
+	}
+	rows = min(rows, bytes/rowBytes)
+	for i := range b {
+		if c := &b[i]; c.width == varying {
+			c.ends = slices.Grow(c.ends, 4*rows)
+		} else if c.width != oneBit {
+			c.data = slices.Grow(c.data, c.width*rows)
+		}
+	}
 }
 
 // Len returns the number of rows.

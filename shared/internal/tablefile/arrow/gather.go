@@ -31,10 +31,15 @@ func (c *Column) Gather(from []Batch, column int, picks []Pick) {
 	default:
 		c.gatherFixed(sources, picks)
 	}
+	if c.nulls == 0 && !slices.ContainsFunc(sources, func(source *Column) bool { return source.nulls > 0 }) {
+		c.rows += len(picks)
+		return
+	}
 	for _, pick := range picks {
-		isNull := sources[pick.Batch].IsNull(int(pick.Row))
-		if c.addRow(!isNull); isNull {
-			c.nulls++
+		if sources[pick.Batch].IsNull(int(pick.Row)) {
+			c.addNull()
+		} else {
+			c.addValid()
 		}
 	}
 }

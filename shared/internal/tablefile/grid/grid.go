@@ -134,9 +134,7 @@ func (t *Reader) check(cells [][]byte, line int) error {
 		if name == "" && !table.Blank(cells[i]) {
 			return tablefile.Errorf(line, "column %d holds %.40q, but has no name in %s: %s", i+1, cells[i], t.origin, t.namingCure())
 		}
-		isIndex := t.index != nil && i == t.shape.FirstUsed
-		isHeader = isHeader && ((bytes.Contains(cells[i], []byte(name)) && table.TrimName(string(cells[i])) == name) ||
-			(isIndex && table.Blank(cells[i])))
+		isHeader = isHeader && t.isName(i, cells[i])
 	}
 	switch {
 	case line == t.shape.HeaderLine && t.looksLikeHeader(cells):
@@ -149,6 +147,14 @@ func (t *Reader) check(cells [][]byte, line int) error {
 		return tablefile.Errorf(line, "the row repeats the header, as when files are joined: remove it")
 	}
 	return nil
+}
+
+// isName reports whether a cell is what the header has in that column.
+func (t *Reader) isName(column int, cell []byte) bool {
+	if name := t.names[column]; bytes.Contains(cell, []byte(name)) && table.TrimName(string(cell)) == name {
+		return true
+	}
+	return t.index != nil && column == t.shape.FirstUsed && table.Blank(cell)
 }
 
 // looksLikeHeader reports whether the first row of a file that should have no header holds the columns' names,

@@ -131,7 +131,7 @@ func (c *call) mediaType() string {
 func (c *call) records() ([]api.Record, error) {
 	media := c.mediaType()
 	if media == wire.BatchType {
-		return wire.ParseBinary(c.body)
+		return wire.ParseBinary(c.body, c.roomForRecords())
 	}
 	if err := c.requireUnpacked(); err != nil {
 		return nil, err

@@ -29,6 +29,7 @@ type call struct {
 
 	wire, work share // of the server's memory
 	buffers    []*[]byte
+	batch      *[api.MaxAppendRecords]api.Record
 }
 
 // feed is the feed that the path names, if any.
@@ -91,7 +92,10 @@ func (c *call) release() {
 	for _, buffer := range c.buffers {
 		recycle(buffer)
 	}
-	c.body, c.buffers = nil, nil
+	if c.batch != nil {
+		largeBatches.Put(c.batch)
+	}
+	c.body, c.buffers, c.batch = nil, nil, nil
 }
 
 // logAttrs describes the call by its route and names. The query may hold a key, so it stays out.

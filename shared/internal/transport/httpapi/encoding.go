@@ -13,7 +13,6 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/sealfeed/sealfeed/shared/api"
-	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 )
 
 // encoding is a way to compress a body.
@@ -70,15 +69,15 @@ func choices(header http.Header, name string) iter.Seq2[string, float64] {
 	}
 }
 
-// wantsBinary reports whether the client names the binary page, and rates no other type higher.
-func wantsBinary(header http.Header) bool {
-	binary, best := 0.0, 0.0
+// prefers reports whether the client names a media type, and rates no other higher.
+func prefers(header http.Header, mediaType string) bool {
+	named, best := 0.0, 0.0
 	for media, quality := range choices(header, "Accept") {
-		if best = max(best, quality); media == wire.PageType {
-			binary = quality
+		if best = max(best, quality); media == mediaType {
+			named = quality
 		}
 	}
-	return binary > 0 && binary == best
+	return named > 0 && named == best
 }
 
 // negotiate picks the encoding that the client rates highest, and zstd on a tie.

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/sealfeed/sealfeed/shared/api"
 )
 
 // What a handler is taken to need. These are estimates: they set how many requests run at once.
@@ -80,4 +82,16 @@ func recycle(buffer *[]byte) {
 	if *buffer = (*buffer)[:0]; cap(*buffer) <= largestBuffer {
 		buffersOf(cap(*buffer)).Put(buffer)
 	}
+}
+
+// largeBatches has room for the records of an append, which takes more memory than a body of short ones does.
+var largeBatches = sync.Pool{New: func() any { return new([api.MaxAppendRecords]api.Record) }}
+
+// roomForRecords lends a call that has a large body room for its records, until it has answered.
+func (c *call) roomForRecords() []api.Record {
+	if len(c.body) < 2*largeBuffer {
+		return nil
+	}
+	c.batch = largeBatches.Get().(*[api.MaxAppendRecords]api.Record)
+	return c.batch[:0]
 }

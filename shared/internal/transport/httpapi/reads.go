@@ -1,6 +1,9 @@
 package httpapi
 
-import "github.com/sealfeed/sealfeed/shared/api"
+import (
+	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
+)
 
 func getHead(c *call) (reply, error) {
 	return ok(c.Engine.Reader.HeadAt(c.ctx, c.feed(), c.query.position("at")))
@@ -19,6 +22,9 @@ func readPage(c *call) (reply, error) {
 	q := c.query.page()
 	if c.query.err != nil {
 		return reply{}, c.query.err
+	}
+	if prefers(c.request.Header, wire.BlocksType) {
+		return c.blocksReply(c.Engine.Reader.BlockPage(c.ctx, c.feed(), q))
 	}
 	return c.pageReply(c.Engine.Reader.Page(c.ctx, c.feed(), q))
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/engine/query"
 	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 )
 
@@ -69,7 +70,7 @@ func (c *call) pageReply(page api.Page, err error) (reply, error) {
 		return reply{}, err
 	}
 	c.header.Add("Vary", "Accept")
-	if wantsBinary(c.request.Header) {
+	if prefers(c.request.Header, wire.PageType) {
 		buffer := c.recordsBuffer(page.Records, 32)
 		*buffer = wire.AppendPage(*buffer, &page)
 		return reply{http.StatusOK, wire.PageType, *buffer}, nil
@@ -80,6 +81,20 @@ func (c *call) pageReply(page api.Page, err error) (reply, error) {
 		Head   api.CommitNum `json:"head"`
 		More   bool          `json:"more"`
 	}{page.End, page.Commit, page.Head, page.More})
+}
+
+func (c *call) blocksReply(page query.BlockPage, err error) (reply, error) {
+	if err != nil || len(page.Blocks) == 0 {
+		return c.pageReply(page.Page, err)
+	}
+	c.header.Add("Vary", "Accept")
+	size := 1 << 10
+	for _, block := range page.Blocks {
+		size += len(block.Identities) + len(block.Contents) + block.Records
+	}
+	buffer := c.buffer(size)
+	*buffer = wire.AppendBlocks(*buffer, &page.Page, page.Blocks)
+	return reply{http.StatusOK, wire.BlocksType, *buffer}, nil
 }
 
 // recordsReply answers with an object of the records and then the fields of rest. The records write
@@ -121,7 +136,7 @@ func (c *call) send(w http.ResponseWriter, answer reply) {
 	if c.header.Get("Cache-Control") == "" {
 		c.header.Set("Cache-Control", "no-store")
 	}
-	if len(body) >= compressFrom {
+	if len(body) >= compressFrom && answer.contentType != wire.BlocksType { // Blocks are compressed already.
 		c.header.Add("Vary", "Accept-Encoding")
 		if encoding := negotiate(c.request.Header); encoding != identity {
 			buffer := c.buffer(len(body) / 2)
