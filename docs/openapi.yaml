@@ -200,6 +200,7 @@ paths:
           content:
             application/json: {schema: {$ref: "#/components/schemas/Page"}}
             application/vnd.sealfeed.page.v1: {schema: {$ref: "#/components/schemas/BinaryPage"}}
+            application/vnd.sealfeed.blocks.v1: {schema: {$ref: "#/components/schemas/BlocksPage"}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/feeds/{feed}/records/{offset}:
     parameters:
@@ -1958,6 +1959,10 @@ components:
       type: string
       format: binary
       description: The same page, for a client that names this type in `Accept`. api.md gives the layout.
+    BlocksPage:
+      type: string
+      format: binary
+      description: A large page as stored blocks, for a client that names this type in `Accept`. formats.md gives the layout.
     StreamPage:
       type: object
       required: [records, end, more, state]
