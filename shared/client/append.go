@@ -1,12 +1,11 @@
 package client
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
@@ -40,7 +39,9 @@ func newWrite(options []WriteOption) write {
 	for _, option := range options {
 		option(&w)
 	}
-	w.key = cmp.Or(w.key, rand.Text())
+	if w.key == "" {
+		w.key = wire.NewIdempotencyKey(time.Now())
+	}
 	return w
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sealfeed/sealfeed/shared/api"
+	"github.com/sealfeed/sealfeed/shared/internal/format/wire"
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
@@ -30,7 +31,11 @@ func idempotencyPartition(id FeedID) string { return "pin/" + string(id) }
 
 func idempotencyKey(id FeedID, key string) storage.Key {
 	sum := sha256.Sum256([]byte(key))
-	return storage.Key{Partition: idempotencyPartition(id), Sort: base64.RawURLEncoding.EncodeToString(sum[:18])}
+	sort := base64.RawURLEncoding.EncodeToString(sum[:18])
+	if digits := wire.TimeOfKey(key); digits != "" {
+		sort = "~" + digits + sort // These come last, in order of time, so a busy feed's new ones share a page of the table.
+	}
+	return storage.Key{Partition: idempotencyPartition(id), Sort: sort}
 }
 
 // put stores the idempotency record in place of old, or of none if that is zero.

@@ -63,10 +63,12 @@ func putObject(key storage.Key, data []byte, now time.Time) storage.Write {
 	return storage.Write{Op: storage.Put, Key: key, Set: []storage.Attr{storage.Bytes(attrData, data), storage.Int(attrPutAt, now.UnixMicro())}}
 }
 
-// AttachWithObject is [Catalog.AttachBatch] in one transaction with the batch's WAL object, which is an item, and its idempotency records.
-func (c *Catalog) AttachWithObject(ctx context.Context, l AttachRequest, object []byte, ties []IdempotencyChange, now time.Time) error {
-	key, _ := walKey(l.Feed.ID.WALPrefix() + l.Batch.BaseName)
-	writes := []storage.Write{l.write(), putObject(key, object, now)}
+// AttachWithAll is [Catalog.AttachBatch] in one transaction with the batch's idempotency records, and with its WAL object if that is an item.
+func (c *Catalog) AttachWithAll(ctx context.Context, l AttachRequest, object []byte, ties []IdempotencyChange, now time.Time) error {
+	writes := []storage.Write{l.write()}
+	if key, inTable := walKey(l.Feed.ID.WALPrefix() + l.Batch.BaseName); inTable {
+		writes = append(writes, putObject(key, object, now))
+	}
 	for _, tie := range ties {
 		writes = append(writes, tie.New.put(l.Feed.ID, tie.Key, tie.Old))
 	}

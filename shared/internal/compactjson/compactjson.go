@@ -19,12 +19,16 @@ func below(word, n uint64) uint64 { return (word - n*ones) &^ word & highs }
 // equal is below for the first byte that is c.
 func equal(word, c uint64) uint64 { return below(word^(c*ones), 1) }
 
+// unplain is below for the first byte that [PlainEnd] looks for.
+func unplain(word uint64) uint64 {
+	return (((word ^ ('"' * ones)) - ones) | ((word ^ ('\\' * ones)) - ones) | (word - ' '*ones) | word) & highs
+}
+
 // PlainEnd returns the index of the first byte from start on that is a quote, a backslash, a control or not ASCII, or else len(text).
 func PlainEnd(text []byte, start int) int {
 	i := start
 	for ; i+8 <= len(text); i += 8 {
-		word := binary.LittleEndian.Uint64(text[i : i+8])
-		if found := equal(word, '"') | equal(word, '\\') | below(word, ' ') | (word & highs); found != 0 {
+		if found := unplain(binary.LittleEndian.Uint64(text[i : i+8])); found != 0 {
 			return i + bits.TrailingZeros64(found)/8
 		}
 	}

@@ -2,6 +2,8 @@ package compactjson
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 	"strings"
 	"unicode/utf8"
 )
@@ -68,7 +70,16 @@ func checkList(text []byte, i int, closing byte, levels int) int {
 }
 
 func checkString(text []byte, opening int) int {
-	for i := PlainEnd(text, opening+1); i < len(text); i = PlainEnd(text, i) {
+	i := opening + 1
+	for ; i+8 <= len(text); i += 8 { // It saves most strings a call of PlainEnd.
+		if found := unplain(binary.LittleEndian.Uint64(text[i : i+8])); found != 0 {
+			if i += bits.TrailingZeros64(found) / 8; text[i] == '"' {
+				return i + 1
+			}
+			break
+		}
+	}
+	for i = PlainEnd(text, i); i < len(text); i = PlainEnd(text, i) {
 		switch c := text[i]; {
 		case c == '"':
 			return i + 1

@@ -9,10 +9,10 @@ import (
 	"github.com/sealfeed/sealfeed/shared/internal/storage"
 )
 
-// atOnce tries to make one transaction of all the steps of a plain append that is small enough for the table. It leaves the
-// batch with no stream if that is not possible, as whenever another writer is in the way. Nothing of it is then stored.
+// atOnce tries to make one transaction of all the table writes of a plain append. It leaves the batch with no stream
+// if that is not possible, as whenever another writer is in the way. None of them is then made.
 func (b *walBatch) atOnce(ctx context.Context) error {
-	if !b.auto() || !b.ref.InTable() {
+	if !b.auto() {
 		return nil
 	}
 	if err := b.commitAtOnce(ctx); err != nil || b.stream != nil {
@@ -21,17 +21,23 @@ func (b *walBatch) atOnce(ctx context.Context) error {
 	return b.attachAtOnce(ctx)
 }
 
-// attachAtOnce stores the WAL object, ties the keys and attaches the batch. On a disk that takes one sync, and not one after another.
+// attachAtOnce ties the keys and attaches the batch, and stores its WAL object if that is an item. On a disk that takes one commit,
+// and not one after another.
 func (b *walBatch) attachAtOnce(ctx context.Context) (err error) {
 	w := b.writer
 	if !w.options.CheapTransactions {
 		return nil
 	}
+	if !b.ref.InTable() {
+		if err := b.put(ctx); err != nil {
+			return err
+		}
+	}
 	if b.target, err = b.autoStream(ctx); err != nil {
 		return err
 	}
-	b.sent = true
-	refusal := w.catalog.AttachWithObject(ctx, b.attachRequest(), b.object, b.ties(), w.clock.Now())
+	b.sent, b.inDoubt = true, true
+	refusal := w.catalog.AttachWithAll(ctx, b.attachRequest(), b.object, b.ties(), w.clock.Now())
 	if refusal != nil && !errors.Is(refusal, catalog.ErrConditionFailed) {
 		return refusal
 	}
@@ -46,7 +52,7 @@ func (b *walBatch) attachAtOnce(ctx context.Context) (err error) {
 	case s.Contains(b.ref.ID):
 		b.stream, b.stored = s, true
 	default:
-		b.target, b.sent = 0, false
+		b.target, b.sent, b.inDoubt = 0, b.stored, false
 	}
 	return nil
 }
@@ -56,7 +62,7 @@ func (b *walBatch) commitAtOnce(ctx context.Context) error {
 	w, m := b.writer, b.members[0]
 	urgent := m.Seal || b.feed.Settings.SealAfterMS == 0
 	alone := !b.shared() && m.remembered == catalog.IdempotencyRecord{}
-	if !urgent || !alone || !w.options.LightStreams || b.knownAuto() != 0 {
+	if !urgent || !alone || !w.options.LightStreams || !b.ref.InTable() || b.knownAuto() != 0 {
 		return nil
 	}
 	unlock, free := w.opening.TryLock(b.feed.ID)

@@ -27,6 +27,7 @@ type walBatch struct {
 	ownID   string // ref.ID, unless an idempotency record has given it another
 	sent    bool   // the object may exist
 	stored  bool   // it does
+	inDoubt bool   // a table write has been sent that may yet attach it
 
 	target api.StreamNum   // where to attach it; 0 until that is chosen
 	closed api.StreamNum   // the last auto stream that closed without it
@@ -111,11 +112,11 @@ func (b *walBatch) put(ctx context.Context) error {
 
 // discard deletes the WAL object. If a write may yet store or attach it, that is left to a sweep, which must be
 // asked for: a feed is otherwise swept only after a commit, which an idle one may never have.
-func (b *walBatch) discard(ctx context.Context, mayBeAttached bool) {
+func (b *walBatch) discard(ctx context.Context) {
 	if !b.sent {
 		return
 	}
-	if b.stored && !mayBeAttached {
+	if b.stored && !b.inDoubt {
 		err := b.writer.blobs.Delete(ctx, []string{b.name()})
 		if err == nil {
 			return

@@ -5,7 +5,7 @@
 //	append.go   the ways in, and the loop that runs the checks again when the feed has changed
 //	check.go    what a feed asks of an append
 //	write.go    the protocol, from the WAL object to the receipt
-//	atonce.go   its steps as one transaction, for a small append
+//	atonce.go   its table writes as one transaction, where that costs less
 //
 // The other files are the protocol's steps. What a writer remembers of a feed may be out of date. Then a condition
 // fails, and it reads the feed again. Package seal later turns the stream into a commit.
@@ -47,7 +47,7 @@ type Options struct {
 	LightStreams bool
 	// GroupCommit stores concurrent small appends as one, in a process that serves many requests at once.
 	GroupCommit bool
-	// CheapTransactions says that a transaction costs no more than one write, so that a small append should be just one.
+	// CheapTransactions says that a transaction costs no more than one write, so that a plain append should make just one.
 	CheapTransactions bool
 	// Appended, if set, is told the bytes of each batch that is stored. A duplicate is not stored.
 	Appended func(bytes int64)

@@ -12,10 +12,7 @@ import (
 )
 
 // Staged is the batches of one table write, each for another feed. An append has one, and a transaction any number.
-type Staged struct {
-	batches []*walBatch
-	inDoubt bool // a table write has been sent that may yet attach them
-}
+type Staged struct{ batches []*walBatch }
 
 // Attach is a table write that attaches all of some batches or none. If it is refused, the error is [catalog.ErrConditionFailed].
 type Attach func(context.Context, []catalog.AttachRequest) error
@@ -42,9 +39,8 @@ func (s *Staged) Try(ctx context.Context, attach Attach) error {
 	// lack the batch, and accept the object's epoch and the settings that the records were checked against.
 	requests := make([]catalog.AttachRequest, len(s.batches))
 	for i, b := range s.batches {
-		requests[i] = b.attachRequest()
+		requests[i], b.inDoubt = b.attachRequest(), true
 	}
-	s.inDoubt = true
 	refusal := attach(ctx, requests)
 	if !errors.Is(refusal, catalog.ErrConditionFailed) {
 		return refusal
@@ -56,7 +52,9 @@ func (s *Staged) Try(ctx context.Context, attach Attach) error {
 	if slices.Contains(verdicts, nil) {
 		return nil
 	}
-	s.inDoubt = !slices.ContainsFunc(verdicts, isFinal)
+	for _, b := range s.batches {
+		b.inDoubt = !slices.ContainsFunc(verdicts, isFinal)
+	}
 	for _, verdict := range verdicts {
 		if !errors.Is(verdict, catalog.ErrConditionFailed) {
 			return verdict
@@ -86,7 +84,7 @@ func (s *Staged) each(do func(*walBatch) error) []error {
 func (s *Staged) Abandon(ctx context.Context) {
 	for _, b := range s.batches {
 		b.callSealer(ctx)
-		b.discard(ctx, s.inDoubt)
+		b.discard(ctx)
 	}
 }
 
@@ -126,8 +124,8 @@ func (b *walBatch) acknowledge(ctx context.Context) {
 	}
 	stored, first, _ := b.stream.Find(b.ref.ID)
 	duplicate := stored.BaseName != b.ref.BaseName
-	if duplicate {
-		b.discard(ctx, false)
+	if b.inDoubt = false; duplicate {
+		b.discard(ctx)
 	}
 	switch {
 	case b.stream.Finished():

@@ -22,52 +22,60 @@ func AppendBytes[S ~string | ~[]byte](b []byte, s S) []byte {
 // Reader takes fields from the front of some bytes. After the first bad field every call gives a
 // zero value, so a decoder checks Err once, at its end.
 type Reader struct {
-	rest []byte
+	data []byte
+	at   int // an index, since a moving slice would cost the collector something at every field
 	bad  bool
 }
 
 // NewReader reads b. What it returns shares b's memory.
-func NewReader(b []byte) Reader { return Reader{rest: b} }
+func NewReader(b []byte) Reader { return Reader{data: b} }
+
+func (r *Reader) left() int64 { return int64(len(r.data) - r.at) }
 
 // Byte reads one byte.
 func (r *Reader) Byte() byte {
-	if b := r.Take(1); len(b) == 1 {
-		return b[0]
+	if !r.More() {
+		r.Fail()
+		return 0
 	}
-	return 0
+	r.at++
+	return r.data[r.at-1]
 }
 
 // Int reads what [AppendInt] wrote.
 func (r *Reader) Int() int64 {
-	if len(r.rest) > 0 && r.rest[0] < 0x80 {
-		n := r.rest[0]
-		r.rest = r.rest[1:]
-		return int64(n)
+	if r.More() && r.data[r.at] < 0x80 {
+		r.at++
+		return int64(r.data[r.at-1])
 	}
-	n, size := binary.Uvarint(r.rest)
+	n, size := binary.Uvarint(r.data[r.at:])
 	if size <= 0 || n > math.MaxInt64 {
 		r.Fail()
 		return 0
 	}
-	r.rest = r.rest[size:]
+	r.at += size
 	return int64(n)
 }
 
 // Signed reads what [AppendSigned] wrote.
 func (r *Reader) Signed() int64 {
-	n, size := binary.Varint(r.rest)
+	if r.More() && r.data[r.at] == 0 { // as most steps are
+		r.at++
+		return 0
+	}
+	n, size := binary.Varint(r.data[r.at:])
 	if size <= 0 {
 		r.Fail()
 		return 0
 	}
-	r.rest = r.rest[size:]
+	r.at += size
 	return n
 }
 
 // Count reads how many things follow. Each takes at least a byte, so the result is safe to allocate.
 func (r *Reader) Count() int {
 	n := r.Int()
-	if n > int64(len(r.rest)) {
+	if n > r.left() {
 		r.Fail()
 		return 0
 	}
@@ -79,23 +87,22 @@ func (r *Reader) Bytes() []byte { return r.Take(r.Int()) }
 
 // Take reads n bytes.
 func (r *Reader) Take(n int64) []byte {
-	if n > int64(len(r.rest)) {
+	if n > r.left() {
 		r.Fail()
 		return nil
 	}
-	b := r.rest[:n:n]
-	r.rest = r.rest[n:]
-	return b
+	r.at += int(n)
+	return r.data[r.at-int(n) : r.at : r.at]
 }
 
 // Rest reads all that is left.
-func (r *Reader) Rest() []byte { return r.Take(int64(len(r.rest))) }
+func (r *Reader) Rest() []byte { return r.Take(r.left()) }
 
 // More reports whether anything is left.
-func (r *Reader) More() bool { return len(r.rest) > 0 }
+func (r *Reader) More() bool { return r.at < len(r.data) }
 
 // Fail marks the input as malformed.
-func (r *Reader) Fail() { r.rest, r.bad = nil, true }
+func (r *Reader) Fail() { r.at, r.bad = len(r.data), true }
 
 // Err reports whether any field so far was bad.
 func (r *Reader) Err() error {

@@ -11,7 +11,7 @@ import (
 )
 
 // blockBytes trades compression against what a lookup of one record must fetch.
-const blockBytes = 64 << 10
+const blockBytes = 128 << 10
 
 // blockWriter collects the records of one block, and then encodes them.
 type blockWriter struct {

@@ -10,7 +10,7 @@ import (
 
 // blocksAhead is how many blocks are encoded in the background while the next is filled. It is the same on every machine,
 // so that [Writer.Size] is too.
-const blocksAhead = 8
+const blocksAhead = 6
 
 // Object is a finished pack.
 type Object struct {

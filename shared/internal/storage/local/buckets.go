@@ -72,23 +72,29 @@ func checkSeek(bucket *bbolt.Bucket, key []byte) error {
 	return cmp.Or(checkItem(next, nextValue), checkItem(previous, previousValue))
 }
 
-func (b buckets) store(change rules.Change) error {
-	key := encodeKey(change.Key)
-	wasExpiring, isExpiring := rules.Expiry(change.Old) != 0, rules.Expiry(change.New) != 0
-	if wasExpiring && !isExpiring {
-		if err := b.expiring.delete(change.Key); err != nil {
+// store makes some changes, each to another item.
+func (b buckets) store(changes ...rules.Change) (err error) {
+	var toExpire []*storage.Item
+	for _, change := range changes {
+		key := encodeKey(change.Key)
+		wasExpiring, isExpiring := rules.Expiry(change.Old) != 0, rules.Expiry(change.New) != 0
+		if isExpiring {
+			toExpire = append(toExpire, change.New)
+		}
+		switch {
+		case change.New != nil && !isExpiring:
+			err = b.items.Put(key, encodeItem(key, *change.New))
+		case change.Old != nil || isExpiring:
+			err = b.items.Delete(key)
+		}
+		if err == nil && wasExpiring && !isExpiring {
+			err = b.expiring.delete(change.Key)
+		}
+		if err != nil {
 			return err
 		}
 	}
-	if change.New != nil && !isExpiring {
-		return b.items.Put(key, encodeItem(key, *change.New))
-	}
-	if isExpiring {
-		if err := b.expiring.put(*change.New); err != nil {
-			return err
-		}
-	}
-	return b.items.Delete(key)
+	return b.expiring.put(toExpire)
 }
 
 // scan yields the items of start's partition in order, from start on, whichever bucket has them.

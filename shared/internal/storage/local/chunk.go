@@ -46,6 +46,17 @@ func (c *chunk) find(sort string) (int, bool) {
 	return slices.BinarySearchFunc(c.entries, sort, func(e entry, sort string) int { return strings.Compare(e.sort, sort) })
 }
 
+// last returns the sort key of a stored chunk's last item.
+func (c *chunk) last() string { return decodeKey(c.key).Sort }
+
+func (c *chunk) put(e entry) {
+	if i, found := c.find(e.sort); found {
+		c.entries[i] = e
+	} else {
+		c.entries = slices.Insert(c.entries, i, e)
+	}
+}
+
 func (c *chunk) item(i int) (storage.Item, error) {
 	attrs, err := parseAttrs(c.key, c.entries[i].attrs)
 	return storage.Item{Key: storage.Key{Partition: c.partition, Sort: c.entries[i].sort}, Attrs: attrs}, err

@@ -29,7 +29,7 @@ type commit struct {
 }
 
 // manyWrites is the size of a transaction that is taken for a crowd of appends' idempotency records. Each of those
-// rewrites another chunk, so compressing them well would take a third of the server's time.
+// may rewrite another chunk, so compressing them well would take a third of the server's time.
 const manyWrites = 12
 
 // errUnchanged ends a transaction that has nothing to commit.
@@ -100,13 +100,12 @@ func (t *table) apply(tx *bbolt.Tx, requests []*request) error {
 		}
 		r.changes, r.refusal = rules.Plan(r.writes, b.load)
 		for _, change := range r.changes {
-			if change.Old == nil && change.New == nil {
-				continue
+			if change.Old != nil || change.New != nil {
+				changed++
 			}
-			if err := b.store(change); err != nil {
-				return err
-			}
-			changed++
+		}
+		if err := b.store(r.changes...); err != nil {
+			return err
 		}
 	}
 	if changed == 0 {

@@ -2,8 +2,10 @@ package local
 
 import (
 	"bytes"
+	"cmp"
 	"iter"
 	"slices"
+	"strings"
 
 	"go.etcd.io/bbolt"
 
@@ -67,40 +69,67 @@ func (x expiring) scan(start storage.Key) iter.Seq2[storage.Item, error] {
 					return
 				}
 			}
-			next.Sort = decodeKey(c.key).Sort + "\x00"
+			next.Sort = c.last() + "\x00"
 		}
 	}
 }
 
-// chunkFor returns the chunk in which key belongs. It is a new one if the partition has none.
-func (x expiring) chunkFor(key storage.Key) (*chunk, error) {
-	if c, err := x.seek(key); err != nil || c != nil {
-		return c, err
+// chunkFor returns the chunk in which key belongs, and whether that is for want of any that reaches it. It is a new one if the
+// partition has none.
+func (x expiring) chunkFor(key storage.Key) (_ *chunk, isBeyond bool, _ error) {
+	c, err := x.seek(key)
+	if err != nil || c != nil {
+		return c, false, err
 	}
 	cursor := x.bucket.Cursor()
 	cursor.Seek(encodeKey(key))
 	if last, value := cursor.Prev(); bytes.HasPrefix(last, partitionPrefix(key.Partition)) {
-		return decodeChunk(last, value)
+		c, err = decodeChunk(last, value)
+		return c, true, err
 	}
-	return &chunk{partition: key.Partition}, nil
+	return &chunk{partition: key.Partition}, true, nil
 }
 
-func (x expiring) put(item storage.Item) error {
-	c, err := x.chunkFor(item.Key)
-	if err != nil {
+// put stores some items, and writes each chunk that they go into once.
+func (x expiring) put(items []*storage.Item) error {
+	slices.SortFunc(items, func(a, b *storage.Item) int {
+		return cmp.Or(strings.Compare(a.Partition, b.Partition), strings.Compare(a.Sort, b.Sort))
+	})
+	for len(items) > 0 {
+		c, isBeyond, err := x.chunkFor(items[0].Key)
+		if err != nil {
+			return err
+		}
+		for ; len(items) > 0 && items[0].Partition == c.partition && (isBeyond || items[0].Sort <= c.last()); items = items[1:] {
+			c.put(entry{sort: items[0].Sort, expires: rules.Expiry(items[0]), attrs: appendAttrs(nil, items[0].Attrs)})
+		}
+		if isBeyond {
+			err = x.extend(c)
+		} else {
+			err = x.replace(c)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// extend is replace for a partition's last chunk. Keys that come in order leave full chunks behind them, and only those are worth
+// compressing well.
+func (x expiring) extend(c *chunk) error {
+	entries, err := x.take(c)
+	for err == nil && !fitsChunk(entries) {
+		full := min(len(entries)-1, chunkEntries)
+		for !fitsChunk(entries[:full]) {
+			full--
+		}
+		entries, err = entries[full:], x.write(c.partition, entries[:full])
+	}
+	if x.effort = frame.Quick; err != nil {
 		return err
 	}
-	e := entry{sort: item.Sort, expires: rules.Expiry(&item), attrs: appendAttrs(nil, item.Attrs)}
-	i, found := c.find(item.Sort)
-	if found {
-		c.entries[i] = e
-		return x.replace(c)
-	}
-	c.entries = slices.Insert(c.entries, i, e)
-	if i == len(c.entries)-1 && !fitsChunk(c.entries) {
-		return x.write(c.partition, c.entries[i:]) // So keys that come in order leave full chunks behind them.
-	}
-	return x.replace(c)
+	return x.write(c.partition, entries)
 }
 
 func (x expiring) delete(key storage.Key) error {
@@ -114,12 +143,19 @@ func (x expiring) delete(key storage.Key) error {
 
 // replace stores a chunk whose entries have changed.
 func (x expiring) replace(c *chunk) error {
-	if c.key != nil {
-		if err := x.bucket.Delete(c.key); err != nil {
-			return err
-		}
+	entries, err := x.take(c)
+	if err != nil {
+		return err
 	}
-	return x.write(c.partition, slices.DeleteFunc(c.entries, func(e entry) bool { return e.expires <= x.now }))
+	return x.write(c.partition, entries)
+}
+
+// take deletes a chunk, and returns its entries that have not expired.
+func (x expiring) take(c *chunk) (_ []entry, err error) {
+	if c.key != nil {
+		err = x.bucket.Delete(c.key)
+	}
+	return slices.DeleteFunc(c.entries, func(e entry) bool { return e.expires <= x.now }), err
 }
 
 // write stores entries in as many chunks as they need.

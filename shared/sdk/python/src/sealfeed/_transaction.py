@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
-import uuid
 from collections.abc import Mapping
 
 from . import _json
+from ._idempotency import key_or_new
 from ._transport import Request, Transport, checked_name
 from .models import TransactionResult
 from .stream import Stream
@@ -27,7 +27,7 @@ def transact(
     body = b'{"appends":[%b]' % b",".join(parts)
     if advance is not None:
         body += b',"advance":' + _json.dumps(advance).encode()
-    key = uuid.uuid4().hex if key is None else key
+    key = key_or_new(key)
     result = transport.call(TransactionResult, Request("POST", "/v1/transactions", {"seal": seal or None}, body + b"}", key=key))
     for i, (feed, receipt) in enumerate(zip(feeds, result.appends, strict=True)):
         transport.learn_id(f"/v1/feeds/{feed}", receipt.feed_id)

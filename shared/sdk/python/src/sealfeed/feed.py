@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from ._idempotency import key_or_new
 from ._positions import Position, text
 from ._reader import FeedReader
 from ._transport import Request, checked_name, watching
@@ -133,7 +133,7 @@ class Feed(FeedReader):
         return self.pin()._open({"ttl_s": ttl_s}, idempotency_key)
 
     def _open(self, body: Mapping[str, object], idempotency_key: str | None = None) -> Stream:
-        key = uuid.uuid4().hex if idempotency_key is None else idempotency_key
+        key = key_or_new(idempotency_key)
         return self.stream(self._transport.call(StreamInfo, Request("POST", f"{self._path}/streams", body=body, key=key)).stream)
 
     def stream(self, number: int) -> Stream:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import uuid
 from collections.abc import Iterable, Iterator
 from datetime import date
 from types import TracebackType
 
+from ._idempotency import key_or_new
 from ._positions import date_text
 from ._transport import Request, Transport, watching
 from .errors import InvalidRequestError, SealfeedError, StreamAbortedError
@@ -134,7 +134,7 @@ def append(
     defer_checks: bool = False,
 ) -> Receipt:
     """Appends to a feed or a stream, one batch at a time, and returns the last receipt with the count of all."""
-    key = uuid.uuid4().hex if key is None else key
+    key = key_or_new(key)
     pending = batches(lines)
     batch = next(pending, None)
     if batch is None:

@@ -1,5 +1,6 @@
 package io.sealfeed;
 
+import java.util.HexFormat;
 import java.util.UUID;
 
 /**
@@ -22,6 +23,11 @@ public record AppendOptions(boolean seal, String idempotencyKey, Long expectSeq)
   }
 
   String keyOrRandom() {
-    return idempotencyKey == null ? UUID.randomUUID().toString() : idempotencyKey;
+    return idempotencyKey == null ? newKey() : idempotencyKey;
+  }
+
+  /** A new key starts with the time, so that the server can store the newest ones side by side. */
+  static String newKey() {
+    return "sealfeed:" + HexFormat.of().toHexDigits(System.currentTimeMillis(), 12) + ":" + UUID.randomUUID();
   }
 }

@@ -3,7 +3,6 @@ package io.sealfeed;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -97,7 +96,7 @@ public final class Producer implements AutoCloseable {
     Long expectSeq = null;
     try {
       for (Batch batch = next(); batch != null; batch = next()) {
-        Receipt receipt = batch.send(transport, path, UUID.randomUUID().toString(), false, expectSeq);
+        Receipt receipt = batch.send(transport, path, AppendOptions.newKey(), false, expectSeq);
         expectSeq = explicit ? receipt.firstSeq() + receipt.count() : null;
         synchronized (lock) {
           stored += batch.count();
