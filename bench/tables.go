@@ -113,6 +113,10 @@ func (b *tableBench) runSealfeed(ctx context.Context) error {
 }
 
 func (b *tableBench) runChecked(ctx context.Context) error {
+	const mostRows = 5_000_000 // The checks of a whole table take only so many values in one commit.
+	if b.records > mostRows {
+		return nil
+	}
 	return withServer(ctx, sealfeedStore{b.sealfeed}, b.dir, 0, func(p *process, _ []conn) error {
 		keeper := sealfeedTable{program: b.sealfeed, dir: b.folder, server: p, address: p.address()}
 		if err := keeper.setChecks(ctx, b.shape); err != nil {
@@ -170,6 +174,9 @@ func (b *tableBench) report() error {
 			grouped(float64(ours.memory)/1e6), grouped(float64(theirs.memory)/1e6))
 	}
 	for _, job := range tableJobs[:2] {
+		if len(b.checkedRuns) == 0 {
+			break
+		}
 		checked, plain := summarize(b.checkedRuns, job.of), summarize(b.sealfeedRuns, job.of)
 		fmt.Fprintf(table, "With ten checks, %s: %.2f, which is %.2f times as long.\n", job.name, checked.seconds, checked.seconds/plain.seconds)
 	}

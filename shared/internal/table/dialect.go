@@ -78,7 +78,7 @@ func (f DateFormat) IsZero() bool { return f.layout == "" }
 
 // Plain returns a file's cell as it is stored in a column of that type and name.
 func (d Dialect) Plain(column string, t Type, cell jsontext.Value) (jsontext.Value, *Misfit) {
-	if IsNull(cell) || cell[0] != '"' {
+	if IsNull(cell) || cell[0] != '"' || (t.Kind.IsNumber() && !d.DecimalComma && t.usuallyFits(cell)) {
 		return cell, nil
 	}
 	var plain []byte

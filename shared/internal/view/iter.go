@@ -106,6 +106,7 @@ type MergingIter struct {
 	order   pack.Order
 	heap    []*runCursor
 	prefix  []byte
+	before  []byte // the key at which another iterator takes over, if any
 	probing bool
 	probes  [][]byte // still to visit
 	fetched int      // how many of them have their blocks in hand
@@ -153,7 +154,7 @@ func (v *View) newIter(ctx context.Context, order pack.Order, sources []source, 
 	iter.keep = iter.probing && len(keys.Only) <= lookupKeys
 	for i, p := range packs {
 		if run := p.Runs[order]; len(run) > 0 {
-			iter.heap = append(iter.heap, &runCursor{source: sources[i], pack: p, run: run, window: firstWindow, blocks: map[int]*[]byte{}})
+			iter.heap = append(iter.heap, newRunCursor(sources[i], p, run))
 		}
 	}
 	slices.SortFunc(iter.heap, (*runCursor).compare) // A sorted list is a heap.
@@ -180,7 +181,7 @@ func (iter *MergingIter) Next() bool {
 		return false
 	}
 	iter.Key = append(iter.Key[:0], iter.heap[0].key()...)
-	return bytes.HasPrefix(iter.Key, iter.prefix)
+	return bytes.HasPrefix(iter.Key, iter.prefix) && (iter.before == nil || bytes.Compare(iter.Key, iter.before) < 0)
 }
 
 func (iter *MergingIter) nextProbe() bool {
@@ -308,6 +309,10 @@ type runCursor struct {
 	blocks map[int]*[]byte // fetched, and not yet passed
 	window int             // how many to fetch next time
 	busy   bool            // it has opened a block since the last time
+}
+
+func newRunCursor(from source, p *Pack, run []pack.RunBlock) *runCursor {
+	return &runCursor{source: from, pack: p, run: run, window: firstWindow, blocks: map[int]*[]byte{}}
 }
 
 func (c *runCursor) done() bool { return c.at >= len(c.run) }

@@ -26,7 +26,7 @@ func (v *View) Select(ctx context.Context, r cursor.Range) (*OffsetSet, error) {
 	case api.Dedup:
 		order, rule = pack.ByDigest, keepFirst
 	case api.Changes:
-		rule = func(iter *MergingIter, lo api.Offset, f *OffsetSet) {
+		rule = func(iter *MergingIter, lo api.Offset, f *Picked) {
 			keepChanges(iter, lo, f, v.Floor.Trimmed.Offset > 0)
 		}
 	default:
@@ -38,25 +38,19 @@ func (v *View) Select(ctx context.Context, r cursor.Range) (*OffsetSet, error) {
 			return nil, err
 		}
 	}
-	iter, err := v.NewIter(ctx, order, r.Since, r.Hi, keys)
-	if err != nil {
-		return nil, err
-	}
-	filter := NewOffsetSet()
-	for iter.Next() {
+	return v.Pick(ctx, order, r.Since, r.Hi, keys, func(iter *MergingIter, picked *Picked) {
 		if len(iter.Key) == 0 {
-			keepAll(iter, r.Lo, filter)
+			keepAll(iter, r.Lo, picked)
 		} else {
-			rule(iter, r.Lo, filter)
+			rule(iter, r.Lo, picked)
 		}
-	}
-	return filter, iter.Err()
+	})
 }
 
 // Each rule is given one key's entries, the winner first, and keeps some of those from offset lo on.
 // Where all versions are 0, as by digest and under the empty key, that is the newest first.
 
-func keepAll(iter *MergingIter, lo api.Offset, f *OffsetSet) {
+func keepAll(iter *MergingIter, lo api.Offset, f *Picked) {
 	for e := range iter.Entries {
 		if e.Offset < lo {
 			return
@@ -65,7 +59,7 @@ func keepAll(iter *MergingIter, lo api.Offset, f *OffsetSet) {
 	}
 }
 
-func keepLatest(iter *MergingIter, lo api.Offset, f *OffsetSet) {
+func keepLatest(iter *MergingIter, lo api.Offset, f *Picked) {
 	for e := range iter.Entries {
 		if e.Offset >= lo {
 			f.Add(e.Offset)
@@ -74,7 +68,7 @@ func keepLatest(iter *MergingIter, lo api.Offset, f *OffsetSet) {
 	}
 }
 
-func keepFirst(iter *MergingIter, lo api.Offset, f *OffsetSet) {
+func keepFirst(iter *MergingIter, lo api.Offset, f *Picked) {
 	first := api.Offset(-1)
 	for e := range iter.Entries {
 		if first = e.Offset; first < lo {
@@ -88,7 +82,7 @@ func keepFirst(iter *MergingIter, lo api.Offset, f *OffsetSet) {
 
 // keepChanges follows the key's successive winners back in time. An entry won on arrival if no
 // entry that outranks it came earlier, and the next such entry is the one that it replaced.
-func keepChanges(iter *MergingIter, lo api.Offset, f *OffsetSet, trimmed bool) {
+func keepChanges(iter *MergingIter, lo api.Offset, f *Picked, trimmed bool) {
 	var later pack.Entry
 	found := false
 	for e := range iter.Entries {

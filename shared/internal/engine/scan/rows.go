@@ -121,11 +121,21 @@ func (j *job) pickRows(ctx context.Context) (done bool, err error) {
 
 // pickPresent goes on through the keys, and keeps the winner of each that is present.
 func (j *job) pickPresent(ctx context.Context) (done bool, err error) {
+	span := j.place.span
+	if j.view.Held(span.Lo, span.Hi) < int64(j.options.StepKeys) { // One step will do.
+		keep := func(iter *view.MergingIter, picked *view.Picked) {
+			if winner := iter.Winner(span.Hi); view.Present(winner) {
+				picked.Add(winner.Offset)
+			}
+		}
+		j.place.lastKey = nil
+		j.rows, err = j.view.Pick(ctx, pack.ByKey, span.Lo, span.Hi, view.After(nil, nil).WithPrefix(j.Prefix), keep)
+		return true, err
+	}
 	rows, err := j.pickedSoFar(ctx)
 	if err != nil {
 		return false, err
 	}
-	span := j.place.span
 	iter, err := j.view.NewIter(ctx, pack.ByKey, span.Lo, span.Hi, view.After(j.place.lastKey, nil).WithPrefix(j.Prefix))
 	if err != nil {
 		return false, err
