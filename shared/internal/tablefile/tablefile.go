@@ -34,7 +34,7 @@ type Row struct {
 // A Reader returns a file's rows, and then io.EOF. A fault of the file is an [*Error].
 type Reader interface {
 	Next() (Row, error)
-	// Header returns the names that every row has, if the format has a header.
+	// Header returns the columns, if they are known before the rows. A row may still have other names, or another order.
 	Header() (Row, bool)
 	// Notes returns what the reader has had to assume so far, for a person to check.
 	Notes() []string

@@ -21,7 +21,6 @@ type mapper struct {
 	renameTo   []string
 	remembered map[string]bool
 	kind       string // what the format calls a column
-	hasHeader  bool   // and so the same names in every row
 
 	columns  []string        // as stored, in the order in which the file brings them
 	isColumn map[string]bool // the same, as a set
@@ -109,7 +108,7 @@ func (m *mapper) hasKey(names []string) bool {
 
 // start checks a header, so that a file with the wrong columns is refused before any row is read.
 func (m *mapper) start(header tablefile.Row) error {
-	m.kind, m.index, m.hasHeader = "column", header.Index, true
+	m.kind, m.index = "column", header.Index
 	if err := m.makePlan(header); err != nil {
 		return err
 	}
@@ -119,7 +118,7 @@ func (m *mapper) start(header tablefile.Row) error {
 // record makes a row's record, whose payload is good until the next call.
 func (m *mapper) record(r *tablefile.Row, record *api.Record) error {
 	*record = api.Record{}
-	if m.plan == nil || (!m.hasHeader && !slices.Equal(m.plan.names, r.Names)) {
+	if m.plan == nil || !slices.Equal(m.plan.names, r.Names) {
 		if err := m.makePlan(*r); err != nil {
 			return err
 		}
