@@ -1,6 +1,7 @@
 package load_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -60,7 +61,11 @@ func (s *script) Open(_ context.Context, request api.OpenRequest) (api.StreamNum
 }
 
 func (s *script) Append(_ context.Context, _ api.StreamNum, at api.Seq, records []api.Record) error {
-	s.calls, s.written = append(s.calls, fmt.Sprint("append ", at, "+", len(records))), append(s.written, records...)
+	s.calls = append(s.calls, fmt.Sprint("append ", at, "+", len(records)))
+	for _, r := range records {
+		r.Value = bytes.Clone(r.Value)
+		s.written = append(s.written, r)
+	}
 	if s.onAppend != nil {
 		return s.onAppend()
 	}
@@ -173,6 +178,50 @@ func TestAFailureAbortsTheStream(t *testing.T) {
 			!strings.Contains(err.Error(), "may yet be committed") {
 			t.Errorf("got %v", err)
 		}
+	})
+}
+
+func TestAFirstLoadSendsItsRowsAsTheyAreRead(t *testing.T) {
+	const rows = 35_000
+	var file strings.Builder
+	file.WriteString("id,text\n")
+	for i := range rows {
+		fmt.Fprintf(&file, "%d,x%0*d\n", i, i%50+5, i)
+	}
+	sent := []string{"open 60", "append 0+10000", "append 10000+10000", "append 20000+10000"}
+
+	t.Run("and each keeps its own payload", func(t *testing.T) {
+		s := holding()
+		result, err := loadFile(t.Context(), s, strings.NewReader(file.String()), snapshotJob)
+		if err != nil || *result.Changes != (load.Changes{Added: rows}) {
+			t.Fatalf("got %+v, %v", result, err)
+		}
+		s.expect(t, append(sent, "append 30000+5000", "seal if 0")...)
+		for i, got := range show(s.written) {
+			if want := fmt.Sprintf(`%d@0 {"id":"%d","text":"x%0*d"}`, i, i, i%50+5, i); got != want {
+				t.Fatalf("got %s, want %s", got, want)
+			}
+		}
+	})
+	for last, words := range map[string]string{"7,again\n": "also on line 9", "Total,\n": "looks like a total", "1,2,3\n": "line 35002"} {
+		t.Run("and aborts them if it ends with "+last, func(t *testing.T) {
+			s := holding()
+			_, err := loadFile(t.Context(), s, strings.NewReader(file.String()+last), snapshotJob)
+			if _, refused := errors.AsType[*tablefile.Error](err); !refused || !strings.Contains(err.Error(), words) {
+				t.Errorf("got %v, want %q", err, words)
+			}
+			s.expect(t, append(sent, "abort")...)
+		})
+	}
+	t.Run("and aborts them if it is interrupted", func(t *testing.T) {
+		ctx, interrupt := context.WithCancel(t.Context())
+		defer interrupt()
+		s := holding()
+		s.onAppend = func() error { interrupt(); return ctx.Err() }
+		if _, err := loadFile(ctx, s, strings.NewReader(file.String()), snapshotJob); !errors.Is(err, context.Canceled) {
+			t.Errorf("got %v", err)
+		}
+		s.expect(t, "open 60", "append 0+10000", "abort")
 	})
 }
 
