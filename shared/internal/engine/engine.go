@@ -124,7 +124,7 @@ func New(ports storage.Ports, options Options) *Engine {
 	options.Ingest.Checks = append(slices.Clip(options.Ingest.Checks), tracker.CheckLetters, checkRows)
 	e.Writer = ingest.New(e.Catalog, e.Store, ports, e.Sealer, options.Ingest)
 	e.Schemas = schema.New(services, e.Writer)
-	e.Reader = query.New(e.Catalog, e.Store, ports, options.Query)
+	e.Reader = query.New(e.Catalog, e.Store, options.Query)
 	e.Scanner = scan.New(e.Store, ports, e.Reader, options.Scan)
 	e.Subscriptions = subscription.New(services, e.Reader, e.Hub)
 	e.Transactions = transaction.New(services, e.Writer, e.Subscriptions, tracker)

@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"hash/maphash"
-	"slices"
-	"strings"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/table"
@@ -21,13 +19,6 @@ type Changes struct {
 	Unchanged int64 `json:"unchanged"` // every cell is equal
 	Stale     int64 `json:"stale"`     // other content, at a version that loses; a snapshot has none
 	Raised    int64 `json:"raised"`    // written above their own version, so that they win; also in the counts above
-}
-
-// deletion is a key that the feed has and a snapshot lacks.
-type deletion struct {
-	key     string
-	version int64
-	old     place // only if a text file would have written the key in another way
 }
 
 // comparison sets a file against a feed. It reads the whole file, then the whole table, and then settles the rows
@@ -47,7 +38,8 @@ type comparison struct {
 
 	changes     Changes
 	held        int64 // present keys
-	deletions   []deletion
+	deletions   deletions
+	respelt     []respelt
 	atLargest   int64 // deleted keys whose tombstones could not go above their winners
 	repeats     int64 // rows whose key an earlier row has
 	firstRepeat string
@@ -59,11 +51,14 @@ func (l *loader) compare(ctx context.Context) error {
 	pager, stop := startWinners(ctx, l.target, l.feed.Head)
 	defer stop()
 	c := &comparison{loader: l, pager: pager, index: newKeyTable(), seed: maphash.MakeSeed()}
-	c.rows.readAhead, c.olds.readAhead = 256<<10, 1<<10
+	c.rows.readAhead, c.olds.readAhead, c.deletions.tombstones.readAhead = 256<<10, 1<<10, 256<<10
 	defer c.index.entries.close()
 	defer c.rows.close()
 	defer c.olds.close()
-	steps := []func(context.Context) error{c.readFile, c.chooseSchema, c.suppress, c.readTable, c.findDuplicates, c.settleRows, c.finish}
+	defer c.deletions.tombstones.close()
+	steps := []func(context.Context) error{
+		c.readFile, c.chooseSchema, c.suppress, c.readTable, c.settleMissing, c.findDuplicates, c.settleRows, c.finish,
+	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil || c.index.entries.err != nil {
 			return cmp.Or(c.index.entries.err, err)
@@ -189,48 +184,15 @@ func (c *comparison) chooseSchema(context.Context) error {
 
 // suppress marks the file's rows whose keys have been erased.
 func (c *comparison) suppress(ctx context.Context) error {
-	var err error
-	keys := func(yield func(string) bool) {
-		for e := range c.index.all() {
-			var r row
-			if r, err = c.rows.at(e.row); err != nil || !yield(r.Key) {
-				return
-			}
-		}
-	}
-	asked := c.eachSuppressed(ctx, keys, func(key string) {
+	return c.eachSuppressed(ctx, c.eachFileRow, func(key string) {
 		if e := c.index.find(key); e != nil {
 			e.old = suppressed
 		}
 	})
-	return cmp.Or(asked, err)
 }
 
 func (c *comparison) readTable(ctx context.Context) error {
-	if err := winners(ctx, c.pager, c.feed.Head)(c.match); err != nil {
-		return err
-	}
-	c.deletions = slices.DeleteFunc(c.deletions, func(d deletion) bool {
-		if d.old == 0 {
-			return false
-		}
-		e := c.index.find(c.writtenKey(d.key))
-		if e == nil || e.old != 0 {
-			return !c.job.Snapshot
-		}
-		e.old = d.old
-		return true
-	})
-	spared := make(map[string]bool) // A plain append has written them since they were erased.
-	keys := func(yield func(string) bool) {
-		for i := 0; i < len(c.deletions) && yield(c.deletions[i].key); {
-			i++
-		}
-	}
-	err := c.eachSuppressed(ctx, keys, func(key string) { spared[key] = true })
-	c.deletions = slices.DeleteFunc(c.deletions, func(d deletion) bool { return spared[d.key] })
-	c.held -= int64(len(spared))
-	return err
+	return winners(ctx, c.pager, c.feed.Head)(c.match)
 }
 
 // match ties one of the feed's winners to the file's row of that key.
@@ -250,30 +212,4 @@ func (c *comparison) match(old *api.Record) (err error) {
 		e.old, err = c.olds.add(&row{Record: *old})
 	}
 	return err
-}
-
-func (c *comparison) noteMissing(old *api.Record) (err error) {
-	d := deletion{key: strings.Clone(old.Key), version: old.Version}
-	if c.conformer != nil && c.conformer.dialect.IsText && c.writtenKey(old.Key) != old.Key {
-		d.old, err = c.olds.add(&row{Record: *old})
-	}
-	if c.job.Snapshot || d.old != 0 {
-		c.deletions = append(c.deletions, d)
-	}
-	return err
-}
-
-// writtenKey returns the key that a row has when `sealfeed table` has written it as CSV, and that is read.
-func (c *comparison) writtenKey(key string) string {
-	texts := []string{key}
-	if len(c.reader.mapper.key) > 1 {
-		if texts = table.KeyParts(key); texts == nil {
-			return key
-		}
-	}
-	parts := make([][]byte, len(texts))
-	for i, text := range texts {
-		parts[i] = tablefile.WrittenAs([]byte(text))
-	}
-	return table.Key(parts)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"slices"
 
 	"github.com/sealfeed/sealfeed/shared/api"
@@ -168,20 +167,14 @@ func (l *loader) appendAll(ctx context.Context) error {
 	var group rowGroup
 	for more := true; more; {
 		err := group.fill(func(r *row) error { return l.nextConformed(ctx, conformer, r) }, api.MaxAppendRecords, batchBytes)
-		rows := group.rows
 		if more = err == nil; !more && !errors.Is(err, io.EOF) {
 			return err
 		}
 		erased := make(map[string]bool)
-		keys := func(yield func(string) bool) {
-			for i := 0; i < len(rows) && yield(rows[i].Key); {
-				i++
-			}
-		}
-		if err := l.eachSuppressed(ctx, keys, func(key string) { erased[key] = true }); err != nil {
+		if err := l.eachSuppressed(ctx, group.each, func(key string) { erased[key] = true }); err != nil {
 			return err
 		}
-		for _, r := range slices.DeleteFunc(rows, func(r row) bool { return erased[r.Key] }) {
+		for _, r := range slices.DeleteFunc(group.rows, func(r row) bool { return erased[r.Key] }) {
 			if err := l.write(ctx, &r); err != nil {
 				return err
 			}
@@ -205,8 +198,8 @@ func (l *loader) nextConformed(ctx context.Context, conformer *conformer, r *row
 	return nil
 }
 
-// eachSuppressed calls found with each of the keys that has been erased, and counts them, if the job heeds erasures.
-func (l *loader) eachSuppressed(ctx context.Context, keys iter.Seq[string], found func(string)) error {
+// eachSuppressed calls found with each key of some rows that has been erased, and counts them, if the job heeds erasures.
+func (l *loader) eachSuppressed(ctx context.Context, rows eachRow, found func(string)) error {
 	if l.seal.IfErasures == nil || l.feed.Erasures == 0 {
 		return nil
 	}
@@ -222,18 +215,17 @@ func (l *loader) eachSuppressed(ctx context.Context, keys iter.Seq[string], foun
 		l.result.Suppressed, some = l.result.Suppressed+int64(len(erased)), some[:0]
 		return nil
 	}
-	for key := range keys {
-		if key != "" {
-			some = append(some, key)
+	err := rows(func(r *api.Record) error {
+		if r.Key != "" {
+			some = append(some, r.Key)
 		}
 		if len(some) == api.MaxEraseKeys {
-			if err := ask(); err != nil {
-				return err
-			}
+			return ask()
 		}
-	}
-	if len(some) == 0 {
 		return nil
+	})
+	if err != nil || len(some) == 0 {
+		return err
 	}
 	return ask()
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/format/record"
 	"github.com/sealfeed/sealfeed/shared/internal/workgroup"
 )
@@ -69,4 +70,12 @@ func (g *rowGroup) fill(read func(*row) error, rows int, bytes int64) error {
 		bytes -= record.Bytes(&last.Record)
 	}
 	return nil
+}
+
+// each is the [eachRow] of the rows.
+func (g *rowGroup) each(visit func(*api.Record) error) (err error) {
+	for i := 0; i < len(g.rows) && err == nil; i++ {
+		err = visit(&g.rows[i].Record)
+	}
+	return err
 }

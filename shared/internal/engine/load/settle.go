@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/sealfeed/sealfeed/shared/api"
 	"github.com/sealfeed/sealfeed/shared/internal/table"
@@ -145,11 +144,13 @@ func (c *comparison) finish(ctx context.Context) error {
 	if err := c.judgeBadRows(); err != nil {
 		return err
 	}
-	slices.SortFunc(c.deletions, func(a, b deletion) int { return strings.Compare(a.key, b.key) })
-	for i := range c.deletions {
-		c.deletions[i].version = c.tombstoneVersion(c.deletions[i].version)
+	err := c.deletions.each(func(r *api.Record) error {
+		c.tombstoneVersion(r.Version) // The notes need its count.
+		return nil
+	})
+	if c.changes.Deleted += c.deletions.count; err != nil {
+		return err
 	}
-	c.changes.Deleted += int64(len(c.deletions))
 	if lacking := cmp.Or(c.reader.lacking, c.reader.mapper.lacksVersion); lacking != nil && c.changes.Added+c.changes.Changed > 0 {
 		return lacking
 	}
@@ -163,13 +164,14 @@ func (c *comparison) finish(ctx context.Context) error {
 	if err := cmp.Or(c.checkRows(), c.job.guard(c.signs)); err != nil {
 		return err
 	}
-	for _, d := range c.deletions {
-		if err := c.out.add(ctx, &api.Record{Key: d.key, Version: d.version, HasVersion: true, Form: api.Tombstone}, 0); err != nil {
-			return err
-		}
+	err = c.deletions.each(func(r *api.Record) error {
+		r.Version = TombstoneVersion(r.Version, c.feed.RequireVersion)
+		return c.out.add(ctx, r, 0)
+	})
+	if err == nil {
+		c.proposeSchema()
 	}
-	c.proposeSchema()
-	return nil
+	return err
 }
 
 // checkRows refuses a load that would leave too few rows. The keys that erasures keep a load away from are not counted, so with

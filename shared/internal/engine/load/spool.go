@@ -74,25 +74,40 @@ func (s *spool) spill() (err error) {
 }
 
 // at returns a row, which shares no memory with the spool.
-func (s *spool) at(p place) (row, error) {
-	start := int64(p) - 1
+func (s *spool) at(p place) (r row, err error) {
+	_, err = s.read(int64(p)-1, &r)
+	return r, err
+}
+
+// each is the [eachRow] of all the rows.
+func (s *spool) each(visit func(*api.Record) error) (err error) {
+	var r row
+	for start := int64(0); start < s.written+int64(len(s.buffer)) && err == nil; {
+		if start, err = s.read(start, &r); err == nil {
+			err = visit(&r.Record)
+		}
+	}
+	return err
+}
+
+// read reads the row that starts there, and returns where it ends.
+func (s *spool) read(start int64, r *row) (end int64, _ error) {
 	size, err := s.bytes(start, sizeBytes)
 	if err != nil {
-		return row{}, err
+		return 0, err
 	}
 	encoded, err := s.bytes(start+sizeBytes, int(binary.LittleEndian.Uint32(size)))
 	if err != nil {
-		return row{}, err
+		return 0, err
 	}
 	in := frame.NewReader(s.copies.clone(encoded))
 	mark := in.Int()
 	var identity record.Identity
 	identity.Read(&in)
-	r := row{line: int(mark >> 2), replaces: mark&2 != 0}
 	identity.Fill(&r.Record)
 	identity.ReadContent(&in, &r.Record)
-	r.HasVersion = mark&1 != 0
-	return r, in.Err()
+	r.line, r.replaces, r.HasVersion = int(mark>>2), mark&2 != 0, mark&1 != 0
+	return start + sizeBytes + int64(len(encoded)), in.Err()
 }
 
 func (s *spool) bytes(start int64, size int) ([]byte, error) {

@@ -32,8 +32,8 @@ func (c *comparison) findDuplicates(ctx context.Context) error {
 		}
 		return audit.WriteCells(&r.Record, c.conformer.cellsOf(r, old, c.job.Changes && !r.replaces), int64(r.line))
 	})
-	for i := 0; i < len(c.deletions) && err == nil; i++ {
-		err = audit.Write(&api.Record{Key: c.deletions[i].key, Version: c.deletions[i].version, Form: api.Tombstone}, 0)
+	if err == nil {
+		err = c.deletions.each(func(r *api.Record) error { return audit.Write(r, 0) })
 	}
 	if err == nil && writes > 0 {
 		err = winners(ctx, c.target, c.feed.Head)(func(r *api.Record) error { return audit.Present(r, 0) })

@@ -5,7 +5,6 @@ import (
 	"cmp"
 
 	"github.com/sealfeed/sealfeed/shared/internal/catalog"
-	"github.com/sealfeed/sealfeed/shared/internal/storage"
 	"github.com/sealfeed/sealfeed/shared/internal/view"
 )
 
@@ -21,14 +20,13 @@ type Options struct {
 type Reader struct {
 	catalog *catalog.Catalog
 	store   *view.Store
-	blobs   storage.Blobs
 	options Options
 }
 
 // New makes a reader.
-func New(cat *catalog.Catalog, store *view.Store, ports storage.Ports, options Options) *Reader {
+func New(cat *catalog.Catalog, store *view.Store, options Options) *Reader {
 	options.RangeRecords = cmp.Or(options.RangeRecords, DefaultRangeRecords)
-	return &Reader{catalog: cat, store: store, blobs: ports.Blobs, options: options}
+	return &Reader{catalog: cat, store: store, options: options}
 }
 
 // RangeRecords is the most records that one request resolves.
