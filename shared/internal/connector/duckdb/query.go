@@ -21,6 +21,7 @@ var ErrNotSelect = errors.New("this takes one SELECT, and a PIVOT needs its IN l
 type tables struct {
 	read  []Name
 	local []string // that WITH clauses define, in lower case
+	lists bool     // it asks DuckDB what there is, and that has only the feeds which a query names
 }
 
 // tablesIn has DuckDB parse a query.
@@ -47,7 +48,7 @@ func (s *Session) tablesIn(ctx context.Context, query string) (found tables, _ e
 	case len(tree.Statements) != 1:
 		return found, ErrNotSelect
 	}
-	// The tree has scores of kinds of node, which differ between versions, and only two of them matter here.
+	// The tree has scores of kinds of node, which differ between versions, and only three of them matter here.
 	var root any
 	err := json.Unmarshal(tree.Statements[0], &root)
 	found.collect(root)
@@ -66,6 +67,7 @@ func (t *tables) collect(node any) {
 		if node["type"] == "BASE_TABLE" {
 			t.read = append(t.read, nameOf(node))
 		}
+		t.lists = t.lists || (node["type"] == "SHOW_REF" && node["query"] == nil)
 		if name, isEntry := node["key"].(string); isEntry {
 			t.local = append(t.local, strings.ToLower(name))
 		}
@@ -93,6 +95,9 @@ func (s *Session) Query(ctx context.Context, feeds *Feeds, query string) (*io.Se
 	names, err := s.tablesIn(ctx, query)
 	if err != nil {
 		return nil, err
+	}
+	if names.lists {
+		return nil, errors.New("SHOW knows no feeds: `sealfeed feed list` lists them, and DESCRIBE FEED gives the columns of one")
 	}
 	var missing error
 	for _, name := range names.read {
