@@ -80,6 +80,7 @@ var scenarios = []struct {
 	{"SchemaAgainstRacingAppends", schemaAgainstRacingAppends},
 	{"AcksPassABlankCommit", acksPassABlankCommit},
 	{"LoadsOfRows", loadsOfRows},
+	{"LoadsOfRowsWithColumns", loadsOfRowsWithColumns},
 	{"ChecksOfATable", checksOfATable},
 	{"Reviews", reviews},
 	{"StatusOfFeeds", statusOfFeeds},

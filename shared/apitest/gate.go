@@ -88,6 +88,25 @@ func loadsOfRows(s *session) {
 	f.verify()
 }
 
+// A request's columns say nothing of the order of a row's members, nor that it has them all.
+func loadsOfRowsWithColumns(s *session) {
+	f := s.feed(randomName())
+	rows := func(yield func([]byte, error) bool) {
+		for row := range strings.FieldsSeq(`{"id":"a","from":"x","to":"y"} {"to":"y","id":"b","from":"x"} {"id":"c","to":"y"}`) {
+			if !yield([]byte(row), nil) {
+				return
+			}
+		}
+	}
+	request := api.LoadRequest{Key: []string{"id"}, Columns: []api.LoadColumn{{Name: "id"}, {Name: "from"}, {Name: "to"}}}
+	must(f.Load(s.Context(), rows, request))(s)
+	for key, want := range map[string]string{
+		"a": `{"from":"x","id":"a","to":"y"}`, "b": `{"from":"x","id":"b","to":"y"}`, "c": `{"id":"c","to":"y"}`,
+	} {
+		equal(s, "row "+key, string(must(f.Latest(s.Context(), key, ""))(s).Value), want)
+	}
+}
+
 func checksOfATable(s *session) {
 	ctx, f := s.Context(), s.feed(randomName())
 	f.load("a:10 b:20 c:30", byID)
