@@ -56,7 +56,7 @@ type Limits struct {
 	AppendUnpackedBytes int   `json:"append_unpacked_bytes"`
 	StreamAppends       int   `json:"stream_appends"`
 	StreamRecords       int   `json:"stream_records"`
-	StreamBytes         int   `json:"stream_bytes"`
+	StreamBytes         int64 `json:"stream_bytes"`
 	PageRecords         int   `json:"page_records"`
 	PageBytes           int   `json:"page_bytes"`
 	RangeRecords        int64 `json:"range_records"` // the most that a mode other than RAW, a diff or a merge resolves at once

@@ -125,6 +125,7 @@ func TestACrowdOfPollsIsNotRefusedAndHoldsUpNoOne(t *testing.T) {
 func FuzzRequests(fuzz *testing.F) {
 	routes := slices.DeleteFunc(app.Routes(), func(r app.Route) bool { return !strings.HasPrefix(r.Path, "/v1/") })
 	for i := range routes {
+		fuzz.Add(uint8(i), "", "", uint8(0))
 		fuzz.Add(uint8(i), "", oneRecord, uint8(0))
 		fuzz.Add(uint8(i), "", `{"through": 1, "x": [}`, uint8(0))
 		fuzz.Add(uint8(i), "", gzipped(`{"key": "k", "value_base64": "AA=="}`), uint8(4))
@@ -145,7 +146,8 @@ func FuzzRequests(fuzz *testing.F) {
 			"Content-Encoding", []string{"identity", "gzip", "zstd"}[form/3%3])
 		r.URL.RawQuery = query
 		w := f.serve(r)
-		if w.Code >= http.StatusInternalServerError || w.Code != http.StatusNoContent && !json.Valid(w.Body.Bytes()) ||
+		isJSON := w.Code != http.StatusNoContent && (w.Code != http.StatusOK || w.Header().Get("Content-Type") != api.ArrowType)
+		if w.Code >= http.StatusInternalServerError || isJSON && !json.Valid(w.Body.Bytes()) ||
 			w.Code >= http.StatusBadRequest && problemOf(w).Detail == "" {
 			t.Errorf("%s %s?%s gave %d %s\n%s", route.Method, path, query, w.Code, w.Body, &f.log)
 		}
