@@ -51,7 +51,6 @@ func (l *loader) compare(ctx context.Context) error {
 	pager, stop := startWinners(ctx, l.target, l.feed.Head)
 	defer stop()
 	c := &comparison{loader: l, pager: pager, index: newKeyTable(), seed: maphash.MakeSeed()}
-	c.rows.readAhead, c.olds.readAhead, c.deletions.tombstones.readAhead = 256<<10, 1<<10, 256<<10
 	defer c.index.entries.close()
 	defer c.rows.close()
 	defer c.olds.close()

@@ -27,8 +27,6 @@ type place int64
 
 // spool keeps rows until a load needs them again, on disk if there are many.
 type spool struct {
-	readAhead int // bytes; large if rows are read in order
-
 	file    *scratch.File
 	written int64
 	buffer  []byte // what follows the file
@@ -115,7 +113,7 @@ func (s *spool) bytes(start int64, size int) ([]byte, error) {
 		return s.buffer[start-s.written:][:size], nil
 	}
 	if start < s.windowStart || start+int64(size) > s.windowStart+int64(len(s.window)) {
-		want := max(size, s.readAhead)
+		want := max(size, s.readAhead(start))
 		s.window = slices.Grow(s.window[:0], want)[:want]
 		n, err := s.file.ReadAt(s.window, start)
 		if s.window, s.windowStart = s.window[:n], start; err != nil && (n < size || !errors.Is(err, io.EOF)) {
@@ -123,6 +121,15 @@ func (s *spool) bytes(start int64, size int) ([]byte, error) {
 		}
 	}
 	return s.window[start-s.windowStart:][:size], nil
+}
+
+// readAhead is how much to read from there on. It grows for as long as no row is passed over.
+func (s *spool) readAhead(start int64) int {
+	const least, most = 1 << 10, 256 << 10
+	if start < s.windowStart || start > s.windowStart+int64(len(s.window)) {
+		return least
+	}
+	return min(max(2*len(s.window), least), most)
 }
 
 func (s *spool) close() {
