@@ -60,10 +60,12 @@ func (o objects) Put(ctx context.Context, name string, data []byte) error {
 }
 
 func putObject(key storage.Key, data []byte, now time.Time) storage.Write {
-	return storage.Write{Op: storage.Put, Key: key, Set: []storage.Attr{storage.Bytes(attrData, data), storage.Int(attrPutAt, now.UnixMicro())}}
+	attrs := []storage.Attr{storage.Bytes(attrData, data), storage.Int(attrPutAt, now.UnixMicro())}
+	return storage.Write{Op: storage.Put, Key: key, Set: attrs}
 }
 
-// AttachWithAll is [Catalog.AttachBatch] in one transaction with the batch's idempotency records, and with its WAL object if that is an item.
+// AttachWithAll is [Catalog.AttachBatch] in one transaction with the batch's idempotency records, and with its WAL object
+// if that is an item.
 func (c *Catalog) AttachWithAll(ctx context.Context, l AttachRequest, object []byte, ties []IdempotencyChange, now time.Time) error {
 	writes := []storage.Write{l.write()}
 	if key, inTable := walKey(l.Feed.ID.WALPrefix() + l.Batch.BaseName); inTable {

@@ -59,7 +59,8 @@ func TestAKeyTableThatLosesItsFileSaysSo(t *testing.T) {
 
 func TestAFileTooLargeForAStreamIsRefused(t *testing.T) {
 	for _, full := range []batcher{{records: api.MaxStreamRecords}, {bytes: api.MaxStreamBytes}, {appends: api.MaxStreamAppends}} {
-		if err := full.add(t.Context(), &api.Record{Key: "k"}, 9); err == nil || !strings.HasPrefix(err.Error(), "line 9: the file is too large") {
+		err := full.add(t.Context(), &api.Record{Key: "k"}, 9)
+		if err == nil || !strings.HasPrefix(err.Error(), "line 9: the file is too large") {
 			t.Errorf("%+v: got %v", full, err)
 		}
 	}
