@@ -33,7 +33,7 @@ func (m *mix) readIceberg(f *feed) bool {
 	m.ok(err)
 	for _, s := range metadata.Snapshots {
 		snapshot, err := metadata.Read(s.ID, func(path string) ([]byte, error) {
-			return e.Ports.Blobs.Get(m.Context(), strings.TrimPrefix(path, e.Iceberg.Location("")), 0, storage.ToEnd)
+			return e.Blobs.Get(m.Context(), strings.TrimPrefix(path, e.Iceberg.Location("")), 0, storage.ToEnd)
 		})
 		m.ok(err)
 		commit, err := strconv.ParseInt(s.Summary["sealfeed.commit"], 10, 64)

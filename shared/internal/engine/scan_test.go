@@ -53,7 +53,7 @@ func (w *world) losingFilters(random *rand.Rand) func() {
 		losses--
 		for _, object := range w.objects("filters/") {
 			if random.IntN(4) != 0 {
-				w.ok(w.Ports.Blobs.Delete(w.t.Context(), []string{object.Name}))
+				w.ok(w.Blobs.Delete(w.t.Context(), []string{object.Name}))
 			}
 		}
 	}

@@ -250,7 +250,7 @@ func TestARefusedFileLeavesAReport(t *testing.T) {
 	if len(objects) != 1 || !strings.HasPrefix(objects[0].Name, "reports/orders/drop_1.csv-") {
 		t.Fatalf("the bucket holds %+v", objects)
 	}
-	want := Report{File: file.Key, Feed: "Orders", Time: w.engine.Ports.Clock.Now(), Line: 3, Cause: `the key "id" is empty`}
+	want := Report{File: file.Key, Feed: "Orders", Time: w.engine.Clock.Now(), Line: 3, Cause: `the key "id" is empty`}
 	if diff := cmp.Diff(want, w.lastReport()); diff != "" {
 		t.Errorf("the report (-want +got):\n%s", diff)
 	}

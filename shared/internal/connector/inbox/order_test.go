@@ -30,10 +30,10 @@ func (w world) expectValue(want string) {
 
 func (w world) reportsWith(text string) (count int) {
 	w.Helper()
-	objects, err := w.engine.Ports.Blobs.List(w.Context(), "reports/", "")
+	objects, err := w.engine.Blobs.List(w.Context(), "reports/", "")
 	w.must(err)
 	for _, object := range objects {
-		report, err := w.engine.Ports.Blobs.Get(w.Context(), object.Name, 0, object.Size)
+		report, err := w.engine.Blobs.Get(w.Context(), object.Name, 0, object.Size)
 		if w.must(err); strings.Contains(string(report), text) {
 			count++
 		}

@@ -41,7 +41,7 @@ func (im *Importer) report(ctx context.Context, file File, feedName string, feed
 	// Each delivery of an upload writes the same object.
 	upload := sha256.Sum256([]byte(file.upload()))
 	name := fmt.Sprintf("reports/%s/%s-%x.json", namePart(feedName), namePart(path.Base(file.Key)), upload[:4])
-	if err := im.engine.Ports.Blobs.Put(ctx, name, append(text, '\n')); err != nil || feed == nil {
+	if err := im.engine.Blobs.Put(ctx, name, append(text, '\n')); err != nil || feed == nil {
 		return err
 	}
 	// The cause may quote a key or a value, which no erasure would find there.

@@ -157,7 +157,7 @@ func (a *actor) checkStored() {
 		}
 	}
 	for _, f := range a.model.live() {
-		wal, err := eye.Ports.Blobs.List(always, f.ID.WALPrefix(), "")
+		wal, err := eye.Blobs.List(always, f.ID.WALPrefix(), "")
 		a.require(err == nil && len(wal) == 0, "the WAL objects %v of feed %s have not been swept: %v", wal, f.Name, err)
 		for _, object := range a.backend.Blobs.Objects() {
 			orphan := strings.HasPrefix(object.Name, f.ID.PackPrefix()) && !named[object.Name]

@@ -53,7 +53,7 @@ func (f icebergFiles) open(ctx context.Context, r *http.Request) (*servedFile, e
 	if err := f.Engine.Iceberg.CheckTicket(ctx, r.Header.Get("X-Amz-Security-Token"), feed); err != nil {
 		return nil, err
 	}
-	file := &servedFile{ctx: ctx, blobs: f.Engine.Ports.Blobs, name: feed.IcebergPrefix() + r.PathValue("folder") + "/" + r.PathValue("file")}
+	file := &servedFile{ctx: ctx, blobs: f.Engine.Blobs, name: feed.IcebergPrefix() + r.PathValue("folder") + "/" + r.PathValue("file")}
 	notFound := api.ErrRouteNotFound.Withf("the table has no such file: its snapshot may have expired")
 	_, size, ok := iceberg.ParseFileName(file.name)
 	if file.size = size; !ok || rules.CheckObjectName(file.name) != nil {

@@ -30,7 +30,7 @@ func getMetrics(c *call) (reply, error) {
 
 	var text bytes.Buffer
 	c.Metrics(&text)
-	writeGauges(&text, feeds, feedGauges(c.Engine.Ports.Clock.Now()), func(f api.Feed) string { return fmt.Sprintf("feed=%q", f.Name) })
+	writeGauges(&text, feeds, feedGauges(c.Engine.Clock.Now()), func(f api.Feed) string { return fmt.Sprintf("feed=%q", f.Name) })
 	writeGauges(&text, subscriptions, subscriptionGauges, func(s api.Subscription) string {
 		return fmt.Sprintf("feed=%q,subscription=%q", s.Feed, s.Name)
 	})
